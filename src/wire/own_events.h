@@ -1,0 +1,47 @@
+/* What tracepipe's samplers, in the tool and in the library, add to a trace.
+ *
+ * A sample is the sample provider's event, with its stack leaf first: the leaf is the sampled
+ * address and the rest are return addresses. After the u32 kind it may carry a u64 weight in
+ * nanoseconds, which replaces the period. The stock tools weigh a sample by the time to the
+ * thread's next one, so a thread that stops running gets an EXTERNAL sample with no stack: an idle
+ * marker, which counts as nothing here.
+ *
+ * Native functions are named as managed ones are, by the rundown provider's method and module
+ * events, written at any time while the code is mapped. The events below carry the rest. They
+ * describe their own fields; strings are NUL-terminated UTF-16. Fields may only be appended. */
+#pragma once
+
+#define TP_OWN_PROVIDER "Tracepipe"
+
+enum {
+    /* Before the first sample. u32 Clock (tp_own_clock), u64 PeriodNs, u32 MaxFrames (a stack this
+     * deep was cut), str Sampler ("os", "signal" or "hooks"). Without it the samples are the
+     * runtime's. */
+    TP_OWN_SAMPLER_INFO = 1,
+    /* u64 Thread, str Name. */
+    TP_OWN_THREAD_NAME = 2,
+    /* u64 Thread, u64 CpuNs: the thread's total so far. Written at intervals beside the runtime's
+     * samples, and may be left out while it does not change, except just before it does. */
+    TP_OWN_THREAD_CPU_TIME = 3,
+    /* An executable mapping. u64 ModuleId (as in its method events), u64 Start, u64 Size,
+     * u64 LoadBias (address minus ELF virtual address), u32 Kind (tp_own_module_kind), str Path,
+     * str BuildId (hexadecimal, or empty). It replaces whatever was mapped there before. */
+    TP_OWN_NATIVE_MODULE = 4,
+    /* u64 Count: samples that were taken but dropped. */
+    TP_OWN_SAMPLES_LOST = 5,
+    /* Lines of registered code. u64 Start (of its method), str File, then an array of u32 Offsets
+     * and an array of u32 Lines, each with a u16 count. Long tables take several events. */
+    TP_OWN_LINE_TABLE = 6,
+};
+
+typedef enum tp_own_clock {
+    TP_OWN_CLOCK_CPU = 1,
+    TP_OWN_CLOCK_WALL = 2
+} tp_own_clock;
+
+typedef enum tp_own_module_kind {
+    TP_OWN_MODULE_ELF = 1,
+    TP_OWN_MODULE_KERNEL = 2,
+    /* Holds managed code, so a frame without a name there counts as an unnamed managed frame. */
+    TP_OWN_MODULE_MANAGED = 3,
+} tp_own_module_kind;
