@@ -1,0 +1,105 @@
+// The cards at the top: how much, where, and how far to trust it.
+import { byId, element, fill } from "./dom.js";
+import { formatGrowth, formatNumber, formatShare, formatSigned, formatTime, plural } from "./format.js";
+import { changeTone } from "./functions.js";
+import { makeTable, nameCell, numberCell, shareCell } from "./table.js";
+
+const CARD_ROWS = 3;
+
+/** @param {string} id @param {string} title @param {import("./dom.js").Content[]} content */
+function card(id, title, ...content) {
+  const wide = content.some((part) => part instanceof HTMLTableElement || part instanceof HTMLUListElement);
+  const made = element("div", `panel card ${wide ? "wide" : ""}`, element("h3", "", title), ...content);
+  made.id = id;
+  return made;
+}
+
+/** @param {string} id @param {string} title @param {string} figure @param {(string | false)[]} notes */
+function figureCard(id, title, figure, notes) {
+  return card(id, title, element("strong", "", figure), element("p", "quiet", notes.filter(Boolean).join(" · ")));
+}
+
+/** The selected time, or all of it. @param {import("./types.js").PageData} page @param {import("./types.js").State} state */
+function selectedTimes(page, { range }) {
+  return range ? range.map((bucket) => Math.min(bucket * page.bucket_ns, page.duration_ns)) : [0, page.duration_ns];
+}
+
+/** @param {import("./main.js").View} view */
+function totalCard({ page, state, profile: { words, format, data }, slice }) {
+  const [from, to] = selectedTimes(page, state);
+  const timed = to > from && data.measure !== "heap";
+  return figureCard("total", words.amount, format(slice.weight), [
+    words.sample !== "" && plural(slice.count, words.sample),
+    timed &&
+      (words.rate
+        ? `${formatNumber(slice.weight / (to - from))} ${words.rate} over ${formatTime(to - from)}`
+        : `${format((slice.weight * 1e9) / (to - from))}/s over ${formatTime(to - from)}`),
+  ]);
+}
+
+/** @param {import("./main.js").View} view @param {boolean} labels @param {import("./types.js").Update} update */
+function hottestCard({ profile, slice }, labels, update) {
+  const rows = slice.ranked(labels).filter((fn) => slice.self[fn] > 0);
+  if (rows.length === 0) return false;
+  const table = makeTable(
+    rows.slice(0, CARD_ROWS),
+    [
+      { title: "", width: 58, cell: (fn) => shareCell(slice.self[fn], slice.weight) },
+      { title: "", cell: (fn) => nameCell(profile, fn) },
+    ],
+    { onPick: (selected) => update({ selected, labels }) },
+  );
+  return labels ? card("top-labels", `${profile.words.label}s`, table) : card("hottest", profile.words.hottest, table);
+}
+
+/** @param {import("./types.js").PageData} page @param {import("./types.js").State} state */
+function pauseCard(page, state) {
+  if (page.pauses.length === 0) return false;
+  const [from, to] = selectedTimes(page, state);
+  const pauses = page.pauses.filter(({ time_ns }) => time_ns >= from && time_ns < to);
+  const paused = pauses.reduce((sum, pause) => sum + pause.duration_ns, 0);
+  const longest = pauses.reduce((most, pause) => Math.max(most, pause.duration_ns), 0);
+  return figureCard("paused", "Paused for GC", formatShare(paused, to - from), [
+    `${formatTime(paused)} in ${plural(pauses.length, "pause")}`,
+    longest > 0 && `longest ${formatTime(longest)}`,
+  ]);
+}
+
+/**
+ * @param {import("./main.js").View} view
+ * @param {import("./types.js").Comparison} comparison
+ * @param {import("./types.js").Update} update
+ */
+function comparisonCards({ profile }, { before, after, changes }, update) {
+  const { format } = profile;
+  const real = changes.filter((change) => change.significant);
+  const table = makeTable(
+    real.slice(0, CARD_ROWS),
+    [
+      { title: "", width: 80, cell: (c) => numberCell(formatSigned(c.after - c.before, format), changeTone(c)) },
+      { title: "", cell: (c) => nameCell(profile, c.function) },
+    ],
+    { onPick: (change) => update({ selected: change.function }) },
+  );
+  return [
+    figureCard("total", "Change", formatGrowth(before, after), [`${format(before)} → ${format(after)}`]),
+    card("hottest", "Changes beyond noise", real.length > 0 ? table : element("strong", "", "None")),
+  ];
+}
+
+/**
+ * @param {import("./types.js").PageData} page
+ * @param {import("./types.js").State} state
+ * @param {import("./main.js").View | null} view Null where the trace has no stacks.
+ * @param {import("./types.js").Update} update
+ */
+export function renderSummary(page, state, view, update) {
+  const remarks = [...page.remarks, ...(view?.profile.data.remarks ?? [])];
+  const list = element("ul", "", ...remarks.map(({ tone, text }) => element("li", tone, text)));
+  /** @type {import("./dom.js").Content[]} */
+  let cards = [];
+  if (view && page.comparison) cards = comparisonCards(view, page.comparison, update);
+  else if (view) cards = [totalCard(view), hottestCard(view, false, update), hottestCard(view, true, update)];
+  const paused = view?.profile.data.measure !== "heap" && pauseCard(page, state);
+  fill(byId("summary"), ...cards, paused, card("trust", "How far to trust it", list));
+}

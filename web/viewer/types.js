@@ -1,0 +1,71 @@
+// The data that src/export/page.c puts into the page. Large tables are columns of numbers.
+
+/**
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {number} duration_ns
+ * @property {number} bucket_ns Samples are summed into buckets of this length.
+ * @property {{name: string, value: string}[]} facts
+ * @property {Remark[]} remarks
+ * @property {ProfileData[]} profiles
+ * @property {{path: string, line: number[], text: string[]}[]} sources
+ * @property {Pause[]} pauses
+ * @property {Series[]} series
+ * @property {Comparison} [comparison]
+ */
+
+/** @typedef {{tone: "good" | "warn" | "quiet", text: string}} Remark */
+/** @typedef {{time_ns: number, duration_ns: number, text: string}} Pause */
+/** @typedef {{name: string, unit: string, counter: boolean, time_ns: number[], value: number[]}} Series */
+/** @typedef {"cpu" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
+
+/**
+ * Stack 0 is the empty stack, and a parent comes before its children. Functions from `first_label`
+ * on are not code but what a sample is about, such as the allocated type; they end a stack.
+ * In a comparison, thread 0 is the earlier trace and thread 1 the later one.
+ * @typedef {object} ProfileData
+ * @property {Measure} measure
+ * @property {Remark[]} remarks
+ * @property {number} first_label
+ * @property {{name: string[], module: string[], managed: number[]}} functions
+ * @property {string[]} files
+ * @property {string[]} threads
+ * @property {{function: number[], file: number[], line: number[]}} frames
+ * @property {{parent: number[], frame: number[]}} stacks
+ * @property {{bucket: number[], thread: number[], stack: number[], count: number[], weight: number[]}} samples
+ */
+
+/**
+ * @typedef {object} Comparison
+ * @property {"ns" | "bytes" | "count"} unit
+ * @property {number} before
+ * @property {number} after
+ * @property {Change[]} changes
+ */
+
+/**
+ * @typedef {object} Change
+ * @property {number} function
+ * @property {number} before
+ * @property {number} after
+ * @property {number} noise
+ * @property {boolean} significant
+ */
+
+/**
+ * What the reader has chosen.
+ * @typedef {object} State
+ * @property {number} profile
+ * @property {number} thread -1 for all
+ * @property {[number, number] | null} range The first bucket, and the one after the last.
+ * @property {string} search
+ * @property {boolean} inverted
+ * @property {boolean} counters
+ * @property {boolean} labels Whether the table lists labels in place of functions.
+ * @property {number[]} zoom The functions from the root to the frame that fills the flame graph.
+ * @property {number} selected A function, or -1 for the hottest.
+ */
+
+/** @typedef {(change: Partial<State>) => void} Update */
+
+export {};
