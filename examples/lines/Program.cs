@@ -1,0 +1,97 @@
+// Lines of known cost. In each kind of code, one line does three quarters of the work and another
+// does the rest, so a profile can be checked against the comments.
+//
+// Usage: lines [SECONDS] [plain|async|lambda|generic|inlined]...
+using System.Diagnostics;
+using System.Globalization;
+using System.Runtime.CompilerServices;
+
+namespace Lines;
+
+static class Work
+{
+    // Every step waits for the one before it, so all steps cost the same.
+    const ulong Factor = 6364136223846793005;
+    const int Light = 50_000;
+    const int Heavy = 3 * Light;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static ulong Plain(ulong x)
+    {
+        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // plain 75%
+        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // plain 25%
+        return x;
+    }
+
+    public static async Task<ulong> Async(ulong seed)
+    {
+        await Task.CompletedTask;
+        ulong x = seed;
+        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // async 75%
+        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // async 25%
+        return x;
+    }
+
+    public static readonly Func<ulong, ulong> Lambda = [MethodImpl(MethodImplOptions.NoInlining)] (x) =>
+    {
+        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // lambda 75%
+        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // lambda 25%
+        return x;
+    };
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static ulong Generic<T>(ulong x, T salt) where T : notnull
+    {
+        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // generic 75%
+        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // generic 25%
+        return x + (ulong)salt.GetHashCode();
+    }
+
+    // Optimised from its first call, because unoptimised code inlines nothing.
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
+    public static ulong Inlined(ulong x)
+    {
+        x = HeavyPart(x); // call 75%
+        x = LightPart(x); // call 25%
+        return x;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static ulong HeavyPart(ulong x)
+    {
+        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // inlined 75%
+        return x;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static ulong LightPart(ulong x)
+    {
+        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // inlined 25%
+        return x;
+    }
+}
+
+static class Program
+{
+    static readonly Dictionary<string, Func<ulong, ulong>> Kinds = new()
+    {
+        ["plain"] = Work.Plain,
+        ["async"] = x => Work.Async(x).Result,
+        ["lambda"] = Work.Lambda,
+        ["generic"] = x => x % 2 == 0 ? Work.Generic(x, 1) : Work.Generic(x, "shared code"),
+        ["inlined"] = Work.Inlined,
+    };
+
+    static void Main(string[] args)
+    {
+        double seconds = args.Length > 0 ? double.Parse(args[0], CultureInfo.InvariantCulture) : 3;
+        var chosen = args.Length > 1 ? args[1..].Select(kind => Kinds[kind]).ToArray() : [.. Kinds.Values];
+
+        Console.WriteLine($"Working for {seconds} s in process {Environment.ProcessId}");
+        ulong x = 1;
+        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < seconds;)
+            foreach (var work in chosen)
+                x = work(x) + 1;
+        Console.WriteLine($"Result {x}");
+    }
+}
