@@ -5,6 +5,10 @@
 
 #define TP_NETTRACE_MAGIC "Nettrace"
 
+/* Our own addition: follows the terminator of a recording that is still running or ended early.
+ * The stock readers stop at the terminator, so they can open such a file. */
+#define TP_NETTRACE_UNFINISHED "unfinished"
+
 enum {
     TP_NETTRACE_MAGIC_BYTES = sizeof TP_NETTRACE_MAGIC - 1,
     TP_NETTRACE_GUID_BYTES = 16,

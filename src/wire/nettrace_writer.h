@@ -34,6 +34,8 @@ typedef struct {
     uint32_t sampling_interval_ns;
     const tp_nettrace_pair *pairs; /* further keys, which version 4 has no room for */
     size_t pair_count;
+    /* For copying a runtime's events, a few of which pass TP_NETTRACE_MAX_PAYLOAD_BYTES. */
+    bool long_payloads;
 } tp_nettrace_header;
 
 /* A type of event. Strings are UTF-8. */
@@ -45,9 +47,15 @@ typedef struct {
     uint32_t level;
     uint64_t keywords;
     uint8_t opcode; /* 0 leaves readers to infer it from a name that ends in Start or Stop */
-    const tp_field *fields;
+    const tp_wire_field *fields;
     size_t field_count;
 } tp_nettrace_metadata;
+
+typedef struct {
+    const char *key;
+    const char *text; /* NULL if it is a number */
+    int64_t number;
+} tp_nettrace_label;
 
 typedef struct {
     uint64_t time; /* in ticks; must not decrease on one capture thread */
@@ -63,9 +71,8 @@ typedef struct {
     size_t frame_count;
     const uint8_t *activity_id; /* 16 bytes, or NULL */
     const uint8_t *related_activity_id;
-    /* Version 6 only: an encoded label list, written in place of the two activity ids. */
-    const uint8_t *labels;
-    size_t label_bytes;
+    const tp_nettrace_label *labels; /* version 6 only */
+    size_t label_count;
     const void *payload;
     size_t payload_bytes;
 } tp_nettrace_event;
