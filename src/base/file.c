@@ -134,6 +134,46 @@ bool tp_file_close(FILE *file, const char *path, tp_error *error)
     return cause == 0 || tp_file_fail(error, path, "write it", cause);
 }
 
+bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error)
+{
+    *output = (tp_output_file){.path = path};
+    struct stat status;
+    bool exists = lstat(path, &status) == 0;
+    bool replaceable = !exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0);
+    if (replaceable && strcmp(path, "-") != 0 && !(input && is_same_file(path, input))) {
+        output->partial = tp_format("%s.%d.partial", path, getpid());
+        output->stream = fopen(output->partial, "wbxe");
+    }
+    if (output->stream) {
+        if (exists)
+            fchmod(fileno(output->stream), status.st_mode & ACCESSPERMS);
+        return true;
+    }
+    free(output->partial);
+    *output = (tp_output_file){.stream = tp_file_create(path, input, error), .path = path};
+    return output->stream != NULL;
+}
+
+bool tp_output_commit(tp_output_file *output, tp_error *error)
+{
+    bool ok = tp_file_close(output->stream, output->path, error);
+    output->stream = NULL;
+    if (ok && output->partial && rename(output->partial, output->path) != 0)
+        ok = tp_file_fail(error, output->path, "create it", errno);
+    tp_output_discard(output);
+    return ok;
+}
+
+void tp_output_discard(tp_output_file *output)
+{
+    if (output->stream && output->stream != stdout)
+        fclose(output->stream);
+    if (output->partial)
+        unlink(output->partial);
+    free(output->partial);
+    *output = (tp_output_file){0};
+}
+
 const char *tp_path_base(const char *path)
 {
     const char *base = path;

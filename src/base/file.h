@@ -24,6 +24,19 @@ FILE *tp_file_create(const char *path, const char *input, tp_error *error);
 /* Closes what tp_file_create opened, and reports any write that failed. */
 bool tp_file_close(FILE *file, const char *path, tp_error *error);
 
+/* A result that replaces `path` only once it is whole, so that a failure spoils no earlier file.
+ * Standard output, devices and pipes are written directly. */
+typedef struct tp_output_file {
+    FILE *stream;
+    const char *path;
+    char *partial; /* the name that it has until then, or NULL */
+} tp_output_file;
+
+/* As tp_file_create. End it with one of the two below. */
+bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error);
+bool tp_output_commit(tp_output_file *output, tp_error *error);
+void tp_output_discard(tp_output_file *output);
+
 /* Sets "PATH: cannot ACTION: cause. Remedy." from an errno value, and returns false. */
 bool tp_file_fail(tp_error *error, const char *path, const char *action, int cause);
 

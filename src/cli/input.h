@@ -1,0 +1,44 @@
+/* Reading a trace for a verb: open, add sinks, read, use the results, close. */
+#pragma once
+
+#include "analyze/samples.h"
+#include "cli/args.h"
+#include "import/reader.h"
+
+/* --strict. */
+extern const tp_option tp_input_options[];
+/* --from, --to, --thread, --state, --include and --exclude. */
+extern const tp_option tp_filter_options[];
+
+typedef struct tp_input {
+    const tp_args *args;
+    const char *path;
+    tp_filter filter;      /* from the options; its states are all, unless --state was given */
+    bool time_order;       /* set before reading, to get events sorted by time */
+    const tp_trace *trace; /* after reading */
+
+    TP_VEC(tp_sink) sinks;
+    TP_VEC(uint64_t) threads;
+    tp_texts includes;
+    tp_texts excludes;
+    tp_code_map *code;
+    tp_samples *samples;
+    tp_reader *reader;
+} tp_input;
+
+void tp_input_open(tp_input *input, const tp_args *args, const char *path);
+void tp_input_close(tp_input *input);
+
+void tp_input_add(tp_input *input, tp_sink sink);
+/* The input's code map. The first call adds its sink. */
+tp_code_map *tp_input_code(tp_input *input);
+/* Options for a tally over this input, with its code map and filter. */
+tp_tally_options tp_input_tally(tp_input *input, int64_t time_slice_ns);
+/* Makes `input->samples`, and adds its sink. */
+void tp_input_want_samples(tp_input *input, int64_t time_slice_ns);
+
+/* Reads it all. A cut or damaged trace gets one warning, or is an error under --strict. */
+bool tp_input_read(tp_input *input, tp_error *error);
+
+/* The profile of the samples in the states that --state names, or else in `otherwise`. */
+tp_profile *tp_input_profile(tp_input *input, tp_state otherwise, tp_lines *lines);
