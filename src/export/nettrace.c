@@ -6,21 +6,20 @@
 
 #include "base/arena.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "export/nettrace_file.h"
 #include "wire/nettrace_writer.h"
 
 #include <errno.h>
 
 enum {
-    NS_PER_SECOND = 1000000000,
-    NS_PER_MS = 1000000,
     WRITE_BYTES = 256 << 10,
     POINT_DUE_BYTES = 1 << 20,
     POINT_OVERDUE_BYTES = 8 << 20,
     MAX_HELD_BYTES = 32 << 20,
     /* A runtime sends its events every 100 ms, so one that is silent this long has none. */
-    QUIET_NS = 700 * NS_PER_MS,
-    MAX_HOLD_NS = NS_PER_SECOND,
+    QUIET_NS = 700 * TP_NS_PER_MS,
+    MAX_HOLD_NS = TP_NS_PER_S,
     /* Two sessions on one thread are two sequences, told apart by the source's number up here. */
     SOURCE_SHIFT = 32,
 };
@@ -74,7 +73,7 @@ static bool longer_than(int64_t from_ns, int64_t to_ns, uint64_t limit_ns)
 
 static int64_t origin_of(const tp_trace_header *header)
 {
-    __extension__ __int128 scaled = (__int128)header->start_ticks * NS_PER_SECOND;
+    __extension__ __int128 scaled = (__int128)header->start_ticks * TP_NS_PER_S;
     return header->ticks_per_second > 0 ? (int64_t)(scaled / header->ticks_per_second) : 0;
 }
 
@@ -87,9 +86,9 @@ static void start_file(tp_rewriter *rewriter, const tp_trace_header *header)
     tp_nettrace_header fields = {
         .version = rewriter->totals.version,
         .pointer_size = header->pointer_bytes,
-        .start_unix_ms = header->start_unix_ns / NS_PER_MS,
+        .start_unix_ms = header->start_unix_ns / TP_NS_PER_MS,
         .start_ticks = (uint64_t)origin_of(header),
-        .ticks_per_second = NS_PER_SECOND,
+        .ticks_per_second = TP_NS_PER_S,
         .process_id = header->pid,
         .processor_count = header->processors,
         .sampling_interval_ns = (uint32_t)header->sample_period_ns,
@@ -146,7 +145,7 @@ static void lift_barrier(tp_rewriter *rewriter, bool with_point)
 }
 
 /* Whether each source has passed the barrier, or is silent and so presumably has. */
-static bool barrier_seems_passed(const tp_rewriter *rewriter)
+static bool barrier_seems_passed(tp_rewriter *rewriter)
 {
     TP_EACH (each, rewriter->sources)
         if ((*each)->watermark_ns < rewriter->barrier_ns &&
