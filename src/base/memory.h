@@ -64,8 +64,8 @@ void *tp_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_byte
     ((vec).count > 1 ? qsort((vec).items, (vec).count, sizeof(*(vec).items), compare) : (void)0)
 
 /* Loops with `item` pointing at each element. The body must not grow `vec`. */
-#define TP_EACH(item, vec)                                                                     \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; \
+#define TP_EACH(item, vec)                                                                         \
+    for (__typeof__((vec).items + 0) item = (vec).items; item && item < (vec).items + (vec).count; \
          item++)
 
 /* -1, 0 or 1, for comparison functions. */
