@@ -1,17 +1,17 @@
 // Real headless Chromium for tests and benchmarks. Suites that use it list `chromium` in `needs`.
-import { chromium } from "playwright-core";
+import { chromium } from 'playwright-core';
 
-const executablePath = process.env.TRACEPIPE_CHROMIUM ?? "/usr/bin/chromium";
+const executablePath = process.env.TRACEPIPE_CHROMIUM ?? '/usr/bin/chromium';
 
 // Playwright already turns off background networking; the rule makes every other name fail too.
 const LOOPBACK_ONLY =
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE ::1";
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE ::1';
 
 /** Starts a Playwright browser that can reach only this machine. The caller closes it. */
 export function launchBrowser(args = []) {
   return chromium.launch({
     executablePath,
-    args: ["--disable-background-networking", "--no-proxy-server", LOOPBACK_ONLY, ...args],
+    args: ['--disable-background-networking', '--no-proxy-server', LOOPBACK_ONLY, ...args],
   });
 }
 
@@ -23,9 +23,9 @@ export async function openPage(browser, url, options) {
   const page = await browser.newPage(options);
   const errors = [];
   const requests = [];
-  page.on("pageerror", (error) => errors.push(error.message));
-  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-  page.on("request", (request) => requests.push(request.url()));
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  page.on('request', (request) => requests.push(request.url()));
   await page.goto(url);
   return { page, errors, requests };
 }
