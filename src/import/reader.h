@@ -23,6 +23,12 @@ void tp_reader_free(tp_reader *reader);
 /* Takes the next bytes, split anywhere. Returns false once more would be of no use. */
 bool tp_reader_push(tp_reader *reader, const void *bytes, size_t size);
 
+/* Delivers the events held back for sorting: for a live stream that has fallen quiet. */
+void tp_reader_flush(tp_reader *reader);
+
+/* Makes tp_reader_read_file stop early, as a success; for a sink that has seen enough. */
+void tp_reader_stop(tp_reader *reader);
+
 /* Ends the input and calls the sinks' `end`. A cut or damaged trace that yielded something is a
  * success, with `complete` false; an input that yielded nothing is an error. */
 bool tp_reader_finish(tp_reader *reader, tp_error *error);
@@ -33,3 +39,10 @@ bool tp_reader_read_file(tp_reader *reader, const char *path, tp_error *error);
 
 /* Valid until the reader is freed. */
 const tp_trace *tp_reader_trace(const tp_reader *reader);
+
+typedef struct tp_reader_details {
+    const char *compression; /* "gzip", "zstd", "zip" or NULL */
+    uint64_t missing_stacks; /* events that refer to a stack which the trace lacks */
+} tp_reader_details;
+
+tp_reader_details tp_reader_details_of(const tp_reader *reader);

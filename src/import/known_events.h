@@ -1,0 +1,29 @@
+/* Names and fields for the events that do not describe themselves in a trace.
+ *
+ * A layout is a list of words. A word with a capital is a field, of the type named last:
+ *
+ *     u8 u16 u32 u64 i32 i64 f64   numbers              str    NUL-terminated UTF-16
+ *     ptr       of the trace's pointer size             ansi   NUL-terminated bytes
+ *     bool      32 bits                                 utf8   with a 16-bit length
+ *     guid, varuint                                     { … }  an object
+ *
+ * `Name[Count]` is an array as long as the earlier field Count says, and `Name[]` one with a
+ * 16-bit length. `v2` means that the rest is present only from version 2 of the event. An event
+ * newer than the table is read as the newest version in it, since the runtime only appends. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/event.h"
+
+typedef struct tp_known_event {
+    uint32_t id;
+    const char *name; /* as TraceEvent has it; NULL ends a table */
+    const char *layout;
+} tp_known_event;
+
+extern const tp_known_event tp_clr_runtime_events[];
+extern const tp_known_event tp_clr_rundown_events[];
+extern const tp_known_event tp_clr_private_events[];
+
+/* Sets the schema's source, and supplies the name and fields that the trace left out. */
+void tp_known_events_complete(tp_schema *schema, tp_arena *arena);
