@@ -12,7 +12,7 @@ enum {
 };
 
 /* The header of a row, as the trace has it. */
-typedef struct row {
+typedef struct row_header {
     uint64_t ticks;
     uint64_t thread;
     uint64_t capture;
@@ -26,7 +26,7 @@ typedef struct row {
     uint32_t stack_id;
     uint32_t labels_id;
     uint8_t flags; /* TP_NETTRACE_HAS_*: what differs from the row before */
-} row;
+} row_header;
 
 /* What the latest row refers to. */
 typedef struct referents {
@@ -58,7 +58,7 @@ HOT uint64_t read_number(tp_cursor *input)
     return value;
 }
 
-HOT void read_compressed_row(tp_cursor *input, row *row, bool v6)
+HOT void read_compressed_row(tp_cursor *input, row_header *row, bool v6)
 {
     uint8_t flags = row->flags = tp_cursor_u8(input);
     row->sequence++;
@@ -88,7 +88,7 @@ HOT void read_compressed_row(tp_cursor *input, row *row, bool v6)
 }
 
 /* Its sorted bit is ignored: the specification and TraceEvent give it opposite meanings. */
-HOT void read_plain_row(tp_cursor *input, row *row, bool v6)
+HOT void read_plain_row(tp_cursor *input, row_header *row, bool v6)
 {
     uint32_t size = tp_cursor_u32(input);
     const uint8_t *start = input->at;
@@ -113,7 +113,7 @@ HOT void read_plain_row(tp_cursor *input, row *row, bool v6)
         tp_cursor_skip(input, TP_MIN(padding, tp_cursor_left(input)));
 }
 
-HOT void read_row(tp_cursor *input, row *row, bool compressed, bool v6)
+HOT void read_row(tp_cursor *input, row_header *row, bool compressed, bool v6)
 {
     if (compressed)
         read_compressed_row(input, row, v6);
@@ -157,7 +157,7 @@ static bool resolve_index(tp_nettrace *parser, const uint8_t *at, uint64_t index
     return true;
 }
 
-HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row *row, referents *to,
+HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row_header *row, referents *to,
                          bool v6)
 {
     if (row->flags & TP_NETTRACE_HAS_THREAD) {
@@ -178,7 +178,7 @@ HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row *row,
     return true;
 }
 
-HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row *row, referents *to, bool v6)
+HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row_header *row, referents *to, bool v6)
 {
     if (row->flags & (TP_NETTRACE_HAS_METADATA_ID | (v6 ? TP_NETTRACE_HAS_LABELS_ID : 0))) {
         if (!resolve_type(parser, at, row->type_id, to) ||
@@ -197,7 +197,7 @@ HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row *row, referen
     return resolve_threads(parser, at, row, to, v6);
 }
 
-HOT void deliver(tp_nettrace *parser, const row *row, referents *to, bool in_order)
+HOT void deliver(tp_nettrace *parser, const row_header *row, referents *to, bool in_order)
 {
     to->event.schema = &to->type->schema;
     to->event.time_ns = tp_nettrace_time_ns(parser, row->ticks);
@@ -228,7 +228,7 @@ static void extend_trace(tp_nettrace *parser, uint64_t events, uint64_t latest_t
 HOT const uint8_t *read_rows(tp_nettrace *parser, tp_cursor block, bool compressed, bool v6)
 {
     referents to = first_referents(parser);
-    row row = {0};
+    row_header row = {0};
     uint64_t events = 0;
     uint64_t latest_ticks = 0;
     uint64_t missing_stacks = 0;
@@ -271,7 +271,7 @@ static const tp_stack *read_inline_stack(tp_nettrace *parser, tp_cursor frames, 
 static bool read_netperf_row(tp_nettrace *parser, const uint8_t *at, tp_cursor input)
 {
     referents to = first_referents(parser);
-    row row = {.type_id = tp_cursor_u32(&input)};
+    row_header row = {.type_id = tp_cursor_u32(&input)};
     to.event.thread = to.event.capture_thread = tp_cursor_u32(&input);
     row.ticks = tp_cursor_u64(&input);
     to.event.activity_id = unless_zero(tp_cursor_take(&input, TP_GUID_BYTES));
@@ -337,7 +337,7 @@ bool tp_nettrace_read_definition_rows(tp_nettrace *parser, tp_cursor block)
 {
     const uint8_t *at = block.at;
     bool compressed = read_block_header(&block);
-    for (row row = {0}; tp_cursor_left(&block) > 0;) {
+    for (row_header row = {0}; tp_cursor_left(&block) > 0;) {
         at = block.at;
         read_row(&block, &row, compressed, false);
         if (!block.failed &&

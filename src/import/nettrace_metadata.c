@@ -4,15 +4,15 @@
 #include "import/known_events.h"
 
 /* The three ways in which a list of fields has been written. */
-typedef enum dialect {
+typedef enum field_dialect {
     FIELDS_V4, /* the type, then the name */
     FIELDS_V5, /* a size, the name, the type; adds arrays */
     FIELDS_V6, /* the same with narrower numbers and UTF-8; adds more types */
-} dialect;
+} field_dialect;
 
 typedef struct field_parser {
     tp_nettrace *trace;
-    dialect dialect;
+    field_dialect dialect;
     uint32_t depth;
 } field_parser;
 
@@ -33,7 +33,7 @@ static bool is_array(uint32_t type)
            type == TP_TYPE_DATA_LOC;
 }
 
-static bool is_allowed(uint32_t type, dialect dialect)
+static bool is_allowed(uint32_t type, field_dialect dialect)
 {
     if (type == TP_TYPE_OBJECT || type == TP_TYPE_BOOL8)
         return true;
@@ -113,7 +113,7 @@ static bool read_members(field_parser *parser, tp_cursor *input, tp_wire_field *
 }
 
 /* An event whose fields we cannot understand keeps none, and its payload shows as raw bytes. */
-static bool read_fields(tp_nettrace *trace, tp_cursor *input, dialect dialect, tp_schema *schema)
+static bool read_fields(tp_nettrace *trace, tp_cursor *input, field_dialect dialect, tp_schema *schema)
 {
     field_parser parser = {.trace = trace, .dialect = dialect};
     tp_wire_field all = {0};

@@ -9,13 +9,13 @@ enum {
     FREE_STEPS = 1024,
 };
 
-typedef struct walk {
+typedef struct walk_state {
     const tp_event *event;
     const tp_payload_visitor *visitor;
     const uint8_t *furthest; /* located arrays lie beyond the fields that point at them */
     uint64_t steps_left;
     bool stopped;
-} walk;
+} walk_state;
 
 static tp_value unsigned_value(uint64_t number)
 {
@@ -105,7 +105,7 @@ static tp_value read_value(tp_wire_type type, tp_cursor *input, uint32_t pointer
     }
 }
 
-static void report(walk *walk, const char *name, tp_wire_type type, tp_value *value,
+static void report(walk_state *walk, const char *name, tp_wire_type type, tp_value *value,
                    const tp_cursor *input)
 {
     if (input->failed)
@@ -115,22 +115,22 @@ static void report(walk *walk, const char *name, tp_wire_type type, tp_value *va
         walk->visitor->value(walk->visitor->self, name, value);
 }
 
-static void begin(const walk *walk, const char *name, bool is_array)
+static void begin(const walk_state *walk, const char *name, bool is_array)
 {
     if (walk->visitor->begin)
         walk->visitor->begin(walk->visitor->self, name, is_array);
 }
 
-static void end(const walk *walk, bool is_array)
+static void end(const walk_state *walk, bool is_array)
 {
     if (walk->visitor->end)
         walk->visitor->end(walk->visitor->self, is_array);
 }
 
-static uint64_t walk_field(walk *walk, const char *name, const tp_wire_field *field,
+static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_field *field,
                            tp_cursor *input, uint64_t length);
 
-static void walk_members(walk *walk, const tp_wire_field *members, uint32_t count, tp_cursor *input)
+static void walk_members(walk_state *walk, const tp_wire_field *members, uint32_t count, tp_cursor *input)
 {
     uint64_t integers[MAX_LENGTH_INDEX];
     for (uint32_t i = 0; i < count && !input->failed && !walk->stopped; i++) {
@@ -144,7 +144,7 @@ static void walk_members(walk *walk, const tp_wire_field *members, uint32_t coun
     }
 }
 
-static void walk_object(walk *walk, const char *name, const tp_wire_field *object, tp_cursor *input)
+static void walk_object(walk_state *walk, const char *name, const tp_wire_field *object, tp_cursor *input)
 {
     bool shown = !name || *name;
     if (shown)
@@ -155,7 +155,7 @@ static void walk_object(walk *walk, const char *name, const tp_wire_field *objec
 }
 
 /* A `length` of UINT64_MAX takes all of the input. */
-static void walk_array(walk *walk, const char *name, const tp_wire_field *array, tp_cursor *input,
+static void walk_array(walk_state *walk, const char *name, const tp_wire_field *array, tp_cursor *input,
                        uint64_t length)
 {
     const tp_wire_field *element = array->children;
@@ -174,7 +174,7 @@ static void walk_array(walk *walk, const char *name, const tp_wire_field *array,
     end(walk, true);
 }
 
-static void walk_located_array(walk *walk, const char *name, const tp_wire_field *array,
+static void walk_located_array(walk_state *walk, const char *name, const tp_wire_field *array,
                                tp_cursor *input)
 {
     size_t position = tp_cursor_u16(input);
@@ -192,7 +192,7 @@ static void walk_located_array(walk *walk, const char *name, const tp_wire_field
 }
 
 /* Returns the field's value, if it is an integer. `length` is for fixed and counted arrays. */
-static uint64_t walk_field(walk *walk, const char *name, const tp_wire_field *field,
+static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_field *field,
                            tp_cursor *input, uint64_t length)
 {
     tp_value value = {0};
@@ -218,7 +218,7 @@ static uint64_t walk_field(walk *walk, const char *name, const tp_wire_field *fi
     return value.integer;
 }
 
-static tp_payload_outcome walk_payload(walk *walk)
+static tp_payload_outcome walk_payload(walk_state *walk)
 {
     const tp_schema *schema = walk->event->schema;
     tp_cursor input = tp_event_payload(walk->event);
@@ -234,20 +234,20 @@ static tp_payload_outcome walk_payload(walk *walk)
 
 tp_payload_outcome tp_payload_visit(const tp_event *event, const tp_payload_visitor *visitor)
 {
-    walk walk = {.event = event, .visitor = visitor};
+    walk_state walk = {.event = event, .visitor = visitor};
     return walk_payload(&walk);
 }
 
-typedef struct search {
-    walk walk;
+typedef struct search_state {
+    walk_state walk;
     const char *name;
     uint32_t open_arrays;
     tp_value *found;
-} search;
+} search_state;
 
 static void search_value(void *self, const char *name, const tp_value *value)
 {
-    search *search = self;
+    search_state *search = self;
     if (search->open_arrays == 0 && strcmp(name, search->name) == 0) {
         *search->found = *value;
         search->walk.stopped = true;
@@ -257,19 +257,19 @@ static void search_value(void *self, const char *name, const tp_value *value)
 static void search_begin(void *self, const char *name, bool is_array)
 {
     (void)name;
-    ((search *)self)->open_arrays += is_array;
+    ((search_state *)self)->open_arrays += is_array;
 }
 
 static void search_end(void *self, bool is_array)
 {
-    ((search *)self)->open_arrays -= is_array;
+    ((search_state *)self)->open_arrays -= is_array;
 }
 
 bool tp_payload_find(const tp_event *event, const char *name, tp_value *value)
 {
-    search search = {.name = name, .found = value};
+    search_state search = {.name = name, .found = value};
     tp_payload_visitor visitor = {&search, search_value, search_begin, search_end};
-    search.walk = (walk){.event = event, .visitor = &visitor};
+    search.walk = (walk_state){.event = event, .visitor = &visitor};
     walk_payload(&search.walk);
     return search.walk.stopped;
 }
