@@ -1,0 +1,11 @@
+/* Writes a heap as a .gcdump, which dotnet-gcdump, PerfView and Visual Studio open. */
+#pragma once
+
+#include "base/error.h"
+#include "model/heap_graph.h"
+
+#include <stdio.h>
+
+/* Streams the file, without a copy of the graph. It fails only for a graph too large for the
+ * format; failed writes show when `out` is closed. */
+bool tp_gcdump_write(const tp_heap_graph *graph, FILE *out, tp_error *error);

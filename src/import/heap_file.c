@@ -1,0 +1,56 @@
+#include "import/heap_file.h"
+
+#include "base/file.h"
+#include "import/gcdump.h"
+#include "import/heap_events.h"
+#include "import/reader.h"
+
+#include <sys/stat.h>
+
+bool tp_heap_file_is_gcdump(const char *path)
+{
+    /* Opening a pipe only to look at it would cost its writer the connection. */
+    struct stat status;
+    tp_mapped_file file;
+    tp_error ignored;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !tp_file_map(path, &file, &ignored))
+        return false;
+    bool recognized = tp_gcdump_recognize(tp_cursor_over(file.bytes, file.size));
+    tp_file_unmap(&file);
+    return recognized;
+}
+
+static tp_heap_graph *load_gcdump(const char *path, tp_error *error)
+{
+    tp_mapped_file file;
+    if (!tp_file_map(path, &file, error))
+        return NULL;
+    tp_heap_graph *graph = tp_gcdump_read(tp_cursor_over(file.bytes, file.size), path, error);
+    tp_file_unmap(&file);
+    return graph;
+}
+
+static tp_heap_graph *load_trace(const char *path, tp_error *error)
+{
+    tp_heap_events *events = tp_heap_events_new();
+    tp_sink sink = tp_heap_events_sink(events);
+    tp_reader *reader =
+        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
+    tp_heap_graph *graph = NULL;
+    if (tp_reader_read_file(reader, path, error)) {
+        graph = tp_heap_events_graph(events);
+        if (!graph)
+            tp_error_set(error, TP_EXIT_FAILED,
+                         "%s: this trace holds no heap snapshot. Take one with `tracepipe heap "
+                         "collect`.",
+                         path);
+    }
+    tp_reader_free(reader);
+    tp_heap_events_free(events);
+    return graph;
+}
+
+tp_heap_graph *tp_heap_file_load(const char *path, tp_error *error)
+{
+    return tp_heap_file_is_gcdump(path) ? load_gcdump(path, error) : load_trace(path, error);
+}
