@@ -1,0 +1,105 @@
+#include "cli/heap.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "import/heap_file.h"
+
+tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error)
+{
+    tp_heap_graph *graph = tp_heap_file_load(path, error);
+    if (!graph || !graph->defect)
+        return graph;
+    if (!tp_args_switch(args, "strict", false)) {
+        tp_log_warning("%s: the snapshot is partial: %s.", path, graph->defect);
+        return graph;
+    }
+    tp_error_set(error, TP_EXIT_FAILED,
+                 "%s: the snapshot is partial: %s. Leave out --strict to use what is there.", path,
+                 graph->defect);
+    tp_heap_graph_free(graph);
+    return NULL;
+}
+
+bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *path,
+                      tp_heap_paths *paths, tp_error *error)
+{
+    tp_heap_graph *graph = tp_heap_load(args, path, error);
+    if (!graph)
+        return false;
+    TP_VEC_FREE(graph->addresses); /* no report shows them, and the dominators need the room */
+    *snapshot = (tp_snapshot){
+        .summary = tp_heap_summary_of(graph, paths),
+        .defect = graph->defect ? tp_intern_string(&paths->names, graph->defect) : NULL,
+        .sampling = graph->sampling,
+    };
+    tp_heap_graph_free(graph);
+    return true;
+}
+
+void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json)
+{
+    tp_json_bool(json, "complete", !snapshot->defect);
+    tp_json_int(json, "objects", snapshot->summary.objects);
+    tp_json_int(json, "bytes", snapshot->summary.bytes);
+    tp_json_int(json, "placeholders", snapshot->summary.placeholders);
+    tp_json_int(json, "unrooted", snapshot->summary.unrooted);
+    tp_json_number(json, "sampling", snapshot->sampling);
+}
+
+void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path)
+{
+    uint64_t unrooted = (uint64_t)snapshot->summary.unrooted;
+    if (snapshot->defect || snapshot->sampling > 1 || unrooted > 0)
+        putchar('\n');
+    if (snapshot->defect)
+        tp_print_line(
+            "%s is partial: %s. Counts are a floor; retained sizes and paths may be wrong.", path,
+            snapshot->defect);
+    if (snapshot->sampling > 1)
+        tp_print_line("%s holds only a sample, about 1 object in %.1f. Figures are not scaled up.",
+                      path, snapshot->sampling);
+    if (unrooted > 0)
+        tp_print_line("No root in %s leads to %s object%s, shown under " TP_HEAP_NO_ROOT ".", path,
+                      tp_show_count(unrooted).text, tp_plural(unrooted));
+}
+
+void tp_heap_print_path(tp_heap_paths *paths, uint32_t path)
+{
+    const char *steps[TP_HEAP_MAX_PATH_STEPS];
+    size_t count = tp_heap_paths_describe(paths, path, steps);
+    for (size_t i = 0; i < count; i++)
+        tp_print_line("    %s%s", i > 0 ? "→ " : "", steps[i]);
+}
+
+void tp_heap_paths_json(tp_heap_paths *paths, const tp_heap_totals *totals, size_t limit,
+                        tp_json *json, const char *key)
+{
+    tp_json_begin_array(json, key);
+    for (size_t row = 0; row < TP_MIN(totals->count, limit); row++) {
+        const tp_heap_total *total = &totals->items[row];
+        const char *steps[TP_HEAP_MAX_PATH_STEPS];
+        size_t count = tp_heap_paths_describe(paths, total->path, steps);
+        tp_json_begin_object(json, NULL);
+        tp_json_string(json, "type", tp_heap_paths_name(paths, total->type));
+        tp_json_int(json, "count", total->count);
+        tp_json_int(json, "bytes", total->bytes);
+        tp_json_int(json, "retained", total->retained);
+        tp_json_begin_array(json, "path");
+        for (size_t i = 0; i < count; i++)
+            tp_json_string(json, NULL, steps[i]);
+        tp_json_end_array(json);
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+}
+
+const char **tp_heap_main_roots(tp_heap_paths *paths, const tp_heap_totals *ranked)
+{
+    const char **roots = (const char **)tp_alloc(paths->names.entries.count, sizeof *roots);
+    TP_EACH (total, *ranked) {
+        const char *steps[TP_HEAP_MAX_PATH_STEPS];
+        if (!roots[total->type] && tp_heap_paths_describe(paths, total->path, steps) > 0)
+            roots[total->type] = steps[0];
+    }
+    return roots;
+}
