@@ -157,8 +157,8 @@ static bool resolve_index(tp_nettrace *parser, const uint8_t *at, uint64_t index
     return true;
 }
 
-HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row_header *row, referents *to,
-                         bool v6)
+HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row_header *row,
+                         referents *to, bool v6)
 {
     if (row->flags & TP_NETTRACE_HAS_THREAD) {
         to->event.thread = row->thread;
@@ -178,7 +178,8 @@ HOT bool resolve_threads(tp_nettrace *parser, const uint8_t *at, const row_heade
     return true;
 }
 
-HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row_header *row, referents *to, bool v6)
+HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row_header *row, referents *to,
+                 bool v6)
 {
     if (row->flags & (TP_NETTRACE_HAS_METADATA_ID | (v6 ? TP_NETTRACE_HAS_LABELS_ID : 0))) {
         if (!resolve_type(parser, at, row->type_id, to) ||

@@ -284,6 +284,18 @@ static bool read_block(tp_nettrace *parser, tp_cursor *input)
     return read_content(parser, block.kind, content);
 }
 
+static bool read_trailer(tp_nettrace *parser, tp_cursor *input)
+{
+    if (parser->trace.header.version == TP_NETPERF_VERSION) { /* which may end with an index */
+        tp_cursor_skip(input, tp_cursor_left(input));
+        return true;
+    }
+    if (!match(input, TP_NETTRACE_UNFINISHED, sizeof TP_NETTRACE_UNFINISHED - 1))
+        return tp_nettrace_damage(parser, parser->block, "data after the end of the trace");
+    return input->failed ||
+           tp_nettrace_damage(parser, parser->block, "cut short: the recording did not finish");
+}
+
 static bool read_next(tp_nettrace *parser, tp_cursor *input)
 {
     if (parser->stage == TP_EXPECT_MAGIC) {
@@ -292,12 +304,8 @@ static bool read_next(tp_nettrace *parser, tp_cursor *input)
             parser->stage = TP_EXPECT_HEADER;
         return ok;
     }
-    if (parser->stage != TP_EXPECT_NOTHING)
-        return read_block(parser, input);
-    if (parser->trace.header.version != TP_NETPERF_VERSION)
-        return tp_nettrace_damage(parser, input->at, "data after the end of the trace");
-    input->at = input->end; /* NetPerf may end with an index */
-    return true;
+    return parser->stage == TP_EXPECT_NOTHING ? read_trailer(parser, input)
+                                              : read_block(parser, input);
 }
 
 /* Reads all the whole blocks, and returns their size. */

@@ -113,7 +113,8 @@ static bool read_members(field_parser *parser, tp_cursor *input, tp_wire_field *
 }
 
 /* An event whose fields we cannot understand keeps none, and its payload shows as raw bytes. */
-static bool read_fields(tp_nettrace *trace, tp_cursor *input, field_dialect dialect, tp_schema *schema)
+static bool read_fields(tp_nettrace *trace, tp_cursor *input, field_dialect dialect,
+                        tp_schema *schema)
 {
     field_parser parser = {.trace = trace, .dialect = dialect};
     tp_wire_field all = {0};

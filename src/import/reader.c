@@ -79,33 +79,31 @@ static const char *remedy_for(const char *damage)
     return "Copy the file again, or record a new trace.";
 }
 
-/* Ends the parse and words what went wrong. Returns whether the trace merely stops short. */
-static bool find_damage(tp_reader *reader)
+/* Ends the parse, and words whatever the parser could not know to be wrong. */
+static void find_damage(tp_reader *reader)
 {
     tp_nettrace *parser = &reader->parser;
     const char *fault = tp_decompressor_finish(reader->decompressor);
-    if (reader->stopped)
-        return false;
     tp_nettrace_salvage(parser);
     if (parser->damage[0])
-        return false;
+        return;
     if (fault)
         snprintf(parser->damage, sizeof parser->damage, "%s", fault);
-    else if (parser->stage != TP_EXPECT_NOTHING)
+    else if (parser->stage != TP_EXPECT_NOTHING || parser->pending.size > 0)
         snprintf(parser->damage, sizeof parser->damage, "%s at offset %" PRIu64,
                  parser->trace.bytes == 0 ? "empty: it ends" : "cut short", parser->trace.bytes);
-    return strstr(parser->damage, "cut short") != NULL;
 }
 
 bool tp_reader_finish(tp_reader *reader, tp_error *error)
 {
     tp_nettrace *parser = &reader->parser;
     tp_trace *trace = &parser->trace;
-    bool cut = find_damage(reader);
+    if (!reader->stopped)
+        find_damage(reader);
     trace->complete = !parser->damage[0];
     trace->damage = trace->complete ? NULL : parser->damage;
-    bool has_header = parser->stage >= TP_EXPECT_BLOCK;
-    if (!trace->complete && trace->events == 0 && !(cut && has_header))
+    bool merely_cut = parser->stage >= TP_EXPECT_BLOCK && strstr(parser->damage, "cut short");
+    if (!trace->complete && trace->events == 0 && !merely_cut)
         return tp_fail(error, TP_EXIT_FAILED, "%s: %s. %s", reader->name, trace->damage,
                        remedy_for(trace->damage));
     tp_dispatch_end(&parser->dispatch, trace);

@@ -130,7 +130,8 @@ static void end(const walk_state *walk, bool is_array)
 static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_field *field,
                            tp_cursor *input, uint64_t length);
 
-static void walk_members(walk_state *walk, const tp_wire_field *members, uint32_t count, tp_cursor *input)
+static void walk_members(walk_state *walk, const tp_wire_field *members, uint32_t count,
+                         tp_cursor *input)
 {
     uint64_t integers[MAX_LENGTH_INDEX];
     for (uint32_t i = 0; i < count && !input->failed && !walk->stopped; i++) {
@@ -144,7 +145,8 @@ static void walk_members(walk_state *walk, const tp_wire_field *members, uint32_
     }
 }
 
-static void walk_object(walk_state *walk, const char *name, const tp_wire_field *object, tp_cursor *input)
+static void walk_object(walk_state *walk, const char *name, const tp_wire_field *object,
+                        tp_cursor *input)
 {
     bool shown = !name || *name;
     if (shown)
@@ -155,8 +157,8 @@ static void walk_object(walk_state *walk, const char *name, const tp_wire_field 
 }
 
 /* A `length` of UINT64_MAX takes all of the input. */
-static void walk_array(walk_state *walk, const char *name, const tp_wire_field *array, tp_cursor *input,
-                       uint64_t length)
+static void walk_array(walk_state *walk, const char *name, const tp_wire_field *array,
+                       tp_cursor *input, uint64_t length)
 {
     const tp_wire_field *element = array->children;
     bool to_end = length == UINT64_MAX;

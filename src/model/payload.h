@@ -53,6 +53,7 @@ const char *tp_payload_text(const tp_event *event, const char *name, tp_buffer *
 /* Appends any value as UTF-8: numbers in decimal, times in ISO 8601. */
 void tp_value_text(const tp_value *value, tp_buffer *out);
 void tp_guid_text(const uint8_t *guid, tp_buffer *out);
+void tp_hex_text(const uint8_t *bytes, size_t size, tp_buffer *out);
 
 /* Writes the fields as an object. 64-bit integers, pointers, NaN and infinities are strings. */
 tp_payload_outcome tp_payload_json(const tp_event *event, tp_json *json, const char *key,

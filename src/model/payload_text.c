@@ -75,19 +75,25 @@ static void put_decimal(tp_buffer *out, tp_cursor bytes)
     tp_buffer_put(out, start, (size_t)(text + sizeof text - start));
 }
 
+void tp_hex_text(const uint8_t *bytes, size_t size, tp_buffer *out)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < size; i++) {
+        tp_buffer_u8(out, (uint8_t)digits[bytes[i] / 16]);
+        tp_buffer_u8(out, (uint8_t)digits[bytes[i] % 16]);
+    }
+}
+
 void tp_guid_text(const uint8_t *guid, tp_buffer *out)
 {
     /* The first three groups are little-endian; -1 is a hyphen. */
     static const int8_t order[] = {3,  2, 1, 0,  -1, 5,  4,  -1, 7,  6,
                                    -1, 8, 9, -1, 10, 11, 12, 13, 14, 15};
-    static const char hex[] = "0123456789abcdef";
     for (size_t i = 0; i < sizeof order; i++) {
-        if (order[i] < 0) {
+        if (order[i] < 0)
             tp_buffer_u8(out, '-');
-        } else {
-            tp_buffer_u8(out, (uint8_t)hex[guid[order[i]] / 16]);
-            tp_buffer_u8(out, (uint8_t)hex[guid[order[i]] % 16]);
-        }
+        else
+            tp_hex_text(&guid[order[i]], 1, out);
     }
 }
 

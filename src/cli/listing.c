@@ -1,0 +1,159 @@
+#include "cli/listing.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/trust.h"
+
+#include <strings.h>
+#include <sys/stat.h>
+
+const tp_option tp_listing_options[] = {
+    {"provider", NULL, TP_OPTION_TEXT, "NAME",
+     "only this provider's events; * is a wildcard; repeats"},
+    {"event", NULL, TP_OPTION_TEXT, "NAME|ID", "only such events, as in 'GC/*'; repeats"},
+    {"stacks", NULL, TP_OPTION_SWITCH, NULL, "add each event's stack, with names"},
+    {"unsorted", NULL, TP_OPTION_SWITCH, NULL, "keep the order of the trace, not of time"},
+    {0},
+};
+
+void tp_listing_open(tp_listing *listing, const tp_args *args, const char *path, FILE *out,
+                     tp_event_format format)
+{
+    *listing = (tp_listing){.providers = tp_args_all(args, "provider"),
+                            .events = tp_args_all(args, "event"),
+                            .out = out,
+                            .latest_ns = INT64_MIN};
+    tp_input_open(&listing->input, args, path);
+    const tp_filter *filter = &listing->input.filter;
+    if (filter->states != TP_STATE_ALL)
+        tp_usage_error(args, "--state divides the time of samples, and does not apply to a list of "
+                             "events. Use it with 'tracepipe report'.");
+    listing->input.time_order = !tp_args_switch(args, "unsorted", false);
+    bool stacks = tp_args_switch(args, "stacks", false);
+    if (stacks || filter->include_count > 0 || filter->exclude_count > 0)
+        listing->code = tp_code_map_new();
+    listing->list = tp_event_list_new(out, format, stacks ? listing->code : NULL);
+}
+
+void tp_listing_close(tp_listing *listing)
+{
+    tp_event_list_free(listing->list);
+    tp_input_close(&listing->input);
+    tp_code_map_free(listing->code);
+    TP_VEC_FREE(listing->providers);
+    TP_VEC_FREE(listing->events);
+}
+
+bool tp_listing_is_full(const tp_listing *listing)
+{
+    return (listing->limit > 0 && listing->listed >= listing->limit) || ferror(listing->out);
+}
+
+/* Whole names, since the runtime's provider is a prefix of two others. */
+static bool is_named(const char *name, const char *pattern)
+{
+    return strchr(pattern, '*') ? tp_text_matches(name, pattern) : strcasecmp(name, pattern) == 0;
+}
+
+static bool wants(void *self, const tp_schema *schema)
+{
+    const tp_listing *listing = self;
+    bool provider_fits = listing->providers.count == 0;
+    TP_EACH (pattern, listing->providers)
+        provider_fits |= is_named(schema->provider, *pattern);
+    bool event_fits = listing->events.count == 0;
+    TP_EACH (pattern, listing->events) {
+        uint64_t id;
+        event_fits |=
+            tp_parse_count(*pattern, &id) ? id == schema->id : is_named(schema->name, *pattern);
+    }
+    return provider_fits && event_fits;
+}
+
+static bool has_frame(tp_code_map *map, const tp_event *event, const char *const *patterns,
+                      size_t count)
+{
+    for (uint32_t frame = 0; count > 0 && event->stack && frame < event->stack->depth; frame++) {
+        const tp_code *code = tp_event_frame(map, event, frame);
+        for (size_t i = 0; code && i < count; i++)
+            if (tp_text_matches(code->module->name, patterns[i]) ||
+                (code->name && tp_text_matches(code->name, patterns[i])))
+                return true;
+    }
+    return false;
+}
+
+static bool keeps(const tp_listing *listing, const tp_event *event)
+{
+    const tp_filter *filter = &listing->input.filter;
+    return tp_filter_keeps_event(filter, event) &&
+           (filter->include_count == 0 ||
+            has_frame(listing->code, event, filter->includes, filter->include_count)) &&
+           !has_frame(listing->code, event, filter->excludes, filter->exclude_count);
+}
+
+static void list_event(void *self, const tp_event *event)
+{
+    tp_listing *listing = self;
+    if (tp_listing_is_full(listing) || !keeps(listing, event))
+        return;
+    tp_event_list_write(listing->list, event);
+    listing->listed++;
+    listing->late += event->time_ns < listing->latest_ns;
+    listing->latest_ns = TP_MAX(listing->latest_ns, event->time_ns);
+    if (tp_listing_is_full(listing) && listing->input.reader)
+        tp_reader_stop(listing->input.reader);
+}
+
+tp_sink tp_listing_sink(tp_listing *listing)
+{
+    return (tp_sink){.self = listing, .wants = wants, .event = list_event};
+}
+
+/* Names come last in a trace, so a file is read once for them alone. */
+static bool learn_names(tp_listing *listing, const char *path, tp_error *error)
+{
+    tp_sink sink = tp_code_map_sink(listing->code);
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        tp_log_warning("%s can be read only once, so only code named before an event has a name. "
+                       "Save it to a file first.",
+                       path);
+        tp_input_add(&listing->input, sink);
+        return true;
+    }
+    tp_reader *reader =
+        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
+    bool ok = tp_reader_read_file(reader, path, error);
+    tp_reader_free(reader);
+    return ok;
+}
+
+static void warn_of_gaps(const tp_listing *listing)
+{
+    const tp_input *input = &listing->input;
+    tp_trust_warn(input->trace, NULL);
+    if (input->time_order && listing->late > 0)
+        tp_log_warning("%s event%s came too late in the trace to be put in order.",
+                       tp_show_count(listing->late).text, tp_plural(listing->late));
+    if (listing->listed == 0 && input->trace->events > 0)
+        tp_log_note("No event matches. 'tracepipe info %s' lists the providers and events; give "
+                    "whole names, or use *.",
+                    input->path);
+}
+
+bool tp_list_file(const tp_args *args, const char *path, FILE *out, tp_event_format format,
+                  uint64_t limit, tp_error *error)
+{
+    tp_listing listing;
+    tp_listing_open(&listing, args, path, out, format);
+    listing.limit = limit;
+    bool ok = !listing.code || learn_names(&listing, path, error);
+    tp_input_add(&listing.input, tp_listing_sink(&listing));
+    ok = ok && tp_input_read(&listing.input, error);
+    if (ok)
+        warn_of_gaps(&listing);
+    tp_listing_close(&listing);
+    return ok;
+}
