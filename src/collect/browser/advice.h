@@ -1,0 +1,23 @@
+/* What to tell the owner of a .NET WebAssembly app that cannot be traced as it was built. */
+#pragma once
+
+#define TP_ADVICE_INSTRUMENTATION \
+    "      <WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>\n"
+
+#define TP_ADVICE_DIAGNOSTICS                                                                 \
+    "    <PropertyGroup>\n"                                                                   \
+    "      <EnableDiagnostics>true</EnableDiagnostics>\n" TP_ADVICE_INSTRUMENTATION           \
+    "      <EventSourceSupport>true</EventSourceSupport>\n"                                   \
+    "      <MetricsSupport>true</MetricsSupport>\n"                                           \
+    "    </PropertyGroup>\n"                                                                  \
+    "Publishing then needs .NET 10 and `dotnet workload install wasm-tools`, or tracepipe's " \
+    "publish-with-diagnostics script."
+
+#define TP_ADVICE_NO_DIAGNOSTICS                                                         \
+    "this .NET app was built without diagnostics. Add these to its project and publish " \
+    "again:\n" TP_ADVICE_DIAGNOSTICS
+
+#define TP_ADVICE_NO_INSTRUMENTATION                                                             \
+    "this .NET app was built without sampling instrumentation, so it gives no CPU samples. Add " \
+    "this to its project and publish again:\n"                                                   \
+    "    <PropertyGroup>\n" TP_ADVICE_INSTRUMENTATION "    </PropertyGroup>"

@@ -1,0 +1,107 @@
+// Runs before every script of a page that tracepipe serves, and connects its runtime to the tool.
+(() => {
+  'use strict';
+
+  const HOLD_LIMIT_MS = 5000;
+  const SETTLE_MS = 2000;
+  const RETRY_MS = 10;
+  const RETRY_LIMIT = 500;
+  // In a command's header: the set and the id, as one big-endian number.
+  const COMMAND_OFFSET = 16;
+  const RESUME_RUNTIME = 0x0401;
+
+  /** @type {any} */
+  const page = globalThis;
+  const start = document.currentScript?.dataset.start;
+  const server = `${location.protocol.replace('http', 'ws')}//${location.host}`;
+  const address = `${server}/diagnostics`;
+
+  /** @param {number} ms */
+  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+  /** Settles when the tool sends ResumeRuntime, which .NET without threads does not wait for. */
+  function resumed() {
+    const original = page.WebSocket;
+    return new Promise((resolve) => {
+      /** @param {MessageEvent} message */
+      const inspect = async (message) => {
+        const command = new DataView(await new Blob([message.data]).arrayBuffer());
+        if (command.getUint16(COMMAND_OFFSET) === RESUME_RUNTIME) resolve(undefined);
+      };
+      page.WebSocket = new Proxy(original, {
+        construct(target, parameters, subclass) {
+          const socket = Reflect.construct(target, parameters, subclass);
+          if (parameters[0] === address) socket.addEventListener('message', inspect);
+          return socket;
+        },
+      });
+    });
+  }
+
+  /**
+   * connectDSRouter throws until the runtime's diagnostic server has had its first turn.
+   * @param {any} runtime
+   */
+  async function connect(runtime) {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return runtime.connectDSRouter(address);
+      } catch (error) {
+        if (attempt === RETRY_LIMIT) throw error;
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  /** @param {any} runtime */
+  function attach(runtime) {
+    if (!runtime.connectDSRouter) {
+      new WebSocket(`${server}/.tracepipe/no-diagnostics`);
+      return;
+    }
+    const config = runtime.getConfig();
+    const ownPort = config.environmentVariables?.DOTNET_DiagnosticPorts ?? '';
+    if (/^wss?:/.test(ownPort)) return;
+
+    if (start === 'held') {
+      // .NET waits for a library's initializer before it calls Main.
+      const released = Promise.race([resumed(), sleep(HOLD_LIMIT_MS)]);
+      const initializer = { name: 'tracepipe', moduleExports: { onRuntimeReady: () => released } };
+      (config.resources.modulesAfterRuntimeReady ??= []).push(initializer);
+    }
+    sleep(start === 'settled' ? SETTLE_MS : 0).then(() => connect(runtime));
+  }
+
+  /**
+   * Editing dotnet.js would break the page's integrity hashes, so the runtime is met as it adds
+   * itself to the list behind getDotnetRuntime. Should that list change, asking is merely later.
+   * @param {any} getRuntime
+   */
+  async function awaitRuntime(getRuntime) {
+    const list = getRuntime.__list;
+    if (list?.registerRuntime) {
+      const register = list.registerRuntime.bind(list);
+      list.registerRuntime = (/** @type {any} */ runtime) => {
+        const id = register(runtime);
+        attach(runtime);
+        return id;
+      };
+      return;
+    }
+    while (!getRuntime(0)) await sleep(RETRY_MS);
+    attach(getRuntime(0));
+  }
+
+  Object.defineProperty(page, 'getDotnetRuntime', {
+    configurable: true,
+    set(getRuntime) {
+      delete page.getDotnetRuntime;
+      page.getDotnetRuntime = getRuntime;
+      queueMicrotask(() => awaitRuntime(getRuntime));
+    },
+  });
+
+  // libtracepipe reads this.
+  const port = start === 'held' ? address : `${address},nosuspend`;
+  page.tracepipeConfig = { environment: { DOTNET_DiagnosticPorts: port } };
+})();
