@@ -1,6 +1,7 @@
 #include "analyze/heap_summary.h"
 
 #include "analyze/dominators.h"
+#include "base/text.h"
 
 static void add(tp_heap_total *sum, const tp_heap_total *part, int sign)
 {
@@ -53,6 +54,13 @@ static bool is_unrooted(const tp_heap_paths *paths, uint32_t path)
            strcmp(tp_heap_paths_name(paths, first->name), TP_HEAP_NO_ROOT) == 0;
 }
 
+/* The second spelling is the stock tools'. */
+static bool is_unnamed(const char *type)
+{
+    return tp_text_starts_with(type, TP_HEAP_UNNAMED_PREFIX) ||
+           tp_text_starts_with(type, "UNKNOWN 0x");
+}
+
 tp_heap_summary tp_heap_summary_of(const tp_heap_graph *graph, tp_heap_paths *paths)
 {
     tp_heap_summary summary = {.objects = (int64_t)graph->nodes.count,
@@ -64,7 +72,9 @@ tp_heap_summary tp_heap_summary_of(const tp_heap_graph *graph, tp_heap_paths *pa
             continue;
         add(&summary.by_type.items[total->type], total, 1);
         if (is_unrooted(paths, total->path))
-            summary.unrooted += total->count;
+            summary.unrooted_bytes += total->bytes;
+        if (is_unnamed(tp_heap_paths_name(paths, total->type)))
+            summary.unnamed_bytes += total->bytes;
     }
     return summary;
 }
@@ -86,7 +96,8 @@ tp_heap_summary tp_heap_summary_growth(const tp_heap_summary *before, const tp_h
         .objects = after->objects - before->objects,
         .placeholders = after->placeholders - before->placeholders,
         .bytes = after->bytes - before->bytes,
-        .unrooted = after->unrooted - before->unrooted,
+        .unrooted_bytes = after->unrooted_bytes - before->unrooted_bytes,
+        .unnamed_bytes = after->unnamed_bytes - before->unnamed_bytes,
     };
     add_all(&growth.by_type, &after->by_type, 1);
     add_all(&growth.by_type, &before->by_type, -1);

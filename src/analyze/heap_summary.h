@@ -18,7 +18,8 @@ typedef struct tp_heap_summary {
     int64_t objects;      /* as dotnet-gcdump counts them: with the placeholders */
     int64_t placeholders; /* which no total includes */
     int64_t bytes;
-    int64_t unrooted;       /* objects that no root reaches */
+    int64_t unrooted_bytes; /* that no root reaches */
+    int64_t unnamed_bytes;  /* of types whose names the snapshot lacks */
     tp_heap_totals by_type; /* indexed by type, so many are empty */
     tp_heap_totals by_path; /* likewise */
 } tp_heap_summary;

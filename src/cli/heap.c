@@ -42,14 +42,20 @@ void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json)
     tp_json_int(json, "objects", snapshot->summary.objects);
     tp_json_int(json, "bytes", snapshot->summary.bytes);
     tp_json_int(json, "placeholders", snapshot->summary.placeholders);
-    tp_json_int(json, "unrooted", snapshot->summary.unrooted);
+    tp_json_int(json, "unrooted_bytes", snapshot->summary.unrooted_bytes);
+    tp_json_int(json, "unnamed_bytes", snapshot->summary.unnamed_bytes);
     tp_json_number(json, "sampling", snapshot->sampling);
 }
 
 void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path)
 {
-    uint64_t unrooted = (uint64_t)snapshot->summary.unrooted;
-    if (snapshot->defect || snapshot->sampling > 1 || unrooted > 0)
+    /* String literals and type objects need no root, so every heap has a little of this. */
+    const double usual_unrooted_share = 0.05;
+    const tp_heap_summary *summary = &snapshot->summary;
+    double unrooted = tp_share((double)summary->unrooted_bytes, (double)summary->bytes);
+    double unnamed = tp_share((double)summary->unnamed_bytes, (double)summary->bytes);
+    if (snapshot->defect || snapshot->sampling > 1 || unrooted > usual_unrooted_share ||
+        unnamed > 0)
         putchar('\n');
     if (snapshot->defect)
         tp_print_line(
@@ -58,9 +64,13 @@ void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path)
     if (snapshot->sampling > 1)
         tp_print_line("%s holds only a sample, about 1 object in %.1f. Figures are not scaled up.",
                       path, snapshot->sampling);
-    if (unrooted > 0)
-        tp_print_line("No root in %s leads to %s object%s, shown under " TP_HEAP_NO_ROOT ".", path,
-                      tp_show_count(unrooted).text, tp_plural(unrooted));
+    if (unrooted > usual_unrooted_share)
+        tp_print_line("%s of the bytes in %s are under " TP_HEAP_NO_ROOT
+                      "; string literals and type objects need none.",
+                      tp_show_share(unrooted).text, path);
+    if (unnamed > 0)
+        tp_print_line("%s of the bytes in %s have types that the runtime did not name.",
+                      tp_show_share(unnamed).text, path);
 }
 
 void tp_heap_print_path(tp_heap_paths *paths, uint32_t path)

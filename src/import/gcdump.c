@@ -127,7 +127,7 @@ static uint32_t read_count(parser *p, size_t min_item_bytes)
 static char *copy_type_name(const char *name, uint32_t index)
 {
     if (*name == '\0')
-        return tp_format("[unnamed type %u]", index);
+        return tp_format(TP_HEAP_UNNAMED_PREFIX "%u]", index);
     char *copy = tp_strdup(name);
     char *size_class = strstr(copy, " (Bytes > ");
     if (size_class)

@@ -57,6 +57,8 @@ struct tp_heap_events {
     uint64_t edges_claimed; /* by the nodes so far */
     int64_t first_node_ns;
     int64_t latest_gc_end_ns;
+    uint64_t ending_thread; /* wrote that event */
+    uint64_t lost;
 };
 
 tp_heap_events *tp_heap_events_new(void)
@@ -265,18 +267,20 @@ static void read_statics(tp_heap_events *events, tp_cursor *in)
     }
 }
 
-static void read_gc_end(tp_heap_events *events, tp_cursor *in, int64_t time_ns)
+static void read_gc_end(tp_heap_events *events, tp_cursor *in, const tp_event *event)
 {
     tp_cursor_skip(in, sizeof(uint32_t)); /* its number */
-    if (tp_cursor_u32(in) == TP_GC_OLDEST_GENERATION)
-        events->latest_gc_end_ns = TP_MAX(events->latest_gc_end_ns, time_ns);
+    if (tp_cursor_u32(in) == TP_GC_OLDEST_GENERATION && event->time_ns > events->latest_gc_end_ns) {
+        events->latest_gc_end_ns = event->time_ns;
+        events->ending_thread = event->capture_thread;
+    }
 }
 
 static void read_snapshot_event(tp_heap_events *events, const tp_event *event, tp_cursor *in)
 {
     switch (event->schema->id) {
     case TP_RUNTIME_GC_END:
-        read_gc_end(events, in, event->time_ns);
+        read_gc_end(events, in, event);
         break;
     case TP_RUNTIME_BULK_NODE:
         events->first_node_ns = TP_MIN(events->first_node_ns, event->time_ns);
@@ -329,6 +333,16 @@ static void on_event(void *self, const tp_event *event)
         tp_heap_graph_set_defect(events->graph, "one of its events is damaged");
 }
 
+/* What a thread drops after it has ended the snapshot was no part of it. Mono in a browser often
+ * drops the tail of its rundown. */
+static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
+{
+    (void)time_ns;
+    tp_heap_events *events = self;
+    if (!tp_heap_events_finished(events) || capture_thread != events->ending_thread)
+        events->lost += count;
+}
+
 static void on_end(void *self, const tp_trace *trace)
 {
     tp_heap_events *events = self;
@@ -336,9 +350,9 @@ static void on_end(void *self, const tp_trace *trace)
     int64_t taken_ns = 0;
     if (!__builtin_add_overflow(trace->header.start_unix_ns, events->first_node_ns, &taken_ns))
         graph->taken_unix_ns = taken_ns;
-    if (trace->lost > 0) {
+    if (events->lost > 0) {
         char *reason = tp_format("the runtime dropped %s event%s when its buffer was full",
-                                 tp_show_count(trace->lost).text, tp_plural(trace->lost));
+                                 tp_show_count(events->lost).text, tp_plural(events->lost));
         tp_heap_graph_set_defect(graph, reason);
         free(reason);
     }
@@ -351,7 +365,8 @@ static void on_end(void *self, const tp_trace *trace)
 
 tp_sink tp_heap_events_sink(tp_heap_events *events)
 {
-    return (tp_sink){.self = events, .wants = wants, .event = on_event, .end = on_end};
+    return (tp_sink){
+        .self = events, .wants = wants, .event = on_event, .loss = on_loss, .end = on_end};
 }
 
 static const char *keep(tp_heap_graph *graph, char *text)
@@ -368,7 +383,7 @@ static void name_types(tp_heap_events *events)
     for (size_t i = 0; i < events->types.count; i++) {
         runtime_type *type = &events->types.items[i];
         if (!type->name)
-            type->name = keep(graph, tp_format("[unnamed type 0x%" PRIx64 "]", type->id));
+            type->name = keep(graph, tp_format(TP_HEAP_UNNAMED_PREFIX "0x%" PRIx64 "]", type->id));
         uint64_t path = tp_map_get(&events->module_paths, type->module);
         renumbered[i] = tp_heap_graph_add_type(
             graph, type->name, path ? tp_intern_lookup(&graph->strings, (uint32_t)path - 1) : "");

@@ -12,6 +12,7 @@ enum {
 };
 
 #define TP_HEAP_STATIC_PREFIX "[static var "
+#define TP_HEAP_UNNAMED_PREFIX "[unnamed type "
 #define TP_HEAP_LOCALS "[local vars]"
 #define TP_HEAP_OTHER_ROOTS "[other roots]"
 #define TP_HEAP_FINALIZER_QUEUE "[finalizer Handles]"

@@ -102,9 +102,8 @@ static void a_type_retains_nested_instances_once(void **state)
         tp_heap_graph *graph = random_graph(seed);
         tp_heap_paths paths = {0};
         tp_heap_summary summary = tp_heap_summary_of(graph, &paths);
-        int alive = __builtin_popcountll(reachable_without(graph, 0));
-        assert_int_equal(summary.unrooted, summary.objects - alive);
-        for (uint32_t type = 0; summary.unrooted == 0 && type < graph->types.count; type++) {
+        assert_int_equal(summary.unrooted_bytes, bytes_of(graph, ~reachable_without(graph, 0)));
+        for (uint32_t type = 0; summary.unrooted_bytes == 0 && type < graph->types.count; type++) {
             uint64_t freed = 0;
             for (uint32_t node = 0; node < graph->nodes.count; node++)
                 freed |= graph->nodes.items[node].type == type ? freed_with(graph, node) : 0;
