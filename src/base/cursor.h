@@ -36,7 +36,7 @@ typedef struct tp_utf16 {
 static inline tp_cursor tp_cursor_over(const void *bytes, size_t size)
 {
     const uint8_t *start = bytes ? bytes : (const void *)"";
-    return (tp_cursor){start, start + size, false};
+    return (tp_cursor){start, bytes ? start + size : start, false};
 }
 
 static inline size_t tp_cursor_left(const tp_cursor *cursor)

@@ -24,7 +24,8 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
     if (has_samples(profile)) {
         tp_json_string(json, "clock", tp_profile_clock(profile));
         tp_json_uint(json, "samples", profile->count);
-        tp_json_number(json, "sampled_ns", round(profile->weight));
+        tp_json_number(json, "sampled_ns",
+                       profile->unit == TP_UNIT_NANOSECONDS ? round(profile->weight) : NAN);
         tp_json_string(json, "sampler", profile->sampler);
         tp_json_string(json, "states", BASES[profile->state_basis]);
         tp_json_uint(json, "lost_samples", profile->lost_count);
@@ -40,8 +41,9 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
 static void add_stack_caveats(tp_caveats *caveats, const tp_profile *profile)
 {
     if (profile->count > 0 && profile->named_share < 1)
-        TP_PUSH(*caveats, tp_format("%s of the frames have no name.",
-                                    tp_show_share(1 - profile->named_share).text));
+        TP_PUSH(*caveats, tp_format("%s of the %sframes have no name.",
+                                    tp_show_share(1 - profile->named_share).text,
+                                    profile->has_managed ? "managed " : ""));
     if (profile->cut_count > 0)
         TP_PUSH(*caveats,
                 tp_format("%s of the stacks were cut at %u frames, so their outer callers are "
@@ -122,11 +124,30 @@ void tp_trust_warn(const tp_trace *trace, const tp_profile *profile)
 
 char *tp_trust_clock(const tp_profile *profile)
 {
+    if (profile->unit == TP_UNIT_COUNT)
+        return tp_format("%s sample%s of running code (the browser's sampler gives shares of CPU "
+                         "time, not seconds)",
+                         tp_show_count(profile->count).text, tp_plural(profile->count));
     const char *sampler = strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler;
     return tp_format("%s of %s time in %s sample%s (%s sampler, every %s)",
                      tp_show_duration(profile->weight).text, profile->cpu_clock ? "CPU" : "wall",
                      tp_show_count(profile->count).text, tp_plural(profile->count), sampler,
                      tp_show_duration((double)profile->period_ns).text);
+}
+
+const char *tp_trust_why_empty(const tp_profile *profile)
+{
+    if (!*profile->sampler)
+        return "This trace has no samples. 'tracepipe collect' records them, unless --providers or "
+               "--profile is given: then add --sampler auto.";
+    if (strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0)
+        return "No samples match. A browser app is sampled only while it runs, and only if built "
+               "with "
+               "<WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>.";
+    if (profile->state_basis == TP_STATES_SAMPLED)
+        return "No samples match. This trace's sampler sees only running threads: to see waiting "
+               "ones, record with --sampler runtime.";
+    return "No samples match. To see waiting threads too, add --state all.";
 }
 
 void tp_print_samples_report(const tp_args *args, const char *title, const tp_trace *trace,
@@ -140,13 +161,8 @@ void tp_print_samples_report(const tp_args *args, const char *title, const tp_tr
         tp_json_end_object(&json);
         return;
     }
-    if (!*profile->sampler) {
-        tp_print_line("This trace has no samples. 'tracepipe collect' records them, unless "
-                      "--providers or --profile is given: then add --sampler auto.");
-    } else if (profile->count == 0) {
-        tp_print_line("No samples match.%s", profile->state_basis == TP_STATES_SAMPLED
-                                                 ? " This trace's sampler saw only running threads."
-                                                 : "");
+    if (profile->count == 0) {
+        tp_print_line("%s", tp_trust_why_empty(profile));
     } else {
         char *clock = tp_trust_clock(profile);
         tp_print_heading("%s: %s", title, clock);

@@ -71,11 +71,15 @@ typedef enum tp_state_basis {
     TP_STATES_ESTIMATED, /* the runtime's sampler alone: known blocking calls count as waiting */
 } tp_state_basis;
 
+/* .NET in the browser samples by counting calls, not by a timer, so its profiles have the unit
+ * TP_UNIT_COUNT: shares of the time spent running, but no seconds. */
+#define TP_BROWSER_SAMPLER "browser"
+
 typedef struct tp_profile {
     tp_unit unit;
     bool cpu_clock; /* weights are CPU time, not wall time */
     tp_state_basis state_basis;
-    const char *sampler; /* "runtime", or as in wire/own_events.h; "" if these are no samples */
+    const char *sampler; /* "runtime", TP_BROWSER_SAMPLER, one of own_events.h, or "" */
     int64_t period_ns;
 
     TP_VEC(tp_function) functions;
@@ -89,10 +93,11 @@ typedef struct tp_profile {
     double weight;
     double other_state_weight; /* left out only by the state filter */
     double named_share;        /* of the managed frames; of all frames if none is managed */
-    uint64_t cut_count;        /* events whose stack lost its outer frames */
-    uint32_t max_frames;       /* the depth at which that happens */
-    uint64_t lost_count;       /* samples that the sampler dropped */
-    uint64_t overflow_count;   /* events filed under "[too many stacks]" */
+    bool has_managed;
+    uint64_t cut_count;      /* events whose stack lost its outer frames */
+    uint32_t max_frames;     /* the depth at which that happens */
+    uint64_t lost_count;     /* samples that the sampler dropped */
+    uint64_t overflow_count; /* events filed under "[too many stacks]" */
 
     tp_intern_table function_ids;
     tp_intern_table frame_ids;

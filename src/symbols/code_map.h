@@ -48,6 +48,12 @@ const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t
 /* The address to look up for frame `index` of a stack: inside the call, for a return address. */
 uint64_t tp_code_map_frame_address(const tp_code_map *map, const tp_stack *stack, uint32_t index);
 
+/* The same for an address that is known to be a return address. */
+uint64_t tp_code_map_call_address(const tp_code_map *map, uint64_t return_address);
+
+/* Whether the trace lists the process's mappings, and so has native frames in its stacks. */
+bool tp_code_map_has_mappings(const tp_code_map *map);
+
 /* Changes whenever code is replaced: at two times of one generation, an address is the same code.
  */
 uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns);

@@ -1,0 +1,44 @@
+#include "analyze/blocking.h"
+
+#include "base/text.h"
+
+/* Which of these is the leaf depends on the runtime's version, and on what it inlined. */
+static const char *const BLOCKING_CALLS[] = {
+    "System.Threading.*Wait*",
+    "System.Threading.Thread.*Sleep*",
+    "System.Threading.Thread.*Join*",
+    "System.Threading.Monitor.*Enter*",
+    "System.Threading.Lock.*Enter*",
+    "System.Threading.LowLevel*.Acquire*",
+    "System.Threading.PortableThreadPool+*ThreadStart*",
+    "System.Threading.PortableThreadPool+IOCompletionPoller.Poll*",
+    "System.Threading.TimerQueue.TimerThread*",
+    "System.Threading.Tasks.Task.*Wait*",
+    "System.GC.*WaitFor*",
+    "System.Console*.Read*",
+    "System.IO.StdInReader.*Read*",
+    "System.IO.Pipes.*.ReadCore*",
+    "System.IO.Pipes.*.WaitForConnection*",
+    "System.IO.FileSystemWatcher+RunningInstance*",
+    "System.Diagnostics.Process*.WaitFor*",
+    "System.Net.Sockets.SocketAsyncEngine.EventLoop*",
+    "System.Net.NetworkInformation.NetworkChange.*",
+    "Interop+*Wait*",
+    "Interop+*Sleep*",
+    "Interop+*Poll*",
+    "Interop+*.ReadStdin*",
+    "Interop+*.ReadConsole*",
+    "Interop+*GetQueuedCompletionStatus*",
+    "Interop+*.CFRunLoopRun*",
+};
+
+bool tp_is_blocking_call(const char *function)
+{
+    if (tp_text_starts_with(function, "System.Threading.SpinWait.") ||
+        strstr(function, ".SpinWait"))
+        return false;
+    for (size_t i = 0; i < TP_COUNT_OF(BLOCKING_CALLS); i++)
+        if (tp_text_matches(function, BLOCKING_CALLS[i]))
+            return true;
+    return false;
+}

@@ -1,0 +1,248 @@
+#include "analyze/samples.h"
+
+#include "analyze/blocking.h"
+#include "analyze/namer.h"
+#include "analyze/wall_samples.h"
+#include "base/utf.h"
+#include "wire/own_events.h"
+
+#include <math.h>
+
+struct tp_samples {
+    tp_tally *timed; /* of a sampler that sees only running threads, and knows each weight */
+    tp_wall_samples wall;
+
+    char *sampler; /* from our own event; NULL for the runtime's */
+    bool cpu_clock;
+    int64_t period_ns;
+    uint32_t max_frames;
+    uint64_t lost;
+    bool is_browser;
+};
+
+tp_samples *tp_samples_new(const tp_tally_options *options)
+{
+    tp_samples *samples = tp_alloc(1, sizeof *samples);
+    samples->timed = tp_tally_new(options);
+    samples->wall.tally = tp_tally_new(options);
+    return samples;
+}
+
+void tp_samples_free(tp_samples *samples)
+{
+    if (!samples)
+        return;
+    tp_tally_free(samples->timed);
+    tp_tally_free(samples->wall.tally);
+    tp_wall_samples_free(&samples->wall);
+    free(samples->sampler);
+    free(samples);
+}
+
+static void set_sampler(tp_samples *samples, const char *name)
+{
+    free(samples->sampler);
+    samples->sampler = tp_strdup(name);
+}
+
+static void on_own_event(tp_samples *samples, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    if (event->schema->id == TP_OWN_THREAD_CPU_TIME) {
+        tp_wall_samples_cpu_time(&samples->wall, event);
+    } else if (event->schema->id == TP_OWN_SAMPLES_LOST) {
+        samples->lost += tp_cursor_u64(&payload);
+    } else if (event->schema->id == TP_OWN_SAMPLER_INFO) {
+        samples->cpu_clock = tp_cursor_u32(&payload) == TP_OWN_CLOCK_CPU;
+        samples->period_ns = tp_cursor_i64(&payload);
+        samples->max_frames = tp_cursor_u32(&payload);
+        tp_buffer name = {0};
+        set_sampler(samples, tp_utf16_cstring(&name, tp_cursor_utf16z(&payload)));
+        tp_buffer_free(&name);
+    }
+}
+
+static void add_timed(tp_samples *samples, const tp_event *event, double weight_ns)
+{
+    if (weight_ns > 0)
+        tp_tally_add(samples->timed, event, NULL, weight_ns);
+}
+
+/* What `dotnet-trace collect-linux` writes: each sample carries its CPU time. */
+static void on_universal_sample(tp_samples *samples, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    uint64_t value = tp_cursor_varint(&payload);
+    if (!samples->sampler) {
+        set_sampler(samples, "os");
+        samples->cpu_clock = true;
+    }
+    add_timed(samples, event, (double)value);
+}
+
+static void on_sample(tp_samples *samples, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    tp_sample_kind kind =
+        tp_cursor_u32(&payload) == TP_SAMPLE_MANAGED ? TP_SAMPLE_MANAGED : TP_SAMPLE_EXTERNAL;
+    bool is_idle_marker = kind == TP_SAMPLE_EXTERNAL && !event->stack;
+    if (samples->sampler) {
+        bool has_weight = tp_cursor_left(&payload) >= sizeof(uint64_t);
+        if (!is_idle_marker)
+            add_timed(samples, event,
+                      has_weight ? (double)tp_cursor_u64(&payload) : (double)samples->period_ns);
+        return;
+    }
+    /* Only the browser's runtime opens with an empty sample. */
+    if (is_idle_marker && samples->wall.round == 0 && event->pointer_bytes == sizeof(uint32_t))
+        samples->is_browser = true;
+    tp_wall_samples_add(&samples->wall, event, kind);
+}
+
+static void on_process_info(tp_samples *samples, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    tp_buffer scratch = {0};
+    tp_cursor_utf16z(&payload); /* command line */
+    const char *os = tp_utf16_cstring(&scratch, tp_cursor_utf16z(&payload));
+    if (event->pointer_bytes == sizeof(uint32_t))
+        samples->is_browser |= strcmp(os, "Unknown") == 0 || strcasecmp(os, "Browser") == 0;
+    tp_buffer_free(&scratch);
+}
+
+static bool wants(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
+           tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
+           schema->source == TP_SOURCE_OWN ||
+           (schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0);
+}
+
+static void on_event(void *self, const tp_event *event)
+{
+    tp_source source = event->schema->source;
+    if (source == TP_SOURCE_SAMPLER)
+        on_sample(self, event);
+    else if (source == TP_SOURCE_OWN)
+        on_own_event(self, event);
+    else if (source == TP_SOURCE_EVENTPIPE)
+        on_process_info(self, event);
+    else
+        on_universal_sample(self, event);
+}
+
+tp_sink tp_samples_sink(tp_samples *samples)
+{
+    return (tp_sink){.self = samples, .wants = wants, .event = on_event};
+}
+
+/* The state of turning one tally into one view's profile. */
+typedef struct builder {
+    tp_profile *profile;
+    tp_namer *namer;
+    tp_samples_view view;
+    TP_VEC(int8_t) blocking; /* by function: 1, -1, or 0 if not yet asked */
+} builder;
+
+static void add_part(builder *build, const tp_tally_entry *entry, const tp_named_stack *stack,
+                     tp_sample part)
+{
+    if (part.count == 0 && part.weight <= 0)
+        return;
+    if (build->view.states & part.state)
+        tp_namer_add(build->namer, entry, stack, part);
+    else
+        build->profile->other_state_weight += part.weight;
+}
+
+static bool ends_in_blocking_call(builder *build, const tp_named_stack *stack)
+{
+    uint32_t function = tp_profile_frame(build->profile, stack->stack)->function;
+    TP_EXTEND(build->blocking, (size_t)function + 1);
+    if (build->blocking.items[function] == 0)
+        build->blocking.items[function] =
+            tp_is_blocking_call(build->profile->functions.items[function].name) ? 1 : -1;
+    return build->blocking.items[function] > 0;
+}
+
+/* The part of a runtime's samples during which the thread ran. */
+static double running_share(builder *build, const tp_tally_entry *entry,
+                            const tp_named_stack *stack)
+{
+    if (build->profile->state_basis == TP_STATES_MEASURED)
+        return entry->weights.main > 0 ? fmin(entry->weights.cpu / entry->weights.main, 1) : 0;
+    return entry->label == TP_SAMPLE_EXTERNAL && ends_in_blocking_call(build, stack) ? 0 : 1;
+}
+
+static void add_entry(builder *build, const tp_tally_entry *entry)
+{
+    const tp_profile *profile = build->profile;
+    bool counts_calls = profile->unit == TP_UNIT_COUNT;
+    const tp_named_stack *stack = tp_namer_name(build->namer, entry);
+    if (!stack || (counts_calls && entry->site.stack == TP_RAW_NO_STACK))
+        return;
+    bool is_sampled = profile->state_basis == TP_STATES_SAMPLED;
+    double weight = counts_calls                          ? (double)entry->count
+                    : build->view.as_stock && !is_sampled ? entry->weights.stock
+                                                          : entry->weights.main;
+    double share = is_sampled ? 1 : running_share(build, entry, stack);
+    uint64_t running = (uint64_t)llround((double)entry->count * share);
+    add_part(build, entry, stack,
+             (tp_sample){.state = TP_STATE_RUNNING, .count = running, .weight = weight * share});
+    add_part(build, entry, stack,
+             (tp_sample){.state = TP_STATE_WAITING,
+                         .count = entry->count - running,
+                         .weight = weight * (1 - share)});
+}
+
+static void describe_runtime_sampler(const tp_samples *samples, tp_samples_view view,
+                                     tp_profile *profile)
+{
+    profile->sampler = samples->wall.round > 0 ? "runtime" : "";
+    profile->period_ns = tp_wall_samples_period_ns(&samples->wall);
+    profile->max_frames = TP_RUNTIME_MAX_FRAMES;
+    profile->state_basis = samples->wall.has_cpu_times ? TP_STATES_MEASURED : TP_STATES_ESTIMATED;
+    profile->cpu_clock =
+        samples->wall.has_cpu_times && view.states == TP_STATE_RUNNING && !view.as_stock;
+    if (samples->is_browser && !view.as_stock) {
+        profile->sampler = TP_BROWSER_SAMPLER;
+        profile->unit = TP_UNIT_COUNT;
+        profile->state_basis = TP_STATES_SAMPLED;
+        profile->cpu_clock = true;
+    }
+}
+
+static void describe_own_sampler(const tp_samples *samples, tp_profile *profile)
+{
+    profile->sampler = tp_intern_string(&profile->strings, samples->sampler);
+    profile->period_ns = samples->period_ns;
+    profile->max_frames = samples->max_frames;
+    profile->state_basis = TP_STATES_SAMPLED;
+    profile->cpu_clock = samples->cpu_clock;
+}
+
+tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
+{
+    tp_wall_samples_end(&samples->wall);
+    tp_tally *tally = samples->sampler ? samples->timed : samples->wall.tally;
+    tp_tally_settle(tally);
+
+    tp_profile *profile = tp_profile_new(TP_UNIT_NANOSECONDS);
+    profile->lost_count = samples->lost;
+    if (samples->sampler)
+        describe_own_sampler(samples, profile);
+    else
+        describe_runtime_sampler(samples, view, profile);
+
+    tp_naming naming = {.lines = view.lines, .leaf_is_exact = true, .keep_gc_polls = view.as_stock};
+    builder build = {
+        .profile = profile, .namer = tp_namer_new(tally, profile, naming), .view = view};
+    TP_EACH (entry, tally->entries)
+        add_entry(&build, entry);
+    tp_namer_finish(build.namer);
+    TP_VEC_FREE(build.blocking);
+    if (profile->period_ns <= 0 && profile->count > 0)
+        profile->period_ns = (int64_t)fmin(profile->weight / (double)profile->count, 0x1p62);
+    return profile;
+}

@@ -1,0 +1,166 @@
+#include "analyze/namer.h"
+#include "wire/clr_events.h"
+
+enum {
+    /* Events wait this long for the unloads of other threads, which decide their generation. */
+    PENDING_LIMIT = 16 * 1024,
+    /* Beyond this, new stacks are counted together. */
+    RAW_STACK_LIMIT_BYTES = 1024 * 1024 * 1024,
+};
+
+tp_tally *tp_tally_new(const tp_tally_options *options)
+{
+    tp_tally *tally = tp_alloc(1, sizeof *tally);
+    tally->options = *options;
+    tp_intern_text(&tally->labels, "");
+    /* Shorter than an address, so that neither equals a real stack. */
+    tp_intern_text(&tally->raw_stacks, "");  /* TP_RAW_NO_STACK */
+    tp_intern_text(&tally->raw_stacks, "+"); /* TP_RAW_OVERFLOW */
+    return tally;
+}
+
+void tp_tally_free(tp_tally *tally)
+{
+    if (!tally)
+        return;
+    tp_intern_free(&tally->raw_stacks);
+    tp_intern_free(&tally->labels);
+    tp_map_free(&tally->thread_indexes);
+    tp_map_free(&tally->entry_indexes);
+    TP_VEC_FREE(tally->slots);
+    TP_VEC_FREE(tally->threads);
+    TP_VEC_FREE(tally->entries);
+    TP_VEC_FREE(tally->pending);
+    free(tally);
+}
+
+static uint32_t raw_stack_of(tp_tally *tally, const tp_stack *stack)
+{
+    if (!stack)
+        return TP_RAW_NO_STACK;
+    TP_EXTEND(tally->slots, (size_t)stack->slot + 1);
+    tp_stack_slot *slot = &tally->slots.items[stack->slot];
+    if (slot->serial != stack->serial) {
+        slot->serial = stack->serial;
+        slot->raw_stack =
+            tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES
+                ? TP_RAW_OVERFLOW
+                : tp_intern(&tally->raw_stacks, stack->addresses, stack->depth * sizeof(uint64_t));
+    }
+    return slot->raw_stack;
+}
+
+static uint32_t thread_of(tp_tally *tally, const tp_event *event)
+{
+    uint64_t *index = tp_map_at(&tally->thread_indexes, event->thread ^ (uint64_t)event->pid << 40);
+    if (*index == 0) {
+        TP_PUSH(tally->threads, (tp_tally_thread){.id = event->thread, .pid = event->pid});
+        *index = tally->threads.count;
+    }
+    return (uint32_t)(*index - 1);
+}
+
+tp_tally_site tp_tally_site_of(tp_tally *tally, const tp_event *event)
+{
+    return (tp_tally_site){event->time_ns, raw_stack_of(tally, event->stack),
+                           thread_of(tally, event)};
+}
+
+static int64_t slice_of(const tp_tally *tally, const tp_tally_entry *entry)
+{
+    int64_t length_ns = tally->options.time_slice_ns;
+    return length_ns > 0 ? entry->site.time_ns / length_ns : 0;
+}
+
+static bool can_merge(const tp_tally *tally, const tp_tally_entry *a, const tp_tally_entry *b)
+{
+    return a->site.stack == b->site.stack && a->site.thread == b->site.thread &&
+           a->label == b->label && a->generation == b->generation &&
+           slice_of(tally, a) == slice_of(tally, b);
+}
+
+/* The index + 1 of the entry that `added` merges with; a new, empty one if there is none. */
+static uint32_t find_entry(tp_tally *tally, const tp_tally_entry *added)
+{
+    uint64_t hash = tp_hash_mix(0, (uint64_t)added->site.stack << 32 | added->site.thread);
+    hash = tp_hash_mix(hash, (uint64_t)added->label << 32 | added->generation);
+    for (hash += (uint64_t)slice_of(tally, added) << 16;; hash++) {
+        uint64_t *index = tp_map_at(&tally->entry_indexes, hash);
+        if (*index == 0) {
+            TP_PUSH(tally->entries,
+                    (tp_tally_entry){added->site, added->label, added->generation, .count = 0});
+            *index = tally->entries.count;
+        }
+        if (can_merge(tally, &tally->entries.items[*index - 1], added))
+            return (uint32_t)*index;
+    }
+}
+
+static void merge(tp_tally *tally, const tp_tally_entry *added)
+{
+    uint32_t *last = &tally->threads.items[added->site.thread].last_entry;
+    if (*last == 0 || !can_merge(tally, &tally->entries.items[*last - 1], added))
+        *last = find_entry(tally, added);
+    tp_tally_entry *entry = &tally->entries.items[*last - 1];
+    entry->count++;
+    entry->weights.main += added->weights.main;
+    entry->weights.stock += added->weights.stock;
+    entry->weights.cpu += added->weights.cpu;
+}
+
+void tp_tally_settle(tp_tally *tally)
+{
+    TP_EACH (added, tally->pending) {
+        added->generation = tp_code_map_generation(tally->options.code, added->site.time_ns);
+        if (tally->options.time_slice_ns == TP_EVERY_EVENT)
+            TP_PUSH(tally->entries, *added);
+        else
+            merge(tally, added);
+    }
+    tally->pending.count = 0;
+}
+
+void tp_tally_add_weights(tp_tally *tally, tp_tally_site site, uint32_t label, tp_weights weights)
+{
+    const tp_filter *filter = &tally->options.filter;
+    if (!tp_filter_keeps_time(filter, site.time_ns) ||
+        !tp_filter_keeps_thread(filter, tally->threads.items[site.thread].id))
+        return;
+    TP_PUSH(tally->pending,
+            (tp_tally_entry){.site = site, .label = label, .count = 1, .weights = weights});
+    if (tally->pending.count >= PENDING_LIMIT)
+        tp_tally_settle(tally);
+}
+
+void tp_tally_add_at(tp_tally *tally, tp_tally_site site, const char *label, double weight)
+{
+    tp_tally_add_weights(tally, site, label ? tp_intern_text(&tally->labels, label) : 0,
+                         (tp_weights){.main = weight});
+}
+
+void tp_tally_add(tp_tally *tally, const tp_event *event, const char *label, double weight)
+{
+    if (tp_filter_keeps_event(&tally->options.filter, event))
+        tp_tally_add_at(tally, tp_tally_site_of(tally, event), label, weight);
+}
+
+tp_profile *tp_tally_profile(tp_tally *tally, tp_unit unit, tp_lines *lines)
+{
+    tp_tally_settle(tally);
+    tp_profile *profile = tp_profile_new(unit);
+    profile->max_frames = TP_RUNTIME_MAX_FRAMES;
+    tp_namer *namer = tp_namer_new(tally, profile, (tp_naming){.lines = lines});
+    TP_EACH (entry, tally->entries) {
+        const tp_named_stack *stack = tp_namer_name(namer, entry);
+        if (!stack)
+            continue;
+        const char *label = tp_intern_lookup(&tally->labels, entry->label);
+        tp_namer_add(namer, entry, stack,
+                     (tp_sample){.label = tp_intern_text(&profile->strings, label),
+                                 .state = TP_STATE_RUNNING,
+                                 .count = entry->count,
+                                 .weight = entry->weights.main});
+    }
+    tp_namer_finish(namer);
+    return profile;
+}
