@@ -1,0 +1,143 @@
+#include "collect/keeper.h"
+
+#include "base/units.h"
+#include "collect/roster.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* From SIGTERM to SIGKILL. */
+static const int64_t grace_ns = 3LL * TP_NS_PER_S;
+
+enum {
+    PIPE_BYTES = 64 * 1024
+};
+
+typedef struct keeper {
+    tp_keeper_setup setup;
+    tp_loop loop;
+    tp_roster roster;
+    tp_buffer tail;
+    int child_signal_fd;
+    bool command_runs;
+    bool has_children;
+    int64_t told_ns; /* when the tool left; 0 before */
+} keeper;
+
+static void tell_tool(const keeper *self, tp_keeper_news *news)
+{
+    news->pid = self->setup.command;
+    (void)send(self->setup.control_fd, news, sizeof *news, MSG_NOSIGNAL);
+}
+
+static void signal_command(const keeper *self, int number)
+{
+    if (self->command_runs && (!self->setup.leads_group || kill(-self->setup.command, number) != 0))
+        kill(self->setup.command, number);
+}
+
+static void on_stderr(void *context)
+{
+    keeper *self = context;
+    char bytes[PIPE_BYTES];
+    ssize_t count = read(self->setup.stderr_fd, bytes, sizeof bytes);
+    if (count == 0)
+        tp_loop_close(&self->loop, &self->setup.stderr_fd);
+    if (count <= 0)
+        return;
+    tp_buffer_put(&self->tail, bytes, (size_t)count);
+    if (self->tail.size > TP_KEEPER_TAIL_BYTES)
+        tp_buffer_consume(&self->tail, self->tail.size - TP_KEEPER_TAIL_BYTES);
+}
+
+static void on_child_signal(void *context)
+{
+    keeper *self = context;
+    struct signalfd_siginfo ignored;
+    if (read(self->child_signal_fd, &ignored, sizeof ignored) < 0)
+        return;
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid != self->setup.command || !self->command_runs)
+            continue;
+        self->command_runs = false;
+        on_stderr(self);
+        tp_keeper_news news = {TP_KEEPER_ENDED, .wait_status = status, .was_told = self->told_ns};
+        snprintf(news.tail, sizeof news.tail, "%s", tp_buffer_cstring(&self->tail));
+        tell_tool(self, &news);
+    }
+    self->has_children = pid == 0;
+}
+
+static void on_tool_left(void *context)
+{
+    keeper *self = context;
+    tp_loop_unwatch(&self->loop, self->setup.control_fd);
+    self->told_ns = tp_now_ns();
+    signal_command(self, SIGTERM);
+    tp_roster_listen(&self->roster, self->setup.port.fd);
+}
+
+/* Whoever reads the tool's output must see its end even if we stay. */
+static void detach(void)
+{
+    setsid();
+    prctl(PR_SET_NAME, "tracepipe-keep");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        close(fd);
+    if (chdir("/") != 0)
+        errno = 0; /* it only keeps a folder busy */
+}
+
+static void watch_children(keeper *self)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_signal, NULL);
+    self->child_signal_fd = signalfd(-1, &child_signal, SFD_NONBLOCK);
+    tp_loop_watch(&self->loop, self->child_signal_fd, on_child_signal, self);
+    raise(SIGCHLD); /* in case the real one came first */
+}
+
+static void serve(keeper *self)
+{
+    TP_EACH (runtime, self->roster.runtimes)
+        tp_runtime_resume(*runtime);
+    tp_roster_advance(&self->roster);
+    tp_loop_wait(&self->loop, TP_NS_PER_S);
+}
+
+void tp_keeper_run(tp_keeper_setup setup)
+{
+    keeper self = {.setup = setup, .command_runs = true, .has_children = true};
+    tp_roster_init(&self.roster, &self.loop);
+    detach();
+    watch_children(&self);
+    tp_loop_watch(&self.loop, setup.control_fd, on_tool_left, &self);
+    if (setup.stderr_fd >= 0) {
+        fcntl(setup.stderr_fd, F_SETFL, O_NONBLOCK);
+        tp_loop_watch(&self.loop, setup.stderr_fd, on_stderr, &self);
+    }
+    tell_tool(&self, &(tp_keeper_news){.kind = TP_KEEPER_FORKED});
+
+    while (self.command_runs || !self.told_ns) {
+        serve(&self);
+        if (self.told_ns && tp_now_ns() - self.told_ns >= grace_ns)
+            signal_command(&self, SIGKILL);
+    }
+    if (self.has_children)
+        tell_tool(&self, &(tp_keeper_news){.kind = TP_KEEPER_STAYING});
+    while (self.has_children)
+        serve(&self);
+    tp_port_remove(&self.setup.port);
+    _exit(0);
+}

@@ -1,0 +1,37 @@
+/* A command that we start, with every runtime under it waiting on a diagnostic port of ours. */
+#pragma once
+
+#include "collect/keeper.h"
+#include "collect/loop.h"
+
+typedef struct tp_launch_options {
+    const char *const *command;  /* ends with NULL */
+    const char *const *settings; /* `NAME=value` to add to its environment, ending with NULL */
+    /* Otherwise its output is hidden, and it is kept from the terminal so that Enter and Ctrl+C
+     * reach only us. */
+    bool shares_io;
+} tp_launch_options;
+
+typedef struct tp_launch {
+    pid_t pid;
+    bool ran;
+    bool ended;
+    tp_keeper_news ending; /* once it has ended */
+
+    tp_loop *loop;
+    const char *program;
+    pid_t keeper_pid;
+    int control_fd;
+    int gate_fd; /* the command waits on this before exec */
+} tp_launch;
+
+/* Makes the process, and holds it just before exec so that a sampler can attach. `*port_fd` becomes
+ * the caller's listening socket. Call it before starting a thread or handling a signal. */
+bool tp_launch_prepare(tp_launch *launch, tp_loop *loop, const tp_launch_options *options,
+                       int *port_fd, tp_error *error);
+/* Lets it run. Calling it again does nothing. */
+bool tp_launch_release(tp_launch *launch, tp_error *error);
+
+/* Ends the command if it still runs: SIGTERM, then SIGKILL. Returns its exit code as a shell
+ * would, or 0 if we ended it. */
+int tp_launch_finish(tp_launch *launch);
