@@ -73,5 +73,7 @@ int tp_target_conclude(tp_target *target, const tp_error *error)
 {
     int failure_code = error ? tp_error_report(error) : 0;
     int command_code = tp_target_close(target);
-    return error ? failure_code : command_code;
+    /* A command that fails before its runtime starts has the better explanation. */
+    return !error || (error->code == TP_EXIT_UNREACHED && command_code) ? command_code
+                                                                        : failure_code;
 }

@@ -35,7 +35,7 @@ static void begin_stop(run *self, tp_stop_reason reason)
     if (self->status->stop)
         return;
     self->status->stop = reason;
-    self->stop_ns = tp_now_ns();
+    self->stop_ns = self->next_tick_ns = tp_now_ns();
 }
 
 static void start_clock(run *self)

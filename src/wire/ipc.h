@@ -66,7 +66,7 @@ typedef struct tp_ipc_header {
 } tp_ipc_header;
 
 /* Reads TP_IPC_HEADER_BYTES. -EPROTO if the magic is not this protocol's. */
-int tp_ipc_read_header(const void *bytes, tp_ipc_header *header);
+int tp_ipc_read_header(const void *bytes, tp_ipc_header *header) __attribute__((nonnull));
 
 /* Commands and replies with no payload, or one number. Read those with the cursor. */
 int tp_ipc_write_empty(tp_buffer *out, tp_ipc_command command);
@@ -81,7 +81,7 @@ typedef struct tp_ipc_advertise {
 int tp_ipc_write_advertise(tp_buffer *out, const tp_ipc_advertise *advertise);
 
 /* Reads TP_IPC_ADVERTISE_BYTES. -EPROTO if the magic is not an advertise's. */
-int tp_ipc_read_advertise(const void *bytes, tp_ipc_advertise *advertise);
+int tp_ipc_read_advertise(const void *bytes, tp_ipc_advertise *advertise) __attribute__((nonnull));
 
 typedef enum tp_ipc_format {
     TP_IPC_FORMAT_NETPERF = 0,

@@ -1,0 +1,12 @@
+/* Which events to ask a target for, on the command line. */
+#pragma once
+
+#include "cli/args.h"
+#include "collect/plan.h"
+
+/* --providers, --profile, --clrevents, --clreventlevel, --buffersize and --buffering-mode. */
+extern const tp_option tp_plan_options[];
+
+/* The providers, sampling and buffers that those options ask for, or the default profile's. A
+ * mistake is a usage error. Free `providers`. */
+tp_plan tp_args_plan(const tp_args *args);

@@ -1,0 +1,49 @@
+/* What to record, and the sessions that this takes in one process.
+ *
+ * Stacks are per session and cost most on the JIT's events, so the events that name code have a
+ * session of their own, without stacks. They flow from the start, which keeps the names when the
+ * target is killed. Code from before then is named by a snapshot: a session stopped at once. */
+#pragma once
+
+#include "collect/profiles.h"
+#include "collect/session.h"
+
+typedef enum tp_rundown_choice {
+    TP_RUNDOWN_AS_NEEDED,
+    TP_RUNDOWN_ALWAYS,
+    TP_RUNDOWN_NEVER,
+} tp_rundown_choice;
+
+typedef struct tp_plan {
+    tp_provider_list providers;
+    bool is_default; /* nobody chose the providers */
+    tp_sampling sampling;
+    tp_rundown_choice rundown;
+    bool inlines;
+    uint32_t buffer_mb;
+    bool block_when_full;
+} tp_plan;
+
+typedef struct tp_circumstances {
+    bool from_start; /* the runtime has run no code yet */
+    bool os_samples; /* the OS sampler covers the process */
+} tp_circumstances;
+
+typedef enum tp_feed_role {
+    TP_FEED_EVENTS,
+    TP_FEED_NAMES,
+    TP_FEED_SNAPSHOT,
+    TP_FEED_ROLES,
+} tp_feed_role;
+
+/* A feed without sinks, and without providers if the role is not needed. Free its providers. */
+tp_feed tp_plan_feed(const tp_plan *plan, tp_circumstances circumstances, tp_feed_role role);
+
+/* Whether the plan adds the runtime's sampler to the providers. */
+bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_circumstances circumstances);
+
+/* Whether an event that reaches the names or the snapshot also reaches the events session. */
+bool tp_plan_repeats(const tp_plan *plan, const tp_schema *schema);
+
+/* The `NAME=value` settings that a launched command needs, ending with NULL. */
+const char *const *tp_plan_settings(const tp_plan *plan);
