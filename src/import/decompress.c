@@ -27,6 +27,7 @@ enum {
     ZIP_ENCRYPTED = 0x1,
     ZIP_HAS_DESCRIPTOR = 0x8, /* the sizes and checksum follow the data */
     ZIP_STORED = 0,
+    ZIP64_EXTRA = 1,
 };
 
 typedef enum stage {
@@ -217,6 +218,20 @@ static void seek_member(tp_decompressor *stream, tp_cursor *input)
     }
 }
 
+/* A size too large for the header is in one of the extra fields that follow the name. */
+static uint64_t zip64_stored_size(tp_cursor extras)
+{
+    while (tp_cursor_left(&extras) > 0) {
+        uint16_t kind = tp_cursor_u16(&extras);
+        tp_cursor extra = tp_cursor_split(&extras, tp_cursor_u16(&extras));
+        if (kind == ZIP64_EXTRA) {
+            (void)tp_cursor_u64(&extra); /* the plain size */
+            return tp_cursor_u64(&extra);
+        }
+    }
+    return UINT32_MAX;
+}
+
 static void read_member_head(tp_decompressor *stream, tp_cursor *input)
 {
     if (!gather(stream, input, ZIP_HEAD_BYTES))
@@ -234,6 +249,9 @@ static void read_member_head(tp_decompressor *stream, tp_cursor *input)
     size_t extra_bytes = tp_cursor_u16(&head);
     if (!gather(stream, input, ZIP_HEAD_BYTES + name_bytes + extra_bytes))
         return;
+    if (member.stored_left == UINT32_MAX)
+        member.stored_left = zip64_stored_size(tp_cursor_slice(
+            tp_buffer_cursor(&stream->gathered), ZIP_HEAD_BYTES + name_bytes, extra_bytes));
     tp_buffer_clear(&stream->gathered);
     stream->member = member;
     stream->stage = ZIP_DATA;
@@ -243,8 +261,6 @@ static void read_member_head(tp_decompressor *stream, tp_cursor *input)
         start_inflating(stream, -MAX_WBITS);
     else if (member.method != ZIP_STORED)
         fail(stream, "a compression method other than deflate");
-    else if (member.stored_left == UINT32_MAX)
-        fail(stream, "a stored member of unstated size");
 }
 
 static void check_trace_member(tp_decompressor *stream, uint32_t expected_crc)

@@ -3,7 +3,7 @@
 
 /** Joins buffers, byte values and nested lists of them. */
 export const join = (...parts) =>
-  Buffer.concat(parts.flat(Infinity).map((part) => (typeof part === "number" ? Buffer.of(part) : part)));
+  Buffer.concat(parts.flat(Infinity).map((part) => (typeof part === 'number' ? Buffer.of(part) : part)));
 
 const integer = (bytes) => (value) => {
   const buffer = Buffer.alloc(8);
@@ -13,7 +13,7 @@ const integer = (bytes) => (value) => {
 export const [u16, u32, u64] = [2, 4, 8].map(integer);
 export const f32 = (value) => Buffer.from(Float32Array.of(value).buffer);
 export const f64 = (value) => Buffer.from(Float64Array.of(value).buffer);
-export const utf16 = (text) => Buffer.from(`${text}\0`, "utf16le");
+export const utf16 = (text) => Buffer.from(`${text}\0`, 'utf16le');
 
 export function varuint(value) {
   const bytes = [];
@@ -25,7 +25,6 @@ export const varint = (value) => varuint((BigInt(value) << 1n) ^ (BigInt(value) 
 export const utf8 = (text) => join(varuint(Buffer.byteLength(text)), Buffer.from(text));
 export const sized16 = (...parts) => join(u16(join(parts).length), parts);
 
-// prettier-ignore
 export const Type = {
   object: 1, bool32: 3, utf16Unit: 4, i8: 5, u8: 6, i16: 7, u16: 8, i32: 9, u32: 10, i64: 11, u64: 12,
   f32: 13, f64: 14, decimal: 15, dateTime: 16, guid: 17, string: 18, array: 19, varint: 20, varuint: 21,
@@ -46,7 +45,6 @@ const stackRows = (firstId, stacks, pointerSize) => [
 ];
 
 const NO_GUID = Buffer.alloc(16);
-// prettier-ignore
 const BLANK = {
   type: 0, sequence: 0, thread: 0, capture: 0, cpu: 0, stack: 0, ticks: 0, labels: 0,
   activity: NO_GUID, related: NO_GUID, sorted: false, payload: Buffer.alloc(0),
@@ -111,13 +109,13 @@ class Trace {
   /** Each event has some of the members of BLANK. */
   events(events, options) {
     const [header, ...rows] = this.rows(events, options);
-    let end = this.block("events", header, rows) + header.length;
+    let end = this.block('events', header, rows) + header.length;
     for (const row of rows) this.eventEnds.push((end += row.length));
     return this;
   }
 
   stacks(firstId, stacks) {
-    this.block("stacks", stackRows(firstId, stacks, this.pointerSize));
+    this.block('stacks', stackRows(firstId, stacks, this.pointerSize));
     return this;
   }
 }
@@ -127,14 +125,14 @@ export const fields6 = (fields) =>
   join(u16(Object.keys(fields).length), Object.entries(fields).map(([name, type]) => sized16(utf8(name), type)));
 
 export class Trace6 extends Trace {
-  static KINDS = ["end", "trace", "events", "metadata", "point", "stacks", "threads", "remove", "labels", "future"];
+  static KINDS = ['end', 'trace', 'events', 'metadata', 'point', 'stacks', 'threads', 'remove', 'labels', 'future'];
   version = 6;
 
-  constructor({ pointerSize = 8, keys = { ProcessId: "77", HardwareThreadCount: "4" } } = {}) {
+  constructor({ pointerSize = 8, keys = { ProcessId: '77', HardwareThreadCount: '4' } } = {}) {
     super();
     this.pointerSize = pointerSize;
-    this.raw(Buffer.from("Nettrace"), u32(0), u32(6), u32(0));
-    this.block("trace", clock(pointerSize), u32(Object.keys(keys).length), Object.entries(keys).flat().map(utf8));
+    this.raw(Buffer.from('Nettrace'), u32(0), u32(6), u32(0));
+    this.block('trace', clock(pointerSize), u32(Object.keys(keys).length), Object.entries(keys).flat().map(utf8));
   }
 
   /** Returns the offset of the block's content. */
@@ -144,38 +142,38 @@ export class Trace6 extends Trace {
     return this.size - content.length;
   }
 
-  metadata(type, { provider = "Test", id = type, name = `Event${type}`, fields = {}, optional = [] } = {}) {
+  metadata(type, { provider = 'Test', id = type, name = `Event${type}`, fields = {}, optional = [] } = {}) {
     const row = sized16(varuint(type), utf8(provider), varuint(id), utf8(name), fields6(fields), sized16(optional));
-    this.block("metadata", u16(0), row);
+    this.block('metadata', u16(0), row);
     return this;
   }
 
   thread(index, { id = index, pid, name } = {}) {
     const details = [[3, varuint(id)], pid ? [2, varuint(pid)] : [], name ? [1, utf8(name)] : []];
-    this.block("threads", sized16(varuint(index), details));
+    this.block('threads', sized16(varuint(index), details));
     return this;
   }
 
   removeThread(index, sequence) {
-    this.block("remove", varuint(index), varuint(sequence));
+    this.block('remove', varuint(index), varuint(sequence));
     return this;
   }
 
   /** Each list is an array of `[kind, ...encoded value]`. */
   labels(firstId, lists) {
     const encode = (list) => list.map(([kind, ...value], i) => [kind | (i === list.length - 1 ? 0x80 : 0), value]);
-    this.block("labels", u32(firstId), u32(lists.length), lists.map(encode));
+    this.block('labels', u32(firstId), u32(lists.length), lists.map(encode));
     return this;
   }
 
   /** `threads` holds `[index, sequence]` pairs. */
   sequencePoint(ticks, threads, flags = 0) {
-    this.block("point", u64(ticks), u32(flags), u32(threads.length), threads.flat().map(varuint));
+    this.block('point', u64(ticks), u32(flags), u32(threads.length), threads.flat().map(varuint));
     return this;
   }
 
   end() {
-    this.block("end");
+    this.block('end');
     return this.bytes();
   }
 }
@@ -193,14 +191,14 @@ export const fields5 = (fields) =>
   );
 
 export class Trace4 extends Trace {
-  static NAMES = { events: "EventBlock", metadata: "MetadataBlock", stacks: "StackBlock", point: "SPBlock" };
+  static NAMES = { events: 'EventBlock', metadata: 'MetadataBlock', stacks: 'StackBlock', point: 'SPBlock' };
   version = 4;
 
   constructor({ pointerSize = 8 } = {}) {
     super();
     this.pointerSize = pointerSize;
-    this.raw(Buffer.from("Nettrace"), string32("!FastSerialization.1"));
-    this.raw(objectHead("Trace", 4), clock(pointerSize), u32(77), u32(4), u32(1_000_000), 6);
+    this.raw(Buffer.from('Nettrace'), string32('!FastSerialization.1'));
+    this.raw(objectHead('Trace', 4), clock(pointerSize), u32(77), u32(4), u32(1_000_000), 6);
   }
 
   block(kind, ...parts) {
@@ -211,17 +209,17 @@ export class Trace4 extends Trace {
   }
 
   /** `tags` holds `[kind, encoded value]` pairs. */
-  metadata(type, { provider = "Test", id = type, name = `Event${type}`, version = 0, fields = {}, tags = [] } = {}) {
+  metadata(type, { provider = 'Test', id = type, name = `Event${type}`, version = 0, fields = {}, tags = [] } = {}) {
     const payload = join(
       [u32(type), utf16(provider), u32(id), utf16(name), u64(0), u32(version), u32(4), fields4(fields)],
       tags.map(([kind, value]) => [u32(join(value).length), kind, value]),
     );
-    this.block("metadata", this.rows([{ payload }]));
+    this.block('metadata', this.rows([{ payload }]));
     return this;
   }
 
   sequencePoint(ticks, threads) {
-    this.block("point", u64(ticks), u32(threads.length), threads.map(([id, sequence]) => [u64(id), u32(sequence)]));
+    this.block('point', u64(ticks), u32(threads.length), threads.map(([id, sequence]) => [u64(id), u32(sequence)]));
     return this;
   }
 
