@@ -11,6 +11,7 @@ typedef struct tp_own_stream {
     uint32_t pid;
     int64_t origin_ns;
     int64_t time_ns; /* that the next event gets */
+    uint64_t stacks; /* delivered so far */
     tp_buffer payload;
 } tp_own_stream;
 
@@ -36,6 +37,7 @@ typedef struct tp_own_method {
 } tp_own_method;
 
 int64_t tp_monotonic_ns(void);
+int64_t tp_thread_cpu_ns(void); /* of the caller */
 
 /* The header of a trace of a local process, whose time 0 is `start_ns`. */
 tp_trace_header tp_own_header(uint32_t pid, int64_t start_ns);

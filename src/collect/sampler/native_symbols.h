@@ -1,0 +1,47 @@
+/* The functions of ELF files, the vDSO and the kernel, read once for all sampled processes. */
+#pragma once
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "collect/sampler/procfs.h"
+#include "wire/elf.h"
+
+#define TP_VDSO_PATH "[vdso]"
+#define TP_KERNEL_PATH "[kernel]"
+
+typedef struct tp_native_function {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* mangled */
+    bool global;
+} tp_native_function;
+
+typedef struct tp_native_image {
+    TP_VEC(tp_native_function) functions; /* by address */
+    tp_buffer names;
+    char build_id[TP_ELF_BUILD_ID_TEXT_BYTES];
+    bool is_elf;
+    bool has_code;   /* whether the mapping that it was read for holds its code */
+    uint64_t origin; /* the virtual address of that mapping */
+} tp_native_image;
+
+/* A zeroed one is empty. */
+typedef struct tp_native_symbols {
+    tp_intern_table paths; /* of mappings, kept for their users */
+    tp_intern_table keys;
+    TP_VEC(tp_native_image *) images; /* by key */
+    tp_native_image *kernel;
+} tp_native_symbols;
+
+void tp_native_symbols_free(tp_native_symbols *symbols);
+
+/* Never NULL: an image that cannot be read has no functions. */
+const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
+                                          const tp_mapping *mapping);
+const tp_native_image *tp_native_kernel(tp_native_symbols *symbols);
+
+/* The function that holds a virtual address, or NULL. */
+const tp_native_function *tp_native_function_at(const tp_native_image *image, uint64_t address);
+
+/* Maps the file behind a mapping, as its process sees it, unless it has since been replaced. */
+bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file *file);
