@@ -54,5 +54,6 @@ bool tp_debug_file_map(const tp_elf *elf, const char *root, const char *path, tp
     return *name &&
            (try_path(tp_format("%s%.*s%s", root, folder, path, name), &wanted, file) ||
             try_path(tp_format("%s%.*s.debug/%s", root, folder, path, name), &wanted, file) ||
-            try_path(tp_format("%s" DEBUG_FOLDER "%.*s%s", root, folder, path, name), &wanted, file));
+            try_path(tp_format("%s" DEBUG_FOLDER "%.*s%s", root, folder, path, name), &wanted,
+                     file));
 }

@@ -31,7 +31,7 @@ typedef struct {
 struct tp_managed_names {
     tp_arena arena;
     TP_VEC(known_code) code;
-    tp_map code_by_start; /* to an index + 1 */
+    tp_map code_by_start;      /* to an index + 1 */
     TP_VEC(tp_cursor) entries; /* the payloads of ReadyToRun entry events */
     tp_map entries_by_address; /* to an index + 1 */
     TP_VEC(known_module) modules;
@@ -240,7 +240,8 @@ static void open_file(naming *pass, uint64_t index)
             continue;
         pass->has_assembly = true;
         pass->module_id = module->id;
-        pass->image_address = mapping->start - mapping->file_offset + (uint64_t)(bytes.at - file.at);
+        pass->image_address =
+            mapping->start - mapping->file_offset + (uint64_t)(bytes.at - file.at);
         return;
     }
 }
@@ -273,7 +274,8 @@ static void name_precompiled(naming *pass, const sampled_address *sampled)
         part = tp_ready_to_run_find(&pass->assembly, owner.start - 1, &owner);
     if (part != TP_READY_TO_RUN_FUNCTION)
         return;
-    uint64_t entry = tp_map_get(&pass->names->entries_by_address, pass->image_address + owner.start);
+    uint64_t entry =
+        tp_map_get(&pass->names->entries_by_address, pass->image_address + owner.start);
     if (entry)
         write_entry(pass, pass->names->entries.items[entry - 1], pass->image_address + range.start,
                     pass->image_address + range.end);
@@ -298,7 +300,8 @@ void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream)
     naming pass = {.names = names, .stream = stream};
     size_t next = 0;
     TP_EACH (sampled, names->sampled) {
-        for (; next < names->code.count && names->code.items[next].start <= sampled->address; next++) {
+        for (; next < names->code.count && names->code.items[next].start <= sampled->address;
+             next++) {
             const known_code *code = &names->code.items[next];
             if (code->end > sampled->address && code->rundown.at)
                 tp_own_rundown_copy(stream, code->version, code->rundown);

@@ -142,8 +142,8 @@ bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file 
 const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
                                           const tp_mapping *mapping)
 {
-    char *key =
-        tp_format("%" PRIu64 " %" PRIu64 " %s", mapping->inode, mapping->file_offset, mapping->path);
+    char *key = tp_format("%" PRIu64 " %" PRIu64 " %s", mapping->inode, mapping->file_offset,
+                          mapping->path);
     uint32_t index = tp_intern_text(&symbols->keys, key);
     free(key);
     if (index < symbols->images.count)

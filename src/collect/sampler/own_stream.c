@@ -32,7 +32,10 @@ typedef enum {
     SAMPLES_LOST,
 } event_kind;
 
-#define FIELD(text, code) {.name = (text), .type = TP_TYPE_##code}
+#define FIELD(text, code)                      \
+    {                                          \
+        .name = (text), .type = TP_TYPE_##code \
+    }
 
 static const tp_wire_field sampler_info[] = {FIELD("Clock", U32), FIELD("PeriodNs", U64),
                                              FIELD("MaxFrames", U32), FIELD("Sampler", UTF16Z)};
@@ -43,13 +46,23 @@ static const tp_wire_field native_module[] = {
     FIELD("Kind", U32),     FIELD("Path", UTF16Z), FIELD("BuildId", UTF16Z)};
 static const tp_wire_field samples_lost[] = {FIELD("Count", U64)};
 
-#define OWN(kind, text, list)                                                             \
-    [kind] = {.index = (kind), .source = TP_SOURCE_OWN, .provider = TP_OWN_PROVIDER,      \
-              .name = (text), .id = TP_OWN_##kind, .level = LEVEL_INFORMATIONAL,          \
-              .fields = (list), .field_count = TP_COUNT_OF(list)}
-#define RUNDOWN(kind, event, event_version, mask)                                         \
-    [kind] = {.index = (kind), .source = TP_SOURCE_RUNDOWN, .provider = TP_RUNDOWN_PROVIDER, \
-              .name = "", .id = (event), .version = (event_version), .keywords = (mask),  \
+#define OWN(kind, text, list)               \
+    [kind] = {.index = (kind),              \
+              .source = TP_SOURCE_OWN,      \
+              .provider = TP_OWN_PROVIDER,  \
+              .name = (text),               \
+              .id = TP_OWN_##kind,          \
+              .level = LEVEL_INFORMATIONAL, \
+              .fields = (list),             \
+              .field_count = TP_COUNT_OF(list)}
+#define RUNDOWN(kind, event, event_version, mask) \
+    [kind] = {.index = (kind),                    \
+              .source = TP_SOURCE_RUNDOWN,        \
+              .provider = TP_RUNDOWN_PROVIDER,    \
+              .name = "",                         \
+              .id = (event),                      \
+              .version = (event_version),         \
+              .keywords = (mask),                 \
               .level = LEVEL_INFORMATIONAL}
 
 static const tp_schema schemas[] = {
@@ -60,7 +73,8 @@ static const tp_schema schemas[] = {
                 .id = TP_SAMPLE_EVENT,
                 .level = LEVEL_VERBOSE},
     RUNDOWN(METHOD, TP_RUNDOWN_METHOD, METHOD_EVENT_VERSION, JIT_KEYWORDS),
-    RUNDOWN(METHOD_WITH_CODE_ID, TP_RUNDOWN_METHOD, METHOD_EVENT_VERSION_WITH_CODE_ID, JIT_KEYWORDS),
+    RUNDOWN(METHOD_WITH_CODE_ID, TP_RUNDOWN_METHOD, METHOD_EVENT_VERSION_WITH_CODE_ID,
+            JIT_KEYWORDS),
     RUNDOWN(MODULE, TP_RUNDOWN_MODULE, MODULE_EVENT_VERSION, LOADER_KEYWORD),
     OWN(SAMPLER_INFO, "SamplerInfo", sampler_info),
     OWN(THREAD_NAME, "ThreadName", thread_name),

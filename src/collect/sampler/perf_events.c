@@ -68,7 +68,8 @@ static bool explain_thread_refusal(int cause, uint32_t thread, tp_error *error)
                        "limit that `ulimit -Hn` shows.");
     if (cause == EACCES || cause == EPERM)
         return tp_fail(error, TP_EXIT_UNREACHED,
-                       "this user may not sample process %u. Run as its owner, or as root.", thread);
+                       "this user may not sample process %u. Run as its owner, or as root.",
+                       thread);
     return tp_fail(error, TP_EXIT_FAILED, "the kernel cannot sample thread %u (%s).", thread,
                    strerror(cause));
 }
@@ -271,7 +272,8 @@ static bool parse_record(const tp_perf_events *events, struct perf_event_header 
         record->chain = body;
         return !body.failed;
     }
-    tp_cursor ending = tp_cursor_slice(body, tp_cursor_left(&body) - identity_bytes, identity_bytes);
+    tp_cursor ending =
+        tp_cursor_slice(body, tp_cursor_left(&body) - identity_bytes, identity_bytes);
     parse_identity(events, &ending, record);
     switch (header.type) {
     case PERF_RECORD_MMAP2:

@@ -54,9 +54,9 @@ struct tp_sampler {
     int64_t period_ns;
     bool started;
     tp_perf_events *events;
-    tp_perf_records records; /* read but not yet delivered, by time */
+    tp_perf_records records;     /* read but not yet delivered, by time */
     TP_VEC(idle_marker) markers; /* likewise */
-    tp_map processes;        /* by pid */
+    tp_map processes;            /* by pid */
     tp_native_symbols symbols;
     TP_VEC(watcher *) watchers;
 };
@@ -90,7 +90,8 @@ static process *need_process(tp_sampler *sampler, uint32_t pid)
     found->space = (tp_address_space){
         .stream = &found->stream,
         .symbols = &sampler->symbols,
-        .managed = tp_managed_names_new(pid != sampler->options.pid || sampler->options.before_exec),
+        .managed =
+            tp_managed_names_new(pid != sampler->options.pid || sampler->options.before_exec),
     };
     *tp_map_at(&sampler->processes, pid) = (uintptr_t)found;
     return found;
@@ -156,7 +157,8 @@ static bool keeps_running(const tp_sampler *sampler, const tp_perf_record *sampl
 {
     const tp_perf_record *end = sampler->records.items + sampler->records.count;
     int64_t deadline_ns = sample->time_ns + sampler->period_ns + sampler->period_ns / 2;
-    for (const tp_perf_record *next = sample + 1; next < end && next->time_ns <= deadline_ns; next++)
+    for (const tp_perf_record *next = sample + 1; next < end && next->time_ns <= deadline_ns;
+         next++)
         if (next->kind == TP_PERF_SAMPLE && next->thread == sample->thread &&
             next->origin == sample->origin)
             return true;
