@@ -4,8 +4,7 @@
  * the rewriter sets a barrier, and holds newer events back until every source has passed it. */
 #include "export/nettrace.h"
 
-#include "base/arena.h"
-#include "base/memory.h"
+#include "base/intern.h"
 #include "base/units.h"
 #include "export/nettrace_file.h"
 #include "wire/nettrace_writer.h"
@@ -41,6 +40,8 @@ struct tp_rewriter {
     uint32_t pid;
     TP_VEC(source *) sources;
     TP_VEC(tp_nettrace_label) labels;
+    tp_map thread_names; /* to ids in `names`, until an event tells the thread's process */
+    tp_intern_table names;
     tp_rewriter_totals totals;
 
     int64_t watermark_ns; /* the lowest of the sources' */
@@ -238,6 +239,16 @@ static void add_labels(tp_rewriter *rewriter, const tp_event *event, tp_nettrace
     out->label_count = event->label_count;
 }
 
+static void name_thread(tp_rewriter *rewriter, const tp_event *event)
+{
+    const uint64_t *id = tp_map_find(&rewriter->thread_names, event->thread);
+    if (!id)
+        return;
+    require(tp_nettrace_write_thread(rewriter->writer, event->pid, event->thread,
+                                     tp_intern_lookup(&rewriter->names, (uint32_t)*id)));
+    tp_map_remove(&rewriter->thread_names, event->thread);
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     source *from = self;
@@ -266,6 +277,8 @@ static void on_event(void *self, const tp_event *event)
         .payload = event->payload,
         .payload_bytes = event->payload_bytes,
     };
+    if (rewriter->names.entries.count > 0)
+        name_thread(rewriter, event);
     if (event->label_count > 0)
         add_labels(rewriter, event, &out);
     if (time_ns > rewriter->barrier_ns) {
@@ -324,8 +337,8 @@ static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t
 
 static void on_thread_name(void *self, uint64_t thread, const char *name)
 {
-    source *from = self;
-    require(tp_nettrace_write_thread(from->rewriter->writer, from->pid, thread, name));
+    tp_rewriter *rewriter = ((source *)self)->rewriter;
+    *tp_map_at(&rewriter->thread_names, thread) = tp_intern_text(&rewriter->names, name);
 }
 
 tp_sink tp_rewriter_add_source(tp_rewriter *rewriter)
@@ -350,7 +363,7 @@ tp_sink tp_rewriter_add_source(tp_rewriter *rewriter)
 tp_rewriter *tp_rewriter_open(const tp_rewriter_options *options, tp_error *error)
 {
     tp_nettrace_file file;
-    if (!tp_nettrace_file_create(&file, options->path, options->input, error))
+    if (!tp_nettrace_file_create(&file, options->path, options->stream, error))
         return NULL;
     tp_rewriter *rewriter = tp_alloc(1, sizeof *rewriter);
     rewriter->file = file;
@@ -401,6 +414,8 @@ bool tp_rewriter_close(tp_rewriter *rewriter, bool complete, tp_rewriter_totals 
     TP_VEC_FREE(rewriter->sources);
     TP_VEC_FREE(rewriter->labels);
     TP_VEC_FREE(rewriter->held);
+    tp_map_free(&rewriter->thread_names);
+    tp_intern_free(&rewriter->names);
     tp_nettrace_writer_free(rewriter->writer);
     tp_buffer_free(&rewriter->blocks);
     free(rewriter);

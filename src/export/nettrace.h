@@ -8,12 +8,14 @@
 #include "base/error.h"
 #include "model/event.h"
 
+#include <stdio.h>
+
 typedef struct tp_rewriter tp_rewriter;
 
 typedef struct tp_rewriter_options {
-    const char *path;  /* "-" is standard output */
-    const char *input; /* a file that must not be overwritten, or NULL */
-    uint32_t version;  /* 4 or 6; 0 takes 6 if the header's version is 6, else 4 */
+    const char *path; /* "-" is standard output */
+    FILE *stream;     /* if not NULL, written straight through in place of `path`, and left open */
+    uint32_t version; /* 4 or 6; 0 takes 6 if the header's version is 6, else 4 */
     /* The file's process and time 0. If NULL, the first header that a source delivers. */
     const tp_trace_header *header;
 } tp_rewriter_options;

@@ -7,15 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool tp_nettrace_file_create(tp_nettrace_file *file, const char *path, const char *input,
-                             tp_error *error)
+bool tp_nettrace_file_create(tp_nettrace_file *file, const char *path, FILE *given, tp_error *error)
 {
-    FILE *stream = tp_file_create(path, input, error);
+    FILE *stream = given ? given : tp_file_create(path, NULL, error);
     if (!stream)
         return false;
     struct stat status;
     bool regular = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
-    *file = (tp_nettrace_file){tp_strdup(path), stream, .rewinds = regular && stream != stdout};
+    *file = (tp_nettrace_file){tp_strdup(path), stream, .borrowed = given != NULL,
+                               .rewinds = regular && !given && stream != stdout};
     return true;
 }
 
@@ -93,7 +93,7 @@ bool tp_nettrace_file_close(tp_nettrace_file *file, tp_buffer *last, bool comple
     commit(file, last, last->size);
     if (file->bytes == 0 && file->rewinds)
         (void)unlink(file->path);
-    bool closed = tp_file_close(file->stream, file->path, error);
+    bool closed = file->borrowed || tp_file_close(file->stream, file->path, error);
     bool written = tp_nettrace_file_check(file, error);
     free(file->path);
     return closed && written;

@@ -8,13 +8,15 @@
 typedef struct tp_nettrace_file {
     char *path;
     FILE *stream; /* only its descriptor is used */
+    bool borrowed;
     bool rewinds; /* a regular file, in which a provisional ending can be overwritten */
     uint32_t version;
     uint64_t bytes;
     int failure; /* the errno of the first write that failed */
 } tp_nettrace_file;
 
-bool tp_nettrace_file_create(tp_nettrace_file *file, const char *path, const char *input,
+/* Creates `path`, unless an open stream is given for it. */
+bool tp_nettrace_file_create(tp_nettrace_file *file, const char *path, FILE *given,
                              tp_error *error);
 
 /* Writes whole blocks, and empties `blocks`. */

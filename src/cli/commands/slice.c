@@ -1,0 +1,38 @@
+#include "cli/formats/nettrace.h"
+#include "cli/input.h"
+
+static const tp_option OPTIONS[] = {
+    {"output", "-o", TP_OPTION_PATH, "FILE", "where to write; - for standard output"},
+    {"from", NULL, TP_OPTION_DURATION, "TIME", "keep events from this long after the start"},
+    {"to", NULL, TP_OPTION_DURATION, "TIME", "keep events before this long after the start"},
+    {"thread", NULL, TP_OPTION_TEXT, "ID,...", "keep these threads; repeats"},
+    {0},
+};
+
+static int run(const tp_args *args)
+{
+    const char *output = tp_args_text(args, "output", NULL);
+    if (!output)
+        tp_usage_error(args, "name the new file with -o, such as -o part.nettrace.");
+    tp_error error;
+    if (!tp_convert(args, &tp_format_nettrace, tp_args_operand(args, 0), output, &error))
+        return tp_error_report(&error);
+    return TP_EXIT_OK;
+}
+
+const tp_command tp_command_slice = {
+    .name = "slice",
+    .usage = "FILE -o OUT [OPTIONS]",
+    .summary = "cut a time range, threads or providers out of a trace",
+    .details = "The result is a valid trace, on the same clock. It also keeps the events that name "
+               "code, wherever they are.",
+    .examples = {"tracepipe slice app.nettrace -o spike.nettrace --from 10s --to 12s",
+                 "tracepipe slice app.nettrace -o main.nettrace --thread 4711",
+                 "tracepipe slice app.nettrace -o shop.nettrace --provider 'Example-*'"},
+    .topic = TP_TOPIC_READ,
+    .rank = 50,
+    .min_operands = 1,
+    .max_operands = 1,
+    .options = {OPTIONS, tp_nettrace_options, tp_input_options},
+    .run = run,
+};

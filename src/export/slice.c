@@ -1,0 +1,169 @@
+#include "export/slice.h"
+
+#include "base/text.h"
+#include "wire/clr_events.h"
+#include "wire/own_events.h"
+
+#include <strings.h>
+
+typedef enum {
+    UNWANTED,
+    WANTED,         /* if the filter keeps it */
+    CONTEXT = 2,    /* a bit: kept at any time, on any thread */
+    PER_THREAD = 4, /* a bit: kept at any time, on the chosen threads */
+} role;
+
+/* A capture thread. */
+typedef struct tp_slice_writer {
+    uint64_t thread;
+    bool speaks_for_others; /* as a sampler's thread does */
+    bool past_the_end;      /* it has written an event after the range */
+} writer;
+
+static bool runtime_event_names_things(uint32_t id)
+{
+    enum {
+        TYPES = 15,
+        METHOD_DETAILS = 72,
+        FIRST_METHOD_OR_LOADER = 137,
+        JIT_STARTED = 145, /* among them, but only a timing */
+        IL_MAP = 190,
+    };
+    return id == TYPES || id == METHOD_DETAILS || id == IL_MAP ||
+           (id >= FIRST_METHOD_OR_LOADER && id <= TP_RUNTIME_R2R_ENTRY && id != JIT_STARTED);
+}
+
+static role context_role(const tp_schema *schema)
+{
+    enum {
+        RICH_DEBUG_INFO = 189
+    };
+    switch (schema->source) {
+    case TP_SOURCE_RUNDOWN:
+    case TP_SOURCE_EVENTPIPE:
+    case TP_SOURCE_UNIVERSAL_SYSTEM:
+        return CONTEXT;
+    case TP_SOURCE_RUNTIME:
+        return runtime_event_names_things(schema->id) ? CONTEXT : UNWANTED;
+    case TP_SOURCE_PRIVATE:
+        return schema->id == RICH_DEBUG_INFO ? CONTEXT : UNWANTED;
+    case TP_SOURCE_OWN:
+        if (schema->id == TP_OWN_THREAD_NAME || schema->id == TP_OWN_THREAD_CPU_TIME)
+            return PER_THREAD;
+        return schema->id == TP_OWN_SAMPLES_LOST ? UNWANTED : CONTEXT;
+    default:
+        return UNWANTED;
+    }
+}
+
+static bool has_provider(const tp_slice *slice, const char *name)
+{
+    for (size_t i = 0; i < slice->provider_count; i++) {
+        const char *pattern = slice->providers[i];
+        if (strchr(pattern, '*') ? tp_text_matches(name, pattern) : strcasecmp(name, pattern) == 0)
+            return true;
+    }
+    return slice->provider_count == 0;
+}
+
+static bool is_sample_loss(const tp_schema *schema)
+{
+    return tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_SAMPLES_LOST);
+}
+
+static bool on_schema(void *self, const tp_schema *schema)
+{
+    tp_slice *slice = self;
+    bool wanted =
+        has_provider(slice, is_sample_loss(schema) ? TP_SAMPLE_PROVIDER : schema->provider);
+    TP_EXTEND(slice->roles, (size_t)schema->index + 1);
+    slice->roles.items[schema->index] = (uint8_t)(context_role(schema) | (wanted ? WANTED : 0));
+    return true; /* even an unwanted event tells when its thread's losses happened */
+}
+
+static writer *writer_of(tp_slice *slice, uint64_t thread)
+{
+    if (slice->recent_writer && slice->recent_writer->thread == thread)
+        return slice->recent_writer;
+    uint64_t *index = tp_map_at(&slice->writers_by_thread, thread);
+    if (*index == 0) {
+        TP_PUSH(slice->writers, (writer){.thread = thread});
+        *index = slice->writers.count;
+    }
+    return slice->recent_writer = &slice->writers.items[*index - 1];
+}
+
+static void on_event(void *self, const tp_event *event)
+{
+    tp_slice *slice = self;
+    writer *capture = writer_of(slice, event->capture_thread);
+    capture->speaks_for_others |= (uint32_t)event->thread != (uint32_t)event->capture_thread;
+    capture->past_the_end = event->time_ns >= slice->filter.to_ns;
+
+    unsigned roles = slice->roles.items[event->schema->index];
+    bool on_thread =
+        tp_filter_keeps_thread(&slice->filter, event->thread) || is_sample_loss(event->schema);
+    bool matches =
+        (roles & WANTED) && on_thread && tp_filter_keeps_time(&slice->filter, event->time_ns);
+    slice->matched += matches;
+    if (matches || (roles & CONTEXT) || ((roles & PER_THREAD) && on_thread))
+        slice->out.event(slice->out.self, event);
+}
+
+/* A loss lies between a thread's last event and `time_ns`. It is kept if it may be of this slice.
+ */
+static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
+{
+    tp_slice *slice = self;
+    const writer *capture = writer_of(slice, capture_thread);
+    bool on_thread = capture->speaks_for_others ||
+                     tp_filter_keeps_thread(&slice->filter, capture_thread) ||
+                     tp_filter_keeps_thread(&slice->filter, (uint32_t)capture_thread);
+    if (on_thread && time_ns >= slice->filter.from_ns && !capture->past_the_end)
+        slice->out.loss(slice->out.self, capture_thread, count, time_ns);
+}
+
+static void on_header(void *self, const tp_trace_header *header)
+{
+    const tp_sink *out = &((tp_slice *)self)->out;
+    out->header(out->self, header);
+}
+
+static void on_watermark(void *self, int64_t time_ns)
+{
+    const tp_sink *out = &((tp_slice *)self)->out;
+    out->watermark(out->self, time_ns);
+}
+
+static void on_thread_name(void *self, uint64_t thread, const char *name)
+{
+    const tp_sink *out = &((tp_slice *)self)->out;
+    out->thread_name(out->self, thread, name);
+}
+
+static void on_end(void *self, const tp_trace *trace)
+{
+    const tp_sink *out = &((tp_slice *)self)->out;
+    out->end(out->self, trace);
+}
+
+tp_sink tp_slice_sink(tp_slice *slice)
+{
+    return (tp_sink){
+        .self = slice,
+        .header = on_header,
+        .wants = on_schema,
+        .event = on_event,
+        .loss = on_loss,
+        .watermark = on_watermark,
+        .thread_name = on_thread_name,
+        .end = on_end,
+    };
+}
+
+void tp_slice_free(tp_slice *slice)
+{
+    TP_VEC_FREE(slice->roles);
+    TP_VEC_FREE(slice->writers);
+    tp_map_free(&slice->writers_by_thread);
+}

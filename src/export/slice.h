@@ -1,0 +1,23 @@
+/* Passes on part of a trace, with everything that its names depend on. */
+#pragma once
+
+#include "base/memory.h"
+#include "model/filter.h"
+
+typedef struct tp_slice {
+    tp_sink out;
+    tp_filter filter; /* its times and threads apply */
+    /* Whole names in any letter case, or patterns with `*`. With none, every provider is kept. */
+    const char *const *providers;
+    size_t provider_count;
+
+    uint64_t matched;      /* events that were kept for their own sake */
+    TP_VEC(uint8_t) roles; /* by schema index */
+    TP_VEC(struct tp_slice_writer) writers;
+    tp_map writers_by_thread; /* to an index + 1 */
+    struct tp_slice_writer *recent_writer;
+} tp_slice;
+
+/* Zero the slice and set its first four members; `out` must have every function but `wants`. */
+tp_sink tp_slice_sink(tp_slice *slice);
+void tp_slice_free(tp_slice *slice);
