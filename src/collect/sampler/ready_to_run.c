@@ -16,29 +16,43 @@ enum {
 };
 #endif
 
-static uint32_t row_word(const tp_assembly *assembly, size_t row, size_t word)
+static tp_cursor exception_table(const tp_assembly *assembly)
 {
-    tp_cursor bytes = tp_cursor_slice(assembly->runtime_functions,
-                                      row * ROW_BYTES + word * sizeof(uint32_t), sizeof(uint32_t));
+    enum {
+        PE_HEADER_POINTER = 0x3C,
+        EXCEPTION_DIRECTORY = 160, /* from the PE header of a 64-bit image */
+    };
+    tp_cursor pointer = tp_cursor_slice(assembly->image, PE_HEADER_POINTER, sizeof(uint32_t));
+    tp_cursor directory = assembly->image;
+    tp_cursor_skip(&directory, (uint64_t)tp_cursor_u32(&pointer) + EXCEPTION_DIRECTORY);
+    tp_cursor table = tp_assembly_at(assembly, tp_cursor_u32(&directory));
+    return tp_cursor_split(&table, tp_cursor_u32(&directory));
+}
+
+static uint32_t row_word(tp_cursor table, size_t row, size_t word)
+{
+    tp_cursor bytes =
+        tp_cursor_slice(table, row * ROW_BYTES + word * sizeof(uint32_t), sizeof(uint32_t));
     return tp_cursor_u32(&bytes);
 }
 
-static uint64_t row_offset(const tp_assembly *assembly, size_t row)
+static uint64_t row_offset(const tp_assembly *assembly, tp_cursor table, size_t row)
 {
-    tp_cursor code = tp_assembly_at(assembly, row_word(assembly, row, 0));
+    tp_cursor code = tp_assembly_at(assembly, row_word(table, row, 0));
     return code.failed ? UINT64_MAX : (uint64_t)(code.at - assembly->image.at);
 }
 
 tp_ready_to_run_part tp_ready_to_run_find(const tp_assembly *assembly, uint64_t offset,
                                           tp_file_range *range)
 {
-    size_t rows = tp_cursor_left(&assembly->runtime_functions) / ROW_BYTES;
+    tp_cursor table = exception_table(assembly);
+    size_t rows = tp_cursor_left(&table) / ROW_BYTES;
     if (rows == 0)
         return TP_READY_TO_RUN_UNKNOWN;
     size_t next = 0;
     for (size_t high = rows; next < high;) {
         size_t middle = next + (high - next) / 2;
-        if (row_offset(assembly, middle) <= offset)
+        if (row_offset(assembly, table, middle) <= offset)
             next = middle + 1;
         else
             high = middle;
@@ -47,9 +61,9 @@ tp_ready_to_run_part tp_ready_to_run_find(const tp_assembly *assembly, uint64_t 
         return TP_READY_TO_RUN_STUB;
     if (!ROW_HAS_END && next == rows)
         return TP_READY_TO_RUN_UNKNOWN;
-    uint32_t start = row_word(assembly, next - 1, 0);
-    uint32_t end = ROW_HAS_END ? row_word(assembly, next - 1, 1) : row_word(assembly, next, 0);
-    range->start = row_offset(assembly, next - 1);
+    uint32_t start = row_word(table, next - 1, 0);
+    uint32_t end = ROW_HAS_END ? row_word(table, next - 1, 1) : row_word(table, next, 0);
+    range->start = row_offset(assembly, table, next - 1);
     range->end = range->start + (end - start);
     if (offset >= range->end)
         return TP_READY_TO_RUN_STUB;
