@@ -40,7 +40,7 @@ function sourceTables({ page, slice }, fn) {
       { title: "Self", width: 62, cell: (row) => shareCell(row.self, slice.weight) },
       { title: "Total", width: 62, cell: (row) => shareCell(row.total, slice.weight) },
       { title: "Line", width: 48, cell: (row) => numberCell(String(row.line), "quiet") },
-      { title: source ? file : `${file} (source not found)`, cell: (row) => element("td", "code", row.text) },
+      { title: source ? file : `${file} (its text is not in this page)`, cell: (row) => element("td", "code", row.text) },
     ]);
     table.title = path;
     return table;

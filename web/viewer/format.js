@@ -23,6 +23,7 @@ export function formatTime(ns) {
 
 /** A point in time with all its digits, as `--from` and `--to` take it. @param {number} ns */
 export function formatInstant(ns) {
+  if (ns === 0) return "0 s";
   return ns >= 1e9 ? `${ns / 1e9} s` : `${ns / 1e6} ms`;
 }
 

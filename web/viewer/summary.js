@@ -70,7 +70,7 @@ function pauseCard(page, state) {
  * @param {import("./types.js").Comparison} comparison
  * @param {import("./types.js").Update} update
  */
-function comparisonCards({ profile }, { before, after, changes }, update) {
+function comparisonCards({ profile }, { whole, changes }, update) {
   const { format } = profile;
   const real = changes.filter((change) => change.significant);
   const table = makeTable(
@@ -82,7 +82,10 @@ function comparisonCards({ profile }, { before, after, changes }, update) {
     { onPick: (change) => update({ selected: change.function }) },
   );
   return [
-    figureCard("total", "Change", formatGrowth(before, after), [`${format(before)} → ${format(after)}`]),
+    figureCard("total", "Change in all", formatGrowth(whole.before, whole.after), [
+      `${format(whole.before)} → ${format(whole.after)}`,
+      !whole.significant && "within noise",
+    ]),
     card("hottest", "Changes beyond noise", real.length > 0 ? table : element("strong", "", "None")),
   ];
 }

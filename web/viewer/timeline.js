@@ -70,7 +70,7 @@ export class Timeline {
     if (this.page.duration_ns === 0 || current?.data.measure === "heap") return [];
     const threadName = current?.data.threads[state.thread];
     const tracks = this.profiles
-      .filter((profile) => profile === current || profile.data.measure === "cpu")
+      .filter((profile) => profile === current || ["cpu", "running"].includes(profile.data.measure))
       .map((profile) => ({ profile, thread: profile.data.threads.indexOf(threadName) }))
       .filter(({ thread }) => thread >= 0 || state.thread < 0)
       .map(({ profile, thread }) => profileTrack(profile, this.page, thread, Math.max(1, this.width / BAR_WIDTH)));
@@ -97,7 +97,7 @@ export class Timeline {
 
   /** @param {[number, number]} range */
   describeRange(range) {
-    return range.map((bucket) => formatInstant(bucket * this.page.bucket_ns)).join(" to ");
+    return range.map((bucket) => formatInstant(this.page.start_ns + bucket * this.page.bucket_ns)).join(" to ");
   }
 
   /** @param {number} x */
@@ -106,7 +106,7 @@ export class Timeline {
     const ns = this.timeAt(x);
     const slackNs = (2 * this.page.duration_ns) / this.width;
     const values = this.tracks.map((track) => [track.name, track.describe(ns, slackNs)]);
-    return [`At ${formatTime(ns)}`, ...values.filter(([, value]) => value).map((pair) => pair.join(": "))];
+    return [`At ${formatTime(this.page.start_ns + ns)}`, ...values.filter(([, value]) => value).map((pair) => pair.join(": "))];
   }
 
   /** @param {[number, number] | null} range */
@@ -151,7 +151,7 @@ export class Timeline {
       context.fillStyle = themeColour("line");
       context.fillRect(x, 0, 1, bottom + AXIS_HEIGHT - 8);
       context.fillStyle = themeColour("quiet");
-      context.fillText(ns ? formatInstant(ns) : "0", x + 4, bottom + 8);
+      context.fillText(formatInstant(this.page.start_ns + ns), x + 4, bottom + 8);
     }
   }
 }

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} PageData
  * @property {string} title
+ * @property {number} start_ns Where in the trace the page begins. Its other times count from here.
  * @property {number} duration_ns
  * @property {number} bucket_ns Samples are summed into buckets of this length.
  * @property {{name: string, value: string}[]} facts
@@ -17,7 +18,7 @@
 /** @typedef {{tone: "good" | "warn" | "quiet", text: string}} Remark */
 /** @typedef {{time_ns: number, duration_ns: number, text: string}} Pause */
 /** @typedef {{name: string, unit: string, counter: boolean, time_ns: number[], value: number[]}} Series */
-/** @typedef {"cpu" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
+/** @typedef {"cpu" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
 
 /**
  * Stack 0 is the empty stack, and a parent comes before its children. Functions from `first_label`
@@ -38,8 +39,7 @@
 /**
  * @typedef {object} Comparison
  * @property {"ns" | "bytes" | "count"} unit
- * @property {number} before
- * @property {number} after
+ * @property {Change} whole
  * @property {Change[]} changes
  */
 
@@ -50,6 +50,7 @@
  * @property {number} after
  * @property {number} noise
  * @property {boolean} significant
+ * @property {boolean} with_callees
  */
 
 /**

@@ -1,0 +1,92 @@
+#include "analyze/heap_profile.h"
+
+#include "analyze/dominators.h"
+
+/* From this depth on, a chain grows only by types that are new to it, so that a long list of
+ * alternating types does not become a stack as deep. Retained sizes stay exact. */
+enum {
+    FAITHFUL_DEPTH = 24
+};
+
+typedef struct holder {
+    uint32_t end; /* of its subtree */
+    uint32_t frame;
+    uint32_t stack;
+    uint32_t base; /* the stack that repeated types below it go on */
+    uint32_t depth;
+} holder;
+
+static uint32_t *add_type_frames(tp_profile *profile, const tp_heap_graph *graph)
+{
+    uint32_t *frames = tp_alloc(graph->types.count, sizeof *frames);
+    for (size_t i = 0; i < graph->types.count; i++) {
+        /* Without the module, since types of one name count as one in the heap reports. */
+        tp_function type = {.name = graph->types.items[i].name, .module = ""};
+        tp_frame frame = {
+            .function = tp_profile_add_function(profile, type), .file = "", .arguments = ""};
+        frames[i] = tp_profile_add_frame(profile, frame);
+    }
+    return frames;
+}
+
+static holder place_under(tp_profile *profile, const holder *parent, uint32_t frame, bool repeated)
+{
+    holder placed = *parent;
+    placed.frame = frame;
+    if (frame == parent->frame)
+        return placed;
+    if (repeated && parent->depth >= FAITHFUL_DEPTH) {
+        bool is_base = profile->stacks.items[parent->base].frame == frame;
+        placed.stack = is_base ? parent->base : tp_profile_add_stack(profile, parent->base, frame);
+        return placed;
+    }
+    placed.stack = placed.base = tp_profile_add_stack(profile, parent->stack, frame);
+    placed.depth++;
+    return placed;
+}
+
+static void add_object(tp_profile *profile, tp_map *sample_numbers, uint32_t stack, uint64_t bytes)
+{
+    uint64_t *number = tp_map_at(sample_numbers, stack);
+    if (*number == 0) {
+        TP_PUSH(profile->samples, (tp_sample){.stack = stack});
+        *number = profile->samples.count;
+    }
+    profile->samples.items[*number - 1].count++;
+    profile->samples.items[*number - 1].weight += (double)bytes;
+    profile->count++;
+    profile->weight += (double)bytes;
+}
+
+tp_profile *tp_heap_profile(const tp_heap_graph *graph)
+{
+    tp_profile *profile = tp_profile_new(TP_UNIT_BYTES);
+    TP_PUSH(profile->threads, (tp_thread){.name = ""});
+    uint32_t *frames = add_type_frames(profile, graph);
+    uint32_t *open_of_frame = tp_alloc(profile->frames.count, sizeof *open_of_frame);
+    tp_dominator_tree tree = tp_dominator_tree_of(graph);
+    tp_map sample_numbers = {0};
+
+    TP_VEC(holder) open = {0};
+    TP_PUSH(open, (holder){.end = UINT32_MAX, .frame = UINT32_MAX});
+    uint32_t first = tp_heap_is_placeholder(graph, graph->root) ? 1 : 0;
+    for (uint32_t position = first; position < tree.end[0]; position++) {
+        while (open.items[open.count - 1].end <= position)
+            open_of_frame[open.items[--open.count].frame]--;
+        const tp_heap_node *node = &graph->nodes.items[tree.node[position]];
+        uint32_t frame = frames[node->type];
+        holder placed =
+            place_under(profile, &open.items[open.count - 1], frame, open_of_frame[frame]++ > 0);
+        placed.end = tree.end[position];
+        TP_PUSH(open, placed);
+        if (node->bytes > 0)
+            add_object(profile, &sample_numbers, placed.stack, node->bytes);
+    }
+
+    TP_VEC_FREE(open);
+    tp_map_free(&sample_numbers);
+    tp_dominator_tree_free(&tree);
+    free(open_of_frame);
+    free(frames);
+    return profile;
+}

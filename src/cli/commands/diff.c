@@ -1,0 +1,294 @@
+#include "base/file.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "cli/page_output.h"
+#include "cli/trust.h"
+
+#include <math.h>
+
+static const tp_option OPTIONS[] = {
+    {"fail-above", NULL, TP_OPTION_TEXT, "PERCENT",
+     "exit with 6 if a function or the whole grew by more than this, beyond noise"},
+    {"scale", NULL, TP_OPTION_CHOICE, "auto|none|total",
+     "allow for a longer recording or a slower machine by the factor that most functions share, "
+     "not at all, or by comparing shares [auto]"},
+    {"output", "-o", TP_OPTION_PATH, "FILE", "also write a page with a red and blue flame graph"},
+    {0},
+};
+
+static const char *const SIDE_NAMES[TP_SIDES] = {"before", "after"};
+static const char *const SIDE_TITLES[TP_SIDES] = {"Before: ", "After: "};
+
+typedef struct diff {
+    const tp_args *args;
+    tp_measured sides[TP_SIDES];
+    tp_comparison comparison;
+    double limit; /* infinite without --fail-above */
+} diff;
+
+static double parse_limit(const tp_args *args)
+{
+    const char *text = tp_args_text(args, "fail-above", NULL);
+    if (!text)
+        return INFINITY;
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0)
+        tp_usage_error(args, "--fail-above takes a percentage such as 5%%, not '%s'.", text);
+    return percent / 100;
+}
+
+static tp_shown show_weight(const diff *self, double weight)
+{
+    tp_unit unit = self->comparison.merged->unit;
+    if (unit == TP_UNIT_COUNT)
+        return tp_show_count((uint64_t)llround(weight));
+    return unit == TP_UNIT_BYTES ? tp_show_bytes(weight) : tp_show_duration(weight);
+}
+
+static double growth_of(const tp_change *change)
+{
+    return change->before > 0 ? change->after / change->before - 1 : NAN;
+}
+
+static tp_shown show_growth(const tp_change *change)
+{
+    tp_shown shown = {"new"};
+    if (change->before > 0)
+        snprintf(shown.text, sizeof shown.text, "%+.1f%%", 100 * growth_of(change));
+    return shown;
+}
+
+static const char *verdict_of(const diff *self, const tp_change *change)
+{
+    bool is_time = self->comparison.merged->unit == TP_UNIT_NANOSECONDS;
+    if (!change->significant)
+        return "noise";
+    if (change->after > change->before)
+        return is_time ? "slower" : "more";
+    return is_time ? "faster" : "less";
+}
+
+static const tp_function *function_of(const diff *self, const tp_change *change)
+{
+    return &self->comparison.merged->functions.items[change->function];
+}
+
+/* The first function over the limit, else the whole if that is over it, else NULL. */
+static const tp_change *find_failure(const diff *self)
+{
+    const tp_comparison *comparison = &self->comparison;
+    if (isinf(self->limit))
+        return NULL;
+    TP_EACH (change, comparison->changes)
+        if (tp_change_exceeds(comparison, change, self->limit))
+            return change;
+    return tp_change_exceeds(comparison, &comparison->whole, self->limit) ? &comparison->whole
+                                                                          : NULL;
+}
+
+/* The caller frees it. */
+static char *describe_scale(const diff *self)
+{
+    return tp_format("The later trace is multiplied by %.3f, %s. --scale none compares them as "
+                     "recorded.",
+                     self->comparison.scale,
+                     tp_args_choice(self->args, "scale", TP_SCALING_AUTO) == TP_SCALING_AUTO
+                         ? "since most functions differ by one factor, as in a recording of "
+                           "another length or on another machine"
+                         : "to make the totals equal");
+}
+
+static void add_text_row(const diff *self, tp_table *table, const tp_change *change)
+{
+    const tp_function *function = function_of(self, change);
+    char *name = tp_format("%s%s", function->name, change->with_callees ? " (with callees)" : "");
+    tp_table_text(table, show_growth(change).text);
+    tp_table_number(table, change->before);
+    tp_table_number(table, change->after);
+    tp_table_number(table, change->noise);
+    tp_table_text(table, verdict_of(self, change));
+    tp_table_text(table, name);
+    tp_table_text(table, function->module);
+    free(name);
+}
+
+static void print_text(const diff *self)
+{
+    static const tp_column_type TYPES[] = {[TP_UNIT_NANOSECONDS] = TP_COLUMN_DURATION,
+                                           [TP_UNIT_BYTES] = TP_COLUMN_BYTES,
+                                           [TP_UNIT_COUNT] = TP_COLUMN_COUNT};
+    tp_column_type type = TYPES[self->comparison.merged->unit];
+    const tp_column columns[] = {
+        {NULL, "Change", TP_COLUMN_TEXT},
+        {NULL, "Before", type},
+        {NULL, "After", type},
+        {NULL, "Noise", type},
+        {NULL, "Verdict", TP_COLUMN_TEXT},
+        {NULL, "Function", TP_COLUMN_TEXT},
+        {NULL, "Module", TP_COLUMN_TEXT},
+        {0},
+    };
+    tp_table table = {.columns = columns, .limit = tp_row_limit(self->args, 15)};
+    TP_EACH (change, self->comparison.changes)
+        add_text_row(self, &table, change);
+
+    const tp_change *whole = &self->comparison.whole;
+    tp_print_heading("In all (%s): %s before, %s after: %s, %s", self->sides[0].name,
+                     show_weight(self, whole->before).text, show_weight(self, whole->after).text,
+                     show_growth(whole).text,
+                     whole->significant ? verdict_of(self, whole) : "within noise");
+    tp_table_print(&table);
+    tp_table_free(&table);
+    if (self->comparison.scale != 1) {
+        char *scale = describe_scale(self);
+        putchar('\n');
+        tp_print_line("%s", scale);
+        free(scale);
+    }
+}
+
+static void write_amounts(tp_json *json, const tp_change *change)
+{
+    tp_json_number(json, "before", round(change->before));
+    tp_json_number(json, "after", round(change->after));
+    tp_json_number(json, "change", growth_of(change));
+    tp_json_number(json, "noise", round(change->noise));
+    tp_json_bool(json, "significant", change->significant);
+}
+
+static void print_json(const diff *self)
+{
+    const tp_comparison *comparison = &self->comparison;
+    tp_json json = {.out = stdout};
+    tp_json_begin_object(&json, NULL);
+    tp_json_string(&json, "measure", self->sides[0].name);
+    for (int side = 0; side < TP_SIDES; side++) {
+        tp_json_begin_object(&json, SIDE_NAMES[side]);
+        tp_trust_json(&json, self->sides[side].input.trace, self->sides[side].profile);
+        tp_json_end_object(&json);
+    }
+    tp_json_number(&json, "scale", comparison->scale);
+    tp_json_bool(&json, "failed", find_failure(self) != NULL);
+    tp_json_begin_object(&json, "total");
+    write_amounts(&json, &comparison->whole);
+    tp_json_end_object(&json);
+    tp_json_begin_array(&json, "rows");
+    size_t limit = tp_row_limit(self->args, 0);
+    for (size_t i = 0; i < comparison->changes.count && (limit == 0 || i < limit); i++) {
+        const tp_change *change = &comparison->changes.items[i];
+        tp_json_begin_object(&json, NULL);
+        tp_json_string(&json, "function", function_of(self, change)->name);
+        tp_json_string(&json, "module", function_of(self, change)->module);
+        tp_json_bool(&json, "with_callees", change->with_callees);
+        write_amounts(&json, change);
+        tp_json_end_object(&json);
+    }
+    tp_json_end_array(&json);
+    tp_json_end_object(&json);
+}
+
+static void warn_of_doubts(const diff *self)
+{
+    for (int side = 0; side < TP_SIDES; side++) {
+        const tp_measured *measured = &self->sides[side];
+        tp_caveats caveats = tp_trust_caveats(measured->input.trace, measured->profile);
+        TP_EACH (caveat, caveats)
+            tp_log_warning("%s: %s", measured->input.path, *caveat);
+        tp_caveats_free(&caveats);
+    }
+    const tp_profile *before = self->sides[TP_BEFORE].profile;
+    const tp_profile *after = self->sides[TP_AFTER].profile;
+    if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
+        tp_log_warning("The traces come from different samplers (%s time by '%s', and %s time by "
+                       "'%s'), which alone can make them differ. Record both the same way.",
+                       tp_profile_clock(before), before->sampler, tp_profile_clock(after),
+                       after->sampler);
+}
+
+static bool save_page(const diff *self, const char *path, tp_error *error)
+{
+    const char *before = self->sides[TP_BEFORE].input.path;
+    const char *after = self->sides[TP_AFTER].input.path;
+    tp_page page = {.comparison = &self->comparison};
+    page.title = tp_page_text(&page, "%s → %s", tp_path_base(before), tp_path_base(after));
+    TP_PUSH(page.facts, (tp_page_fact){"Before", before});
+    TP_PUSH(page.facts, (tp_page_fact){"After", after});
+    TP_PUSH(page.facts, (tp_page_fact){"Measure", self->sides[0].name});
+    TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, "Width is both traces together. The colour of "
+                                                     "a narrow frame may be noise."});
+    if (self->comparison.scale != 1) {
+        char *scale = describe_scale(self);
+        TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, tp_page_text(&page, "%s", scale)});
+        free(scale);
+    }
+    for (int side = 0; side < TP_SIDES; side++)
+        tp_page_add_caveats(&page, &page.remarks, SIDE_TITLES[side], self->sides[side].input.trace,
+                            self->sides[side].profile);
+    TP_PUSH(page.profiles,
+            (tp_page_profile){.measure = "diff", .profile = self->comparison.merged});
+    bool ok = tp_page_save(&page, self->args, path, strcmp(path, before) == 0 ? before : after,
+                           error);
+    tp_page_free(&page);
+    return ok;
+}
+
+static bool check_limit(const diff *self, tp_error *error)
+{
+    const tp_change *failure = find_failure(self);
+    if (!failure)
+        return true;
+    return tp_fail(
+        error, TP_EXIT_REGRESSION, "%s went from %s to %s (%s), above the limit of %g%%.",
+        failure == &self->comparison.whole ? "The total" : function_of(self, failure)->name,
+        show_weight(self, failure->before).text, show_weight(self, failure->after).text,
+        show_growth(failure).text, 100 * self->limit);
+}
+
+static bool compare(diff *self, tp_error *error)
+{
+    self->comparison = tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile,
+                                  (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO));
+    const char *output = tp_args_text(self->args, "output", NULL);
+    bool page_takes_stdout = output && strcmp(output, "-") == 0;
+    if (!page_takes_stdout)
+        (tp_wants_json(self->args) ? print_json : print_text)(self);
+    fflush(stdout);
+    warn_of_doubts(self);
+    bool ok = (!output || save_page(self, output, error)) && check_limit(self, error);
+    tp_comparison_free(&self->comparison);
+    return ok;
+}
+
+static int run(const tp_args *args)
+{
+    diff self = {.args = args, .limit = parse_limit(args)};
+    tp_error error;
+    bool ok = true;
+    int opened = 0;
+    for (; ok && opened < TP_SIDES; opened++)
+        ok = tp_measured_read(&self.sides[opened], args, tp_args_operand(args, (size_t)opened),
+                              (tp_measure_request){.states = TP_STATE_RUNNING}, &error);
+    ok = ok && compare(&self, &error);
+    while (opened > 0)
+        tp_measured_close(&self.sides[--opened]);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
+const tp_command tp_command_diff = {
+    .name = "diff",
+    .usage = "BEFORE AFTER [OPTIONS]",
+    .summary = "show what got slower or faster",
+    .details = "Compares each function's own time, and tells a change from sampling noise.",
+    .examples = {"tracepipe diff main.nettrace branch.nettrace",
+                 "tracepipe diff main.nettrace branch.nettrace --fail-above 5% -o diff.html"},
+    .topic = TP_TOPIC_READ,
+    .rank = 20,
+    .min_operands = TP_SIDES,
+    .max_operands = TP_SIDES,
+    .options = {OPTIONS, tp_measure_options, tp_page_options, tp_table_options, tp_filter_options,
+                tp_input_options},
+    .run = run,
+};

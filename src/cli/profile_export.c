@@ -1,0 +1,19 @@
+#include "cli/profile_export.h"
+
+#include "base/file.h"
+#include "cli/trust.h"
+
+bool tp_export_profile(const tp_args *args, const char *input, tp_measure_request request,
+                       tp_profile_writer *write, FILE *out, tp_error *error)
+{
+    tp_measured measured;
+    request.states = TP_STATE_ALL;
+    bool ok = tp_measured_read(&measured, args, input, request, error);
+    if (ok) {
+        tp_trust_warn(measured.input.trace, measured.profile);
+        write(out, measured.profile,
+              &(tp_export_info){tp_path_base(input), measured.name, measured.input.trace});
+    }
+    tp_measured_close(&measured);
+    return ok;
+}

@@ -1,0 +1,282 @@
+#include "cli/trace_page.h"
+
+#include "analyze/heap_profile.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/heap.h"
+#include "cli/page_output.h"
+#include "cli/symbol_options.h"
+#include "cli/trust.h"
+#include "import/heap_file.h"
+#include "model/payload.h"
+#include "wire/clr_events.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+enum {
+    SMALL_TRACE_BYTES = 8 << 20,
+    LARGE_TRACE_BYTES = 128 << 20
+};
+
+/* Memory grows with the number of slices, and a long trace shows nothing that fine anyway. */
+static int64_t choose_time_slice(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return (int64_t)10 * TP_NS_PER_MS;
+    int64_t ms = file.st_size < SMALL_TRACE_BYTES ? 1 : file.st_size < LARGE_TRACE_BYTES ? 10 : 100;
+    return ms * TP_NS_PER_MS;
+}
+
+static void add_fact(tp_page *page, const char *name, const char *value)
+{
+    if (value && *value)
+        TP_PUSH(page->facts, (tp_page_fact){name, tp_page_text(page, "%s", value)});
+}
+
+static bool is_process_info(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT);
+}
+
+static void add_process_facts(void *page, const tp_event *event)
+{
+    tp_buffer text = {0};
+    add_fact(page, "Command", tp_payload_text(event, "CommandLine", &text));
+    add_fact(page, "System", tp_payload_text(event, "OSInformation", &text));
+    add_fact(page, "Architecture", tp_payload_text(event, "ArchInformation", &text));
+    tp_buffer_free(&text);
+}
+
+static void add_date(tp_page *page, int64_t unix_ns)
+{
+    time_t seconds = unix_ns / TP_NS_PER_S;
+    struct tm parts;
+    tp_shown date;
+    if (seconds > 0 && gmtime_r(&seconds, &parts) &&
+        strftime(date.text, sizeof date.text, "%F %T UTC", &parts))
+        add_fact(page, "Recorded", date.text);
+}
+
+static void add_filter_facts(tp_page *page, const tp_args *args)
+{
+    TP_EACH (given, args->given) {
+        for (const tp_option *option = tp_filter_options; option->name; option++) {
+            if (given->option != option)
+                continue;
+            const char *text = tp_page_text(page, "Made with --%s %s", option->name, given->text);
+            TP_PUSH(page->remarks, (tp_remark){TP_TONE_QUIET, text});
+        }
+    }
+}
+
+static void describe_trace(tp_page *page, const tp_input *input)
+{
+    const tp_trace *trace = input->trace;
+    int64_t end_ns = trace->end_ns < input->filter.to_ns ? trace->end_ns : input->filter.to_ns;
+    page->start_ns = input->filter.from_ns > 0 ? input->filter.from_ns : 0;
+    page->duration_ns = end_ns > page->start_ns ? end_ns - page->start_ns : 0;
+
+    add_date(page, trace->header.start_unix_ns);
+    add_fact(page, "Length", tp_show_duration((double)trace->end_ns).text);
+    add_fact(page, "Process", tp_page_text(page, "%u", trace->header.pid));
+    add_fact(page, "Processors", tp_show_count(trace->header.processors).text);
+    add_fact(page, "Events", tp_show_count(trace->events).text);
+    add_fact(page, "Format",
+             tp_page_text(page, "%s %u", trace->header.format, trace->header.version));
+    tp_page_add_caveats(page, &page->remarks, "", trace, NULL);
+    if (page->remarks.count == 0)
+        TP_PUSH(page->remarks,
+                (tp_remark){TP_TONE_GOOD, "The trace is whole, and no event was lost."});
+    add_filter_facts(page, input->args);
+}
+
+/* Takes over `profile`. One without weight gets no tab. `basis` (or NULL) says how it was taken. */
+static void add_profile(tp_page *page, const char *measure, tp_profile *profile, const char *basis)
+{
+    if (profile->weight <= 0) {
+        tp_profile_free(profile);
+        return;
+    }
+    tp_page_profile entry = {.measure = measure, .profile = profile};
+    profile->other_state_weight = 0; /* the tab for wall time has it */
+    if (profile->named_share == 1)
+        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "Every managed frame has a name."});
+    tp_page_add_caveats(page, &entry.remarks, "", &(tp_trace){.complete = true}, profile);
+    if (basis)
+        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, basis});
+    TP_PUSH(page->profiles, entry);
+}
+
+static const char *describe_sampler(tp_page *page, const tp_profile *profile, bool is_split)
+{
+    bool estimated = is_split && profile->state_basis == TP_STATES_ESTIMATED;
+    return tp_page_text(page, "%s clock, every %s, by the %s sampler.%s",
+                        profile->cpu_clock ? "CPU" : "Wall",
+                        tp_show_duration((double)profile->period_ns).text,
+                        strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler,
+                        estimated ? " Known blocking calls count as waiting." : "");
+}
+
+static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
+{
+    tp_state states = input->filter.states;
+    bool waits_are_known = true;
+    if (states & TP_STATE_RUNNING) {
+        tp_profile *running = tp_samples_profile(
+            input->samples, (tp_samples_view){.states = TP_STATE_RUNNING, .lines = lines});
+        waits_are_known = running->state_basis != TP_STATES_SAMPLED;
+        add_profile(page, running->cpu_clock ? "cpu" : "running", running,
+                    describe_sampler(page, running, true));
+    }
+    if (waits_are_known && (states & TP_STATE_WAITING)) {
+        tp_profile *wall = tp_input_profile(input, TP_STATE_ALL, lines);
+        add_profile(page, "wall", wall, describe_sampler(page, wall, states != TP_STATE_ALL));
+    }
+}
+
+static void add_event_profiles(tp_trace_page *self, tp_lines *lines)
+{
+    tp_page *page = &self->page;
+    add_profile(page, "alloc", tp_allocations_profile(self->allocations, lines),
+                tp_allocations_basis(self->allocations) == TP_ALLOCATIONS_TICKS
+                    ? "One sample in about 100 KB; a regular pattern can skew the shares."
+                    : "Estimated from random samples.");
+    add_profile(page, "exceptions", tp_exceptions_profile(self->exceptions, lines),
+                "Every throw is counted, caught or not.");
+    uint64_t unfinished = tp_contention_unfinished(self->contention);
+    add_profile(page, "contention", tp_contention_profile(self->contention, lines),
+                unfinished ? tp_page_text(page, "Wall clock. %s wait%s had not ended.",
+                                          tp_show_count(unfinished).text, tp_plural(unfinished))
+                           : "Wall clock. A wait is placed where it began.");
+}
+
+static void add_pauses(tp_page *page, const tp_gc_report *report)
+{
+    size_t started = 0; /* the collections that began before this pause ended */
+    TP_EACH (pause, report->pauses) {
+        const tp_gc_collection *cause = NULL;
+        while (started < report->collections.count &&
+               report->collections.items[started].start_ns <= pause->start_ns + pause->duration_ns)
+            cause = &report->collections.items[started++];
+        const char *text =
+            cause ? tp_page_text(page, "generation %u, %s", cause->generation, cause->reason)
+                  : "within a background collection";
+        TP_PUSH(page->pauses,
+                (tp_page_pause){pause->start_ns - page->start_ns, pause->duration_ns, text});
+    }
+}
+
+static int by_time(const void *a, const void *b)
+{
+    return TP_COMPARE(((const tp_page_point *)a)->time_ns, ((const tp_page_point *)b)->time_ns);
+}
+
+static void add_heap_size(tp_page *page, const tp_gc_report *report)
+{
+    tp_page_series size = {.name = "Heap after GC", .unit = "By"};
+    TP_EACH (gc, report->collections)
+        if (gc->end_ns != TP_GC_UNKNOWN && gc->after_bytes != TP_GC_UNKNOWN)
+            TP_PUSH(size.points,
+                    (tp_page_point){gc->end_ns - page->start_ns, (double)gc->after_bytes});
+    TP_SORT(size.points, by_time);
+    if (size.points.count > 0)
+        TP_PUSH(page->series, size);
+}
+
+/* Frees `graph`. */
+static void add_heap(tp_page *page, tp_heap_graph *graph)
+{
+    tp_page_profile entry = {.measure = "heap", .profile = tp_heap_profile(graph)};
+    if (graph->defect)
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_WARN,
+                            tp_page_text(page, "The snapshot is partial: %s.", graph->defect)});
+    else if (graph->sampling > 1)
+        TP_PUSH(
+            entry.remarks,
+            (tp_remark){TP_TONE_WARN,
+                        tp_page_text(page, "The file kept one object in %.1f; sizes are of those.",
+                                     graph->sampling)});
+    else
+        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "The snapshot is whole."});
+    TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, "An object is drawn under the one that alone "
+                                                      "keeps it alive; shared ones move up."});
+    TP_PUSH(page->profiles, entry);
+    tp_heap_graph_free(graph);
+}
+
+static bool read_gcdump(tp_page *page, const tp_args *args, const char *path, tp_error *error)
+{
+    tp_heap_graph *graph = tp_heap_load(args, path, error);
+    if (!graph)
+        return false;
+    add_date(page, graph->taken_unix_ns);
+    add_fact(page, "Format", "gcdump");
+    add_heap(page, graph);
+    return true;
+}
+
+static void add_sinks(tp_trace_page *self)
+{
+    tp_input *input = &self->input;
+    tp_tally_options options = tp_input_tally(input, self->page.time_slice_ns);
+    self->allocations = tp_allocations_new(&options, NULL);
+    self->exceptions = tp_exceptions_new(&options);
+    self->contention = tp_contention_new(&options);
+    self->gc = tp_gc_new(&input->filter);
+    self->heap = tp_heap_events_new();
+    self->lines = tp_input_lines(input);
+    tp_input_want_samples(input, self->page.time_slice_ns);
+    tp_input_add(input, tp_allocations_sink(self->allocations));
+    tp_input_add(input, tp_exceptions_sink(self->exceptions));
+    tp_input_add(input, tp_contention_sink(self->contention));
+    tp_input_add(input, tp_gc_sink(self->gc));
+    tp_input_add(input, tp_heap_events_sink(self->heap));
+    tp_input_add(
+        input,
+        (tp_sink){.self = &self->page, .wants = is_process_info, .event = add_process_facts});
+}
+
+bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *path, tp_error *error)
+{
+    tp_page *page = &self->page;
+    page->title = strcmp(path, "-") == 0 ? "standard input" : tp_path_base(path);
+    page->time_slice_ns = choose_time_slice(path);
+    tp_input_open(&self->input, args, path);
+    if (tp_heap_file_is_gcdump(path))
+        return read_gcdump(page, args, path, error);
+
+    add_sinks(self);
+    if (!tp_input_read(&self->input, error))
+        return false;
+    describe_trace(page, &self->input);
+    add_samples(page, &self->input, self->lines);
+    add_event_profiles(self, self->lines);
+    if (tp_args_switch(args, "source", true))
+        tp_page_add_sources(page, self->lines);
+    add_pauses(page, tp_gc_result(self->gc));
+    add_heap_size(page, tp_gc_result(self->gc));
+    tp_heap_graph *graph = tp_heap_events_graph(self->heap);
+    if (graph)
+        add_heap(page, graph);
+    return true;
+}
+
+void tp_trace_page_free(tp_trace_page *self)
+{
+    TP_EACH (entry, self->page.profiles)
+        tp_profile_free(entry->profile);
+    tp_page_free(&self->page);
+    tp_input_close(&self->input);
+    if (!self->gc)
+        return;
+    tp_allocations_free(self->allocations);
+    tp_exceptions_free(self->exceptions);
+    tp_contention_free(self->contention);
+    tp_lines_free(self->lines);
+    tp_gc_free(self->gc);
+    tp_heap_events_free(self->heap);
+}

@@ -1,0 +1,26 @@
+/* Fills a page with everything that a trace or a heap snapshot has to show. */
+#pragma once
+
+#include "analyze/contention.h"
+#include "analyze/exceptions.h"
+#include "analyze/gc.h"
+#include "cli/input.h"
+#include "export/page.h"
+#include "import/heap_events.h"
+
+/* Start from a zeroed one. */
+typedef struct tp_trace_page {
+    tp_page page;
+    tp_input input;
+    tp_lines *lines;
+    tp_allocations *allocations;
+    tp_exceptions *exceptions;
+    tp_contention *contention;
+    tp_gc *gc;
+    tp_heap_events *heap;
+} tp_trace_page;
+
+/* Free `self` whether this succeeds or not. */
+bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *path,
+                        tp_error *error);
+void tp_trace_page_free(tp_trace_page *self);

@@ -1,0 +1,104 @@
+#include "analyze/contention.h"
+#include "analyze/totals.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "cli/site.h"
+#include "cli/symbol_options.h"
+#include "cli/trust.h"
+
+static const tp_column COLUMNS[] = {
+    {"wait_ns", "Waited", TP_COLUMN_DURATION},
+    {"share", "Share", TP_COLUMN_SHARE},
+    {"count", "Waits", TP_COLUMN_COUNT},
+    {"mean_ns", "Mean", TP_COLUMN_DURATION},
+    TP_SITE_COLUMNS("Waiting in"),
+    {0},
+};
+
+static void add_rows(tp_table *table, const tp_profile *profile)
+{
+    uint32_t *keys = tp_alloc(profile->frames.count, sizeof *keys);
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
+        keys[frame] = frame;
+    tp_totals sites = tp_totals_by_key(profile, keys, profile->frames.count);
+    TP_EACH (site, sites) {
+        if (site->self_count == 0)
+            continue;
+        tp_table_number(table, site->self);
+        tp_table_number(table, tp_share(site->self, profile->weight));
+        tp_table_number(table, (double)site->self_count);
+        tp_table_number(table, site->self / (double)site->self_count);
+        tp_table_site(table, profile, &profile->frames.items[site->key]);
+    }
+    TP_VEC_FREE(sites);
+    free(keys);
+}
+
+static void print_text(const tp_profile *profile, const tp_table *table, uint64_t unfinished)
+{
+    if (profile->count == 0) {
+        tp_print_line("No waits for locks found. %s", tp_measure_advice(TP_MEASURE_CONTENTION));
+        return;
+    }
+    tp_print_heading("Lock contention: %s of wall time in %s wait%s, all threads added",
+                     tp_show_duration(profile->weight).text, tp_show_count(profile->count).text,
+                     tp_plural(profile->count));
+    tp_table_print(table);
+    if (unfinished > 0) {
+        putchar('\n');
+        tp_print_line("%s wait%s had not ended when the recording did.",
+                      tp_show_count(unfinished).text, tp_plural(unfinished));
+    }
+}
+
+static void print_report(const tp_args *args, const tp_trace *trace, const tp_profile *profile,
+                         uint64_t unfinished)
+{
+    tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, 20)};
+    add_rows(&table, profile);
+    if (tp_wants_json(args)) {
+        tp_json json = {.out = stdout};
+        tp_json_begin_object(&json, NULL);
+        tp_json_string(&json, "clock", "wall");
+        tp_trust_json(&json, trace, profile);
+        tp_json_uint(&json, "waits", profile->count);
+        tp_json_number(&json, "wait_ns", profile->weight);
+        tp_json_uint(&json, "unfinished_waits", unfinished);
+        tp_table_json(&table, &json, "rows");
+        tp_json_end_object(&json);
+    } else {
+        print_text(profile, &table, unfinished);
+        tp_trust_print(trace, profile);
+    }
+    tp_table_free(&table);
+}
+
+static int run(const tp_args *args)
+{
+    tp_input input;
+    tp_input_open(&input, args, tp_args_operand(args, 0));
+    tp_lines *lines = tp_input_lines(&input);
+    tp_tally_options options = tp_input_tally(&input, 0);
+    tp_contention *contention = tp_contention_new(&options);
+    tp_input_add(&input, tp_contention_sink(contention));
+    tp_error error;
+    bool ok = tp_input_read(&input, &error);
+    if (ok) {
+        tp_profile *profile = tp_contention_profile(contention, lines);
+        print_report(args, input.trace, profile, tp_contention_unfinished(contention));
+        tp_profile_free(profile);
+    }
+    tp_contention_free(contention);
+    tp_lines_free(lines);
+    tp_input_close(&input);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
+const tp_variant tp_view_contention = {
+    .name = "contention",
+    .summary = "time spent waiting for locks, by site",
+    .rank = 130,
+    .options = {tp_symbol_options},
+    .run = run,
+};

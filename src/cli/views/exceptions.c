@@ -1,0 +1,83 @@
+#include "analyze/exceptions.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "cli/site.h"
+#include "cli/symbol_options.h"
+#include "cli/trust.h"
+
+static const tp_column COLUMNS[] = {
+    {"count", "Count", TP_COLUMN_COUNT}, {"share", "Share", TP_COLUMN_SHARE},
+    {"type", "Type", TP_COLUMN_TEXT},    TP_SITE_COLUMNS("Thrown in"),
+    {"message", NULL, TP_COLUMN_TEXT},   {"messages", NULL, TP_COLUMN_COUNT},
+    {NULL, "Message", TP_COLUMN_TEXT},   {0},
+};
+
+static void add_row(tp_table *table, const tp_profile *profile, const tp_throw_site *site)
+{
+    tp_table_number(table, (double)site->count);
+    tp_table_number(table, tp_share((double)site->count, profile->weight));
+    tp_table_text(table, site->type);
+    tp_table_site(table, profile, site->frame);
+    tp_table_text(table, site->message);
+    tp_table_number(table, (double)site->message_count);
+    uint64_t others = site->message_count - 1;
+    char *with_others = tp_format("%s (and %s other%s)", site->message, tp_show_count(others).text,
+                                  tp_plural(others));
+    tp_table_text(table, others ? with_others : site->message);
+    free(with_others);
+}
+
+static void print_report(const tp_args *args, const tp_trace *trace, const tp_throws *throws)
+{
+    const tp_profile *profile = throws->profile;
+    tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, 20)};
+    TP_EACH (site, throws->sites)
+        add_row(&table, profile, site);
+    if (tp_wants_json(args)) {
+        tp_json json = {.out = stdout};
+        tp_json_begin_object(&json, NULL);
+        tp_trust_json(&json, trace, profile);
+        tp_json_uint(&json, "exceptions", profile->count);
+        tp_table_json(&table, &json, "rows");
+        tp_json_end_object(&json);
+    } else if (profile->count == 0) {
+        tp_print_line("No exceptions found. %s", tp_measure_advice(TP_MEASURE_EXCEPTIONS));
+    } else {
+        tp_print_heading("Exceptions: %s thrown, caught or not",
+                         tp_show_count(profile->count).text);
+        tp_table_print(&table);
+    }
+    if (!tp_wants_json(args))
+        tp_trust_print(trace, profile);
+    tp_table_free(&table);
+}
+
+static int run(const tp_args *args)
+{
+    tp_input input;
+    tp_input_open(&input, args, tp_args_operand(args, 0));
+    tp_lines *lines = tp_input_lines(&input);
+    tp_tally_options options = tp_input_tally(&input, 0);
+    tp_exceptions *exceptions = tp_exceptions_new(&options);
+    tp_input_add(&input, tp_exceptions_sink(exceptions));
+    tp_error error;
+    bool ok = tp_input_read(&input, &error);
+    if (ok) {
+        tp_throws throws = tp_exceptions_sites(exceptions, lines);
+        print_report(args, input.trace, &throws);
+        tp_throws_free(&throws);
+    }
+    tp_exceptions_free(exceptions);
+    tp_lines_free(lines);
+    tp_input_close(&input);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
+const tp_variant tp_view_exceptions = {
+    .name = "exceptions",
+    .summary = "exceptions by type, message and throw site",
+    .rank = 120,
+    .options = {tp_symbol_options},
+    .run = run,
+};

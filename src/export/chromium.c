@@ -1,0 +1,116 @@
+/* Chromium's trace event format: one complete ("X") event for each stay of a frame on a stack. */
+#include "analyze/reshape.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "export/profile_formats.h"
+#include "export/runs.h"
+
+#include <math.h>
+
+/* Times are whole microseconds: readers round fractions, and then find a callee that outlasts its
+ * caller. */
+typedef struct span {
+    int64_t start_us;
+    int64_t end_us;
+    uint32_t stack;
+} span;
+
+/* Spans are kept in the order in which they open, which is how readers nest those that start and
+ * end together. */
+typedef struct span_list {
+    TP_VEC(span) spans;
+    TP_VEC(size_t) open; /* indexes of spans, outermost first */
+    int64_t now_us;
+} span_list;
+
+static void close_down_to(span_list *list, size_t depth)
+{
+    while (list->open.count > depth)
+        list->spans.items[list->open.items[--list->open.count]].end_us = list->now_us;
+}
+
+static void add_run(span_list *list, const tp_run *run, const tp_stack_path *path)
+{
+    size_t shared = 0;
+    while (!run->after_gap && shared < list->open.count && shared < path->count &&
+           list->spans.items[list->open.items[shared]].stack == path->items[shared])
+        shared++;
+    close_down_to(list, shared);
+    if (run->after_gap)
+        list->now_us = llround(run->start_ns / TP_NS_PER_US);
+    for (size_t depth = shared; depth < path->count; depth++) {
+        TP_PUSH(list->open, list->spans.count);
+        TP_PUSH(list->spans, (span){.start_us = list->now_us, .stack = path->items[depth]});
+    }
+    list->now_us = llround((run->start_ns + run->weight) / TP_NS_PER_US);
+}
+
+static void begin_event(tp_json *json, const char *phase, const char *name, const char *category,
+                        const tp_thread *thread)
+{
+    tp_json_begin_object(json, NULL);
+    tp_json_string(json, "ph", phase);
+    tp_json_string(json, "name", name);
+    tp_json_string(json, "cat", category);
+    tp_json_uint(json, "pid", thread->pid);
+    tp_json_uint(json, "tid", thread->id);
+}
+
+static void write_name(tp_json *json, const char *kind, const tp_thread *thread, const char *name)
+{
+    begin_event(json, "M", kind, "__metadata", thread);
+    tp_json_int(json, "ts", 0);
+    tp_json_begin_object(json, "args");
+    tp_json_string(json, "name", name);
+    tp_json_end_object(json);
+    tp_json_end_object(json);
+}
+
+static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread)
+{
+    span_list list = {0};
+    tp_stack_path path = {0};
+    TP_EACH (run, thread->runs) {
+        tp_profile_path(profile, run->stack, &path);
+        add_run(&list, run, &path);
+    }
+    close_down_to(&list, 0);
+
+    char *title = tp_thread_title(thread->thread);
+    write_name(json, "thread_name", thread->thread, title);
+    TP_EACH (stay, list.spans) {
+        if (stay->end_us == stay->start_us)
+            continue;
+        const tp_function *function = tp_profile_function(profile, stay->stack);
+        begin_event(json, "X", function->name, function->module, thread->thread);
+        tp_json_int(json, "ts", stay->start_us);
+        tp_json_int(json, "dur", stay->end_us - stay->start_us);
+        tp_json_end_object(json);
+    }
+    free(title);
+    TP_VEC_FREE(path);
+    TP_VEC_FREE(list.spans);
+    TP_VEC_FREE(list.open);
+}
+
+void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *info)
+{
+    tp_runs threads = tp_runs_of(profile);
+    tp_map named_processes = {0};
+    tp_json json = {.out = out};
+    tp_json_begin_object(&json, NULL);
+    tp_json_begin_array(&json, "traceEvents");
+    TP_EACH (thread, threads) {
+        if ((*tp_map_at(&named_processes, thread->thread->pid))++ == 0)
+            write_name(&json, "process_name", thread->thread, info->title);
+        write_thread(&json, profile, thread);
+    }
+    tp_json_end_array(&json);
+    tp_json_string(&json, "displayTimeUnit", "ms");
+    tp_json_begin_object(&json, "otherData");
+    tp_json_string(&json, "measure", info->measure);
+    tp_json_end_object(&json);
+    tp_json_end_object(&json);
+    tp_map_free(&named_processes);
+    tp_runs_free(&threads);
+}
