@@ -45,8 +45,6 @@ static void check_combination(const tp_args *args)
         tp_usage_error(args, "give %s target: -p PID, -n NAME, --diagnostic-port PATH%s.",
                        count_targets(args) ? "only one" : "a",
                        args->command->launches ? ", --browser or -- COMMAND" : " or --browser");
-    if (args->launch && !args->launch[0])
-        tp_usage_error(args, "a command must follow --.");
     if (tp_args_switch(args, "show-child-io", false) && !args->launch)
         tp_usage_error(args, "--show-child-io goes with -- COMMAND.");
 }

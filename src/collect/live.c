@@ -132,9 +132,7 @@ static void start_sessions(run *self, tp_member *member)
             tp_session_start(session);
         if (session->state == TP_SESSION_STARTING)
             return;
-        if (session->started) {
-            start_clock(self);
-        } else if (!session->feed.is_optional) {
+        if (!session->started && !session->feed.is_optional) {
             TP_EACH (other, member->sessions)
                 tp_session_stop(*other);
             break;
@@ -151,13 +149,15 @@ static void advance_session(run *self, const tp_member *member, tp_session *sess
     if (session->feed.is_snapshot && session->state == TP_SESSION_IDLE && member->snapshot_ns &&
         tp_now_ns() >= member->snapshot_ns && !self->status->stop)
         tp_session_start(session);
+    if (session->started)
+        start_clock(self);
     /* A start that is on its way gets time to land, so that the runtime is left with no session. */
     bool may_land = session->state == TP_SESSION_STARTING && session->runtime->command_fd >= 0 &&
                     tp_now_ns() - self->stop_ns < slow_stop_ns;
     if ((self->status->stop && !may_land) ||
         (session->feed.is_snapshot && session->state == TP_SESSION_STREAMING))
         tp_session_stop(session);
-    tp_session_check_patience(session);
+    tp_session_check_silence(session);
 }
 
 /* A member without sessions lasts as long as its runtime. */

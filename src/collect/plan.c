@@ -8,6 +8,7 @@
 #define KEYWORD_IL_MAPS 0x20000ULL
 #define KEYWORD_R2R_ENTRIES 0x2000000000ULL
 #define KEYWORD_METHOD_DETAILS 0x4000000000ULL
+#define NAME_KEYWORDS (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_R2R_ENTRIES)
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
 
@@ -29,6 +30,12 @@ static bool needs_closing_rundown(const tp_plan *plan, tp_circumstances circumst
     return !(plan->is_default && circumstances.from_start && circumstances.os_samples);
 }
 
+/* A session needs some provider. This one carries only the command line. */
+static void enable_nothing(tp_provider_list *providers)
+{
+    tp_provider_set_enable(providers, TP_EVENTPIPE_PROVIDER, 0, TP_PROVIDER_LEVEL_INFO);
+}
+
 static void plan_events(const tp_plan *plan, tp_circumstances circumstances, tp_feed *feed)
 {
     tp_ipc_collect *request = &feed->request;
@@ -39,13 +46,12 @@ static void plan_events(const tp_plan *plan, tp_circumstances circumstances, tp_
         tp_provider_set_enable(&request->providers, TP_SAMPLE_PROVIDER, SAMPLER_KEYWORDS,
                                TP_PROVIDER_LEVEL_INFO);
     request->stacks = true;
+    request->buffer_mb = plan->buffer_mb;
     request->block_when_full = plan->block_when_full;
     request->rundown_keywords =
         needs_closing_rundown(plan, circumstances) ? TP_IPC_DEFAULT_RUNDOWN : 0;
-    /* A session needs some provider. This one carries only the command line. */
     if (!request->providers.count)
-        tp_provider_set_enable(&request->providers, TP_EVENTPIPE_PROVIDER, 0,
-                               TP_PROVIDER_LEVEL_INFO);
+        enable_nothing(&request->providers);
 }
 
 static void plan_names(const tp_plan *plan, tp_feed *feed)
@@ -54,8 +60,7 @@ static void plan_names(const tp_plan *plan, tp_feed *feed)
         return;
     tp_provider_config runtime = {
         .name = TP_RUNTIME_PROVIDER,
-        .keywords = KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS | KEYWORD_R2R_ENTRIES |
-                    (plan->inlines ? KEYWORD_METHOD_DETAILS : 0),
+        .keywords = NAME_KEYWORDS | KEYWORD_IL_MAPS | (plan->inlines ? KEYWORD_METHOD_DETAILS : 0),
         .level = TP_PROVIDER_LEVEL_VERBOSE,
         .event_id_count = TP_COUNT_OF(unwanted_name_events),
         .event_ids = unwanted_name_events,
@@ -67,38 +72,38 @@ static void plan_names(const tp_plan *plan, tp_feed *feed)
                                PRIVATE_KEYWORD_RICH_DEBUG_INFO, TP_PROVIDER_LEVEL_VERBOSE);
 }
 
-static void plan_snapshot(const tp_plan *plan, tp_circumstances circumstances, tp_feed *feed)
+tp_feed tp_plan_snapshot(void)
 {
-    if (circumstances.from_start || plan->rundown == TP_RUNDOWN_NEVER)
-        return;
-    tp_provider_set_enable(&feed->request.providers, TP_EVENTPIPE_PROVIDER, 0,
-                           TP_PROVIDER_LEVEL_INFO);
-    feed->request.rundown_keywords = TP_IPC_DEFAULT_RUNDOWN;
-    feed->is_snapshot = true;
+    tp_feed feed = {.request.rundown_keywords = TP_IPC_DEFAULT_RUNDOWN, .is_snapshot = true};
+    enable_nothing(&feed.request.providers);
+    return feed;
 }
 
 tp_feed tp_plan_feed(const tp_plan *plan, tp_circumstances circumstances, tp_feed_role role)
 {
-    /* Names keep the default buffer, whose memory is taken only as needed: they must not be lost.
-     */
-    tp_feed feed = {.request.buffer_mb = role == TP_FEED_EVENTS ? plan->buffer_mb : 0,
-                    .is_optional = role != TP_FEED_EVENTS};
+    tp_feed feed = {0};
     if (role == TP_FEED_EVENTS)
         plan_events(plan, circumstances, &feed);
     else if (role == TP_FEED_NAMES)
         plan_names(plan, &feed);
-    else
-        plan_snapshot(plan, circumstances, &feed);
+    else if (!circumstances.from_start && plan->rundown != TP_RUNDOWN_NEVER)
+        feed = tp_plan_snapshot();
+    feed.is_optional = role != TP_FEED_EVENTS;
     return feed;
 }
 
-bool tp_plan_repeats(const tp_plan *plan, const tp_schema *schema)
+bool tp_plan_asks_for(const tp_plan *plan, const tp_schema *schema)
 {
     if (schema->source == TP_SOURCE_EVENTPIPE)
         return true;
     const tp_provider_config *asked = tp_provider_list_find(&plan->providers, schema->provider);
     return asked && schema->source != TP_SOURCE_RUNDOWN &&
            tp_provider_config_selects(asked, schema->id, schema->level, schema->keywords);
+}
+
+void tp_plan_enable_names(tp_provider_list *providers)
+{
+    tp_provider_set_enable(providers, TP_RUNTIME_PROVIDER, NAME_KEYWORDS, TP_PROVIDER_LEVEL_VERBOSE);
 }
 
 const char *const *tp_plan_settings(const tp_plan *plan)

@@ -39,11 +39,17 @@ typedef enum tp_feed_role {
 /* A feed without sinks, and without providers if the role is not needed. Free its providers. */
 tp_feed tp_plan_feed(const tp_plan *plan, tp_circumstances circumstances, tp_feed_role role);
 
+/* A feed that lists the code of a process, and ends. Free its providers. */
+tp_feed tp_plan_snapshot(void);
+
 /* Whether the plan adds the runtime's sampler to the providers. */
 bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_circumstances circumstances);
 
-/* Whether an event that reaches the names or the snapshot also reaches the events session. */
-bool tp_plan_repeats(const tp_plan *plan, const tp_schema *schema);
+/* Whether the plan's own providers deliver an event, whichever session it came by. */
+bool tp_plan_asks_for(const tp_plan *plan, const tp_schema *schema);
+
+/* Adds the providers whose events name code as it is loaded and compiled. */
+void tp_plan_enable_names(tp_provider_list *providers);
 
 /* The `NAME=value` settings that a launched command needs, ending with NULL. */
 const char *const *tp_plan_settings(const tp_plan *plan);

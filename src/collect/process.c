@@ -1,10 +1,10 @@
 #include "collect/process.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <time.h>
 #include <unistd.h>
@@ -88,24 +88,6 @@ bool tp_process_is_alive(pid_t pid)
     bool alive = read_stat(pid, &process, &scratch);
     tp_buffer_free(&scratch);
     return alive;
-}
-
-void tp_process_map_threads(pid_t pid, tp_map *outer_by_inner)
-{
-    char *path = tp_format("/proc/%d/task", pid);
-    DIR *tasks = opendir(path);
-    free(path);
-    if (!tasks)
-        return;
-    tp_buffer scratch = {0};
-    for (const struct dirent *entry; (entry = readdir(tasks));) {
-        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        long inner = status_number(tp_process_file(thread, "status", &scratch), "\nNSpid:", 0);
-        if (inner > 0)
-            *tp_map_at(outer_by_inner, (uint64_t)inner) = (uint64_t)thread;
-    }
-    tp_buffer_free(&scratch);
-    closedir(tasks);
 }
 
 /* A /proc file of NUL-separated strings. */

@@ -1,7 +1,7 @@
 /* What /proc tells about a process. What we may not read counts as absent. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/buffer.h"
 
 #include <sys/types.h>
 
@@ -18,9 +18,6 @@ typedef struct tp_process {
 /* False if there is no such process, or only its zombie. */
 bool tp_process_read(pid_t pid, tp_process *process);
 bool tp_process_is_alive(pid_t pid);
-
-/* Sets, for each thread, the id that we know it by under the id that it knows itself by. */
-void tp_process_map_threads(pid_t pid, tp_map *outer_by_inner);
 
 /* Replaces the contents of `out` with /proc/PID/FILE, and returns them as a C string. */
 const char *tp_process_file(pid_t pid, const char *file, tp_buffer *out);

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "collect/discover.h"
-#include "collect/inlet.h"
 #include "collect/sampler/thread_times.h"
+#include "collect/sieve.h"
 
 static const int64_t flush_period_ns = 200LL * TP_NS_PER_MS;
 
@@ -15,7 +15,7 @@ enum {
 /* One runtime's way into its file. */
 typedef struct writer {
     tp_trace_output *output;
-    tp_inlet inlets[TP_FEED_ROLES];
+    tp_sieve sieves[TP_FEED_ROLES];
     tp_thread_times *thread_times;
 } writer;
 
@@ -118,6 +118,11 @@ static bool start_sampling(recorder *self, pid_t pid, tp_sampler **sampler, tp_e
     return true;
 }
 
+static bool is_not_repeated(const void *plan, const tp_schema *schema)
+{
+    return !tp_plan_asks_for(plan, schema);
+}
+
 static void add_feed(recorder *self, tp_member *member, tp_circumstances circumstances,
                      tp_feed_role role)
 {
@@ -126,10 +131,11 @@ static void add_feed(recorder *self, tp_member *member, tp_circumstances circums
     tp_feed feed = tp_plan_feed(plan, circumstances, role);
     if (!feed.request.providers.count)
         return;
-    to->inlets[role] = (tp_inlet){.to = tp_rewriter_add_source(to->output->rewriter),
-                                  .repeats_of = role == TP_FEED_EVENTS ? NULL : plan,
-                                  .os_pid = member->runtime->os_pid};
-    tp_sink sinks[MAX_FEED_SINKS] = {tp_inlet_sink(&to->inlets[role])};
+    tp_sink sinks[MAX_FEED_SINKS] = {tp_rewriter_add_source(to->output->rewriter)};
+    if (role != TP_FEED_EVENTS) {
+        to->sieves[role] = (tp_sieve){sinks[0], is_not_repeated, plan};
+        sinks[0] = tp_sieve_sink(&to->sieves[role]);
+    }
     feed.sinks = sinks;
     feed.sink_count = 1;
     if (to->output->sampler)
@@ -182,8 +188,6 @@ static void on_leave(void *context, tp_member *member)
     to->output->writers--;
     if (to->thread_times)
         tp_thread_times_close(to->thread_times);
-    for (size_t i = 0; i < TP_FEED_ROLES; i++)
-        tp_inlet_free(&to->inlets[i]);
     TP_EACH (listed, self->writers)
         if (*listed == to)
             *listed = self->writers.items[--self->writers.count];

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+/* The runtime sends what it has ten times a second. */
+static const int64_t quiet_ns = 150LL * TP_NS_PER_MS;
 static const int64_t stop_patience_ns = 60LL * TP_NS_PER_S;
 /* A stop that cannot be sent usually means that the process is exiting, with a rundown of its own.
  */
@@ -145,9 +147,11 @@ void tp_session_stop(tp_session *session)
     tp_runtime_send(session->runtime, message, on_stop_reply, session);
 }
 
-void tp_session_check_patience(tp_session *session)
+void tp_session_check_silence(tp_session *session)
 {
-    if (session->state == TP_SESSION_STOPPING &&
-        tp_now_ns() - session->heard_ns > session->patience_ns)
+    int64_t silent_ns = tp_now_ns() - session->heard_ns;
+    if (session->fd >= 0 && session->feed.time_order && silent_ns > quiet_ns)
+        tp_reader_flush(session->reader);
+    if (session->state == TP_SESSION_STOPPING && silent_ns > session->patience_ns)
         tp_session_abandon(session);
 }

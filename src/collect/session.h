@@ -43,8 +43,8 @@ typedef struct tp_session {
     tp_ipc_command command;
     uint64_t id;
     int fd;
-    int64_t heard_ns;    /* the last sign of life while it stops */
-    int64_t patience_ns; /* how much silence to bear then */
+    int64_t heard_ns;    /* the last sign of life */
+    int64_t patience_ns; /* how much silence to bear while it stops */
 } tp_session;
 
 tp_session *tp_session_new(tp_runtime *runtime, const tp_feed *feed);
@@ -55,5 +55,6 @@ void tp_session_start(tp_session *session);
 void tp_session_stop(tp_session *session);
 /* Ends it now, keeping what has arrived. */
 void tp_session_abandon(tp_session *session);
-/* Abandons a stop that has been silent for too long. */
-void tp_session_check_patience(tp_session *session);
+/* Does what depends on time: delivers events held for sorting once the stream has fallen quiet,
+ * and abandons a stop that has been silent for too long. */
+void tp_session_check_silence(tp_session *session);
