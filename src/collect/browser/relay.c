@@ -1,11 +1,11 @@
 /* Joins one WebSocket to one connection to the tool's port. */
 #include "base/memory.h"
 #include "collect/browser/server.h"
+#include "collect/socket.h"
 #include "wire/ipc.h"
 
 #include <errno.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -31,22 +31,11 @@ static void release_if_unused(tp_relay *relay)
     free(relay);
 }
 
-static int dial(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
-        return fd;
-    close(fd);
-    return -1;
-}
-
 static bool open_relay(struct lws *page, tp_visit *visit)
 {
     tp_bridge *bridge = tp_bridge_of(page);
     bridge->page_seen = true;
-    int fd = dial(bridge->port_path);
+    int fd = tp_socket_connect(bridge->port_path);
     if (fd < 0)
         return false;
     visit->relay = tp_alloc(1, sizeof *visit->relay);

@@ -1,0 +1,293 @@
+#include "collect/browser/router.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "collect/discover.h"
+#include "collect/interrupt.h"
+#include "collect/port.h"
+#include "collect/roster.h"
+#include "collect/socket.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MAX_DOORS = 3,
+    MAX_CALLS = 256,
+    CHUNK_BYTES = 64 << 10,
+    TICK_NS = 200 * TP_NS_PER_MS,
+    SLOW_TOOL_TICK_NS = 2 * TP_NS_PER_MS,
+    /* A page dials again as soon as it has taken a command, unless it was closed just then. */
+    REDIAL_NS = 2 * TP_NS_PER_S,
+};
+
+/* One connection from a tool: a command, and then whatever the page answers. */
+typedef struct call {
+    struct router *router;
+    int tool_fd; /* -1 once the call is over */
+    int page_fd; /* -1 until the command is sent */
+    tp_buffer command;
+    int64_t complete_ns; /* when the whole command had come; 0 before */
+    tp_buffer unsent;    /* the page is not read until the tool has taken this */
+} call;
+
+/* A socket on which tools reach us. */
+typedef struct door {
+    struct router *router;
+    tp_port port;
+} door;
+
+typedef struct router {
+    tp_loop loop;
+    tp_roster pages;
+    tp_runtime *page;  /* the one that tools get, held; or NULL */
+    int64_t active_ns; /* when it was last seen with a connection */
+    door doors[MAX_DOORS];
+    size_t door_count;
+    TP_VEC(call *) calls; /* oldest first */
+} router;
+
+static void hang_up(call *self)
+{
+    tp_loop_close(&self->router->loop, &self->tool_fd);
+    tp_loop_close(&self->router->loop, &self->page_fd);
+    tp_buffer_free(&self->command);
+    tp_buffer_free(&self->unsent);
+}
+
+static void send_to_tool(call *self)
+{
+    ssize_t sent = send(self->tool_fd, self->unsent.bytes, self->unsent.size, MSG_NOSIGNAL);
+    if (sent >= 0)
+        tp_buffer_consume(&self->unsent, (size_t)sent);
+    else if (errno != EAGAIN)
+        hang_up(self);
+}
+
+static void on_page_bytes(void *argument)
+{
+    call *self = argument;
+    if (!tp_buffer_reserve(&self->unsent, CHUNK_BYTES))
+        tp_out_of_memory();
+    ssize_t size = read(self->page_fd, self->unsent.bytes, CHUNK_BYTES);
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN)
+            hang_up(self);
+        return;
+    }
+    self->unsent.size = (size_t)size;
+    send_to_tool(self);
+    if (self->unsent.size > 0)
+        tp_loop_unwatch(&self->router->loop, self->page_fd);
+}
+
+static void on_tool_bytes(void *argument)
+{
+    call *self = argument;
+    if (self->complete_ns) { /* a tool says nothing more, so it has left */
+        hang_up(self);
+        return;
+    }
+    tp_ipc_header header = {0};
+    int result = tp_socket_fill(self->tool_fd, &self->command, TP_IPC_HEADER_BYTES);
+    if (result == 0)
+        result = tp_ipc_read_header(self->command.bytes, &header);
+    if (result == 0)
+        result = tp_socket_fill(self->tool_fd, &self->command,
+                                TP_IPC_HEADER_BYTES + header.payload_bytes);
+    if (result == 0) {
+        self->complete_ns = tp_now_ns();
+        if (!self->router->page)
+            tp_log_note("A tool is waiting for a page.");
+    } else if (result != -EAGAIN) {
+        hang_up(self);
+    }
+}
+
+static void on_tool(void *argument)
+{
+    door *entrance = argument;
+    router *self = entrance->router;
+    int fd = accept4(entrance->port.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (self->calls.count == MAX_CALLS) {
+        close(fd);
+        return;
+    }
+    call *added = tp_alloc(1, sizeof *added);
+    *added = (call){.router = self, .tool_fd = fd, .page_fd = -1};
+    TP_PUSH(self->calls, added);
+    tp_loop_watch(&self->loop, fd, on_tool_bytes, added);
+}
+
+static void put_through(call *self, tp_runtime *page)
+{
+    tp_loop *loop = &self->router->loop;
+    self->page_fd = page->idle_fd;
+    page->idle_fd = -1;
+    tp_loop_unwatch(loop, self->page_fd);
+    tp_loop_watch(loop, self->page_fd, on_page_bytes, self);
+    /* The largest command fits a new socket's buffer. */
+    if (send(self->page_fd, self->command.bytes, self->command.size, MSG_NOSIGNAL) < 0)
+        hang_up(self);
+}
+
+static bool is_page_in_use(const router *self)
+{
+    TP_EACH (item, self->calls) {
+        if ((*item)->page_fd >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* The newest page, which after a reload is the only one. A trace must be stopped where it was
+ * started, so the choice stands while a tool is using it. */
+static void choose_page(router *self)
+{
+    bool in_use = is_page_in_use(self);
+    if (self->page && (in_use || self->page->idle_fd >= 0))
+        self->active_ns = tp_now_ns();
+    else if (self->page && tp_now_ns() - self->active_ns > REDIAL_NS)
+        self->page->gone = true;
+    if (in_use)
+        return;
+
+    tp_runtime *newest = NULL;
+    TP_EACH (page, self->pages.runtimes) {
+        if (!(*page)->gone)
+            newest = *page;
+    }
+    if (newest == self->page)
+        return;
+    if (self->page)
+        self->page->held = false;
+    self->page = newest;
+    self->active_ns = tp_now_ns();
+    if (newest) {
+        newest->held = true;
+        tp_log_note("Routing to page %" PRIu64 ".", newest->pid);
+    } else {
+        tp_log_note("The page has gone. Waiting for another.");
+    }
+}
+
+/* Returns how long the loop may sleep. */
+static int64_t advance_calls(router *self)
+{
+    int64_t timeout_ns = TICK_NS;
+    size_t kept = 0;
+    TP_EACH (item, self->calls) {
+        call *next = *item;
+        bool waiting = next->tool_fd >= 0 && next->complete_ns && next->page_fd < 0;
+        if (waiting && self->page && self->page->idle_fd >= 0)
+            put_through(next, self->page);
+        if (next->unsent.size > 0) {
+            send_to_tool(next);
+            if (next->unsent.size > 0)
+                timeout_ns = SLOW_TOOL_TICK_NS;
+            else if (next->page_fd >= 0)
+                tp_loop_watch(&self->loop, next->page_fd, on_page_bytes, next);
+        }
+        if (next->tool_fd >= 0)
+            self->calls.items[kept++] = next;
+        else
+            free(next);
+    }
+    self->calls.count = kept;
+    return timeout_ns;
+}
+
+static bool check_patience(const router *self, int64_t patience_ns, tp_error *error)
+{
+    TP_EACH (item, self->calls) {
+        int64_t since_ns = (*item)->complete_ns;
+        if (patience_ns && !self->page && since_ns && tp_now_ns() - since_ns > patience_ns)
+            return tp_fail(error, TP_EXIT_UNREACHED,
+                           "no page connected within --runtime-timeout. Open the page sooner.");
+    }
+    return true;
+}
+
+static bool open_door(router *self, const char *path, tp_error *error)
+{
+    door *entrance = &self->doors[self->door_count];
+    entrance->router = self;
+    if (!tp_port_open(&entrance->port, path, error))
+        return false;
+    self->door_count++;
+    tp_loop_watch(&self->loop, entrance->port.fd, on_tool, entrance);
+    return true;
+}
+
+/* The stock tools list a process by the first name. They take it for a router, whose events carry
+ * another pid, by the second, provided that it is no older. */
+static bool open_doors(router *self, const char *ipc_path, tp_error *error)
+{
+    const char *kinds[] = {"", "dsrouter-"};
+    for (size_t i = 0; i < TP_COUNT_OF(kinds); i++) {
+        char *path = tp_format("%s/dotnet-diagnostic-%s%d-%lld-socket", tp_temporary_folder(),
+                               kinds[i], (int)getpid(), (long long)time(NULL));
+        bool opened = open_door(self, path, error);
+        free(path);
+        if (!opened)
+            return false;
+    }
+    return !ipc_path || open_door(self, ipc_path, error);
+}
+
+static bool route(router *self, const tp_bridge *bridge, int64_t patience_ns, tp_error *error)
+{
+    tp_log_note("Tools reach the page as process %d: `tracepipe collect -p %d`, or dotnet-trace, "
+                "dotnet-counters or dotnet-gcdump with the same -p. Ctrl-C stops.",
+                (int)getpid(), (int)getpid());
+    while (tp_interrupt_take() == TP_INTERRUPT_NONE) {
+        if (!tp_bridge_check(bridge, error) || !check_patience(self, patience_ns, error))
+            return false;
+        tp_roster_advance(&self->pages);
+        choose_page(self);
+        tp_loop_wait(&self->loop, advance_calls(self));
+    }
+    return true;
+}
+
+static void close_router(router *self)
+{
+    TP_EACH (item, self->calls) {
+        hang_up(*item);
+        free(*item);
+    }
+    TP_VEC_FREE(self->calls);
+    for (size_t i = 0; i < self->door_count; i++) {
+        tp_loop_close(&self->loop, &self->doors[i].port.fd);
+        tp_port_remove(&self->doors[i].port);
+    }
+    tp_roster_free(&self->pages);
+    tp_interrupt_unwatch();
+    tp_loop_free(&self->loop);
+}
+
+bool tp_router_run(const tp_bridge_options *options, const char *ipc_path, int64_t patience_ns,
+                   tp_error *error)
+{
+    tp_port port;
+    if (!tp_port_open_private(&port, error))
+        return false;
+    router self = {0};
+    tp_interrupt_watch(&self.loop, false);
+    tp_roster_init(&self.pages, &self.loop);
+    self.pages.of_pages = true;
+    tp_roster_listen(&self.pages, port.fd);
+
+    tp_bridge *bridge =
+        open_doors(&self, ipc_path, error) ? tp_bridge_open(options, port.path, error) : NULL;
+    bool routed = bridge && route(&self, bridge, patience_ns, error);
+    tp_bridge_close(bridge);
+    close_router(&self);
+    tp_port_remove(&port);
+    return routed;
+}
