@@ -1,0 +1,47 @@
+// Other tools' snapshots, judged by dotnet-gcdump.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { stockReport } from './support.mjs';
+
+const folder = scratch();
+
+for (const name of ['gcdumpanalyze-test1', 'heapview-monovm', 'ocvs-post1GC', 'perfview-test1']) {
+  test(`${name} agrees with dotnet-gcdump, which reads our copy`, () => {
+    const file = corpus(`${name}.gcdump`);
+    const theirs = stockReport(file);
+    const ours = tracepipeJson(['heap', 'report', file]);
+    assert.deepEqual([ours.complete, ours.objects, ours.bytes], [true, theirs.objects, theirs.bytes]);
+    const comparable = ours.rows.filter((row) => theirs.counts.has(row.type));
+    assert.ok(comparable.length > 0.9 * ours.rows.length);
+    for (const row of comparable) assert.equal(row.count, theirs.counts.get(row.type), row.type);
+
+    const copy = join(folder, `${name}.gcdump`);
+    tracepipe(['convert', file, '--format', 'gcdump', '-o', copy]);
+    const again = stockReport(copy);
+    assert.deepEqual([again.objects, again.bytes], [theirs.objects, theirs.bytes]);
+    assert.deepEqual(tracepipeJson(['heap', 'diff', file, copy]).rows, []);
+  });
+}
+
+test('types that the runtime did not name are declared', () => {
+  for (const name of ['ocvs-post1GC.gcdump', 'ocvs-post1GC.nettrace']) {
+    assert.match(tracepipe(['heap', 'report', corpus(name)]).stdout, /100\.0% of the bytes .* did not name/);
+  }
+});
+
+test('unusable input gets the file, the cause and a remedy', () => {
+  const cut = join(folder, 'cut.gcdump');
+  writeFileSync(cut, readFileSync(corpus('heapview-monovm.gcdump')).subarray(0, 200_000));
+  for (const [file, message] of [
+    [cut, /cut\.gcdump: the list of objects .* cut short.*heap collect/],
+    [corpus('filtrace-jit.nettrace'), /filtrace-jit\.nettrace: .* no heap snapshot.*heap collect/],
+    [join(folder, 'absent'), /absent/],
+  ]) {
+    const result = tryTracepipe(['heap', 'report', file]);
+    assert.equal(result.status, 2);
+    assert.match(result.stderr, message);
+  }
+});
