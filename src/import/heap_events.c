@@ -21,6 +21,9 @@ enum {
     STATIC_THREAD_LOCAL = 0x1,
 
     INSTANCE_ID_BYTES = 2,
+
+    RUNDOWN_COMPLETE = 146,
+    RUNDOWN_BEGIN = 148,
 };
 
 typedef struct runtime_type {
@@ -57,7 +60,7 @@ struct tp_heap_events {
     uint64_t edges_claimed; /* by the nodes so far */
     int64_t first_node_ns;
     int64_t latest_gc_end_ns;
-    uint64_t ending_thread; /* wrote that event */
+    bool in_rundown;
     uint64_t lost;
 };
 
@@ -270,10 +273,8 @@ static void read_statics(tp_heap_events *events, tp_cursor *in)
 static void read_gc_end(tp_heap_events *events, tp_cursor *in, const tp_event *event)
 {
     tp_cursor_skip(in, sizeof(uint32_t)); /* its number */
-    if (tp_cursor_u32(in) == TP_GC_OLDEST_GENERATION && event->time_ns > events->latest_gc_end_ns) {
-        events->latest_gc_end_ns = event->time_ns;
-        events->ending_thread = event->capture_thread;
-    }
+    if (tp_cursor_u32(in) == TP_GC_OLDEST_GENERATION)
+        events->latest_gc_end_ns = TP_MAX(events->latest_gc_end_ns, event->time_ns);
 }
 
 static void read_snapshot_event(tp_heap_events *events, const tp_event *event, tp_cursor *in)
@@ -309,12 +310,18 @@ static bool is_module(const tp_schema *schema)
            tp_schema_is(schema, TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE);
 }
 
+static bool is_rundown_bracket(const tp_schema *schema)
+{
+    return schema->source == TP_SOURCE_RUNDOWN &&
+           (schema->id == RUNDOWN_BEGIN || schema->id == RUNDOWN_COMPLETE);
+}
+
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
     uint32_t id = schema->id;
     bool is_bulk = id >= TP_RUNTIME_BULK_TYPE && id <= TP_RUNTIME_BULK_EDGE;
-    return is_module(schema) ||
+    return is_module(schema) || is_rundown_bracket(schema) ||
            (schema->source == TP_SOURCE_RUNTIME &&
             (is_bulk || id == TP_RUNTIME_BULK_STATIC || id == TP_RUNTIME_GC_END));
 }
@@ -325,6 +332,8 @@ static void on_event(void *self, const tp_event *event)
     tp_cursor in = tp_event_payload(event);
     if (is_module(event->schema))
         read_module(events, &in);
+    else if (is_rundown_bracket(event->schema))
+        events->in_rundown = event->schema->id == RUNDOWN_BEGIN;
     else if (event->schema->id == TP_RUNTIME_BULK_TYPE)
         read_types(events, &in);
     else if (!tp_heap_events_finished(events) || event->time_ns <= events->latest_gc_end_ns)
@@ -333,13 +342,14 @@ static void on_event(void *self, const tp_event *event)
         tp_heap_graph_set_defect(events->graph, "one of its events is damaged");
 }
 
-/* What a thread drops after it has ended the snapshot was no part of it. Mono in a browser often
- * drops the tail of its rundown. */
+/* Mono in a browser drops the tail of its rundown, which is no part of the snapshot. Any other loss
+ * may be, however late it comes to light. */
 static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
 {
+    (void)capture_thread;
     (void)time_ns;
     tp_heap_events *events = self;
-    if (!tp_heap_events_finished(events) || capture_thread != events->ending_thread)
+    if (!events->in_rundown)
         events->lost += count;
 }
 

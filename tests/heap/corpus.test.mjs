@@ -28,7 +28,7 @@ for (const name of ['gcdumpanalyze-test1', 'heapview-monovm', 'ocvs-post1GC', 'p
 
 test('types that the runtime did not name are declared', () => {
   for (const name of ['ocvs-post1GC.gcdump', 'ocvs-post1GC.nettrace']) {
-    assert.match(tracepipe(['heap', 'report', corpus(name)]).stdout, /100\.0% of the bytes .* did not name/);
+    assert.match(tracepipe(['heap', 'report', corpus(name)]).stdout, /7\d\.\d% of the bytes .* did not name/);
   }
 });
 
