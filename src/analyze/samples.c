@@ -4,6 +4,7 @@
 #include "analyze/namer.h"
 #include "analyze/wall_samples.h"
 #include "base/utf.h"
+#include "wire/clr_events.h"
 #include "wire/own_events.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ struct tp_samples {
     uint32_t max_frames;
     uint64_t lost;
     bool is_browser;
+    bool weights_are_counts;
 };
 
 tp_samples *tp_samples_new(const tp_tally_options *options)
@@ -37,6 +39,11 @@ void tp_samples_free(tp_samples *samples)
     tp_wall_samples_free(&samples->wall);
     free(samples->sampler);
     free(samples);
+}
+
+void tp_samples_match_stock(tp_samples *samples)
+{
+    samples->wall.as_stock = true;
 }
 
 static void set_sampler(tp_samples *samples, const char *name)
@@ -68,7 +75,7 @@ static void add_timed(tp_samples *samples, const tp_event *event, double weight_
         tp_tally_add(samples->timed, event, NULL, weight_ns);
 }
 
-/* What `dotnet-trace collect-linux` writes: each sample carries its CPU time. */
+/* What `dotnet-trace collect-linux` writes: each sample carries a weight, with no unit. */
 static void on_universal_sample(tp_samples *samples, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
@@ -76,6 +83,7 @@ static void on_universal_sample(tp_samples *samples, const tp_event *event)
     if (!samples->sampler) {
         set_sampler(samples, "os");
         samples->cpu_clock = true;
+        samples->weights_are_counts = true;
     }
     add_timed(samples, event, (double)value);
 }
@@ -83,9 +91,8 @@ static void on_universal_sample(tp_samples *samples, const tp_event *event)
 static void on_sample(tp_samples *samples, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
-    tp_sample_kind kind =
-        tp_cursor_u32(&payload) == TP_SAMPLE_MANAGED ? TP_SAMPLE_MANAGED : TP_SAMPLE_EXTERNAL;
-    bool is_idle_marker = kind == TP_SAMPLE_EXTERNAL && !event->stack;
+    bool is_managed = tp_cursor_u32(&payload) == TP_SAMPLE_MANAGED;
+    bool is_idle_marker = !is_managed && !event->stack;
     if (samples->sampler) {
         bool has_weight = tp_cursor_left(&payload) >= sizeof(uint64_t);
         if (!is_idle_marker)
@@ -96,7 +103,7 @@ static void on_sample(tp_samples *samples, const tp_event *event)
     /* Only the browser's runtime opens with an empty sample. */
     if (is_idle_marker && samples->wall.round == 0 && event->pointer_bytes == sizeof(uint32_t))
         samples->is_browser = true;
-    tp_wall_samples_add(&samples->wall, event, kind);
+    tp_wall_samples_add(&samples->wall, event, is_managed ? TP_MOMENT_MANAGED : TP_MOMENT_EXTERNAL);
 }
 
 static void on_process_info(tp_samples *samples, const tp_event *event)
@@ -110,13 +117,45 @@ static void on_process_info(tp_samples *samples, const tp_event *event)
     tp_buffer_free(&scratch);
 }
 
+static bool is_task_event(const tp_schema *schema)
+{
+    return strcmp(schema->provider, "System.Threading.Tasks.TplEventSource") == 0;
+}
+
+/* The events that the stock tool takes for samples. */
+static bool is_stock_moment(const tp_schema *schema)
+{
+    enum {
+        ALLOCATION_TICK = 10,
+        SCHEDULED = 7,
+        STARTED = 8,
+        WAIT_BEGIN = 10,
+        CONTINUATION = 12
+    };
+    if (schema->source != TP_SOURCE_OTHER)
+        return tp_schema_is(schema, TP_SOURCE_RUNTIME, ALLOCATION_TICK);
+    return !is_task_event(schema) || schema->id == SCHEDULED || schema->id == STARTED ||
+           (schema->id >= WAIT_BEGIN && schema->id <= CONTINUATION);
+}
+
+static void on_stock_moment(tp_samples *samples, const tp_event *event)
+{
+    tp_event moment = *event;
+    /* There an EventSource's event is a row of its own, which takes the time from the method. */
+    if (event->schema->source == TP_SOURCE_OTHER && !is_task_event(event->schema))
+        moment.stack = NULL;
+    if (!samples->sampler)
+        tp_wall_samples_add(&samples->wall, &moment, TP_MOMENT_EVENT);
+}
+
 static bool wants(void *self, const tp_schema *schema)
 {
-    (void)self;
+    const tp_samples *samples = self;
     return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
            tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
            schema->source == TP_SOURCE_OWN ||
-           (schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0);
+           (schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0) ||
+           (samples->wall.as_stock && is_stock_moment(schema));
 }
 
 static void on_event(void *self, const tp_event *event)
@@ -128,13 +167,21 @@ static void on_event(void *self, const tp_event *event)
         on_own_event(self, event);
     else if (source == TP_SOURCE_EVENTPIPE)
         on_process_info(self, event);
-    else
+    else if (source == TP_SOURCE_UNIVERSAL_EVENTS)
         on_universal_sample(self, event);
+    else
+        on_stock_moment(self, event);
+}
+
+static void on_watermark(void *self, int64_t time_ns)
+{
+    tp_samples *samples = self;
+    tp_wall_samples_watermark(&samples->wall, time_ns);
 }
 
 tp_sink tp_samples_sink(tp_samples *samples)
 {
-    return (tp_sink){.self = samples, .wants = wants, .event = on_event};
+    return (tp_sink){.self = samples, .wants = wants, .event = on_event, .watermark = on_watermark};
 }
 
 /* The state of turning one tally into one view's profile. */
@@ -158,7 +205,12 @@ static void add_part(builder *build, const tp_tally_entry *entry, const tp_named
 
 static bool ends_in_blocking_call(builder *build, const tp_named_stack *stack)
 {
-    uint32_t function = tp_profile_frame(build->profile, stack->stack)->function;
+    /* Older runtimes do not name the stub through which a method calls native code. */
+    uint32_t leaf = stack->stack;
+    uint32_t caller = build->profile->stacks.items[leaf].parent;
+    if (tp_profile_function(build->profile, leaf)->unnamed && caller != TP_ROOT_STACK)
+        leaf = caller;
+    uint32_t function = tp_profile_frame(build->profile, leaf)->function;
     TP_EXTEND(build->blocking, (size_t)function + 1);
     if (build->blocking.items[function] == 0)
         build->blocking.items[function] =
@@ -171,21 +223,19 @@ static double running_share(builder *build, const tp_tally_entry *entry,
                             const tp_named_stack *stack)
 {
     if (build->profile->state_basis == TP_STATES_MEASURED)
-        return entry->weights.main > 0 ? fmin(entry->weights.cpu / entry->weights.main, 1) : 0;
-    return entry->label == TP_SAMPLE_EXTERNAL && ends_in_blocking_call(build, stack) ? 0 : 1;
+        return entry->weight > 0 ? fmin(entry->cpu_ns / entry->weight, 1) : 0;
+    return entry->label == TP_MOMENT_EXTERNAL && ends_in_blocking_call(build, stack) ? 0 : 1;
 }
 
 static void add_entry(builder *build, const tp_tally_entry *entry)
 {
     const tp_profile *profile = build->profile;
-    bool counts_calls = profile->unit == TP_UNIT_COUNT;
+    bool counts_calls = strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0;
     const tp_named_stack *stack = tp_namer_name(build->namer, entry);
     if (!stack || (counts_calls && entry->site.stack == TP_RAW_NO_STACK))
         return;
     bool is_sampled = profile->state_basis == TP_STATES_SAMPLED;
-    double weight = counts_calls                          ? (double)entry->count
-                    : build->view.as_stock && !is_sampled ? entry->weights.stock
-                                                          : entry->weights.main;
+    double weight = counts_calls ? (double)entry->count : entry->weight;
     double share = is_sampled ? 1 : running_share(build, entry, stack);
     uint64_t running = (uint64_t)llround((double)entry->count * share);
     add_part(build, entry, stack,
@@ -203,9 +253,8 @@ static void describe_runtime_sampler(const tp_samples *samples, tp_samples_view 
     profile->period_ns = tp_wall_samples_period_ns(&samples->wall);
     profile->max_frames = TP_RUNTIME_MAX_FRAMES;
     profile->state_basis = samples->wall.has_cpu_times ? TP_STATES_MEASURED : TP_STATES_ESTIMATED;
-    profile->cpu_clock =
-        samples->wall.has_cpu_times && view.states == TP_STATE_RUNNING && !view.as_stock;
-    if (samples->is_browser && !view.as_stock) {
+    profile->cpu_clock = samples->wall.has_cpu_times && view.states == TP_STATE_RUNNING;
+    if (samples->is_browser && !samples->wall.as_stock) {
         profile->sampler = TP_BROWSER_SAMPLER;
         profile->unit = TP_UNIT_COUNT;
         profile->state_basis = TP_STATES_SAMPLED;
@@ -220,6 +269,8 @@ static void describe_own_sampler(const tp_samples *samples, tp_profile *profile)
     profile->max_frames = samples->max_frames;
     profile->state_basis = TP_STATES_SAMPLED;
     profile->cpu_clock = samples->cpu_clock;
+    if (samples->weights_are_counts)
+        profile->unit = TP_UNIT_COUNT;
 }
 
 tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
@@ -235,14 +286,13 @@ tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
     else
         describe_runtime_sampler(samples, view, profile);
 
-    tp_naming naming = {.lines = view.lines, .leaf_is_exact = true, .keep_gc_polls = view.as_stock};
+    tp_naming naming = {
+        .lines = view.lines, .leaf_is_exact = true, .keep_gc_polls = samples->wall.as_stock};
     builder build = {
         .profile = profile, .namer = tp_namer_new(tally, profile, naming), .view = view};
     TP_EACH (entry, tally->entries)
         add_entry(&build, entry);
     tp_namer_finish(build.namer);
     TP_VEC_FREE(build.blocking);
-    if (profile->period_ns <= 0 && profile->count > 0)
-        profile->period_ns = (int64_t)fmin(profile->weight / (double)profile->count, 0x1p62);
     return profile;
 }

@@ -9,11 +9,13 @@ tp_samples *tp_samples_new(const tp_tally_options *options);
 void tp_samples_free(tp_samples *samples);
 tp_sink tp_samples_sink(tp_samples *samples);
 
+/* Before reading: weigh the runtime's samples as dotnet-trace does. A sample gets all the time to
+ * its thread's next sample or task, allocation or EventSource event, and GC-poll frames stay. */
+void tp_samples_match_stock(tp_samples *samples);
+
 typedef struct tp_samples_view {
     tp_state states; /* replaces the filter's */
     tp_lines *lines; /* or NULL */
-    /* As dotnet-trace has it: wall time, with GC-poll frames and without inlined ones. */
-    bool as_stock;
 } tp_samples_view;
 
 /* Makes a profile, after the trace has ended; it may be called for several views. A trace without

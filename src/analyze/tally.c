@@ -50,14 +50,29 @@ static uint32_t raw_stack_of(tp_tally *tally, const tp_stack *stack)
     return slot->raw_stack;
 }
 
-static uint32_t thread_of(tp_tally *tally, const tp_event *event)
+static uint32_t find_thread(tp_tally *tally, const tp_event *event)
 {
     uint64_t *index = tp_map_at(&tally->thread_indexes, event->thread ^ (uint64_t)event->pid << 40);
     if (*index == 0) {
-        TP_PUSH(tally->threads, (tp_tally_thread){.id = event->thread, .pid = event->pid});
+        bool kept = tp_filter_keeps_thread(&tally->options.filter, event->thread);
+        TP_PUSH(tally->threads,
+                (tp_tally_thread){.id = event->thread, .pid = event->pid, .kept = kept});
         *index = tally->threads.count;
     }
     return (uint32_t)(*index - 1);
+}
+
+static uint32_t thread_of(tp_tally *tally, const tp_event *event)
+{
+    if (tally->threads.count == 0)
+        return find_thread(tally, event);
+    uint32_t index = tally->threads.items[tally->last_thread].next_thread;
+    const tp_tally_thread *guess = &tally->threads.items[index];
+    if (guess->id != event->thread || guess->pid != event->pid) {
+        index = find_thread(tally, event);
+        tally->threads.items[tally->last_thread].next_thread = index;
+    }
+    return tally->last_thread = index;
 }
 
 tp_tally_site tp_tally_site_of(tp_tally *tally, const tp_event *event)
@@ -72,7 +87,8 @@ static int64_t slice_of(const tp_tally *tally, const tp_tally_entry *entry)
     return length_ns > 0 ? entry->site.time_ns / length_ns : 0;
 }
 
-static bool can_merge(const tp_tally *tally, const tp_tally_entry *a, const tp_tally_entry *b)
+static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
+                             const tp_tally_entry *b)
 {
     return a->site.stack == b->site.stack && a->site.thread == b->site.thread &&
            a->label == b->label && a->generation == b->generation &&
@@ -96,46 +112,39 @@ static uint32_t find_entry(tp_tally *tally, const tp_tally_entry *added)
     }
 }
 
-static void merge(tp_tally *tally, const tp_tally_entry *added)
+void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
 {
-    uint32_t *last = &tally->threads.items[added->site.thread].last_entry;
-    if (*last == 0 || !can_merge(tally, &tally->entries.items[*last - 1], added))
-        *last = find_entry(tally, added);
-    tp_tally_entry *entry = &tally->entries.items[*last - 1];
-    entry->count++;
-    entry->weights.main += added->weights.main;
-    entry->weights.stock += added->weights.stock;
-    entry->weights.cpu += added->weights.cpu;
+    tp_tally_thread *thread = &tally->threads.items[added->site.thread];
+    if (!thread->kept || !tp_filter_keeps_time(&tally->options.filter, added->site.time_ns))
+        return;
+    added->generation = tp_code_map_generation(tally->options.code, added->site.time_ns);
+    if (tally->options.time_slice_ns == TP_EVERY_EVENT) {
+        TP_PUSH(tally->entries, *added);
+        return;
+    }
+    if (thread->last_entry == 0 ||
+        !can_merge(tally, &tally->entries.items[thread->last_entry - 1], added))
+        thread->last_entry = find_entry(tally, added);
+    tp_tally_entry *entry = &tally->entries.items[thread->last_entry - 1];
+    entry->count += added->count;
+    entry->weight += added->weight;
+    entry->cpu_ns += added->cpu_ns;
 }
 
 void tp_tally_settle(tp_tally *tally)
 {
-    TP_EACH (added, tally->pending) {
-        added->generation = tp_code_map_generation(tally->options.code, added->site.time_ns);
-        if (tally->options.time_slice_ns == TP_EVERY_EVENT)
-            TP_PUSH(tally->entries, *added);
-        else
-            merge(tally, added);
-    }
+    TP_EACH (added, tally->pending)
+        tp_tally_merge(tally, added);
     tally->pending.count = 0;
-}
-
-void tp_tally_add_weights(tp_tally *tally, tp_tally_site site, uint32_t label, tp_weights weights)
-{
-    const tp_filter *filter = &tally->options.filter;
-    if (!tp_filter_keeps_time(filter, site.time_ns) ||
-        !tp_filter_keeps_thread(filter, tally->threads.items[site.thread].id))
-        return;
-    TP_PUSH(tally->pending,
-            (tp_tally_entry){.site = site, .label = label, .count = 1, .weights = weights});
-    if (tally->pending.count >= PENDING_LIMIT)
-        tp_tally_settle(tally);
 }
 
 void tp_tally_add_at(tp_tally *tally, tp_tally_site site, const char *label, double weight)
 {
-    tp_tally_add_weights(tally, site, label ? tp_intern_text(&tally->labels, label) : 0,
-                         (tp_weights){.main = weight});
+    uint32_t label_id = label ? tp_intern_text(&tally->labels, label) : 0;
+    TP_PUSH(tally->pending,
+            (tp_tally_entry){.site = site, .label = label_id, .count = 1, .weight = weight});
+    if (tally->pending.count >= PENDING_LIMIT)
+        tp_tally_settle(tally);
 }
 
 void tp_tally_add(tp_tally *tally, const tp_event *event, const char *label, double weight)
@@ -159,7 +168,7 @@ tp_profile *tp_tally_profile(tp_tally *tally, tp_unit unit, tp_lines *lines)
                      (tp_sample){.label = tp_intern_text(&profile->strings, label),
                                  .state = TP_STATE_RUNNING,
                                  .count = entry->count,
-                                 .weight = entry->weights.main});
+                                 .weight = entry->weight});
     }
     tp_namer_finish(namer);
     return profile;

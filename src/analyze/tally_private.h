@@ -3,19 +3,13 @@
 
 #include "analyze/tally.h"
 
-/* Which of these a profile shows is known only at the end. Other events use the first alone. */
-typedef struct tp_weights {
-    double main;  /* for the runtime's samples: wall time */
-    double stock; /* the time to the thread's next sample */
-    double cpu;
-} tp_weights;
-
 typedef struct tp_tally_entry {
     tp_tally_site site;
     uint32_t label;
     uint32_t generation; /* of the code map */
     uint64_t count;
-    tp_weights weights;
+    double weight;
+    double cpu_ns; /* the part of a wall-time weight for which the thread ran */
 } tp_tally_entry;
 
 /* Raw stacks that stand for something else. */
@@ -27,7 +21,9 @@ enum {
 typedef struct tp_tally_thread {
     uint64_t id;
     uint32_t pid;
-    uint32_t last_entry; /* + 1: a thread tends to stay on one stack */
+    uint32_t next_thread; /* the one that followed it last time, as samplers go in rounds */
+    bool kept;            /* by the filter */
+    uint32_t last_entry;  /* + 1: a thread tends to stay on one stack */
 } tp_tally_thread;
 
 typedef struct tp_stack_slot {
@@ -41,14 +37,15 @@ struct tp_tally {
     TP_VEC(tp_stack_slot) slots;
     tp_intern_table labels;
     TP_VEC(tp_tally_thread) threads;
+    uint32_t last_thread;
     tp_map thread_indexes; /* + 1 */
     TP_VEC(tp_tally_entry) entries;
     tp_map entry_indexes; /* + 1, by a hash that steps on a collision */
     TP_VEC(tp_tally_entry) pending;
 };
 
-/* `label` is an id in `labels`. */
-void tp_tally_add_weights(tp_tally *tally, tp_tally_site site, uint32_t label, tp_weights weights);
+/* Adds an entry at once, without its generation. Every unload before its time must be known. */
+void tp_tally_merge(tp_tally *tally, tp_tally_entry *added);
 /* Moves what is pending into `entries`. */
 void tp_tally_settle(tp_tally *tally);
 

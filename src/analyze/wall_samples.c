@@ -1,13 +1,17 @@
 #include "analyze/wall_samples.h"
 
 #include "analyze/blocking.h"
-#include "analyze/namer.h"
+#include "base/units.h"
 
 #include <math.h>
 
-/* Samples wait for the thread's next CPU time. A thread that has had none for this many is idle. */
 enum {
-    HELD_LIMIT = 4096
+    /* A flush visits every thread, so it waits for this many records. */
+    FLUSH_AT_WATERMARK = 4096,
+    /* With this many it waits no longer for a watermark. */
+    FLUSH_ANYWAY = 1024 * 1024,
+    /* CPU times are written far more often than this while they change. */
+    IDLE_AFTER_NS = 2 * TP_NS_PER_S,
 };
 
 enum {
@@ -16,11 +20,12 @@ enum {
     VERDICT_RUNS
 };
 
-typedef struct held_sample {
-    tp_tally_site site;
-    tp_sample_kind kind;
-    tp_weights weights;
-} held_sample;
+typedef struct moment {
+    int64_t time_ns;
+    uint32_t stack;
+    uint8_t kind;   /* tp_moment_kind */
+    bool after_gap; /* the sampler skipped the thread before it, for having no managed frames */
+} moment;
 
 typedef struct cpu_reading {
     int64_t time_ns;
@@ -28,12 +33,19 @@ typedef struct cpu_reading {
 } cpu_reading;
 
 typedef struct tp_wall_thread {
-    held_sample open; /* the latest, whose weight is not yet known */
-    uint64_t round;   /* of `open`; 0 if there is none */
-    TP_VEC(held_sample) held;
+    TP_VEC(moment) held;
+    bool unsorted;
+    uint64_t round;               /* of its latest sample */
     TP_VEC(cpu_reading) readings; /* the first is the start of the interval being filled */
-    double unplaced_cpu_ns;       /* from intervals too short to have had a sample */
+    double unplaced_cpu_ns;       /* from an interval too short to have had a sample */
 } wall_thread;
+
+/* Consecutive held moments of one thread. */
+typedef struct span {
+    wall_thread *thread;
+    size_t first;
+    size_t end;
+} span;
 
 void tp_wall_samples_free(tp_wall_samples *wall)
 {
@@ -47,147 +59,186 @@ void tp_wall_samples_free(tp_wall_samples *wall)
 
 int64_t tp_wall_samples_period_ns(const tp_wall_samples *wall)
 {
+    if (wall->round < 2)
+        return 0;
     double span_ns = (double)wall->round_ns - (double)wall->first_round_ns;
-    return wall->round > 1 ? (int64_t)fmax(0, fmin(span_ns / (double)(wall->round - 1), 0x1p62))
-                           : 0;
+    return (int64_t)fmax(0, fmin(span_ns / (double)(wall->round - 1), 0x1p62));
+}
+
+static inline double weight_of(const tp_wall_samples *wall, const wall_thread *thread, size_t index)
+{
+    const moment *at = &thread->held.items[index];
+    bool is_last = index + 1 == thread->held.count;
+    if (!wall->as_stock && (is_last || at[1].after_gap))
+        return (double)tp_wall_samples_period_ns(wall);
+    return is_last ? 0 : (double)at[1].time_ns - (double)at->time_ns;
+}
+
+static tp_tally_site site_of(const tp_wall_samples *wall, const wall_thread *thread, size_t index)
+{
+    const moment *at = &thread->held.items[index];
+    return (tp_tally_site){at->time_ns, at->stack, (uint32_t)(thread - wall->threads.items)};
 }
 
 /* Recordings that have CPU times also have names ahead of the samples, so they can be used here. */
-static bool is_blocked(tp_wall_samples *wall, const held_sample *sample)
+static bool is_blocked(tp_wall_samples *wall, const wall_thread *thread, size_t index)
 {
+    tp_tally_site site = site_of(wall, thread, index);
     uint32_t depth;
-    const uint64_t *addresses = tp_tally_addresses(wall->tally, sample->site.stack, &depth);
-    if (sample->kind == TP_SAMPLE_MANAGED || depth == 0)
+    const uint64_t *addresses = tp_tally_addresses(wall->tally, site.stack, &depth);
+    if (thread->held.items[index].kind != TP_MOMENT_EXTERNAL || depth == 0)
         return false;
-    TP_EXTEND(wall->stack_verdicts, (size_t)sample->site.stack + 1);
-    uint8_t *verdict = &wall->stack_verdicts.items[sample->site.stack];
+    TP_EXTEND(wall->stack_verdicts, (size_t)site.stack + 1);
+    uint8_t *verdict = &wall->stack_verdicts.items[site.stack];
     if (*verdict == VERDICT_UNKNOWN) {
-        uint32_t pid = wall->tally->threads.items[sample->site.thread].pid;
+        uint32_t pid = wall->tally->threads.items[site.thread].pid;
         const tp_code *code =
-            tp_code_map_find(wall->tally->options.code, pid, addresses[0], sample->site.time_ns);
+            tp_code_map_find(wall->tally->options.code, pid, addresses[0], site.time_ns);
         if (code && code->name)
             *verdict = tp_is_blocking_call(code->name) ? VERDICT_BLOCKS : VERDICT_RUNS;
     }
     return *verdict == VERDICT_BLOCKS;
 }
 
-static void release(tp_wall_samples *wall, wall_thread *thread, size_t count)
+/* `cpu_share` is the part of their time for which unblocked and blocked samples ran, or NULL. */
+static void release(tp_wall_samples *wall, span samples, const double *cpu_share)
 {
-    if (count == 0)
-        return;
-    held_sample *samples = thread->held.items;
-    for (size_t i = 0; i < count; i++)
-        tp_tally_add_weights(wall->tally, samples[i].site, samples[i].kind, samples[i].weights);
-    thread->held.count -= count;
-    memmove(samples, samples + count, thread->held.count * sizeof *samples);
-}
-
-/* Shares CPU time among the first `count` held samples: those in a blocking call get only what the
- * others cannot have used. Returns what none of them can have. */
-static double share_cpu(tp_wall_samples *wall, wall_thread *thread, size_t count, double cpu_ns)
-{
-    double wall_ns[2] = {0, 0}; /* running, blocked */
-    for (held_sample *sample = thread->held.items; count > 0 && sample < thread->held.items + count;
-         sample++)
-        wall_ns[is_blocked(wall, sample)] += sample->weights.main;
-    double used_ns[2] = {fmin(cpu_ns, wall_ns[0])};
-    used_ns[1] = fmin(cpu_ns - used_ns[0], wall_ns[1]);
-    for (size_t i = 0; i < count; i++) {
-        held_sample *sample = &thread->held.items[i];
-        bool blocked = is_blocked(wall, sample);
-        if (wall_ns[blocked] > 0)
-            sample->weights.cpu = sample->weights.main * used_ns[blocked] / wall_ns[blocked];
+    for (size_t i = samples.first; i < samples.end; i++) {
+        tp_moment_kind kind = samples.thread->held.items[i].kind;
+        tp_tally_entry entry = {.site = site_of(wall, samples.thread, i),
+                                .label = kind,
+                                .count = kind != TP_MOMENT_EVENT,
+                                .weight = weight_of(wall, samples.thread, i)};
+        if (cpu_share)
+            entry.cpu_ns = entry.weight * cpu_share[is_blocked(wall, samples.thread, i)];
+        tp_tally_merge(wall->tally, &entry);
     }
-    return cpu_ns - used_ns[0] - used_ns[1];
 }
 
-/* Releases the samples of each interval between two readings that no more samples can join. */
-static void close_intervals(tp_wall_samples *wall, wall_thread *thread, int64_t sampled_to_ns)
+/* Shares CPU time among samples: those in a blocking call get only what the others cannot have
+ * used. Returns what none of them can have. */
+static double release_with_cpu(tp_wall_samples *wall, span samples, double cpu_ns)
 {
+    double wall_ns[2] = {0, 0};
+    for (size_t i = samples.first; i < samples.end; i++)
+        wall_ns[is_blocked(wall, samples.thread, i)] += weight_of(wall, samples.thread, i);
+    double cpu_share[2];
+    for (size_t blocked = 0; blocked < 2; blocked++) {
+        double used_ns = fmin(cpu_ns, wall_ns[blocked]);
+        cpu_share[blocked] = tp_share(used_ns, wall_ns[blocked]);
+        cpu_ns -= used_ns;
+    }
+    release(wall, samples, cpu_share);
+    return cpu_ns;
+}
+
+/* Shortens `samples` to those before `time_ns`. */
+static span span_before(span samples, int64_t time_ns)
+{
+    size_t end = samples.first;
+    while (end < samples.end && samples.thread->held.items[end].time_ns < time_ns)
+        end++;
+    return (span){samples.thread, samples.first, end};
+}
+
+/* Releases the samples between each two readings up to `time_ns`; returns the rest. */
+static span release_intervals(tp_wall_samples *wall, span ready, int64_t time_ns)
+{
+    wall_thread *thread = ready.thread;
     size_t closed = 0;
     for (; closed + 1 < thread->readings.count; closed++) {
         const cpu_reading *from = &thread->readings.items[closed];
         const cpu_reading *to = from + 1;
-        if (to->time_ns > sampled_to_ns)
+        if (to->time_ns > time_ns)
             break;
-        size_t count = 0;
-        while (count < thread->held.count && thread->held.items[count].site.time_ns < to->time_ns)
-            count++;
+        span interval = span_before(ready, to->time_ns);
         double cpu_ns = to->cpu_ns > from->cpu_ns ? (double)(to->cpu_ns - from->cpu_ns) : 0;
-        double left_ns = share_cpu(wall, thread, count, cpu_ns + thread->unplaced_cpu_ns);
+        double left_ns = release_with_cpu(wall, interval, cpu_ns + thread->unplaced_cpu_ns);
         thread->unplaced_cpu_ns = fmin(left_ns, cpu_ns);
-        release(wall, thread, count);
+        ready.first = interval.end;
     }
-    if (closed == 0)
-        return;
-    thread->readings.count -= closed;
-    memmove(thread->readings.items, thread->readings.items + closed,
-            thread->readings.count * sizeof(cpu_reading));
+    TP_DROP_FRONT(thread->readings, closed);
+    return ready;
 }
 
-static void close_sample(tp_wall_samples *wall, wall_thread *thread, int64_t next_ns,
-                         double stock_ns)
+static int compare_moments(const void *left, const void *right)
 {
-    held_sample *sample = &thread->open;
-    /* A thread with no managed frames is skipped, and that time is not its last stack's. */
-    bool was_skipped = thread->round + 1 < wall->round || stock_ns == 0;
-    sample->weights =
-        (tp_weights){.main = was_skipped ? (double)tp_wall_samples_period_ns(wall) : stock_ns,
-                     .stock = stock_ns};
-    if (!wall->has_cpu_times) {
-        tp_tally_add_weights(wall->tally, sample->site, sample->kind, sample->weights);
-        return;
+    return TP_COMPARE(((const moment *)left)->time_ns, ((const moment *)right)->time_ns);
+}
+
+/* Everything before `time_ns` has arrived; INT64_MAX is the end of the trace. */
+static void flush_thread(tp_wall_samples *wall, wall_thread *thread, int64_t time_ns)
+{
+    if (thread->unsorted)
+        TP_SORT(thread->held, compare_moments);
+    thread->unsorted = false;
+    /* The latest stays, since its weight depends on the next. */
+    size_t kept = time_ns < INT64_MAX && thread->held.count > 0;
+    span ready = {thread, 0, thread->held.count - kept};
+    if (wall->has_cpu_times) {
+        ready = release_intervals(wall, ready, time_ns);
+        if (time_ns < INT64_MAX)
+            ready = span_before(ready, TP_MAX(time_ns, 0) - IDLE_AFTER_NS);
     }
-    TP_PUSH(thread->held, *sample);
-    close_intervals(wall, thread, next_ns);
-    if (thread->held.count > HELD_LIMIT)
-        release(wall, thread, HELD_LIMIT / 2);
+    release(wall, ready, NULL);
+    TP_DROP_FRONT(thread->held, ready.end);
 }
 
-static wall_thread *thread_at(tp_wall_samples *wall, uint32_t index)
+static void flush(tp_wall_samples *wall, int64_t time_ns)
 {
-    TP_EXTEND(wall->threads, (size_t)index + 1);
-    return &wall->threads.items[index];
+    TP_EACH (thread, wall->threads)
+        flush_thread(wall, thread, time_ns);
+    wall->added = 0;
 }
 
-void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_sample_kind kind)
+void tp_wall_samples_watermark(tp_wall_samples *wall, int64_t time_ns)
+{
+    if (wall->added >= TP_MAX(FLUSH_AT_WATERMARK, wall->threads.count))
+        flush(wall, time_ns);
+}
+
+void tp_wall_samples_end(tp_wall_samples *wall)
+{
+    flush(wall, INT64_MAX);
+}
+
+/* The thread that one more record is about to be added to. */
+static inline wall_thread *thread_for(tp_wall_samples *wall, tp_tally_site site)
+{
+    if (++wall->added >= FLUSH_ANYWAY)
+        flush(wall, site.time_ns);
+    TP_EXTEND(wall->threads, (size_t)site.thread + 1);
+    return &wall->threads.items[site.thread];
+}
+
+void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_moment_kind kind)
 {
     tp_tally_site site = tp_tally_site_of(wall->tally, event);
-    wall_thread *thread = thread_at(wall, site.thread);
-    if (thread->round == wall->round) {
-        if (wall->round++ == 0)
-            wall->first_round_ns = event->time_ns;
-        wall->round_ns = event->time_ns;
+    wall_thread *thread = thread_for(wall, site);
+    bool after_gap = false;
+    if (kind != TP_MOMENT_EVENT) {
+        if (thread->round == wall->round) {
+            if (wall->round++ == 0)
+                wall->first_round_ns = event->time_ns;
+            wall->round_ns = event->time_ns;
+        }
+        after_gap = thread->round + 1 < wall->round;
+        thread->round = wall->round;
     }
-    if (thread->round > 0) {
-        double gap_ns = (double)event->time_ns - (double)thread->open.site.time_ns;
-        close_sample(wall, thread, event->time_ns, gap_ns > 0 ? gap_ns : 0);
-    }
-    thread->open.site = site;
-    thread->open.kind = kind;
-    thread->round = wall->round;
+    if (thread->held.count > 0 && thread->held.items[thread->held.count - 1].time_ns > site.time_ns)
+        thread->unsorted = true;
+    TP_PUSH(thread->held, (moment){site.time_ns, site.stack, (uint8_t)kind, after_gap});
 }
 
 void tp_wall_samples_cpu_time(tp_wall_samples *wall, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
-    tp_event about = {.pid = event->pid, .thread = tp_cursor_u64(&payload)};
+    tp_event about = {
+        .time_ns = event->time_ns, .pid = event->pid, .thread = tp_cursor_u64(&payload)};
     cpu_reading reading = {event->time_ns, tp_cursor_u64(&payload)};
-    if (payload.failed)
+    if (payload.failed || wall->as_stock)
         return;
     wall->has_cpu_times = true;
-    wall_thread *thread = thread_at(wall, tp_tally_site_of(wall->tally, &about).thread);
-    if (thread->readings.count >= HELD_LIMIT) /* of a thread that is never sampled */
-        close_intervals(wall, thread, thread->readings.items[HELD_LIMIT / 2].time_ns);
+    wall_thread *thread = thread_for(wall, tp_tally_site_of(wall->tally, &about));
     TP_PUSH(thread->readings, reading);
-}
-
-void tp_wall_samples_end(tp_wall_samples *wall)
-{
-    TP_EACH (thread, wall->threads) {
-        if (thread->round > 0)
-            close_sample(wall, thread, INT64_MAX, 0);
-        thread->round = 0;
-        release(wall, thread, thread->held.count);
-    }
 }

@@ -1,16 +1,25 @@
 /* Weighs the runtime's samples. It samples every thread, asleep or not, at uneven intervals, so a
- * sample's weight is known only from the next one, and whether it ran only from the thread's CPU
- * time, if the trace has that. */
+ * sample's weight is known only from what follows it, and whether it ran only from the thread's CPU
+ * time, if the trace has that. Those come from other capture threads, in no fixed order, so samples
+ * are held until a watermark. */
 #pragma once
 
 #include "analyze/tally_private.h"
-#include "wire/clr_events.h"
+
+/* The labels of the tally's entries. */
+typedef enum tp_moment_kind {
+    TP_MOMENT_EXTERNAL,
+    TP_MOMENT_MANAGED,
+    TP_MOMENT_EVENT, /* no sample, but the stock tool gives it the time that follows */
+} tp_moment_kind;
 
 typedef struct tp_wall_samples {
-    tp_tally *tally; /* the labels of its entries are tp_sample_kind values */
+    tp_tally *tally;
+    bool as_stock; /* a sample weighs all the time to the next, even if the thread was away */
+    bool has_cpu_times;
     TP_VEC(struct tp_wall_thread) threads;
     TP_VEC(uint8_t) stack_verdicts; /* whether each raw stack ends in a blocking call */
-    bool has_cpu_times;
+    size_t added;                   /* since the last flush */
 
     /* A round is one pass of the sampler over the threads. */
     uint64_t round;
@@ -19,8 +28,9 @@ typedef struct tp_wall_samples {
 } tp_wall_samples;
 
 void tp_wall_samples_free(tp_wall_samples *wall);
-void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_sample_kind kind);
+void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_moment_kind kind);
 void tp_wall_samples_cpu_time(tp_wall_samples *wall, const tp_event *event);
+void tp_wall_samples_watermark(tp_wall_samples *wall, int64_t time_ns);
 /* Passes everything that is still held to the tally. */
 void tp_wall_samples_end(tp_wall_samples *wall);
 /* The mean time between rounds, or 0. */

@@ -101,7 +101,7 @@ void tp_file_unmap(tp_mapped_file *file)
     *file = (tp_mapped_file){0};
 }
 
-static bool is_same_file(const char *a, const char *b)
+bool tp_file_is_same(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
@@ -113,7 +113,7 @@ FILE *tp_file_create(const char *path, const char *input, tp_error *error)
 {
     if (strcmp(path, "-") == 0)
         return stdout;
-    if (input && is_same_file(path, input)) {
+    if (input && tp_file_is_same(path, input)) {
         tp_error_set(error, TP_EXIT_USAGE,
                      "%s: the output would overwrite the input. Name another file with -o.", path);
         return NULL;
@@ -140,7 +140,7 @@ bool tp_output_open(tp_output_file *output, const char *path, const char *input,
     struct stat status;
     bool exists = lstat(path, &status) == 0;
     bool replaceable = !exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0);
-    if (replaceable && strcmp(path, "-") != 0 && !(input && is_same_file(path, input))) {
+    if (replaceable && strcmp(path, "-") != 0 && !(input && tp_file_is_same(path, input))) {
         output->partial = tp_format("%s.%d.partial", path, getpid());
         output->stream = fopen(output->partial, "wbxe");
     }

@@ -18,6 +18,9 @@ typedef struct tp_mapped_file {
 bool tp_file_map(const char *path, tp_mapped_file *file, tp_error *error);
 void tp_file_unmap(tp_mapped_file *file);
 
+/* Whether two paths name one regular file. */
+bool tp_file_is_same(const char *a, const char *b);
+
 /* Opens `path` for writing; "-" is standard output. Refuses the file that `input` (or NULL) names.
  */
 FILE *tp_file_create(const char *path, const char *input, tp_error *error);

@@ -59,6 +59,12 @@ void *tp_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_byte
         }                                                                                         \
     } while (0)
 
+/* Removes the first `dropped` items. */
+#define TP_DROP_FRONT(vec, dropped)                                                   \
+    ((dropped) > 0 ? (void)memmove((vec).items, (vec).items + (dropped),              \
+                                   ((vec).count -= (dropped)) * sizeof(*(vec).items)) \
+                   : (void)0)
+
 #define TP_VEC_FREE(vec) (free((void *)(vec).items), (void)memset(&(vec), 0, sizeof(vec)))
 #define TP_SORT(vec, compare) \
     ((vec).count > 1 ? qsort((vec).items, (vec).count, sizeof(*(vec).items), compare) : (void)0)

@@ -23,23 +23,26 @@ const tp_option tp_tree_options[] = {
     {0},
 };
 
-int tp_run_profile_view(const tp_args *args, tp_samples_view view, tp_profile_printer *print)
+int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer *print)
 {
     tp_input input;
     tp_input_open(&input, args, tp_args_operand(args, 0));
     tp_input_want_samples(&input, 0);
-    if (tp_args_has(args, "state"))
-        view.states = input.filter.states;
+    return tp_finish_profile_view(&input, states, print);
+}
+
+int tp_finish_profile_view(tp_input *input, tp_state states, tp_profile_printer *print)
+{
     tp_error error;
     int code;
-    if (tp_input_read(&input, &error)) {
-        tp_profile *profile = tp_samples_profile(input.samples, view);
-        code = print(&input, profile);
+    if (tp_input_read(input, &error)) {
+        tp_profile *profile = tp_input_profile(input, states, NULL);
+        code = print(input, profile);
         tp_profile_free(profile);
     } else {
         code = tp_error_report(&error);
     }
-    tp_input_close(&input);
+    tp_input_close(input);
     return code;
 }
 

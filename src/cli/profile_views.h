@@ -13,8 +13,10 @@ extern const tp_option tp_tree_options[];
 /* Prints a view of `profile`, and returns the exit code. */
 typedef int tp_profile_printer(const tp_input *input, const tp_profile *profile);
 
-/* Reads the report's FILE and prints its samples. --state overrides `view.states`. */
-int tp_run_profile_view(const tp_args *args, tp_samples_view view, tp_profile_printer *print);
+/* Reads the report's FILE and prints its samples: those in `states`, unless --state is given. */
+int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer *print);
+/* The same for an input that is open and wants samples. It closes the input. */
+int tp_finish_profile_view(tp_input *input, tp_state states, tp_profile_printer *print);
 
 /* The functions, heaviest first, at most `rows` of them. Free the table. */
 tp_table tp_function_table(const tp_profile *profile, bool by_total, size_t rows);

@@ -125,7 +125,7 @@ void tp_trust_warn(const tp_trace *trace, const tp_profile *profile)
 char *tp_trust_clock(const tp_profile *profile)
 {
     if (profile->unit == TP_UNIT_COUNT)
-        return tp_format("%s sample%s of running code (the browser's sampler gives shares of CPU "
+        return tp_format("%s sample%s of running code (this sampler gives shares of CPU "
                          "time, not seconds)",
                          tp_show_count(profile->count).text, tp_plural(profile->count));
     const char *sampler = strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler;

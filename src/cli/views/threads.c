@@ -86,7 +86,7 @@ static int print(const tp_input *input, const tp_profile *profile)
 
 static int run(const tp_args *args)
 {
-    return tp_run_profile_view(args, (tp_samples_view){.states = TP_STATE_ALL}, print);
+    return tp_run_profile_view(args, TP_STATE_ALL, print);
 }
 
 const tp_variant tp_view_threads = {

@@ -12,8 +12,11 @@ static int print(const tp_input *input, const tp_profile *profile)
 
 static int run(const tp_args *args)
 {
-    tp_samples_view view = {.states = TP_STATE_ALL, .as_stock = true};
-    return tp_run_profile_view(args, view, print);
+    tp_input input;
+    tp_input_open(&input, args, tp_args_operand(args, 0));
+    tp_input_want_samples(&input, 0);
+    tp_samples_match_stock(input.samples);
+    return tp_finish_profile_view(&input, TP_STATE_ALL, print);
 }
 
 const tp_variant tp_view_top_n = {
