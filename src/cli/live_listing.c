@@ -37,7 +37,8 @@ static tp_plan read_plan(const tp_args *args, const tp_listing *listing)
 static bool is_asked_for(const void *plan, const tp_schema *schema)
 {
     return schema->source == TP_SOURCE_EVENTPIPE
-               ? tp_provider_list_find(&((const tp_plan *)plan)->providers, schema->provider) != NULL
+               ? tp_provider_list_find(&((const tp_plan *)plan)->providers, schema->provider) !=
+                     NULL
                : schema->source != TP_SOURCE_RUNTIME || tp_plan_asks_for(plan, schema);
 }
 

@@ -103,7 +103,8 @@ bool tp_plan_asks_for(const tp_plan *plan, const tp_schema *schema)
 
 void tp_plan_enable_names(tp_provider_list *providers)
 {
-    tp_provider_set_enable(providers, TP_RUNTIME_PROVIDER, NAME_KEYWORDS, TP_PROVIDER_LEVEL_VERBOSE);
+    tp_provider_set_enable(providers, TP_RUNTIME_PROVIDER, NAME_KEYWORDS,
+                           TP_PROVIDER_LEVEL_VERBOSE);
 }
 
 const char *const *tp_plan_settings(const tp_plan *plan)

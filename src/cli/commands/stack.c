@@ -57,7 +57,8 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
 static bool on_tick(void *self, const tp_live_status *status)
 {
     const stack_snapshot *snapshot = self;
-    return status->elapsed_ns < snapshot->least_ns + (snapshot->has_sample ? 0 : sample_patience_ns);
+    return status->elapsed_ns <
+           snapshot->least_ns + (snapshot->has_sample ? 0 : sample_patience_ns);
 }
 
 /* The runtime's samples carry no thread names, but the OS has them. */
