@@ -106,17 +106,6 @@ static void on_sample(tp_samples *samples, const tp_event *event)
     tp_wall_samples_add(&samples->wall, event, is_managed ? TP_MOMENT_MANAGED : TP_MOMENT_EXTERNAL);
 }
 
-static void on_process_info(tp_samples *samples, const tp_event *event)
-{
-    tp_cursor payload = tp_event_payload(event);
-    tp_buffer scratch = {0};
-    tp_cursor_utf16z(&payload); /* command line */
-    const char *os = tp_utf16_cstring(&scratch, tp_cursor_utf16z(&payload));
-    if (event->pointer_bytes == sizeof(uint32_t))
-        samples->is_browser |= strcmp(os, "Unknown") == 0 || strcasecmp(os, "Browser") == 0;
-    tp_buffer_free(&scratch);
-}
-
 static bool is_task_event(const tp_schema *schema)
 {
     return strcmp(schema->provider, "System.Threading.Tasks.TplEventSource") == 0;
@@ -142,10 +131,23 @@ static void on_stock_moment(tp_samples *samples, const tp_event *event)
 {
     tp_event moment = *event;
     /* There an EventSource's event is a row of its own, which takes the time from the method. */
-    if (event->schema->source == TP_SOURCE_OTHER && !is_task_event(event->schema))
+    if (event->schema->source != TP_SOURCE_RUNTIME && !is_task_event(event->schema))
         moment.stack = NULL;
     if (!samples->sampler)
         tp_wall_samples_add(&samples->wall, &moment, TP_MOMENT_EVENT);
+}
+
+static void on_process_info(tp_samples *samples, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    tp_buffer scratch = {0};
+    tp_cursor_utf16z(&payload); /* command line */
+    const char *os = tp_utf16_cstring(&scratch, tp_cursor_utf16z(&payload));
+    if (event->pointer_bytes == sizeof(uint32_t))
+        samples->is_browser |= strcmp(os, "Unknown") == 0 || strcasecmp(os, "Browser") == 0;
+    tp_buffer_free(&scratch);
+    if (samples->wall.as_stock)
+        on_stock_moment(samples, event);
 }
 
 static bool wants(void *self, const tp_schema *schema)

@@ -187,6 +187,11 @@ uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns)
     return (uint32_t)low;
 }
 
+int64_t tp_code_map_generation_end_ns(const tp_code_map *map, uint32_t generation)
+{
+    return generation < map->replacements.count ? map->replacements.items[generation] : INT64_MAX;
+}
+
 const char *tp_code_map_thread_name(const tp_code_map *map, uint64_t thread)
 {
     const char *name = pointer_at(&map->thread_names, thread);

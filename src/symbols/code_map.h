@@ -58,5 +58,8 @@ bool tp_code_map_has_mappings(const tp_code_map *map);
  */
 uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns);
 
+/* When a generation ends; INT64_MAX for the latest. */
+int64_t tp_code_map_generation_end_ns(const tp_code_map *map, uint32_t generation);
+
 /* "" if the trace does not name the thread. */
 const char *tp_code_map_thread_name(const tp_code_map *map, uint64_t thread);

@@ -1,0 +1,25 @@
+/* Runs every analysis over a trace, and ranks a sentence from each by how much time is at stake. */
+#pragma once
+
+#include "analyze/tally.h"
+
+typedef struct tp_finding {
+    const char *view; /* the view of `report` that says more */
+    char *text;
+    double stake; /* roughly, the share of the run that mending it could save */
+} tp_finding;
+
+typedef TP_VEC(tp_finding) tp_findings;
+void tp_findings_free(tp_findings *findings);
+
+enum {
+    TP_SURVEY_SINKS = 5
+};
+typedef struct tp_survey tp_survey;
+
+tp_survey *tp_survey_new(const tp_tally_options *options);
+void tp_survey_free(tp_survey *survey);
+void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS]);
+
+/* After the trace has ended. `samples` are those of its running threads. */
+tp_findings tp_survey_findings(tp_survey *survey, const tp_trace *trace, const tp_profile *samples);
