@@ -45,7 +45,9 @@ tp_symbol_search tp_args_symbol_search(const tp_args *args)
 
 tp_lines *tp_input_lines(tp_input *input)
 {
-    tp_lines *lines = tp_lines_new(tp_input_code(input), tp_args_symbol_search(input->args));
+    tp_symbol_search search = tp_args_symbol_search(input->args);
+    tp_lines *lines = tp_lines_new(tp_input_code(input), &search);
+    tp_symbol_search_free(&search);
     tp_input_add(input, tp_lines_sink(lines));
     return lines;
 }

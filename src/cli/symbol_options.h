@@ -6,7 +6,7 @@
 /* --symbols, --symbol-server, --symbol-cache and --source-map. */
 extern const tp_option tp_symbol_options[];
 
-/* For tp_lines_new. A value that cannot work is a usage error. */
+/* A value that cannot work is a usage error. Release with tp_symbol_search_free. */
 tp_symbol_search tp_args_symbol_search(const tp_args *args);
 
 /* Makes a resolver and adds its sink; call it before reading. Release with tp_lines_free. */

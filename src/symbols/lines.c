@@ -44,11 +44,15 @@ struct tp_lines {
     tp_buffer scratch;
 };
 
-tp_lines *tp_lines_new(tp_code_map *code, tp_symbol_search search)
+tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
 {
     tp_lines *lines = tp_alloc(1, sizeof *lines);
     lines->code = code;
-    lines->search = search;
+    lines->search = (tp_symbol_search){.server = search->server, .cache = search->cache};
+    TP_EACH (folder, search->folders)
+        TP_PUSH(lines->search.folders, *folder);
+    TP_EACH (map, search->source_maps)
+        TP_PUSH(lines->search.source_maps, *map);
     lines->server.search = &lines->search;
     return lines;
 }
@@ -66,8 +70,7 @@ void tp_lines_free(tp_lines *lines)
         tp_il_body_free(body);
     TP_EACH (points, lines->methods)
         TP_VEC_FREE(*points);
-    TP_VEC_FREE(lines->search.folders);
-    TP_VEC_FREE(lines->search.source_maps);
+    tp_symbol_search_free(&lines->search);
     TP_VEC_FREE(lines->modules);
     TP_VEC_FREE(lines->bodies);
     TP_VEC_FREE(lines->methods);

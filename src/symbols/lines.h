@@ -19,8 +19,8 @@ enum {
 
 typedef struct tp_lines tp_lines;
 
-/* The sink of `code` must see the same trace. It takes over the lists of `search`. */
-tp_lines *tp_lines_new(tp_code_map *code, tp_symbol_search search);
+/* The sink of `code` must see the same trace. The lists of `search` are copied. */
+tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
 void tp_lines_free(tp_lines *lines);
 tp_sink tp_lines_sink(tp_lines *lines);
 
@@ -66,6 +66,7 @@ typedef struct tp_source_text {
     tp_buffer text; /* UTF-8 */
     char *path;     /* where it is on this machine; NULL if it came out of the PDB */
     bool verified;  /* against a checksum; only PDBs have one */
+    bool refused;   /* after a failure: a file is there, but it cannot be used */
 } tp_source_text;
 
 /* Finds the text of `file`, or says why not. A file that does not match its PDB is refused. */

@@ -142,7 +142,8 @@ bool tp_source_file_find(const tp_symbol_search *search, const char *file, tp_do
 
     if (found && error->code != TP_EXIT_OK)
         tp_log_warning("%s", error->message);
-    if (!found && error->code == TP_EXIT_OK)
+    source->refused = !found && error->code != TP_EXIT_OK;
+    if (!found && !source->refused)
         tp_error_set(error, TP_EXIT_FAILED,
                      "%s is not on this machine. Say where it is with --source-map FROM=TO.", file);
     return found;

@@ -10,3 +10,9 @@ typedef struct tp_symbol_search {
     const char *server;               /* an http or https URL; NULL keeps off the network */
     const char *cache;                /* for downloads; NULL is the user's cache folder */
 } tp_symbol_search;
+
+static inline void tp_symbol_search_free(tp_symbol_search *search)
+{
+    TP_VEC_FREE(search->folders);
+    TP_VEC_FREE(search->source_maps);
+}
