@@ -1,5 +1,5 @@
 /* The default view: one pass with every analysis, then what matters most, first. */
-#include "analyze/findings.h"
+#include "analyze/survey.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -12,7 +12,7 @@ enum {
 typedef struct summary {
     const tp_input *input;
     tp_profile *profile;
-    tp_findings findings;
+    tp_highlights highlights;
     tp_table table;
 } summary;
 
@@ -24,11 +24,11 @@ static void print_json(const summary *result)
     tp_trust_json(&json, trace, result->profile);
     tp_json_int(&json, "duration_ns", trace->end_ns);
     tp_json_uint(&json, "events", trace->events);
-    tp_json_begin_array(&json, "findings");
-    TP_EACH (finding, result->findings) {
+    tp_json_begin_array(&json, "highlights");
+    TP_EACH (highlight, result->highlights) {
         tp_json_begin_object(&json, NULL);
-        tp_json_string(&json, "view", finding->view);
-        tp_json_string(&json, "text", finding->text);
+        tp_json_string(&json, "view", highlight->view);
+        tp_json_string(&json, "text", highlight->text);
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
@@ -42,18 +42,18 @@ static void print_text(const summary *result)
     const char *path = result->input->path;
     tp_print_heading("%s: %s, %s event%s", path, tp_show_duration((double)trace->end_ns).text,
                      tp_show_count(trace->events).text, tp_plural(trace->events));
-    TP_EACH (finding, result->findings) {
-        printf("  %s%-11s%s ", tp_style_code(stdout, TP_STYLE_CYAN), finding->view,
+    TP_EACH (highlight, result->highlights) {
+        printf("  %s%-11s%s ", tp_style_code(stdout, TP_STYLE_CYAN), highlight->view,
                tp_style_code(stdout, TP_STYLE_PLAIN));
-        tp_print_line("%s", finding->text);
+        tp_print_line("%s", highlight->text);
     }
     putchar('\n');
     tp_print_samples_report(result->input->args, "Top functions", trace, result->profile,
                             &result->table);
     putchar('\n');
-    if (result->findings.count > 0)
+    if (result->highlights.count > 0)
         tp_print_line("Next: tracepipe report %s %s, or tracepipe view %s", path,
-                      result->findings.items[0].view, path);
+                      result->highlights.items[0].view, path);
     else
         tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
 }
@@ -62,11 +62,11 @@ static void report(tp_input *input, tp_survey *survey)
 {
     const tp_args *args = input->args;
     summary result = {.input = input, .profile = tp_input_profile(input, TP_STATE_RUNNING, NULL)};
-    result.findings = tp_survey_findings(survey, input->trace, result.profile);
+    result.highlights = tp_survey_highlights(survey, input->trace, result.profile);
     result.table = tp_function_table(result.profile, false, tp_row_limit(args, DEFAULT_ROWS));
     (tp_wants_json(args) ? print_json : print_text)(&result);
     tp_table_free(&result.table);
-    tp_findings_free(&result.findings);
+    tp_highlights_free(&result.highlights);
     tp_profile_free(result.profile);
 }
 

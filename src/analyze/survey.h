@@ -3,14 +3,14 @@
 
 #include "analyze/tally.h"
 
-typedef struct tp_finding {
+typedef struct tp_highlight {
     const char *view; /* the view of `report` that says more */
     char *text;
     double stake; /* roughly, the share of the run that mending it could save */
-} tp_finding;
+} tp_highlight;
 
-typedef TP_VEC(tp_finding) tp_findings;
-void tp_findings_free(tp_findings *findings);
+typedef TP_VEC(tp_highlight) tp_highlights;
+void tp_highlights_free(tp_highlights *highlights);
 
 enum {
     TP_SURVEY_SINKS = 5
@@ -22,4 +22,5 @@ void tp_survey_free(tp_survey *survey);
 void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS]);
 
 /* After the trace has ended. `samples` are those of its running threads. */
-tp_findings tp_survey_findings(tp_survey *survey, const tp_trace *trace, const tp_profile *samples);
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
+                                   const tp_profile *samples);

@@ -1,4 +1,4 @@
-#include "analyze/findings.h"
+#include "analyze/survey.h"
 
 #include "analyze/contention.h"
 #include "analyze/exceptions.h"
@@ -24,7 +24,7 @@ struct tp_survey {
     tp_exceptions *exceptions;
     tp_jit *jit;
 
-    tp_findings findings;
+    tp_highlights highlights;
     double duration_ns;
 };
 
@@ -59,17 +59,18 @@ void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS])
     *sinks = tp_jit_sink(survey->jit);
 }
 
-void tp_findings_free(tp_findings *findings)
+void tp_highlights_free(tp_highlights *highlights)
 {
-    TP_EACH (finding, *findings)
-        free(finding->text);
-    TP_VEC_FREE(*findings);
+    TP_EACH (highlight, *highlights)
+        free(highlight->text);
+    TP_VEC_FREE(*highlights);
 }
 
 /* Takes `text`. */
 static void add(tp_survey *survey, const char *view, double stake_ns, char *text)
 {
-    TP_PUSH(survey->findings, (tp_finding){view, text, tp_share(stake_ns, survey->duration_ns)});
+    TP_PUSH(survey->highlights,
+            (tp_highlight){view, text, tp_share(stake_ns, survey->duration_ns)});
 }
 
 static tp_total heaviest(tp_totals totals)
@@ -171,16 +172,17 @@ static void find_compilations(tp_survey *survey)
                   timed ? " of wall time" : ""));
 }
 
-static int compare_findings(const void *left, const void *right)
+static int compare_highlights(const void *left, const void *right)
 {
-    const tp_finding *a = left;
-    const tp_finding *b = right;
+    const tp_highlight *a = left;
+    const tp_highlight *b = right;
     return a->stake != b->stake ? TP_COMPARE(b->stake, a->stake) : strcmp(a->view, b->view);
 }
 
-tp_findings tp_survey_findings(tp_survey *survey, const tp_trace *trace, const tp_profile *samples)
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
+                                   const tp_profile *samples)
 {
-    survey->findings = (tp_findings){0};
+    survey->highlights = (tp_highlights){0};
     survey->duration_ns = (double)TP_MIN(trace->end_ns, survey->filter.to_ns) -
                           (double)TP_MAX(survey->filter.from_ns, 0);
     find_hot_function(survey, samples);
@@ -189,6 +191,6 @@ tp_findings tp_survey_findings(tp_survey *survey, const tp_trace *trace, const t
     find_waits(survey);
     find_exceptions(survey);
     find_compilations(survey);
-    TP_SORT(survey->findings, compare_findings);
-    return survey->findings;
+    TP_SORT(survey->highlights, compare_highlights);
+    return survey->highlights;
 }
