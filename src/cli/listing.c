@@ -65,8 +65,9 @@ static bool wants(void *self, const tp_schema *schema)
     bool event_fits = listing->events.count == 0;
     TP_EACH (pattern, listing->events) {
         uint64_t id;
-        event_fits |=
-            tp_parse_count(*pattern, &id) ? id == schema->id : is_named(schema->name, *pattern);
+        event_fits |= tp_parse_count(*pattern, &id)
+                          ? id == schema->id || id == tp_event_listed_id(schema)
+                          : is_named(schema->name, *pattern);
     }
     return provider_fits && event_fits;
 }

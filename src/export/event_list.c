@@ -49,6 +49,13 @@ void tp_event_list_free(tp_event_list *list)
     free(list);
 }
 
+uint32_t tp_event_listed_id(const tp_schema *schema)
+{
+    const uint32_t committed_usage_id = 65524;
+    return schema->from_table && strcmp(schema->name, "GC/CommittedUsage") == 0 ? committed_usage_id
+                                                                                : schema->id;
+}
+
 const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index)
 {
     uint64_t address = tp_code_map_frame_address(code, event->stack, index);
@@ -150,7 +157,7 @@ static void write_json(tp_event_list *list, const tp_event *event)
     tp_json_uint(&json, "pid", event->pid);
     tp_json_uint(&json, "thread", event->thread);
     tp_json_string(&json, "provider", schema->provider);
-    tp_json_uint(&json, "id", schema->id);
+    tp_json_uint(&json, "id", tp_event_listed_id(schema));
     tp_json_string(&json, "name", schema->name);
     tp_json_uint(&json, "version", schema->version);
     tp_json_uint(&json, "level", schema->level);
@@ -176,7 +183,7 @@ static void write_csv(tp_event_list *list, const tp_event *event)
     tp_buffer_printf(&list->line, "%" PRId64 ",%u,%" PRIu64, event->time_ns, event->pid,
                      event->thread);
     put_cell(list, event->schema->provider);
-    tp_buffer_printf(&list->line, ",%u", event->schema->id);
+    tp_buffer_printf(&list->line, ",%u", tp_event_listed_id(event->schema));
     put_cell(list, event->schema->name);
     put_cell(list, event->activity_id ? guid_text(list, event->activity_id) : NULL);
 

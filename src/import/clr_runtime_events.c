@@ -59,7 +59,7 @@ const struct tp_known_event tp_clr_runtime_events[] = {
     {38, "GC/BulkRootStaticVar",
      "u32 Count u64 AppDomainID " INSTANCE
      "{ u64 GCRootID ObjectID TypeID u32 Flags str FieldName } Values[Count]"},
-    {39, "GC/DynamicEvent", "str Name u32 DataSize u8 Data[DataSize] " INSTANCE},
+    {39, "GC/DynamicTraceEvent", "str Name u32 DataSize u8 Data[DataSize] " INSTANCE},
     {44, "IOThreadCreation/Start", IO_THREADS},
     {45, "IOThreadCreation/Stop", IO_THREADS},
     {46, "IOThreadRetirement/Start", IO_THREADS},

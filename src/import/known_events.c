@@ -11,6 +11,15 @@ static const tp_known_event sampler_events[] = {
     {0},
 };
 
+enum {
+    GC_DYNAMIC_EVENT = 39
+};
+
+static const tp_known_event committed_usage = {
+    GC_DYNAMIC_EVENT, "GC/CommittedUsage",
+    "str Name u32 DataSize u16 Version u64 TotalCommittedInUse TotalCommittedInGlobalDecommit "
+    "TotalCommittedInFree TotalCommittedInGlobalFree TotalBookkeepingCommitted u16 ClrInstanceID"};
+
 /* Events below have names in the trace and no fixed ids. */
 #define PROCESS "varuint NamespaceId utf8 Name NamespaceName"
 static const tp_known_event universal_system_events[] = {
@@ -153,6 +162,16 @@ static const tp_known_event *find_event(const known_provider *provider, const tp
     return NULL;
 }
 
+void tp_known_events_apply(const tp_known_event *event, tp_schema *schema, tp_arena *arena)
+{
+    layout_parser parser = {tp_arena_copy(arena, event->layout, strlen(event->layout)),
+                            schema->version, arena};
+    tp_wire_field object = parse_object(&parser);
+    schema->fields = object.children;
+    schema->field_count = object.child_count;
+    schema->name = event->name;
+}
+
 static void complete_from(const known_provider *provider, tp_schema *schema, tp_arena *arena)
 {
     schema->source = provider->source;
@@ -162,11 +181,7 @@ static void complete_from(const known_provider *provider, tp_schema *schema, tp_
     schema->name = event->name;
     if (schema->field_count > 0 && !schema->from_table)
         return;
-    layout_parser parser = {tp_arena_copy(arena, event->layout, strlen(event->layout)),
-                            schema->version, arena};
-    tp_wire_field object = parse_object(&parser);
-    schema->fields = object.children;
-    schema->field_count = object.child_count;
+    tp_known_events_apply(event, schema, arena);
     schema->from_table = !provider->by_name;
 }
 
@@ -175,4 +190,16 @@ void tp_known_events_complete(tp_schema *schema, tp_arena *arena)
     for (size_t i = 0; i < TP_COUNT_OF(providers); i++)
         if (strcmp(providers[i].name, schema->provider) == 0)
             complete_from(&providers[i], schema, arena);
+}
+
+bool tp_known_events_is_wrapper(const tp_schema *schema)
+{
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, GC_DYNAMIC_EVENT) && schema->from_table;
+}
+
+const tp_known_event *tp_known_events_unwrap(tp_cursor payload)
+{
+    static const uint16_t name[] = u"CommittedUsage";
+    const uint8_t *start = tp_cursor_take(&payload, sizeof name);
+    return start && memcmp(start, name, sizeof name) == 0 ? &committed_usage : NULL;
 }

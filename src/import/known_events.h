@@ -27,3 +27,9 @@ extern const tp_known_event tp_clr_private_events[];
 
 /* Sets the schema's source, and supplies the name and fields that the trace left out. */
 void tp_known_events_complete(tp_schema *schema, tp_arena *arena);
+
+/* The collector wraps several kinds of event in one, whose payload starts with the kind's name.
+ * These find the kind, or NULL if we do not know it, and give a schema its name and fields. */
+bool tp_known_events_is_wrapper(const tp_schema *schema);
+const tp_known_event *tp_known_events_unwrap(tp_cursor payload);
+void tp_known_events_apply(const tp_known_event *event, tp_schema *schema, tp_arena *arena);

@@ -21,6 +21,7 @@ enum {
 typedef struct tp_event_type {
     tp_schema schema; /* first, so that the two convert */
     tp_sink_set sinks;
+    bool is_wrapper; /* the payload says what each event really is */
 } tp_event_type;
 
 /* What a label list may change about an event's schema. */
@@ -131,7 +132,8 @@ bool tp_nettrace_damage(tp_nettrace *parser, const uint8_t *at, const char *form
 /* A definition as versions 3 to 5 have it: the payload of a row. */
 bool tp_nettrace_read_definition(tp_nettrace *parser, tp_cursor payload);
 bool tp_nettrace_read_metadata(tp_nettrace *parser, tp_cursor block);
-/* NULL on damage. */
+/* These two give the variant of `type` that an event has; NULL on damage. */
+tp_event_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_event_type *type, tp_cursor payload);
 tp_event_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
                                     const tp_event_type *type, tp_overrides overrides);
 

@@ -34,6 +34,7 @@ typedef struct referents {
     tp_event_type *type;
     uint64_t *latest_sequence; /* of its capture thread */
     bool lacks_stack;
+    uint8_t stale; /* flags of what the next row must look up, even if it has not changed */
 } referents;
 
 #define HOT static inline __attribute__((always_inline))
@@ -185,6 +186,10 @@ HOT bool resolve(tp_nettrace *parser, const uint8_t *at, const row_header *row, 
         if (!resolve_type(parser, at, row->type_id, to) ||
             (v6 && !resolve_labels(parser, at, row->labels_id, to)))
             return false;
+        to->stale = to->type->is_wrapper ? TP_NETTRACE_HAS_METADATA_ID : 0;
+        if (to->stale && !(to->type = tp_nettrace_unwrap(
+                               parser, to->type, tp_cursor_over(row->payload, row->payload_bytes))))
+            return false;
     }
     if (!v6 && (row->flags & (TP_NETTRACE_HAS_ACTIVITY_ID | TP_NETTRACE_HAS_RELATED_ACTIVITY_ID))) {
         to->event.activity_id = unless_zero(row->activity_id);
@@ -213,7 +218,8 @@ HOT void deliver(tp_nettrace *parser, const row_header *row, referents *to, bool
 static referents first_referents(const tp_nettrace *parser)
 {
     return (referents){.event = {.pid = parser->trace.header.pid,
-                                 .pointer_bytes = parser->trace.header.pointer_bytes}};
+                                 .pointer_bytes = parser->trace.header.pointer_bytes},
+                       .stale = REFERENCE_FLAGS};
 }
 
 static void extend_trace(tp_nettrace *parser, uint64_t events, uint64_t latest_ticks)
@@ -222,6 +228,24 @@ static void extend_trace(tp_nettrace *parser, uint64_t events, uint64_t latest_t
     if (events > 0)
         parser->trace.end_ns =
             TP_MAX(parser->trace.end_ns, tp_nettrace_time_ns(parser, latest_ticks));
+}
+
+/* Steps over the rows that differ from `row` only by a short time, and counts them. A flood is
+ * nearly all such rows, and whether a step takes one byte or two is too random to branch on. */
+HOT uint32_t skip_repeats(tp_cursor *block, row_header *row, uint8_t stopping_flags)
+{
+    const size_t longest = 1 + 2 + (size_t)row->payload_bytes;
+    uint32_t count = 0;
+    for (; tp_cursor_left(block) >= longest; count++) {
+        const uint8_t *at = block->at;
+        if ((at[0] & stopping_flags) || (at[1] & at[2] & TP_VARINT_MORE))
+            break;
+        size_t has_second = at[1] >> TP_VARINT_BITS;
+        row->ticks += (at[1] & TP_VARINT_MASK) | (has_second * at[2]) << TP_VARINT_BITS;
+        block->at += longest - 1 + has_second;
+    }
+    row->sequence += count;
+    return count;
 }
 
 /* Returns where it stopped: the end of the block, or a row that is incomplete or damaged. The flags
@@ -233,22 +257,27 @@ HOT const uint8_t *read_rows(tp_nettrace *parser, tp_cursor block, bool compress
     uint64_t events = 0;
     uint64_t latest_ticks = 0;
     uint64_t missing_stacks = 0;
+    uint8_t stopping_flags =
+        parser->dispatch.needs_watermarks ? UINT8_MAX : (uint8_t)~TP_NETTRACE_IS_SORTED;
     const uint8_t *at = block.at;
-    for (uint8_t forced = REFERENCE_FLAGS; at < block.end; at = block.at, forced = 0) {
+    for (; at < block.end; at = block.at) {
         read_row(&block, &row, compressed, v6);
-        row.flags |= forced;
+        row.flags |= to.stale;
         if (block.failed || ((row.flags & REFERENCE_FLAGS) && !resolve(parser, at, &row, &to, v6)))
             break;
-        *to.latest_sequence = row.sequence;
-        to.type->schema.count++;
-        events++;
-        missing_stacks += to.lacks_stack;
-        latest_ticks = TP_MAX(latest_ticks, row.ticks);
+        uint64_t count = 1;
         bool sorted = row.flags & TP_NETTRACE_IS_SORTED;
         if (parser->dispatch.needs_watermarks && sorted)
             tp_dispatch_watermark(&parser->dispatch, tp_nettrace_time_ns(parser, row.ticks));
         if (to.type->sinks)
             deliver(parser, &row, &to, sorted);
+        else if (compressed && !to.stale && !(row.flags & REFERENCE_FLAGS))
+            count += skip_repeats(&block, &row, stopping_flags);
+        *to.latest_sequence = row.sequence;
+        to.type->schema.count += count;
+        events += count;
+        missing_stacks += to.lacks_stack ? count : 0;
+        latest_ticks = TP_MAX(latest_ticks, row.ticks);
     }
     parser->details.missing_stacks += missing_stacks;
     extend_trace(parser, events, latest_ticks);

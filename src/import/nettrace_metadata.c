@@ -3,6 +3,9 @@
 
 #include "import/known_events.h"
 
+/* Starts the key of a type derived from another, as no real definition does. */
+#define VARIANT_KEY UINT64_MAX
+
 /* The three ways in which a list of fields has been written. */
 typedef enum field_dialect {
     FIELDS_V4, /* the type, then the name */
@@ -210,7 +213,7 @@ static tp_event_type *add_type(tp_nettrace *parser, tp_schema schema)
     type->schema = schema;
     type->schema.index = (uint32_t)parser->schemas.count;
     type->schema.count = 0;
-    tp_known_events_complete(&type->schema, &parser->lasting);
+    type->is_wrapper = tp_known_events_is_wrapper(&schema);
     TP_PUSH(parser->schemas, &type->schema);
     parser->trace.schemas = parser->schemas.items;
     parser->trace.schema_count = parser->schemas.count;
@@ -230,6 +233,7 @@ static bool define(tp_nettrace *parser, uint32_t id, tp_cursor definition)
                       : parse_v4(parser, definition, &schema);
         if (!ok || parser->damage[0])
             return tp_nettrace_damage(parser, definition.at, "a malformed event definition");
+        tp_known_events_complete(&schema, &parser->lasting);
         type = add_type(parser, schema);
     }
     tp_id_table_set(&parser->types, id, type);
@@ -269,11 +273,29 @@ tp_event_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
         schema.level = overrides.level;
     if (overrides.present & TP_OVERRIDE_VERSION)
         schema.version = overrides.version;
-    /* No valid definition starts with all ones, so this key cannot be mistaken for one. */
-    uint64_t key[] = {UINT64_MAX,    schema.index, schema.keywords,
+    uint64_t key[] = {VARIANT_KEY,   schema.index, schema.keywords,
                       schema.opcode, schema.level, schema.version};
     if (!has_room(parser, at, sizeof key))
         return NULL;
     tp_event_type *variant = find_type(parser, key, sizeof key);
-    return variant ? variant : add_type(parser, schema);
+    if (variant)
+        return variant;
+    tp_known_events_complete(&schema, &parser->lasting);
+    return add_type(parser, schema);
+}
+
+tp_event_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_event_type *type, tp_cursor payload)
+{
+    const tp_known_event *kind = tp_known_events_unwrap(payload);
+    if (!kind)
+        return type;
+    uint64_t key[] = {VARIANT_KEY, type->schema.index, (uintptr_t)kind};
+    if (!has_room(parser, payload.at, sizeof key))
+        return NULL;
+    tp_event_type *variant = find_type(parser, key, sizeof key);
+    if (variant)
+        return variant;
+    tp_schema schema = type->schema;
+    tp_known_events_apply(kind, &schema, &parser->lasting);
+    return add_type(parser, schema);
 }

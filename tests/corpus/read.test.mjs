@@ -53,8 +53,8 @@ test('stacks are named although the names come last', () => {
 });
 
 test('events come in time order, which is not the order of the file', () => {
-  const file = corpus('dotnetdiag-net5-webapp.nettrace');
-  const times = (...options) => listEvents(file, '--to', '3s', ...options).map((event) => event.time_ns);
+  const file = corpus('diagnostics-trace.nettrace');
+  const times = (...options) => listEvents(file, ...options).map((event) => event.time_ns);
   const unsorted = times('--unsorted');
   const sorted = unsorted.toSorted((a, b) => a - b);
   assert.notDeepEqual(unsorted, sorted);

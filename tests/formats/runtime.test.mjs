@@ -14,10 +14,8 @@ function record(example, args, settings) {
 }
 
 test('with every keyword on, each event is named and decoded', () => {
-  const everything = (provider) => `${provider}:0xFFFFFFFFFFFFFFFF:5`;
-  const providers = ['Microsoft-Windows-DotNETRuntime', 'Microsoft-Windows-DotNETRuntimePrivate'];
   // Without the keywords that log each allocation, which would make a trace of gigabytes.
-  const config = providers.map(everything).join(',').replace('FFFFFFFF:5', 'FDDFFFFF:5');
+  const config = 'Microsoft-Windows-DotNETRuntime:0xFFFFFFFFFDDFFFFF:5,Microsoft-Windows-DotNETRuntimePrivate:0xFFFFFFFFFFFFFFFF:5';
   const file = record('shop', ['0.2'], { DOTNET_EventPipeConfig: config });
   assert.ok(tracepipeJson(['info', file]).event_types.length > 50);
   assert.ok(assertRuntimeEventsDecoded(file) > 1000);
@@ -34,5 +32,7 @@ test('events read and events lost add up to those written', () => {
   const theirs = judgeCount(file);
   assert.deepEqual(countsByType(info), theirs.by_type);
   assert.ok(info.lost > 0 && info.lost >= theirs.lost);
-  assert.equal(countsByType(info)['Example-Flood/1'] + info.lost, written);
+  // The runtime's one ProcessInfo event may be among the lost.
+  const { 'Example-Flood/1': ticks, 'Microsoft-DotNETCore-EventPipe/1': processInfo = 0 } = countsByType(info);
+  assert.equal(ticks + processInfo + info.lost, written + 1);
 });

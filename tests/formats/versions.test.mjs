@@ -99,7 +99,7 @@ test('labels, and thread ids of 64 bits', () => {
 
 test('ids are defined anew after a sequence point flushes them', () => {
   const trace = simple({ name: 'Before' }).events([first()]).sequencePoint(at(2), [[1, 1]], 3)
-    .thread(1, { id: 500 }).metadata(1, { name: 'After' }).events([first({ ticks: at(3) })]);
+    .thread(1, { id: 500 }).metadata(1, { id: 2, name: 'After' }).events([first({ ticks: at(3) })]);
   const file = save(trace.end());
   const seen = (events) => events.map((event) => [event.name, event.thread]);
   assert.deepEqual(seen(listEvents(file)), [['Before', 1], ['After', 500]]);
@@ -127,3 +127,16 @@ for (const [what, sequences, lost] of [
     assert.equal(tracepipeJson(['info', save(trace.end())]).lost, lost);
   });
 }
+
+test('a run of like events is counted as it is listed, whole or cut', () => {
+  let ticks = at(0);
+  const step = (i) => (i % 41 === 0 ? 20_000 : (i * 37) % 300);
+  const run = (from) => Array.from({ length: 200 }, (_, i) => first({ sequence: from + i, ticks: (ticks += step(i)), payload: u32(-i) }));
+  const bytes = simple({ fields: { n: Type.i32 } }).events(run(1)).events(run(204)).end();
+  for (let cut = 0; cut < 14; cut++) {
+    const file = save(bytes.subarray(0, bytes.length - cut));
+    const info = tracepipeJson(['info', file]);
+    const events = listEvents(file);
+    assert.deepEqual([info.events, info.duration_ns, info.lost], [events.length, events.at(-1).time_ns, 3]);
+  }
+});

@@ -18,11 +18,10 @@ export function countsByType(info) {
 
 const SAMPLES_OF_A_TYPE = 40;
 
-// TraceEvent's names for fields that the runtime's manifest calls otherwise.
-/** @type {Record<string, string>} */
-const RENAMED = {};
-// Fields that TraceEvent computes or tidies, and so differ from what the trace holds.
-const REWORKED = new Set([]);
+// Fields that TraceEvent computes or masks, and so differ from what the trace holds.
+const REWORKED = /^Method\/\w+\.MethodFlags$|^GC\/PerHeapHistory\.\w+Mechanisms$/;
+// Events that it reads at the wrong offsets: its method tokens, for one, are not in table 6.
+const MISREAD = /^Method\/MethodDetails$|^JitInstrumentationDataVerbose/;
 
 /** TraceEvent shows many unsigned fields as signed. @param {any} ours @param {any} theirs */
 function sameValue(ours, theirs) {
@@ -56,8 +55,8 @@ export function assertRuntimeEventsDecoded(file) {
     if (event.name !== theirs.name) faults.set(theirs.name, `named ${event.name}`);
     for (const [field, value] of Object.entries(theirs.fields)) {
       const name = `${event.name}.${field}`;
-      const mine = event.fields[RENAMED[name] ?? field];
-      if (mine === undefined || REWORKED.has(name)) continue;
+      const mine = event.fields[field];
+      if (mine === undefined || REWORKED.test(name) || MISREAD.test(event.name)) continue;
       compared++;
       if (!sameValue(mine, value)) faults.set(name, `${JSON.stringify(mine)}, not ${JSON.stringify(value)}`);
     }

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/trust.h"
+#include "export/event_list.h"
 #include "model/payload.h"
 #include "wire/clr_events.h"
 
@@ -77,7 +78,7 @@ static void add_event_types(tp_table *table, const tp_trace *trace)
     TP_EACH (type, types) {
         tp_table_number(table, (double)type->count);
         tp_table_text(table, type->provider);
-        tp_table_id(table, type->id);
+        tp_table_id(table, tp_event_listed_id(type));
         tp_table_text(table, type->name);
     }
     TP_VEC_FREE(types);
