@@ -1,0 +1,141 @@
+#include "collect/perf/record.h"
+
+#include "base/log.h"
+#include "collect/live.h"
+#include "collect/perf/attached_dump.h"
+#include "collect/perf/folder.h"
+#include "collect/process.h"
+#include "export/nettrace.h"
+#include "wire/clr_events.h"
+
+/* Modules, methods and IL maps; for inlines also method details, types and rich debug info. */
+#define PLAIN_PROVIDERS TP_RUNTIME_PROVIDER ":0x20018:5"
+#define INLINE_PROVIDERS TP_RUNTIME_PROVIDER ":0x40000A0018:5," TP_PRIVATE_PROVIDER ":0x40000:5"
+
+enum {
+    CODE_RUNDOWN = 0x20118
+};
+
+typedef struct job {
+    const tp_perf_recording *recording;
+    char *folder;
+    tp_perf_recorder perf;
+    tp_attached_dump dump;
+    tp_error failure; /* its code is 0 while there is none */
+} job;
+
+static bool start_perf(job *self, pid_t pid)
+{
+    const tp_perf_recording *recording = self->recording;
+    return tp_perf_recorder_start(&self->perf, pid, &recording->sampling, recording->output,
+                                  &self->failure);
+}
+
+static bool attach(job *self, tp_target *target, tp_runtime *runtime)
+{
+    if (!runtime->os_pid)
+        return tp_fail(&self->failure, TP_EXIT_UNSUPPORTED,
+                       "perf cannot see this runtime, as it is no process on this machine. Use "
+                       "'tracepipe collect'.");
+    if (runtime->socket_path) /* one that waits at start-up has no code yet, and would refuse */
+        tp_attached_dump_begin(&self->dump, target, runtime);
+    return start_perf(self, runtime->os_pid);
+}
+
+static bool join(void *context, tp_target *target, tp_member *member)
+{
+    job *self = context;
+    bool launched = target->kind == TP_TARGET_COMMAND;
+    if (!launched && (self->perf.pid || !attach(self, target, member->runtime)))
+        return false;
+
+    char *path = tp_format("%s/%d.nettrace", self->folder, (int)member->runtime->pid);
+    member->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
+    free(path);
+    if (!member->user)
+        return false;
+    /* A launch sees all code arrive, and its jitdump names what is precompiled. */
+    tp_sink sink = tp_rewriter_add_source(member->user);
+    tp_feed feed = {
+        .request.rundown_keywords = launched ? 0 : CODE_RUNDOWN, .sinks = &sink, .sink_count = 1};
+    if (tp_provider_list_parse(&feed.request.providers,
+                               self->recording->inlines ? INLINE_PROVIDERS : PLAIN_PROVIDERS,
+                               TP_PROVIDER_DEFAULTS_TOOL, NULL) != 0)
+        tp_out_of_memory();
+    tp_member_add(member, &feed);
+    tp_provider_list_free(&feed.request.providers);
+    return true;
+}
+
+static void leave(void *context, tp_member *member)
+{
+    (void)context;
+    tp_error error;
+    if (!tp_rewriter_close(member->user, member->sessions.items[0]->complete, NULL, &error))
+        tp_log_warning("%s", error.message);
+}
+
+static bool tick(void *context, const tp_live_status *status)
+{
+    job *self = context;
+    if (status->stop) /* so that the rundown is not in the profile */
+        tp_perf_recorder_stop(&self->perf);
+    return !self->failure.code;
+}
+
+static tp_runtime *attached_runtime(const job *self, const tp_target *target)
+{
+    TP_EACH (runtime, target->roster.runtimes)
+        if ((*runtime)->os_pid == self->dump.pid && !(*runtime)->gone &&
+            tp_process_is_alive(self->dump.pid))
+            return *runtime;
+    return NULL;
+}
+
+static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_error *error)
+{
+    bool launched = target->kind == TP_TARGET_COMMAND;
+    tp_live live = {.duration_ns = self->recording->duration_ns,
+                    .records_without_runtime = launched,
+                    .self = self,
+                    .join = join,
+                    .leave = leave,
+                    .tick = tick};
+    bool done = (!launched || start_perf(self, target->pid)) && tp_live_run(target, &live, error);
+    outcome->runtimes = live.status.started;
+    if (self->perf.pid)
+        (void)tp_perf_recorder_finish(&self->perf, &self->failure);
+
+    tp_runtime *runtime = attached_runtime(self, target);
+    if (runtime)
+        runtime->held = true;
+    tp_attached_dump_end(&self->dump, target, runtime, self->folder);
+    if (self->failure.code)
+        *error = self->failure;
+    return done && !self->failure.code;
+}
+
+bool tp_perf_record_target(const tp_perf_recording *recording, tp_perf_outcome *outcome,
+                           tp_error *error)
+{
+    *outcome = (tp_perf_outcome){0};
+    job self = {.recording = recording, .dump.fd = -1};
+    if (!tp_perf_check_output(recording->output, error) ||
+        !(self.folder = tp_perf_folder_for_recording(recording->output, error)))
+        return false;
+
+    /* Blocks of stubs would end the jitdump, and single stubs slow the start-up by half. */
+    char *dump_folder = tp_format("DOTNET_PerfMapJitDumpPath=%s", self.folder);
+    const char *settings[] = {"DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=4",
+                              dump_folder, recording->inlines ? "DOTNET_RichDebugInfo=1" : NULL,
+                              NULL};
+    tp_target_options options = recording->target;
+    options.settings = settings;
+    tp_target *target = tp_target_open(&options, error);
+    bool done = target && record(&self, target, outcome, error);
+    if (target)
+        outcome->command_exit_code = tp_target_close(target);
+    free(dump_folder);
+    free(self.folder);
+    return done;
+}
