@@ -1,20 +1,15 @@
 #include "symbols/dwarf_lines.h"
 
-#include "base/file.h"
 #include "base/log.h"
+#include "symbols/debug_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 enum {
     MAX_NESTING = 128
 };
-
-static const char system_debug_folder[] = "/usr/lib/debug";
 
 /* Addresses that a unit or a function covers. */
 typedef struct range {
@@ -27,6 +22,7 @@ typedef TP_VEC(range) ranges;
 
 struct tp_dwarf {
     const tp_module *module;
+    tp_mapped_file file;
     Elf *elf;
     Dwarf *debug;
     ranges units;             /* libdw's own lookup needs .debug_aranges, which Clang leaves out */
@@ -34,51 +30,51 @@ struct tp_dwarf {
     tp_map functions_of_unit; /* from the unit's offset to an index there, plus 1 */
 };
 
-static bool is_same_build(Elf *elf, const char *expected)
+/* Takes over `file`. */
+static bool take_dwarf(tp_dwarf *dwarf, tp_mapped_file file)
 {
-    const void *id = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    tp_buffer text = {0};
-    for (ssize_t i = 0; i < size; i++)
-        tp_buffer_printf(&text, "%02x", ((const uint8_t *)id)[i]);
-    bool same = strcasecmp(tp_buffer_cstring(&text), expected) == 0;
-    tp_buffer_free(&text);
-    return same;
+    /* libelf unpacks sections by changing their headers. The mapping is private. */
+    if (mprotect((void *)file.bytes, file.size, PROT_READ | PROT_WRITE) == 0)
+        dwarf->elf = elf_memory((char *)file.bytes, file.size);
+    dwarf->debug = dwarf->elf ? dwarf_begin_elf(dwarf->elf, DWARF_C_READ, NULL) : NULL;
+    dwarf->file = file;
+    if (dwarf->debug)
+        return true;
+    elf_end(dwarf->elf);
+    dwarf->elf = NULL;
+    tp_file_unmap(&dwarf->file);
+    return false;
 }
 
-static Elf *open_elf(const char *path)
+static bool is_same_build(const tp_module *module, const tp_elf *elf, const char *path)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return NULL;
-    struct stat status;
-    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    Elf *elf = regular ? elf_begin(descriptor, ELF_C_READ_MMAP, NULL) : NULL;
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    close(descriptor);
-    return elf;
+    char build_id[TP_ELF_BUILD_ID_TEXT_BYTES];
+    tp_elf_build_id(elf, build_id);
+    if (strcasecmp(build_id, module->build_id) == 0)
+        return true;
+    tp_log_warning("%s does not match the %s that ran (its build id differs), so it is not used. "
+                   "Give the files of that build with --symbols DIR.",
+                   path, module->name);
+    return false;
 }
 
 static bool take_file(void *self, const char *path)
 {
     tp_dwarf *dwarf = self;
-    Elf *elf = open_elf(path);
-    if (!elf)
+    tp_mapped_file file;
+    tp_error ignored;
+    if (!tp_file_map(path, &file, &ignored))
         return false;
-    if (!is_same_build(elf, dwarf->module->build_id))
-        tp_log_warning("%s does not match the %s that ran (its build id differs), so it is not "
-                       "used. Give the files of that build with --symbols DIR.",
-                       path, dwarf->module->name);
-    else
-        dwarf->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (dwarf->debug)
-        dwarf->elf = elf;
-    else
-        elf_end(elf);
-    return dwarf->debug != NULL;
+    tp_elf elf;
+    bool same =
+        tp_elf_open(&elf, file.bytes, file.size) && is_same_build(dwarf->module, &elf, path);
+    tp_cursor units = same ? tp_elf_section(&elf, ".debug_info", NULL) : tp_cursor_over(NULL, 0);
+    if (tp_cursor_left(&units) > 0)
+        return take_dwarf(dwarf, file);
+    tp_mapped_file separate;
+    bool found = same && tp_debug_file_map(&elf, "", path, &separate);
+    tp_file_unmap(&file);
+    return found && take_dwarf(dwarf, separate);
 }
 
 static bool search_folder(tp_dwarf *dwarf, const char *folder)
@@ -104,7 +100,7 @@ static bool search_by_build_id(tp_dwarf *dwarf, tp_symbol_server *server)
     char *name = tp_format(".build-id/%.2s/%s.debug", id, id + 2);
     int padding = KEY_DIGITS - (int)TP_MIN(strlen(id), KEY_DIGITS);
     char *key = tp_format("elf-buildid-sym-%s%.*d", id, padding, 0);
-    bool taken = tp_symbol_folder_offer(system_debug_folder, name, take_file, dwarf);
+    bool taken = false;
     TP_EACH (folder, server->search->folders)
         taken = taken || tp_symbol_folder_offer(*folder, name, take_file, dwarf);
     taken = taken || tp_symbol_stores_offer(server, "_.debug", key, take_file, dwarf);
@@ -183,6 +179,7 @@ void tp_dwarf_free(tp_dwarf *dwarf)
     tp_map_free(&dwarf->functions_of_unit);
     dwarf_end(dwarf->debug);
     elf_end(dwarf->elf);
+    tp_file_unmap(&dwarf->file);
     free(dwarf);
 }
 

@@ -260,36 +260,46 @@ static void read_plain(tp_cursor map, tp_il_body *body)
 static void identify(const tp_il_maps *maps, const tp_record *tree, tp_inline_node *node)
 {
     const tp_record *method =
-        tp_history_at(&maps->methods, tree->pid, node->method_id, tree->time_ns);
+        tp_history_nearest(&maps->methods, tree->pid, node->method_id, tree->time_ns);
     if (!method)
         return;
     tp_cursor details = method->bytes;
     const tp_record *type =
-        tp_history_at(&maps->types, tree->pid, tp_cursor_u64(&details), tree->time_ns);
+        tp_history_nearest(&maps->types, tree->pid, tp_cursor_u64(&details), tree->time_ns);
     if (!type)
         return;
     node->token = tp_cursor_u32(&details);
     node->module_id = leading_id(type->bytes);
 }
 
-/* Nodes come in preorder, each naming its first child and its next sibling. */
+/* Each node names its first child and its next sibling. False unless that makes a tree. */
 static bool read_nodes(tp_cursor nodes, tp_il_body *body)
 {
     TP_EXTEND(body->nodes, tp_cursor_left(&nodes) / RICH_NODE_BYTES);
-    for (uint32_t i = 0; i < body->nodes.count; i++) {
-        body->nodes.items[i].method_id = tp_cursor_u64(&nodes);
-        tp_cursor_skip(&nodes, sizeof(uint32_t)); /* the call's IL offset, which is garbage */
-        uint32_t child = tp_cursor_u32(&nodes);
-        uint32_t sibling = tp_cursor_u32(&nodes);
-        if (child >= body->nodes.count || sibling >= body->nodes.count || (child && child <= i) ||
-            (sibling && sibling <= i))
-            return false;
-        if (child)
-            body->nodes.items[child].parent = i;
-        if (sibling)
-            body->nodes.items[sibling].parent = body->nodes.items[i].parent;
+    size_t count = body->nodes.count;
+    bool *reached = tp_alloc(count + 1, sizeof *reached);
+    uint32_t *queue = tp_alloc(count + 1, sizeof *queue); /* it starts with node 0 */
+    size_t queued = 1;
+    bool valid = count > 0;
+    for (size_t done = 0; done < queued && valid; done++) {
+        uint32_t index = queue[done];
+        tp_cursor node = tp_cursor_slice(nodes, (uint64_t)index * RICH_NODE_BYTES, RICH_NODE_BYTES);
+        body->nodes.items[index].method_id = tp_cursor_u64(&node);
+        tp_cursor_skip(&node, sizeof(uint32_t)); /* the call's IL offset, which is garbage */
+        const uint32_t parents[] = {index, body->nodes.items[index].parent};
+        for (size_t link = 0; link < TP_COUNT_OF(parents) && valid; link++) {
+            uint32_t next = tp_cursor_u32(&node);
+            valid = next < count && !reached[next];
+            if (valid && next != 0) {
+                reached[next] = true;
+                body->nodes.items[next].parent = parents[link];
+                queue[queued++] = next;
+            }
+        }
     }
-    return true;
+    free(queue);
+    free(reached);
+    return valid;
 }
 
 static bool read_rich(tp_cursor map, tp_il_body *body)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/utf.h"
+#include "symbols/demangle.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/il_maps.h"
 #include "symbols/line_tables.h"
@@ -285,6 +286,15 @@ static tp_line_gap resolve_managed(tp_lines *lines, const tp_code *code, uint32_
     return find_il_line(lines, code->module, code->token, il_offset, &frames[named]);
 }
 
+static const char *name_native(tp_lines *lines, const char *symbol)
+{
+    size_t parameters;
+    char *name = tp_demangle(symbol ? symbol : "[inlined function]", &parameters);
+    uint32_t id = tp_intern(&lines->strings, name, parameters);
+    free(name);
+    return tp_intern_lookup(&lines->strings, id);
+}
+
 static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t address,
                                   tp_source_frame *frames, size_t *count)
 {
@@ -300,7 +310,7 @@ static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t
         const tp_dwarf_frame *frame = &found[i];
         frames[i] = (tp_source_frame){0};
         if (i + 1 < depth) {
-            frames[i].function = frame->function ? frame->function : "[inlined]";
+            frames[i].function = name_native(lines, frame->function);
             frames[i].module = code->module->name;
         }
         if (!frame->file || frame->line == 0)

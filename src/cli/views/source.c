@@ -36,13 +36,13 @@ static int compare_places(const void *left, const void *right)
                                         : TP_COMPARE(a->line, b->line);
 }
 
-/* The `limit` hottest lines (0 for all) of the chosen functions, in the order of their source. */
+/* The `limit` hottest lines of the chosen functions, in the order of their source. */
 static hot_lines find_hot_lines(const tp_profile *profile, const bool *chosen, size_t limit)
 {
     hot_lines hot = {0};
     tp_intern_table files = {0};
     tp_totals totals = tp_totals_by_line_within(profile, chosen);
-    for (size_t i = 0; i < totals.count && (limit == 0 || i < limit); i++) {
+    for (size_t i = 0; i < totals.count && i < limit; i++) {
         const tp_total *total = &totals.items[i];
         const tp_frame *frame = &profile->frames.items[total->key];
         TP_PUSH(hot, (hot_line){frame->file, frame->line, tp_intern_text(&files, frame->file),
@@ -127,7 +127,7 @@ static void list_file(listing *list, const hot_line *hot, const hot_line *end)
         tp_log_warning("%s", problem.message);
     list->text = tp_buffer_cursor(&source.text);
     list->at = 0;
-    add_file(list, hot, end, tp_row_limit(args, 0) == 0);
+    add_file(list, hot, end, tp_row_limit(args, 0) == SIZE_MAX);
 
     if (!tp_wants_json(args)) {
         putchar('\n');
