@@ -34,23 +34,18 @@ void tp_tally_free(tp_tally *tally)
     free(tally);
 }
 
-static uint32_t raw_stack_of(tp_tally *tally, const tp_stack *stack)
+uint32_t tp_tally_find_stack(tp_tally *tally, const tp_stack *stack)
 {
-    if (!stack)
-        return TP_RAW_NO_STACK;
     TP_EXTEND(tally->slots, (size_t)stack->slot + 1);
-    tp_stack_slot *slot = &tally->slots.items[stack->slot];
-    if (slot->serial != stack->serial) {
-        slot->serial = stack->serial;
-        slot->raw_stack =
-            tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES
-                ? TP_RAW_OVERFLOW
-                : tp_intern(&tally->raw_stacks, stack->addresses, stack->depth * sizeof(uint64_t));
-    }
-    return slot->raw_stack;
+    uint32_t raw_stack =
+        tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES
+            ? TP_RAW_OVERFLOW
+            : tp_intern(&tally->raw_stacks, stack->addresses, stack->depth * sizeof(uint64_t));
+    tally->slots.items[stack->slot] = (tp_stack_slot){stack->serial, raw_stack};
+    return raw_stack;
 }
 
-static uint32_t find_thread(tp_tally *tally, const tp_event *event)
+uint32_t tp_tally_find_thread(tp_tally *tally, const tp_event *event)
 {
     uint64_t *index = tp_map_at(&tally->thread_indexes, event->thread ^ (uint64_t)event->pid << 40);
     if (*index == 0) {
@@ -59,26 +54,14 @@ static uint32_t find_thread(tp_tally *tally, const tp_event *event)
                 (tp_tally_thread){.id = event->thread, .pid = event->pid, .kept = kept});
         *index = tally->threads.count;
     }
-    return (uint32_t)(*index - 1);
-}
-
-static uint32_t thread_of(tp_tally *tally, const tp_event *event)
-{
-    if (tally->threads.count == 0)
-        return find_thread(tally, event);
-    uint32_t index = tally->threads.items[tally->last_thread].next_thread;
-    const tp_tally_thread *guess = &tally->threads.items[index];
-    if (guess->id != event->thread || guess->pid != event->pid) {
-        index = find_thread(tally, event);
-        tally->threads.items[tally->last_thread].next_thread = index;
-    }
-    return tally->last_thread = index;
+    tally->threads.items[tally->last_thread].next_thread = (uint32_t)(*index - 1);
+    return tally->last_thread = (uint32_t)(*index - 1);
 }
 
 tp_tally_site tp_tally_site_of(tp_tally *tally, const tp_event *event)
 {
-    return (tp_tally_site){event->time_ns, raw_stack_of(tally, event->stack),
-                           thread_of(tally, event)};
+    return (tp_tally_site){event->time_ns, tp_tally_stack(tally, event->stack),
+                           tp_tally_thread_index(tally, event)};
 }
 
 static int64_t slice_of(const tp_tally *tally, const tp_tally_entry *entry)
@@ -95,8 +78,8 @@ static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
            slice_of(tally, a) == slice_of(tally, b);
 }
 
-/* The index + 1 of the entry that `added` merges with; a new, empty one if there is none. */
-static uint32_t find_entry(tp_tally *tally, const tp_tally_entry *added)
+/* The index of the entry that `added` merges with; a new, empty one if there is none. */
+static size_t find_entry(tp_tally *tally, const tp_tally_entry *added)
 {
     uint64_t hash = tp_hash_mix(0, (uint64_t)added->site.stack << 32 | added->site.thread);
     hash = tp_hash_mix(hash, (uint64_t)added->label << 32 | added->generation);
@@ -108,7 +91,7 @@ static uint32_t find_entry(tp_tally *tally, const tp_tally_entry *added)
             *index = tally->entries.count;
         }
         if (can_merge(tally, &tally->entries.items[*index - 1], added))
-            return (uint32_t)*index;
+            return *index - 1;
     }
 }
 
@@ -122,13 +105,23 @@ void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
         TP_PUSH(tally->entries, *added);
         return;
     }
-    if (thread->last_entry == 0 ||
-        !can_merge(tally, &tally->entries.items[thread->last_entry - 1], added))
-        thread->last_entry = find_entry(tally, added);
-    tp_tally_entry *entry = &tally->entries.items[thread->last_entry - 1];
+    size_t index = find_entry(tally, added);
+    tp_tally_entry *entry = &tally->entries.items[index];
     entry->count += added->count;
     entry->weight += added->weight;
     entry->cpu_ns += added->cpu_ns;
+}
+
+int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)
+{
+    const tp_tally_options *options = &tally->options;
+    if (options->time_slice_ns > 0)
+        return time_ns;
+    uint32_t generation = tp_code_map_generation(options->code, time_ns);
+    int64_t end_ns = tp_code_map_generation_end_ns(options->code, generation);
+    if (time_ns < options->filter.from_ns)
+        return TP_MIN(end_ns, options->filter.from_ns);
+    return time_ns < options->filter.to_ns ? TP_MIN(end_ns, options->filter.to_ns) : end_ns;
 }
 
 void tp_tally_settle(tp_tally *tally)

@@ -23,7 +23,6 @@ typedef struct tp_tally_thread {
     uint32_t pid;
     uint32_t next_thread; /* the one that followed it last time, as samplers go in rounds */
     bool kept;            /* by the filter */
-    uint32_t last_entry;  /* + 1: a thread tends to stay on one stack */
 } tp_tally_thread;
 
 typedef struct tp_stack_slot {
@@ -46,8 +45,34 @@ struct tp_tally {
 
 /* Adds an entry at once, without its generation. Every unload before its time must be known. */
 void tp_tally_merge(tp_tally *tally, tp_tally_entry *added);
+/* Until when events that differ only in time would merge with one at `time_ns`. */
+int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns);
 /* Moves what is pending into `entries`. */
 void tp_tally_settle(tp_tally *tally);
+
+/* The slow halves of the two below, which run for every sample. */
+uint32_t tp_tally_find_stack(tp_tally *tally, const tp_stack *stack);
+uint32_t tp_tally_find_thread(tp_tally *tally, const tp_event *event);
+
+static inline uint32_t tp_tally_stack(tp_tally *tally, const tp_stack *stack)
+{
+    if (!stack)
+        return TP_RAW_NO_STACK;
+    if (stack->slot < tally->slots.count && tally->slots.items[stack->slot].serial == stack->serial)
+        return tally->slots.items[stack->slot].raw_stack;
+    return tp_tally_find_stack(tally, stack);
+}
+
+static inline uint32_t tp_tally_thread_index(tp_tally *tally, const tp_event *event)
+{
+    if (tally->threads.count == 0)
+        return tp_tally_find_thread(tally, event);
+    uint32_t index = tally->threads.items[tally->last_thread].next_thread;
+    const tp_tally_thread *guess = &tally->threads.items[index];
+    if (guess->id != event->thread || guess->pid != event->pid)
+        return tp_tally_find_thread(tally, event);
+    return tally->last_thread = index;
+}
 
 static inline const uint64_t *tp_tally_addresses(const tp_tally *tally, uint32_t raw_stack,
                                                  uint32_t *depth)

@@ -103,14 +103,24 @@ static bool is_blocked(tp_wall_samples *wall, const wall_thread *thread, size_t 
 /* `cpu_share` is the part of their time for which unblocked and blocked samples ran, or NULL. */
 static void release(tp_wall_samples *wall, span samples, const double *cpu_share)
 {
-    for (size_t i = samples.first; i < samples.end; i++) {
-        tp_moment_kind kind = samples.thread->held.items[i].kind;
-        tp_tally_entry entry = {.site = site_of(wall, samples.thread, i),
-                                .label = kind,
-                                .count = kind != TP_MOMENT_EVENT,
-                                .weight = weight_of(wall, samples.thread, i)};
+    const moment *held = samples.thread->held.items;
+    int64_t steady_until_ns = INT64_MIN;
+    /* A thread tends to stay on one stack, so a whole run goes to the tally as one entry. */
+    for (size_t first = samples.first, end; first < samples.end; first = end) {
+        const moment *run = &held[first];
+        if (run->time_ns >= steady_until_ns)
+            steady_until_ns = tp_tally_steady_until_ns(wall->tally, run->time_ns);
+        double weight = weight_of(wall, samples.thread, first);
+        for (end = first + 1; end < samples.end && held[end].stack == run->stack &&
+                              held[end].kind == run->kind && held[end].time_ns < steady_until_ns;
+             end++)
+            weight += weight_of(wall, samples.thread, end);
+        tp_tally_entry entry = {.site = site_of(wall, samples.thread, first),
+                                .label = run->kind,
+                                .count = run->kind == TP_MOMENT_EVENT ? 0 : end - first,
+                                .weight = weight};
         if (cpu_share)
-            entry.cpu_ns = entry.weight * cpu_share[is_blocked(wall, samples.thread, i)];
+            entry.cpu_ns = weight * cpu_share[is_blocked(wall, samples.thread, first)];
         tp_tally_merge(wall->tally, &entry);
     }
 }
@@ -203,18 +213,19 @@ void tp_wall_samples_end(tp_wall_samples *wall)
 }
 
 /* The thread that one more record is about to be added to. */
-static inline wall_thread *thread_for(tp_wall_samples *wall, tp_tally_site site)
+static inline wall_thread *thread_for(tp_wall_samples *wall, const tp_event *event)
 {
     if (++wall->added >= FLUSH_ANYWAY)
-        flush(wall, site.time_ns);
-    TP_EXTEND(wall->threads, (size_t)site.thread + 1);
-    return &wall->threads.items[site.thread];
+        flush(wall, event->time_ns);
+    size_t index = tp_tally_thread_index(wall->tally, event);
+    TP_EXTEND(wall->threads, index + 1);
+    return &wall->threads.items[index];
 }
 
 void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_moment_kind kind)
 {
-    tp_tally_site site = tp_tally_site_of(wall->tally, event);
-    wall_thread *thread = thread_for(wall, site);
+    uint32_t stack = tp_tally_stack(wall->tally, event->stack);
+    wall_thread *thread = thread_for(wall, event);
     bool after_gap = false;
     if (kind != TP_MOMENT_EVENT) {
         if (thread->round == wall->round) {
@@ -225,9 +236,10 @@ void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_moment
         after_gap = thread->round + 1 < wall->round;
         thread->round = wall->round;
     }
-    if (thread->held.count > 0 && thread->held.items[thread->held.count - 1].time_ns > site.time_ns)
+    if (thread->held.count > 0 &&
+        thread->held.items[thread->held.count - 1].time_ns > event->time_ns)
         thread->unsorted = true;
-    TP_PUSH(thread->held, (moment){site.time_ns, site.stack, (uint8_t)kind, after_gap});
+    TP_PUSH(thread->held, (moment){event->time_ns, stack, (uint8_t)kind, after_gap});
 }
 
 void tp_wall_samples_cpu_time(tp_wall_samples *wall, const tp_event *event)
@@ -239,6 +251,6 @@ void tp_wall_samples_cpu_time(tp_wall_samples *wall, const tp_event *event)
     if (payload.failed || wall->as_stock)
         return;
     wall->has_cpu_times = true;
-    wall_thread *thread = thread_for(wall, tp_tally_site_of(wall->tally, &about));
+    wall_thread *thread = thread_for(wall, &about);
     TP_PUSH(thread->readings, reading);
 }
