@@ -1,0 +1,91 @@
+// Recording the real .NET runtime with --browser.
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listen } from '../support/page.mjs';
+import { runOk, scratch, stock, tracepipe } from '../support/tool.mjs';
+import { app, assertProfile, openTab, placeOrders, serveElsewhere } from './shop.mjs';
+
+const ORDERS = 150;
+
+async function collect(t, ...args) {
+  const folder = scratch();
+  const file = join(folder, 'app.nettrace');
+  return { folder, file, job: await listen(t, ['collect', '--browser', '-o', file, ...args]) };
+}
+
+async function stop(job) {
+  job.kill('SIGINT');
+  assert.equal(await job.exited, 0, job.stderr);
+}
+
+test('one command records a served app from before Main', async (t) => {
+  const { job, file } = await collect(t, '--serve', app);
+  const { page, errors } = await openTab(t, job.url);
+  await placeOrders(page, 2 * ORDERS);
+  assert.equal(await page.evaluate(() => crossOriginIsolated), true);
+  assert.deepEqual(errors, []);
+  await stop(job);
+
+  assert.equal(assertProfile(file).complete, true);
+  assert.match(tracepipe(['report', file, 'callers', 'CreateDefault']).stdout, /Main/);
+  assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
+});
+
+test('each tab gets a file, and a closed or reloaded one keeps its names', async (t) => {
+  const { job, file, folder } = await collect(t, '--serve', app);
+  const first = await openTab(t, job.url);
+  await placeOrders(first.page, 1);
+  const second = await openTab(t, job.url);
+  await placeOrders(second.page, ORDERS);
+  await first.page.close();
+  await second.page.goto('about:blank');
+  assert.equal(await job.exited, 0, job.stderr);
+
+  const files = readdirSync(folder).map((name) => join(folder, name));
+  assert.equal(files.length, 2);
+  assert.ok(files.includes(file));
+  for (const each of files) assertProfile(each);
+  assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
+});
+
+test('connectDSRouter attaches a running page, and a stop waits while it is busy', async (t) => {
+  const { job, file } = await collect(t);
+  const { page } = await openTab(t, await serveElsewhere(t));
+  await placeOrders(page, 1);
+  await page.evaluate((url) => globalThis.getDotnetRuntime(0).connectDSRouter(url), job.socketUrl);
+  await placeOrders(page, ORDERS);
+  const busy = page.evaluate(() => {
+    for (const end = Date.now() + 3000; Date.now() < end;);
+  });
+  await sleep(200);
+  await stop(job);
+  await busy;
+  assert.equal(assertProfile(file).complete, true);
+});
+
+test('DOTNET_DiagnosticPorts gives live events from an app on its own server', async (t) => {
+  const job = await listen(t, ['events', '--browser', '--json', '--providers', 'Microsoft-DotNETCore-SampleProfiler']);
+  const begin = `Blazor.start({ configureRuntime: (dotnet) =>
+    dotnet.withEnvironmentVariable('DOTNET_DiagnosticPorts', '${job.socketUrl}') })`;
+  await openTab(t, await serveElsewhere(t, (html) =>
+    html.replace('.js"></script>', `.js" autostart="false"></script><script>${begin}</script>`)));
+  await job.waitFor(/"provider": ?"Microsoft-DotNETCore-SampleProfiler"/);
+  await stop(job);
+});
+
+test('traces that the runtime downloads can be read', async (t) => {
+  const { page } = await openTab(t, await serveElsewhere(t));
+  await placeOrders(page, ORDERS);
+  const download = async (call, options) => {
+    const saved = page.waitForEvent('download', { timeout: 120_000 });
+    await page.evaluate(([name, settings]) => void globalThis.getDotnetRuntime(0)[name](settings), [call, options]);
+    return (await saved).path();
+  };
+  assertProfile(await download('collectCpuSamples', { durationSeconds: 3 }), 0.85);
+  assert.match(tracepipe(['heap', 'report', await download('collectGcDump', {})]).stdout, /Shop\.Receipt/);
+  const metrics = await download('collectMetrics', { durationSeconds: 2 });
+  assert.match(tracepipe(['events', metrics]).stdout, /dotnet\.gc\.collections/);
+});
