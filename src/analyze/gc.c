@@ -146,10 +146,12 @@ static void charge_pause(replay *r, draft *to, int64_t until_ns)
     r->charged_until_ns = until_ns;
 }
 
-/* Any thread may restart: a background collection's own thread ends the pause that started it. */
+/* A background collection's own thread ends the pause that started it. Before any collection, though,
+ * another thread's restart is that of a sampler whose request went unlogged. */
 static void on_restart(replay *r, const tp_gc_record *record)
 {
-    if (!r->paused)
+    bool has_asked = record->thread == r->pausing_thread || record->thread == r->waiting_thread;
+    if (!r->paused || (!has_asked && !r->pausing))
         return;
     charge_pause(r, r->pausing ? r->pausing : r->background, record->time_ns);
     if (tp_filter_keeps_time(&r->gc->filter, r->pause_start_ns))

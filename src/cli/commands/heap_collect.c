@@ -190,6 +190,7 @@ static int run(const tp_args *args)
         tp_usage_error(args, "--timeout must be longer than that.");
     tp_target_options options = tp_args_target(args);
     options.ignores_enter = true;
+    options.bridge.start = TP_PAGE_SETTLED;
     /* A runtime that waits for us at start-up has no heap yet. */
     bool may_be_waiting = options.command || (options.port && !strstr(options.port, ",connect"));
     int64_t delay_ns =
