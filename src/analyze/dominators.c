@@ -28,11 +28,6 @@ typedef struct forest {
     TP_VEC(uint32_t) path;
 } forest;
 
-static uint32_t *new_numbers(size_t count)
-{
-    return tp_alloc(count, sizeof(uint32_t));
-}
-
 static uint32_t enter(search *s, uint32_t *next_edge, uint32_t node, uint32_t parent)
 {
     uint32_t vertex = s->count++;
@@ -79,15 +74,34 @@ static void search_unreachable(search *s, uint32_t *next_edge)
 static search number_vertices(const tp_heap_graph *graph)
 {
     size_t count = graph->nodes.count;
-    search s = {graph, new_numbers(count), new_numbers(count), new_numbers(count), 0, 0};
+    search s = {graph,
+                tp_heap_numbers_new(count),
+                tp_heap_numbers_new(count),
+                tp_heap_numbers_new(count),
+                0,
+                0};
     memset(s.vertex_of, UINT8_MAX, count * sizeof *s.vertex_of);
-    uint32_t *next_edge = new_numbers(count);
+    uint32_t *next_edge = tp_heap_numbers_new(count);
     search_from(&s, next_edge, graph->root);
     s.reachable = s.count;
     if (s.count < count)
         search_unreachable(&s, next_edge);
     free(next_edge);
     return s;
+}
+
+/* Asks early for what a later edge will need, in two steps since one load leads to the others. */
+static inline __attribute__((always_inline)) void look_ahead(const search *s,
+                                                             const predecessors *found, size_t edge)
+{
+    const size_t distance = 16;
+    const uint32_t *edges = s->graph->edges.items;
+    if (edge + 2 * distance >= s->graph->edges.count)
+        return;
+    __builtin_prefetch(&s->vertex_of[edges[edge + 2 * distance]]);
+    uint32_t to = s->vertex_of[edges[edge + distance]];
+    __builtin_prefetch(&s->parent[to]);
+    __builtin_prefetch(&found->begin[to]);
 }
 
 /* Counts each vertex's predecessors or, once `vertices` exists, files them. Edges of the search
@@ -98,6 +112,7 @@ static void scan_edges(const search *s, predecessors *found)
         uint32_t from = s->vertex_of[node];
         uint32_t end = tp_heap_edges_end(s->graph, node);
         for (uint32_t edge = tp_heap_edges_begin(s->graph, node); edge < end; edge++) {
+            look_ahead(s, found, edge);
             uint32_t to = s->vertex_of[s->graph->edges.items[edge]];
             bool from_garbage = from >= s->reachable && to < s->reachable;
             if (to == from || from_garbage || s->parent[to] == from)
@@ -112,11 +127,11 @@ static void scan_edges(const search *s, predecessors *found)
 
 static predecessors find_predecessors(const search *s)
 {
-    predecessors found = {new_numbers((size_t)s->count + 1), NULL};
+    predecessors found = {tp_heap_numbers_new((size_t)s->count + 1), NULL};
     scan_edges(s, &found);
     for (uint32_t vertex = 0; vertex < s->count; vertex++)
         found.begin[vertex + 1] += found.begin[vertex];
-    found.vertices = new_numbers(found.begin[s->count]);
+    found.vertices = tp_heap_numbers_new(found.begin[s->count]);
     scan_edges(s, &found);
     return found;
 }
@@ -151,9 +166,9 @@ static uint32_t find_semidominator(forest *f, const predecessors *preceding, uin
 /* Returns each vertex's immediate dominator. Overwrites `parent`. */
 static uint32_t *find_dominators(uint32_t *parent, const predecessors *preceding, uint32_t count)
 {
-    forest f = {.semi = new_numbers(count), .best = new_numbers(count)};
+    forest f = {.semi = tp_heap_numbers_new(count), .best = tp_heap_numbers_new(count)};
     f.ancestor = parent;
-    uint32_t *dominator = new_numbers(count);
+    uint32_t *dominator = tp_heap_numbers_new(count);
 
     /* The vertices whose semidominator is v wait in a list. Until v's turn best[v] is free to head
      * it, and until their own they are linked through `dominator`. */
@@ -184,8 +199,9 @@ static uint32_t *find_dominators(uint32_t *parent, const predecessors *preceding
 /* A dominator's number is below those it dominates, so two sweeps replace a walk of the tree. */
 static tp_dominator_tree lay_out(const uint32_t *dominator, const uint32_t *node_of, uint32_t count)
 {
-    tp_dominator_tree tree = {new_numbers(count), new_numbers(count), NULL};
-    uint32_t *slot = new_numbers(count); /* first its descendants, then its next child's position */
+    tp_dominator_tree tree = {tp_heap_numbers_new(count), tp_heap_numbers_new(count), NULL};
+    uint32_t *slot =
+        tp_heap_numbers_new(count); /* first its descendants, then its next child's position */
     for (uint32_t vertex = count - 1; vertex > 0; vertex--)
         slot[dominator[vertex]] += slot[vertex] + 1;
     for (uint32_t vertex = 0; vertex < count; vertex++) {

@@ -122,8 +122,8 @@ uint32_t *tp_heap_paths_assign(tp_heap_paths *paths, const tp_heap_graph *graph)
         .paths = paths,
         .graph = graph,
         .name_of = tp_alloc(graph->types.count, sizeof *w.name_of),
-        .path_of = tp_alloc(graph->nodes.count, sizeof *w.path_of),
-        .queue = tp_alloc(graph->nodes.count, sizeof *w.queue),
+        .path_of = tp_heap_numbers_new(graph->nodes.count),
+        .queue = tp_heap_numbers_new(graph->nodes.count),
     };
     for (size_t type = 0; type < graph->types.count; type++)
         w.name_of[type] = tp_intern_text(&paths->names, graph->types.items[type].name);

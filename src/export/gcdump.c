@@ -23,7 +23,7 @@ static uint64_t position(const writer *w)
     return w->flushed + w->pending.size;
 }
 
-static void flush_over(writer *w, size_t threshold)
+static inline void flush_over(writer *w, size_t threshold)
 {
     if (w->pending.failed)
         tp_out_of_memory();
@@ -31,6 +31,13 @@ static void flush_over(writer *w, size_t threshold)
         return;
     w->flushed += fwrite(w->pending.bytes, 1, w->pending.size, w->out);
     tp_buffer_clear(&w->pending);
+}
+
+static void put_directly(writer *w, const void *bytes, size_t size)
+{
+    flush_over(w, 0);
+    if (size > 0)
+        w->flushed += fwrite(bytes, 1, size, w->out);
 }
 
 /* Each UTF-16 unit, a surrogate too, is spelled as UTF-8 would spell a character of that number. */
@@ -99,66 +106,68 @@ static void put_types(writer *w)
     }
 }
 
-/* Returns the number's length; with `out` NULL that is all it does. */
-static inline size_t put_number(uint8_t *out, int64_t number)
+/* Stores 8 bytes whatever the length, since a branch on that would often be mispredicted. Returns
+ * the end of the number. */
+static inline uint8_t *put_number(uint8_t *out, int64_t number)
 {
-    int bits = 64 - __builtin_clrsbll(number);
-    size_t length = (size_t)(bits + TP_VARINT_BITS - 1) / TP_VARINT_BITS;
-    for (size_t left = length; out && left-- > 0;)
-        *out++ = (uint8_t)((((uint64_t)number >> (left * TP_VARINT_BITS)) & TP_VARINT_MASK) |
-                           (left > 0 ? TP_VARINT_MORE : 0));
-    return length;
+    const uint64_t more_in_all_but_last = 0x8080808000;
+    unsigned bits = 64 - (unsigned)__builtin_clrsbll(number);
+    unsigned length = (bits + TP_VARINT_BITS - 1) / TP_VARINT_BITS;
+    uint64_t groups = more_in_all_but_last;
+#pragma GCC unroll 5
+    for (unsigned group = 0; group < TP_GCDUMP_NUMBER_MAX_BYTES; group++)
+        groups |= (uint64_t)number << group & (uint64_t)TP_VARINT_MASK << 8 * group;
+    groups = __builtin_bswap64(groups << (64 - 8 * length));
+    memcpy(out, &groups, sizeof groups);
+    return out + length;
 }
 
-/* Likewise. */
-static inline size_t put_node(const writer *w, uint8_t *out, uint32_t index)
-{
-    const tp_heap_node *node = &w->graph->nodes.items[index];
-    uint32_t begin = tp_heap_edges_begin(w->graph, index);
-    bool has_size = file_bytes(node) != w->default_bytes[node->type];
-    size_t length = put_number(out, ((int64_t)node->type + FIRST_FILE_TYPE) * 2 + has_size);
-    if (has_size)
-        length += put_number(out ? out + length : NULL, file_bytes(node));
-    length += put_number(out ? out + length : NULL, node->edges_end - begin);
-    for (uint32_t edge = begin; edge < node->edges_end; edge++)
-        length +=
-            put_number(out ? out + length : NULL, (int64_t)w->graph->edges.items[edge] - index);
-    return length;
-}
-
-static bool put_nodes(writer *w)
+static void put_node(const writer *w, tp_buffer *blob, uint32_t index)
 {
     const size_t numbers_before_edges = 3;
-    uint32_t count = (uint32_t)w->graph->nodes.count;
-    uint64_t blob_bytes = 0;
-    tp_buffer_u32(&w->pending, count);
-    for (uint32_t node = 0; node < count; node++) {
-        tp_buffer_u32(&w->pending, (uint32_t)blob_bytes);
-        blob_bytes += put_node(w, NULL, node);
+    const tp_heap_node node = w->graph->nodes.items[index];
+    const uint32_t *edges = w->graph->edges.items;
+    uint32_t begin = tp_heap_edges_begin(w->graph, index);
+    if (!tp_buffer_reserve(blob,
+                           (numbers_before_edges + node.edges_end - begin) * sizeof(uint64_t)))
+        tp_out_of_memory();
+
+    bool has_size = file_bytes(&node) != w->default_bytes[node.type];
+    uint8_t *out =
+        put_number(blob->bytes + blob->size, ((int64_t)node.type + FIRST_FILE_TYPE) * 2 + has_size);
+    if (has_size)
+        out = put_number(out, file_bytes(&node));
+    out = put_number(out, node.edges_end - begin);
+    for (uint32_t edge = begin; edge < node.edges_end; edge++)
+        out = put_number(out, (int64_t)edges[edge] - index);
+    blob->size = (size_t)(out - blob->bytes);
+}
+
+/* Each node's offset into the blob, and then the blob. */
+static bool put_nodes(writer *w)
+{
+    tp_buffer blob = {0};
+    tp_buffer_u32(&w->pending, (uint32_t)w->graph->nodes.count);
+    for (uint32_t node = 0; node < w->graph->nodes.count && blob.size <= INT32_MAX; node++) {
+        tp_buffer_u32(&w->pending, (uint32_t)blob.size);
+        put_node(w, &blob, node);
         flush_over(w, FLUSH_BYTES);
     }
-    if (blob_bytes > INT32_MAX)
-        return false;
-    tp_buffer_u32(&w->pending, (uint32_t)blob_bytes);
-    for (uint32_t node = 0; node < count; node++) {
-        size_t edges = tp_heap_edges_end(w->graph, node) - tp_heap_edges_begin(w->graph, node);
-        if (tp_buffer_reserve(&w->pending,
-                              (numbers_before_edges + edges) * TP_GCDUMP_NUMBER_MAX_BYTES))
-            w->pending.size += put_node(w, w->pending.bytes + w->pending.size, node);
-        flush_over(w, FLUSH_BYTES);
+    bool fits = blob.size <= INT32_MAX;
+    if (fits) {
+        tp_buffer_u32(&w->pending, (uint32_t)blob.size);
+        put_directly(w, blob.bytes, blob.size);
     }
-    return true;
+    tp_buffer_free(&blob);
+    return fits;
 }
 
 static void put_addresses(writer *w)
 {
     const tp_heap_graph *graph = w->graph;
     tp_buffer_u32(&w->pending, (uint32_t)graph->nodes.count);
-    for (size_t node = 0; node < graph->nodes.count; node++) {
-        tp_buffer_u64(&w->pending,
-                      node < graph->addresses.count ? graph->addresses.items[node] : 0);
-        flush_over(w, FLUSH_BYTES);
-    }
+    put_directly(w, graph->addresses.items, graph->addresses.count * sizeof(uint64_t));
+    tp_buffer_zeros(&w->pending, (graph->nodes.count - graph->addresses.count) * sizeof(uint64_t));
 }
 
 static void put_log(tp_buffer *out, const tp_heap_graph *graph)

@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-/* Streams the file, without a copy of the graph. It fails only for a graph too large for the
+/* Fails only for a graph too large for the
  * format; failed writes show when `out` is closed. */
 bool tp_gcdump_write(const tp_heap_graph *graph, FILE *out, tp_error *error);

@@ -1,23 +1,25 @@
 #include "import/heap_linker.h"
 
 /* Runtimes list objects mostly in address order. So the index holds only runs of consecutive nodes
- * that ascend within one small page: far less memory, and fewer cache misses, than a hash table of
- * objects. */
+ * that ascend within one small page, each with a bit for every slot where an object starts: a
+ * fraction of the memory, and of the cache misses, of a hash table of objects. */
 enum {
-    PAGE_SHIFT = 10,
-    MAX_RUNS_PER_PAGE = (1 << PAGE_SHIFT) / 8, /* more would mean overlapping objects */
+    WORD_BITS = 64,
+    SLOTS_PER_PAGE = 2 * WORD_BITS,
+    BATCH = 64, /* lookups whose cache misses overlap */
 };
 
 static const uint32_t no_node = UINT32_MAX;
 
 typedef struct run {
+    uint64_t starts[SLOTS_PER_PAGE / WORD_BITS];
     uint32_t first;
-    uint32_t count;
     uint32_t earlier; /* another run of the same page, or 0 */
 } run;
 
 typedef struct linker {
     tp_heap_graph *graph;
+    int slot_shift;      /* objects are aligned to a pointer's size */
     tp_map latest_run;   /* by page */
     TP_VEC(run) runs;    /* from 1 */
     tp_map placeholders; /* by parent and type */
@@ -33,53 +35,75 @@ void tp_heap_references_free(tp_heap_references *references)
 
 static void index_addresses(linker *l)
 {
-    const uint64_t *addresses = l->graph->addresses.items;
-    uint32_t count = (uint32_t)l->graph->addresses.count;
     TP_EXTEND(l->runs, 1);
-    for (uint32_t first = 0, end = 0; first < count; first = end) {
-        uint64_t page = addresses[first] >> PAGE_SHIFT;
-        end = first + 1;
-        while (end < count && addresses[end] > addresses[end - 1] &&
-               addresses[end] >> PAGE_SHIFT == page)
-            end++;
-        uint64_t *latest = tp_map_at(&l->latest_run, page);
-        TP_PUSH(l->runs, (run){first, end - first, (uint32_t)*latest});
-        *latest = l->runs.count - 1;
+    uint64_t previous = UINT64_MAX;
+    for (uint32_t node = 0; node < l->graph->addresses.count; node++) {
+        uint64_t slot = l->graph->addresses.items[node] >> l->slot_shift;
+        if (slot <= previous || slot / SLOTS_PER_PAGE != previous / SLOTS_PER_PAGE) {
+            uint64_t *latest = tp_map_at(&l->latest_run, slot / SLOTS_PER_PAGE);
+            TP_PUSH(l->runs, (run){.first = node, .earlier = (uint32_t)*latest});
+            *latest = l->runs.count - 1;
+        }
+        uint64_t *starts = l->runs.items[l->runs.count - 1].starts;
+        starts[slot % SLOTS_PER_PAGE / WORD_BITS] |= UINT64_C(1) << slot % WORD_BITS;
+        previous = slot;
     }
+}
+
+static uint32_t find_in_page(const linker *l, uint64_t latest_run, uint64_t slot)
+{
+    size_t word = slot % SLOTS_PER_PAGE / WORD_BITS;
+    uint64_t bit = UINT64_C(1) << slot % WORD_BITS;
+    /* More runs than slots would mean overlapping objects. */
+    for (uint64_t at = latest_run, tried = 0; at != 0 && tried < SLOTS_PER_PAGE; tried++) {
+        const run *candidate = &l->runs.items[at];
+        if (candidate->starts[word] & bit)
+            return candidate->first +
+                   (uint32_t)(__builtin_popcountll(candidate->starts[word] & (bit - 1)) +
+                              __builtin_popcountll(word > 0 ? candidate->starts[0] : 0));
+        at = candidate->earlier;
+    }
+    return no_node;
 }
 
 static uint32_t find_node(const linker *l, uint64_t address)
 {
-    const uint64_t *addresses = l->graph->addresses.items;
-    uint64_t at = tp_map_get(&l->latest_run, address >> PAGE_SHIFT);
-    for (int tried = 0; at != 0 && tried < MAX_RUNS_PER_PAGE; tried++) {
-        const run *candidates = &l->runs.items[at];
-        uint32_t node = candidates->first;
-        for (uint32_t left = candidates->count; left > 1; left -= left / 2)
-            node += addresses[node + left / 2] <= address ? left / 2 : 0;
-        if (addresses[node] == address)
-            return node;
-        at = candidates->earlier;
+    uint64_t slot = address >> l->slot_shift;
+    return find_in_page(l, tp_map_get(&l->latest_run, slot / SLOTS_PER_PAGE), slot);
+}
+
+/* Replaces each address with its node. */
+static void resolve_batch(const linker *l, uint64_t *targets, size_t count)
+{
+    uint64_t runs[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        targets[i] >>= l->slot_shift;
+        runs[i] = tp_map_get(&l->latest_run, targets[i] / SLOTS_PER_PAGE);
+        __builtin_prefetch(&l->runs.items[runs[i]]);
     }
-    return no_node;
+    for (size_t i = 0; i < count; i++)
+        targets[i] = find_in_page(l, runs[i], targets[i]);
 }
 
 /* An edge is half the size of an address, so the edges overwrite the addresses already read. */
 static void resolve_targets(linker *l, tp_heap_references *references)
 {
     tp_heap_graph *graph = l->graph;
-    uint8_t *memory = (uint8_t *)references->targets.items;
+    uint64_t *targets = references->targets.items;
+    size_t count = references->targets.count;
     size_t read = 0;
     uint32_t kept = 0;
     TP_EACH (node, graph->nodes) {
-        for (size_t end = TP_MIN(node->edges_end, references->targets.count); read < end; read++) {
-            uint32_t target = find_node(l, references->targets.items[read]);
+        for (size_t end = TP_MIN(node->edges_end, count); read < end; read++) {
+            if (read % BATCH == 0)
+                resolve_batch(l, targets + read, TP_MIN(BATCH, count - read));
+            uint32_t target = (uint32_t)targets[read];
             if (target != no_node)
-                memcpy(memory + kept++ * sizeof target, &target, sizeof target);
+                memcpy((uint8_t *)targets + kept++ * sizeof target, &target, sizeof target);
         }
         node->edges_end = kept;
     }
-    graph->edges.items = tp_realloc(memory, kept, sizeof *graph->edges.items);
+    graph->edges.items = tp_realloc(targets, kept, sizeof *graph->edges.items);
     graph->edges.count = graph->edges.capacity = kept;
     memset(&references->targets, 0, sizeof references->targets);
 }
@@ -127,7 +151,7 @@ static void link_dependent(linker *l, const tp_heap_dependent *entry)
 
 void tp_heap_link(tp_heap_graph *graph, tp_heap_references *references)
 {
-    linker l = {.graph = graph};
+    linker l = {.graph = graph, .slot_shift = graph->pointer_bytes == sizeof(uint32_t) ? 2 : 3};
     index_addresses(&l);
     resolve_targets(&l, references);
 

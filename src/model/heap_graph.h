@@ -65,6 +65,9 @@ typedef struct tp_heap_edge {
 /* Gives existing nodes more edges, in one pass over the graph. Reorders `added`. */
 void tp_heap_graph_insert_edges(tp_heap_graph *graph, tp_heap_edge *added, size_t count);
 
+/* A zeroed array for an analysis to keep a number for each node or edge in. Release with free(). */
+uint32_t *tp_heap_numbers_new(size_t count);
+
 static inline uint32_t tp_heap_edges_begin(const tp_heap_graph *graph, uint32_t node)
 {
     return node > 0 ? graph->nodes.items[node - 1].edges_end : 0;
