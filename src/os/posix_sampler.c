@@ -1,0 +1,334 @@
+/*
+ * A CPU sampler with one timer on each thread's CPU clock. Such a timer fires only in a thread that
+ * is running, so no sleep or system call of the program is ever interrupted. The kernel checks it
+ * once a scheduler tick, and each sample therefore carries the CPU time since the one before.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "os/posix.h"
+#include "os/profiling.h"
+
+#define PERIOD_NS TP_NS_PER_MS
+#define POLL_NS (5 * TP_NS_PER_MS)
+#define IDLE_AFTER_NS (12 * TP_NS_PER_MS) /* longer than the longest scheduler tick */
+#define SCAN_NS (10 * TP_NS_PER_MS)
+#define SCAN_NS_PER_THREAD (50 * TP_NS_PER_US) /* keeps scanning near 1% of a core */
+
+enum {
+    MAX_TARGETS = 32768,
+    MAX_FRAMES = 128,
+    PROC_PATH_BYTES = 64,
+    PROC_TEXT_BYTES = 256
+};
+
+typedef struct target {
+    /* Written by the signal handler, once the service has set them. */
+    _Atomic uint64_t cpu_ns;
+    _Atomic uint64_t sampled_at_ns; /* 0 while the thread counts as waiting */
+    atomic_bool owes_stack;
+    /* The service's own. */
+    pid_t thread; /* 0 marks a free target */
+    int timer;
+    bool listed;
+    bool has_run;
+} target;
+
+/* Never freed, since a handler may be running after its timer is gone. */
+static target *_Atomic targets;
+static const tp_sample_sink *_Atomic sink;
+static struct sigaction previous_action;
+
+static struct {
+    int signal_number; /* 0 while stopped */
+    size_t used;       /* targets from here on are free */
+    size_t live;
+    uint64_t next_scan_ns;
+} sampler;
+
+static tp_registers registers_of(const ucontext_t *context)
+{
+    const mcontext_t *machine = &context->uc_mcontext;
+#ifdef __x86_64__
+    return (tp_registers){(uint64_t)machine->gregs[REG_RIP], (uint64_t)machine->gregs[REG_RSP], (uint64_t)machine->gregs[REG_RBP], 0};
+#else
+    enum { FRAME_POINTER = 29, LINK_REGISTER = 30 };
+    return (tp_registers){machine->pc, machine->sp, machine->regs[FRAME_POINTER], machine->regs[LINK_REGISTER]};
+#endif
+}
+
+static void pass_on(int signal_number, siginfo_t *info, void *context)
+{
+    if (previous_action.sa_flags & SA_SIGINFO)
+        previous_action.sa_sigaction(signal_number, info, context);
+    else if (previous_action.sa_handler != SIG_DFL && previous_action.sa_handler != SIG_IGN)
+        previous_action.sa_handler(signal_number);
+}
+
+static void take_sample(int signal_number, siginfo_t *info, void *context)
+{
+    uintptr_t offset = (uintptr_t)info->si_value.sival_ptr - (uintptr_t)targets;
+    if (info->si_code != SI_TIMER || offset >= MAX_TARGETS * sizeof(target)) {
+        pass_on(signal_number, info, context);
+        return;
+    }
+    int saved_errno = errno;
+    target *self = info->si_value.sival_ptr;
+    uint64_t cpu_ns = tp_posix_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t before_ns = atomic_exchange(&self->cpu_ns, cpu_ns);
+    uint64_t frames[MAX_FRAMES];
+    size_t count = tp_posix_unwind(registers_of(context), frames, MAX_FRAMES);
+    sink->running(cpu_ns > before_ns ? cpu_ns - before_ns : PERIOD_NS, frames, count);
+    self->sampled_at_ns = tp_os_now_ns();
+    self->owes_stack = false;
+    errno = saved_errno;
+}
+
+/* The kernel's encoding of another thread's CPU clock, as in pthread_getcpuclockid(). */
+static clockid_t cpu_clock_of(pid_t thread)
+{
+    const unsigned type_bits = 3;
+    const unsigned per_thread_scheduler_time = 6;
+    return (clockid_t)(~(unsigned)thread << type_bits | per_thread_scheduler_time);
+}
+
+static size_t read_thread_file(pid_t thread, const char *name, char text[PROC_TEXT_BYTES])
+{
+    char path[PROC_PATH_BYTES];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
+    return tp_posix_read_file(path, text, PROC_TEXT_BYTES);
+}
+
+static void report_name(const target *subject)
+{
+    char name[PROC_TEXT_BYTES];
+    size_t length = read_thread_file(subject->thread, "comm", name);
+    if (length == 0)
+        return;
+    name[length - 1] = '\0';
+    sink->named((uint64_t)subject->thread, name);
+}
+
+static void report_rest(target *subject)
+{
+    if (atomic_exchange(&subject->sampled_at_ns, 0) != 0)
+        sink->waiting((uint64_t)subject->thread, NULL, 0);
+}
+
+/* The kernel shows where a blocked thread is, as "NUMBER ARGUMENTS... SP PC", without waking it. */
+static void report_blocked_stack(target *subject)
+{
+    char text[PROC_TEXT_BYTES];
+    if (read_thread_file(subject->thread, "syscall", text) == 0) {
+        subject->owes_stack = false;
+        return;
+    }
+    char *pc = strrchr(text, ' ');
+    if (!pc)
+        return; /* "running": its timer will fire, or it will be blocked next time */
+    *pc = '\0';
+    const char *sp = strrchr(text, ' ');
+    tp_registers registers = {.pc = strtoull(pc + 1, NULL, 0), .sp = sp ? strtoull(sp, NULL, 0) : 0};
+    uint64_t frames[MAX_FRAMES];
+    subject->owes_stack = false;
+    if (registers.pc == 0)
+        return;
+    sink->waiting((uint64_t)subject->thread, frames, tp_posix_unwind(registers, frames, MAX_FRAMES));
+    sink->waiting((uint64_t)subject->thread, NULL, 0);
+}
+
+/* The raw calls spare a dependency on librt, and take the kernel's own timer ids. */
+static void add_target(pid_t thread, size_t *free_from)
+{
+    while (*free_from < sampler.used && targets[*free_from].thread != 0)
+        ++*free_from;
+    if (*free_from == MAX_TARGETS)
+        return;
+    target *added = &targets[*free_from];
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler.signal_number};
+    event.sigev_value.sival_ptr = added;
+    event._sigev_un._tid = thread;
+    if (syscall(SYS_timer_create, cpu_clock_of(thread), &event, &added->timer) != 0)
+        return;
+    added->cpu_ns = tp_posix_clock_ns(cpu_clock_of(thread));
+    added->sampled_at_ns = 0;
+    added->owes_stack = false;
+    added->thread = thread;
+    added->listed = true;
+    added->has_run = false;
+    const struct itimerspec period = {tp_posix_timespec(PERIOD_NS), tp_posix_timespec(PERIOD_NS)};
+    syscall(SYS_timer_settime, added->timer, 0, &period, NULL);
+    sampler.used = TP_MAX(sampler.used, *free_from + 1);
+    sampler.live++;
+}
+
+static void remove_target(target *removed)
+{
+    syscall(SYS_timer_delete, removed->timer);
+    report_rest(removed);
+    removed->thread = 0;
+    sampler.live--;
+}
+
+static void each_target(void (*visit)(target *subject))
+{
+    for (size_t index = 0; index < sampler.used; index++) {
+        if (targets[index].thread != 0)
+            visit(&targets[index]);
+    }
+}
+
+static void remove_if_unlisted(target *subject)
+{
+    if (!subject->listed)
+        remove_target(subject);
+}
+
+static bool index_targets(tp_map *by_thread)
+{
+    for (size_t index = 0; index < sampler.used; index++) {
+        targets[index].listed = false;
+        uint64_t *entry = tp_map_insert(by_thread, (uint64_t)targets[index].thread);
+        if (!entry)
+            return false;
+        *entry = index;
+    }
+    return true;
+}
+
+static void scan_threads(void)
+{
+    tp_posix_unwind_refresh();
+    tp_map by_thread = {0};
+    DIR *folder = index_targets(&by_thread) ? opendir("/proc/self/task") : NULL;
+    if (folder) {
+        size_t free_from = 0;
+        uint64_t service = tp_os_thread_id();
+        for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+            uint64_t thread = strtoull(entry->d_name, NULL, 0);
+            if (thread == 0 || thread == service)
+                continue;
+            const uint64_t *index = tp_map_find(&by_thread, thread);
+            if (index)
+                targets[*index].listed = true;
+            else
+                add_target((pid_t)thread, &free_from);
+        }
+        closedir(folder);
+        each_target(remove_if_unlisted);
+    }
+    tp_map_free(&by_thread);
+    sampler.next_scan_ns = tp_os_now_ns() + SCAN_NS + sampler.live * SCAN_NS_PER_THREAD;
+}
+
+static void look_after(target *subject)
+{
+    if (subject->owes_stack)
+        report_blocked_stack(subject);
+    uint64_t sampled_at_ns = subject->sampled_at_ns;
+    if (sampled_at_ns == 0)
+        return;
+    /* By its first sample a new thread has usually named itself. */
+    if (!subject->has_run)
+        report_name(subject);
+    subject->has_run = true;
+    if (tp_os_now_ns() > sampled_at_ns + IDLE_AFTER_NS)
+        report_rest(subject);
+}
+
+uint64_t tp_os_sampler_poll(uint64_t now_ns)
+{
+    if (now_ns >= sampler.next_scan_ns)
+        scan_threads();
+    each_target(look_after);
+    return now_ns + POLL_NS;
+}
+
+static void ask_for_stack(target *subject)
+{
+    subject->owes_stack = true;
+    report_name(subject);
+}
+
+void tp_os_sampler_snapshot(void)
+{
+    scan_threads();
+    each_target(ask_for_stack);
+}
+
+bool tp_os_sampler_snapshot_done(void)
+{
+    for (size_t index = 0; index < sampler.used; index++) {
+        if (targets[index].thread != 0 && targets[index].owes_stack)
+            return false;
+    }
+    return true;
+}
+
+void tp_os_sampler_rest(void)
+{
+    each_target(report_rest);
+}
+
+int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
+{
+    if (!targets)
+        targets = tp_os_pages_new(MAX_TARGETS * sizeof(target));
+    if (!targets)
+        return -ENOMEM;
+    sink = new_sink;
+    if (signal_number == 0)
+        signal_number = SIGPROF;
+    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    /* No handler of the program may jump out of ours. */
+    sigfillset(&action.sa_mask);
+    struct sigaction replaced;
+    if (sigaction(signal_number, NULL, &replaced) != 0)
+        return -errno;
+    if (replaced.sa_sigaction != take_sample)
+        previous_action = replaced;
+    if (sigaction(signal_number, &action, NULL) != 0)
+        return -errno;
+    sampler.signal_number = signal_number;
+    return 0;
+}
+
+static void restore_signal(void)
+{
+    struct sigaction current;
+    if (sampler.signal_number == 0 || sigaction(sampler.signal_number, NULL, &current) != 0 || current.sa_sigaction != take_sample)
+        return;
+    /* Ignoring a signal discards those that are pending, which the default action would die of. */
+    const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    sigaction(sampler.signal_number, &ignore, NULL);
+    sigaction(sampler.signal_number, &previous_action, NULL);
+}
+
+void tp_os_sampler_forget(void)
+{
+    restore_signal();
+    memset(&sampler, 0, sizeof sampler);
+}
+
+void tp_os_sampler_stop(void)
+{
+    each_target(remove_target);
+    tp_os_sampler_forget();
+}
+
+const char *tp_os_sampler_name(void)
+{
+    return "signal";
+}
+
+uint64_t tp_os_sampler_period_ns(void)
+{
+    return PERIOD_NS;
+}
