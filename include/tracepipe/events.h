@@ -138,7 +138,7 @@ typedef struct tp_event_options {
     const char *name;
     const tp_field_spec *fields; /* ends with TP_FIELD_END; NULL for none */
     uint64_t keywords;           /* 0 matches every session's keywords */
-    uint32_t id;                 /* unique within the provider, at most 65535 */
+    uint32_t id;                 /* unique within the provider, at most 65533 */
     uint32_t level;              /* TP_LEVEL_... */
     uint32_t version;            /* at most 255 */
     uint32_t opcode;             /* TP_OPCODE_..., at most 255 */
@@ -165,7 +165,7 @@ typedef struct tp_write_options {
     uint64_t flags;              /* TP_WRITE_... */
     const tp_activity *activity; /* in place of the thread's activity */
     const tp_activity *related;  /* the activity that caused this one */
-    const uint64_t *frames;     /* in place of the thread's stack, innermost first */
+    const uint64_t *frames;      /* in place of the thread's stack, innermost first */
     size_t frame_count;
 } tp_write_options;
 

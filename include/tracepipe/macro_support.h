@@ -60,68 +60,75 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
 #define TP_SEMICOLON_ struct tp_semicolon_
 
 /* The priorities put providers before events, and both before the program's own constructors. */
-#define TP_PROVIDER_LIFETIME_(provider, name)                                                  \
-    __attribute__((constructor(200))) static void tp_register_##provider##_(void)              \
-    {                                                                                          \
-        tp_provider_register(&tp_provider_##provider##_, name);                                \
-    }                                                                                          \
-    __attribute__((destructor(200))) static void tp_unregister_##provider##_(void)             \
-    {                                                                                          \
-        tp_provider_unregister(&tp_provider_##provider##_);                            \
-    }                                                                                          \
+#define TP_PROVIDER_LIFETIME_(provider, name)                                      \
+    __attribute__((constructor(200))) static void tp_register_##provider##_(void)  \
+    {                                                                              \
+        tp_provider_register(&tp_provider_##provider##_, name);                    \
+    }                                                                              \
+    __attribute__((destructor(200))) static void tp_unregister_##provider##_(void) \
+    {                                                                              \
+        tp_provider_unregister(&tp_provider_##provider##_);                        \
+    }                                                                              \
     TP_SEMICOLON_
 
-#define TP_EVENT_LIFETIME_(provider, event)                                                    \
-    __attribute__((constructor(201))) static void tp_construct_##provider##_##event##_(void)   \
-    {                                                                                          \
-        tp_define_##provider##_##event##_();                                                   \
-    }                                                                                          \
+#define TP_EVENT_LIFETIME_(provider, event)                                                  \
+    __attribute__((constructor(201))) static void tp_construct_##provider##_##event##_(void) \
+    {                                                                                        \
+        tp_define_##provider##_##event##_();                                                 \
+    }                                                                                        \
     TP_SEMICOLON_
 
 /* The write function is inlined, so that a stack starts in the function that wrote the event. */
-#define TP_EVENT_FUNCTIONS_(provider, event, name, id, version, opcode, flags, level, keywords, ...) \
-    __attribute__((unused)) static inline void tp_define_##provider##_##event##_(void)         \
-    {                                                                                          \
-        static const tp_field_spec tp_fields_[] = {TP_EACH_(TP_SPEC_, __VA_ARGS__)};           \
-        const tp_event_options tp_options_ = {sizeof tp_options_, name, tp_fields_, keywords, id, level, version, opcode, flags}; \
-        tp_event_define(&tp_event_##provider##_##event##_, &tp_provider_##provider##_, &tp_options_); \
-    }                                                                                          \
-    __attribute__((always_inline, unused, no_instrument_function)) static inline void tp_write_##provider##_##event##_( \
-        TP_EACH_(TP_PARAMETER_, __VA_ARGS__) const tp_write_options *tp_options_)              \
-    {                                                                                          \
-        const tp_arg tp_args_[] = {TP_EACH_(TP_ARGUMENT_, __VA_ARGS__) tp_arg_u64(0)};         \
-        tp_event_write(&tp_event_##provider##_##event##_, tp_args_, sizeof tp_args_ / sizeof *tp_args_ - 1, tp_options_); \
+#define TP_EVENT_FUNCTIONS_(provider, event, name, id, version, opcode, flags, level, keywords, \
+                            ...)                                                                \
+    __attribute__((unused)) static inline void tp_define_##provider##_##event##_(void)          \
+    {                                                                                           \
+        static const tp_field_spec tp_fields_[] = {TP_EACH_(TP_SPEC_, __VA_ARGS__)};            \
+        const tp_event_options tp_options_ = {                                                  \
+            sizeof tp_options_, name, tp_fields_, keywords, id, level, version, opcode, flags}; \
+        tp_event_define(&tp_event_##provider##_##event##_, &tp_provider_##provider##_,          \
+                        &tp_options_);                                                          \
+    }                                                                                           \
+    __attribute__((always_inline, unused, no_instrument_function)) static inline void           \
+        tp_write_##provider##_##event##_(TP_EACH_(TP_PARAMETER_, __VA_ARGS__)                   \
+                                             const tp_write_options *tp_options_)               \
+    {                                                                                           \
+        const tp_arg tp_args_[] = {TP_EACH_(TP_ARGUMENT_, __VA_ARGS__) tp_arg_u64(0)};          \
+        tp_event_write(&tp_event_##provider##_##event##_, tp_args_,                             \
+                       sizeof tp_args_ / sizeof *tp_args_ - 1, tp_options_);                    \
     }
 
-#define TP_STATIC_EVENT_(provider, event, ...)                                                 \
-    static tp_event_type tp_event_##provider##_##event##_;                                     \
-    TP_EVENT_FUNCTIONS_(provider, event, __VA_ARGS__, TP_MARK_(END, ""))                       \
+#define TP_STATIC_EVENT_(provider, event, ...)                           \
+    static tp_event_type tp_event_##provider##_##event##_;               \
+    TP_EVENT_FUNCTIONS_(provider, event, __VA_ARGS__, TP_MARK_(END, "")) \
     TP_EVENT_LIFETIME_(provider, event)
 
-#define TP_SHARED_EVENT_(provider, event, ...)                                                 \
-    TP_SHARED_ tp_event_type tp_event_##provider##_##event##_;                                 \
-    TP_EVENT_FUNCTIONS_(provider, event, __VA_ARGS__, TP_MARK_(END, ""))                       \
+#define TP_SHARED_EVENT_(provider, event, ...)                           \
+    TP_SHARED_ tp_event_type tp_event_##provider##_##event##_;           \
+    TP_EVENT_FUNCTIONS_(provider, event, __VA_ARGS__, TP_MARK_(END, "")) \
     TP_SEMICOLON_
 
-#define TP_SPAN_EVENTS_(form, provider, span, id, level, ...)                                  \
+#define TP_SPAN_EVENTS_(form, provider, span, id, level, ...)                                   \
     form(provider, span##_start, #span "Start", id, 0, TP_OPCODE_START, 0, level, __VA_ARGS__); \
-    form(provider, span##_stop, #span "Stop", (id) + 1, 0, TP_OPCODE_STOP, TP_EVENT_NO_STACK, level, TP_FIRST_(__VA_ARGS__, none))
+    form(provider, span##_stop, #span "Stop", (id) + 1, 0, TP_OPCODE_STOP, TP_EVENT_NO_STACK,   \
+         level, TP_FIRST_(__VA_ARGS__, none))
 
-#define TP_WRITE_(provider, event, ...)                                                        \
-    do {                                                                                       \
-        if (tp_event_enabled(&tp_event_##provider##_##event##_))                               \
-            tp_write_##provider##_##event##_(__VA_ARGS__);                                     \
+#define TP_WRITE_(provider, event, ...)                          \
+    do {                                                         \
+        if (tp_event_enabled(&tp_event_##provider##_##event##_)) \
+            tp_write_##provider##_##event##_(__VA_ARGS__);       \
     } while (0)
 
-#define TP_BEGIN_(span, provider, name, ...)                                                   \
-    do {                                                                                       \
-        tp_span *tp_span_ = (span);                                                            \
-        tp_span_->open = false;                                                                \
-        if (tp_event_enabled(&tp_event_##provider##_##name##_start_)) {                        \
-            const tp_write_options tp_with_ = {sizeof tp_with_, 0, TP_NULL_, &tp_span_->parent, TP_NULL_, 0}; \
-            tp_span_begin(tp_span_);                                                           \
-            tp_write_##provider##_##name##_start_(__VA_ARGS__);                                \
-        }                                                                                      \
+#define TP_BEGIN_(span, provider, name, ...)                                          \
+    do {                                                                              \
+        tp_span *tp_span_ = (span);                                                   \
+        tp_span_->open = false;                                                       \
+        if (tp_event_enabled(&tp_event_##provider##_##name##_start_)) {               \
+            const tp_write_options tp_with_ = {sizeof tp_with_,   0,        TP_NULL_, \
+                                               &tp_span_->parent, TP_NULL_, 0};       \
+            tp_span_begin(tp_span_);                                                  \
+            tp_write_##provider##_##name##_start_(__VA_ARGS__);                       \
+        }                                                                             \
     } while (0)
 
 #define TP_FIRST_(first, ...) first
@@ -129,8 +136,18 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
 #define TP_APPLY_(m, ...) m(__VA_ARGS__)
 
 /* Applies m(number, tuple members...) to each tuple. */
-#define TP_EACH_(m, ...) TP_PICK_(__VA_ARGS__, TP_EACH_33_, TP_EACH_32_, TP_EACH_31_, TP_EACH_30_, TP_EACH_29_, TP_EACH_28_, TP_EACH_27_, TP_EACH_26_, TP_EACH_25_, TP_EACH_24_, TP_EACH_23_, TP_EACH_22_, TP_EACH_21_, TP_EACH_20_, TP_EACH_19_, TP_EACH_18_, TP_EACH_17_, TP_EACH_16_, TP_EACH_15_, TP_EACH_14_, TP_EACH_13_, TP_EACH_12_, TP_EACH_11_, TP_EACH_10_, TP_EACH_9_, TP_EACH_8_, TP_EACH_7_, TP_EACH_6_, TP_EACH_5_, TP_EACH_4_, TP_EACH_3_, TP_EACH_2_, TP_EACH_1_, none)(m, __VA_ARGS__)
-#define TP_PICK_(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, a33, picked, ...) picked
+#define TP_EACH_(m, ...)                                                                          \
+    TP_PICK_(__VA_ARGS__, TP_EACH_33_, TP_EACH_32_, TP_EACH_31_, TP_EACH_30_, TP_EACH_29_,        \
+             TP_EACH_28_, TP_EACH_27_, TP_EACH_26_, TP_EACH_25_, TP_EACH_24_, TP_EACH_23_,        \
+             TP_EACH_22_, TP_EACH_21_, TP_EACH_20_, TP_EACH_19_, TP_EACH_18_, TP_EACH_17_,        \
+             TP_EACH_16_, TP_EACH_15_, TP_EACH_14_, TP_EACH_13_, TP_EACH_12_, TP_EACH_11_,        \
+             TP_EACH_10_, TP_EACH_9_, TP_EACH_8_, TP_EACH_7_, TP_EACH_6_, TP_EACH_5_, TP_EACH_4_, \
+             TP_EACH_3_, TP_EACH_2_, TP_EACH_1_, none)                                            \
+    (m, __VA_ARGS__)
+#define TP_PICK_(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, \
+                 a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, a33,       \
+                 picked, ...)                                                                     \
+    picked
 #define TP_EACH_1_(m, f) TP_APPLY_(m, 1, TP_OPEN_ f)
 #define TP_EACH_2_(m, f, ...) TP_APPLY_(m, 2, TP_OPEN_ f) TP_EACH_1_(m, __VA_ARGS__)
 #define TP_EACH_3_(m, f, ...) TP_APPLY_(m, 3, TP_OPEN_ f) TP_EACH_2_(m, __VA_ARGS__)

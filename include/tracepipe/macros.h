@@ -30,7 +30,8 @@
 /* Takes two arguments: text that needs no terminator, and its length in bytes. */
 #define TP_STRN(name) TP_COUNTED_(char, TP_FIELD_STR, #name)
 /* Takes two arguments: the elements and their count. `type` is BOOL, I8 ... F64, GUID or STR. */
-#define TP_ARRAY(type, name) TP_COUNTED_(TP_ELEMENT_##type##_, TP_FIELD_ARRAY | TP_FIELD_##type, #name)
+#define TP_ARRAY(type, name) \
+    TP_COUNTED_(TP_ELEMENT_##type##_, TP_FIELD_ARRAY | TP_FIELD_##type, #name)
 /* Takes the arguments of its members, in order. */
 #define TP_OBJECT(name, ...) TP_MARK_(OBJECT, #name), __VA_ARGS__, TP_MARK_(END, "")
 
@@ -55,7 +56,8 @@
 #define TP_SPAN(provider, span, id, level, ...) \
     TP_SPAN_EVENTS_(TP_STATIC_EVENT_, provider, span, id, level, __VA_ARGS__)
 
-/* For use in several files: TP_DECLARE_... in a header, TP_DEFINE_... in one file that includes it. */
+/* For use in several files: TP_DECLARE_... in a header, TP_DEFINE_... in one file that includes it.
+ */
 
 #define TP_DECLARE_PROVIDER(provider) TP_SHARED_ tp_provider tp_provider_##provider##_
 
@@ -95,21 +97,22 @@
 #define TP_WRITE_WITH(options, provider, ...) TP_WRITE_(provider, __VA_ARGS__, options)
 
 /* TP_WRITE_FROM_SIGNAL(provider, event, arguments...) */
-#define TP_WRITE_FROM_SIGNAL(provider, ...)                                                    \
-    do {                                                                                       \
-        static const tp_write_options tp_with_ = {sizeof tp_with_, TP_WRITE_SIGNAL_SAFE, TP_NULL_, TP_NULL_, TP_NULL_, 0}; \
-        TP_WRITE_(provider, __VA_ARGS__, &tp_with_);                                           \
+#define TP_WRITE_FROM_SIGNAL(provider, ...)                                          \
+    do {                                                                             \
+        static const tp_write_options tp_with_ = {                                   \
+            sizeof tp_with_, TP_WRITE_SIGNAL_SAFE, TP_NULL_, TP_NULL_, TP_NULL_, 0}; \
+        TP_WRITE_(provider, __VA_ARGS__, &tp_with_);                                 \
     } while (0)
 
 /* TP_BEGIN(&state, provider, span, arguments...), where `state` is a tp_span. */
 #define TP_BEGIN(state, provider, ...) TP_BEGIN_(state, provider, __VA_ARGS__, &tp_with_)
 
 /* Ends a span on the thread that began it. */
-#define TP_END(state, provider, span)          \
-    do {                                       \
-        tp_span *tp_span_ = (state);           \
-        if (tp_span_->open) {                  \
-            TP_WRITE(provider, span##_stop);   \
-            tp_span_end(tp_span_);             \
-        }                                      \
+#define TP_END(state, provider, span)        \
+    do {                                     \
+        tp_span *tp_span_ = (state);         \
+        if (tp_span_->open) {                \
+            TP_WRITE(provider, span##_stop); \
+            tp_span_end(tp_span_);           \
+        }                                    \
     } while (0)

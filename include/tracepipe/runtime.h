@@ -93,7 +93,7 @@ TP_API void tp_gc_begin(uint32_t generation, uint32_t reason);
 TP_API void tp_gc_end(uint64_t heap_bytes);
 
 /* Returns the value to pass to tp_type_load_end(). */
-TP_API uint32_t tp_type_load_begin(const char *name);
+TP_API uint32_t tp_type_load_begin(void);
 TP_API void tp_type_load_end(uint32_t load, const char *name, uint64_t type_id);
 
 TP_END_API_

@@ -65,7 +65,8 @@ uint64_t tp_os_thread_id(void);
 bool tp_os_thread_watch(void (*exited)(void *value), void *value);
 tp_stack_bounds tp_os_stack_bounds(void);
 /* The caller's stack, innermost first. Never reads outside `bounds`. */
-size_t tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds, uint64_t *frames, size_t capacity);
+size_t tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds, uint64_t *frames,
+                        size_t capacity);
 /* The drainer's half of tp_os_publish(). */
 void tp_os_fence_all(void);
 

@@ -31,6 +31,8 @@ typedef struct tp_registers {
     uint64_t lr;
 } tp_registers;
 
+/* False, and no fault, where there is no memory. Safe in a signal handler. */
+bool tp_posix_read_memory(uint64_t address, void *bytes, size_t size);
 /* The stack of any thread. Cannot fault, and is safe in a signal handler. */
 size_t tp_posix_unwind(tp_registers registers, uint64_t *frames, size_t capacity);
 /* Tells the unwinder where code lies now. Only for the service, without the lock. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -69,7 +70,9 @@ int tp_os_listen(const char *address)
         return listener;
     remove_if_stale(address);
     /* The file takes the socket's mode, so there is no moment when others could connect. */
-    if (fchmod(listener, OWNER_ONLY) != 0 || bind(listener, (struct sockaddr *)&name, sizeof name) != 0 || listen(listener, BACKLOG) != 0)
+    if (fchmod(listener, OWNER_ONLY) != 0 ||
+        bind(listener, (struct sockaddr *)&name, sizeof name) != 0 ||
+        listen(listener, BACKLOG) != 0)
         return close_with_errno(listener);
     return listener;
 }
@@ -86,7 +89,8 @@ int tp_os_accept(int listener)
 
 int tp_os_create_file(const char *path, bool overwrite)
 {
-    return or_errno(open(path, O_WRONLY | CREATE_FLAGS | (overwrite ? O_TRUNC : O_EXCL), ANYONE_BY_UMASK));
+    return or_errno(
+        open(path, O_WRONLY | CREATE_FLAGS | (overwrite ? O_TRUNC : O_EXCL), ANYONE_BY_UMASK));
 }
 
 int tp_os_create_perf_file(const char *path, void **mapping)
@@ -100,6 +104,16 @@ int tp_os_create_perf_file(const char *path, void **mapping)
         return close_with_errno(file);
     *mapping = pages;
     return file;
+}
+
+bool tp_os_append_to_perf_file(int channel, const void *bytes, size_t size)
+{
+    /* Passing the limit on file size would kill the process with SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        limit.rlim_cur < (rlim_t)lseek(channel, 0, SEEK_CUR) + size)
+        return false;
+    return write(channel, bytes, size) == (ssize_t)size;
 }
 
 void tp_os_unmap_perf_file(void *mapping)

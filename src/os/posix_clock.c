@@ -51,7 +51,8 @@ tp_instant tp_os_instant(void)
 static bool kernel_trusts_cycles(void)
 {
     char source[sizeof "arch_sys_counter\n"];
-    tp_posix_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source);
+    tp_posix_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                       sizeof source);
 #ifdef __x86_64__
     return strcmp(source, "tsc\n") == 0;
 #else

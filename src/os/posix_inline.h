@@ -7,8 +7,9 @@
 #define TP_OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* A frame record begins with the caller's frame pointer, on x86-64 and arm64 alike. */
-#define TP_OS_CALLER() \
-    ((tp_caller){(uintptr_t)__builtin_return_address(0), *(const uintptr_t *)__builtin_frame_address(0)})
+#define TP_OS_CALLER()                                   \
+    ((tp_caller){(uintptr_t)__builtin_return_address(0), \
+                 *(const uintptr_t *)__builtin_frame_address(0)})
 
 extern __attribute__((visibility("hidden"))) atomic_bool tp_posix_uses_cycles;
 extern __attribute__((visibility("hidden"))) atomic_bool tp_posix_has_membarrier;

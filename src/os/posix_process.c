@@ -88,7 +88,8 @@ void tp_os_random(void *bytes, size_t size)
 static void socket_path(char path[SOCKET_PATH_BYTES], const char *product, unsigned long long key)
 {
     const char *folder = tp_os_setting("TMPDIR");
-    (void)snprintf(path, SOCKET_PATH_BYTES, "%s/%s-diagnostic-%d-%llu-socket", folder && *folder ? folder : "/tmp", product, getpid(), key);
+    (void)snprintf(path, SOCKET_PATH_BYTES, "%s/%s-diagnostic-%d-%llu-socket",
+                   folder && *folder ? folder : "/tmp", product, getpid(), key);
 }
 
 /* .NET puts the start time of the process in its socket's name. */

@@ -51,16 +51,22 @@ static struct {
     size_t used;       /* targets from here on are free */
     size_t live;
     uint64_t next_scan_ns;
+    uint64_t next_poll_ns;
 } sampler;
 
 static tp_registers registers_of(const ucontext_t *context)
 {
     const mcontext_t *machine = &context->uc_mcontext;
 #ifdef __x86_64__
-    return (tp_registers){(uint64_t)machine->gregs[REG_RIP], (uint64_t)machine->gregs[REG_RSP], (uint64_t)machine->gregs[REG_RBP], 0};
+    return (tp_registers){(uint64_t)machine->gregs[REG_RIP], (uint64_t)machine->gregs[REG_RSP],
+                          (uint64_t)machine->gregs[REG_RBP], 0};
 #else
-    enum { FRAME_POINTER = 29, LINK_REGISTER = 30 };
-    return (tp_registers){machine->pc, machine->sp, machine->regs[FRAME_POINTER], machine->regs[LINK_REGISTER]};
+    enum {
+        FRAME_POINTER = 29,
+        LINK_REGISTER = 30
+    };
+    return (tp_registers){machine->pc, machine->sp, machine->regs[FRAME_POINTER],
+                          machine->regs[LINK_REGISTER]};
 #endif
 }
 
@@ -135,12 +141,14 @@ static void report_blocked_stack(target *subject)
         return; /* "running": its timer will fire, or it will be blocked next time */
     *pc = '\0';
     const char *sp = strrchr(text, ' ');
-    tp_registers registers = {.pc = strtoull(pc + 1, NULL, 0), .sp = sp ? strtoull(sp, NULL, 0) : 0};
+    tp_registers registers = {.pc = strtoull(pc + 1, NULL, 0),
+                              .sp = sp ? strtoull(sp, NULL, 0) : 0};
     uint64_t frames[MAX_FRAMES];
     subject->owes_stack = false;
     if (registers.pc == 0)
         return;
-    sink->waiting((uint64_t)subject->thread, frames, tp_posix_unwind(registers, frames, MAX_FRAMES));
+    sink->waiting((uint64_t)subject->thread, frames,
+                  tp_posix_unwind(registers, frames, MAX_FRAMES));
     sink->waiting((uint64_t)subject->thread, NULL, 0);
 }
 
@@ -245,10 +253,13 @@ static void look_after(target *subject)
 
 uint64_t tp_os_sampler_poll(uint64_t now_ns)
 {
+    if (now_ns < sampler.next_poll_ns)
+        return sampler.next_poll_ns;
     if (now_ns >= sampler.next_scan_ns)
         scan_threads();
     each_target(look_after);
-    return now_ns + POLL_NS;
+    sampler.next_poll_ns = now_ns + POLL_NS;
+    return sampler.next_poll_ns;
 }
 
 static void ask_for_stack(target *subject)
@@ -272,9 +283,15 @@ bool tp_os_sampler_snapshot_done(void)
     return true;
 }
 
+static void close_sample(target *subject)
+{
+    if (subject->sampled_at_ns != 0)
+        sink->waiting((uint64_t)subject->thread, NULL, 0);
+}
+
 void tp_os_sampler_rest(void)
 {
-    each_target(report_rest);
+    each_target(close_sample);
 }
 
 int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
@@ -286,7 +303,8 @@ int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
     sink = new_sink;
     if (signal_number == 0)
         signal_number = SIGPROF;
-    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = take_sample,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     /* No handler of the program may jump out of ours. */
     sigfillset(&action.sa_mask);
     struct sigaction replaced;
@@ -303,7 +321,8 @@ int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
 static void restore_signal(void)
 {
     struct sigaction current;
-    if (sampler.signal_number == 0 || sigaction(sampler.signal_number, NULL, &current) != 0 || current.sa_sigaction != take_sample)
+    if (sampler.signal_number == 0 || sigaction(sampler.signal_number, NULL, &current) != 0 ||
+        current.sa_sigaction != take_sample)
         return;
     /* Ignoring a signal discards those that are pending, which the default action would die of. */
     const struct sigaction ignore = {.sa_handler = SIG_IGN};

@@ -23,7 +23,8 @@ static void (*_Atomic thread_exited)(void *value);
 void *tp_os_pages_new(size_t size)
 {
     int saved_errno = errno;
-    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     /* Page faults would otherwise cost a writer with a backlog more than its events do. */
     if (pages != MAP_FAILED && size > SMALL_PAGE_BYTES)
         madvise(pages + SMALL_PAGE_BYTES, size - SMALL_PAGE_BYTES, MADV_HUGEPAGE);
@@ -98,7 +99,8 @@ tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds, uint64_t *frames, siz
     if (previous < bounds.low || previous >= bounds.high)
         return count; /* a coroutine's stack, or a signal stack: its end is unknown */
     uintptr_t frame = caller.frame;
-    while (count < capacity && frame > previous && frame <= bounds.high - record_bytes && frame % sizeof(uintptr_t) == 0) {
+    while (count < capacity && frame > previous && frame <= bounds.high - record_bytes &&
+           frame % sizeof(uintptr_t) == 0) {
         const uintptr_t *record = (const uintptr_t *)frame; // NOLINT(performance-no-int-to-ptr)
         if (record[1] < lowest_code)
             break;

@@ -43,7 +43,8 @@ typedef struct stack_reader {
 
 static code_kind kind_of_module(const char *path)
 {
-    static const char *const system_names[] = {"libc.", "libm.", "libpthread.", "libstdc++.", "libgcc_s.", "ld-", "linux-vdso."};
+    static const char *const system_names[] = {"libc.",     "libm.", "libpthread.", "libstdc++.",
+                                               "libgcc_s.", "ld-",   "linux-vdso."};
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     for (size_t index = 0; index < TP_COUNT_OF(system_names); index++) {
@@ -87,7 +88,7 @@ static code_kind kind_of(uint64_t address)
     return NOT_CODE;
 }
 
-static bool read_memory(uint64_t address, void *bytes, size_t size)
+bool tp_posix_read_memory(uint64_t address, void *bytes, size_t size)
 {
     struct iovec local = {bytes, size};
     struct iovec remote = {(void *)address, size}; // NOLINT(performance-no-int-to-ptr)
@@ -99,7 +100,7 @@ static uint64_t read_word(stack_reader *stack, uint64_t address)
 {
     uint64_t start = address - address % WINDOW_BYTES;
     if (start != stack->window_start) {
-        if (!read_memory(start, stack->window, WINDOW_BYTES))
+        if (!tp_posix_read_memory(start, stack->window, WINDOW_BYTES))
             return 0;
         stack->window_start = start;
     }
@@ -125,7 +126,7 @@ static call_site call_before(uint64_t address)
         LONGEST_CALL = 7
     };
     uint8_t code[LONGEST_CALL];
-    if (!read_memory(address - sizeof code, code, sizeof code))
+    if (!tp_posix_read_memory(address - sizeof code, code, sizeof code))
         return (call_site){false, 0};
     if (code[sizeof code - CALL_RELATIVE_BYTES] == CALL_RELATIVE) {
         int32_t distance = 0;
@@ -144,7 +145,8 @@ static bool is_import_stub(uint64_t address)
 {
     static const uint8_t jump[] = {0xFF, 0x25};
     uint8_t code[sizeof "endbr" + sizeof jump] = {0}; /* room for endbr64 and a prefix in front */
-    return read_memory(address, code, sizeof code) && memmem(code, sizeof code, jump, sizeof jump);
+    return tp_posix_read_memory(address, code, sizeof code) &&
+           memmem(code, sizeof code, jump, sizeof jump);
 }
 
 #else
@@ -156,7 +158,7 @@ static call_site call_before(uint64_t address)
     const uint32_t blr_mask = 0xFFFFFC1F;
     const uint32_t blr = 0xD63F0000;
     uint32_t code = 0;
-    if (!read_memory(address - sizeof code, &code, sizeof code))
+    if (!tp_posix_read_memory(address - sizeof code, &code, sizeof code))
         return (call_site){false, 0};
     if ((code & bl_mask) != bl)
         return (call_site){(code & blr_mask) == blr, 0};
@@ -170,7 +172,8 @@ static bool is_import_stub(uint64_t address)
     const uint32_t adrp_mask = 0x9F00001F;
     const uint32_t adrp_x16 = 0x90000010;
     uint32_t code[2] = {0}; /* a branch target mark may come first */
-    return read_memory(address, code, sizeof code) && ((code[0] & adrp_mask) == adrp_x16 || (code[1] & adrp_mask) == adrp_x16);
+    return tp_posix_read_memory(address, code, sizeof code) &&
+           ((code[0] & adrp_mask) == adrp_x16 || (code[1] & adrp_mask) == adrp_x16);
 }
 
 #endif
@@ -226,7 +229,8 @@ static uint64_t leave_library(stack_reader *stack, tp_registers *registers)
 /* The return address of a function that has not made a frame, or 0. */
 static uint64_t caller_of_frameless_leaf(stack_reader *stack, const tp_registers *registers)
 {
-    uint64_t address = tp_posix_code_address(registers->lr ? registers->lr : read_word(stack, registers->sp));
+    uint64_t address =
+        tp_posix_code_address(registers->lr ? registers->lr : read_word(stack, registers->sp));
     uint64_t outer = return_address_at(stack, registers->fp);
     if (address == outer || kind_of(address) == NOT_CODE)
         return 0;
@@ -243,7 +247,9 @@ size_t tp_posix_unwind(tp_registers registers, uint64_t *frames, size_t capacity
     stack_reader stack = {0};
     size_t count = 0;
     frames[count++] = registers.pc;
-    uint64_t skipped = kind_of(registers.pc) == SYSTEM_CODE ? leave_library(&stack, &registers) : caller_of_frameless_leaf(&stack, &registers);
+    uint64_t skipped = kind_of(registers.pc) == SYSTEM_CODE
+                           ? leave_library(&stack, &registers)
+                           : caller_of_frameless_leaf(&stack, &registers);
     if (skipped)
         frames[count++] = skipped;
 

@@ -3,10 +3,11 @@
 
 #include "os/os.h"
 
-/* The sampler. Only the service calls these, without the lock. */
+/* The sampler. Only the service calls these, and without the lock if they report. */
 
 typedef struct tp_sample_sink {
-    /* On the sampled thread, perhaps in a signal handler. `cpu_ns` is what the sample stands for. */
+    /* On the sampled thread, perhaps in a signal handler. `cpu_ns` is what the sample stands for.
+     */
     void (*running)(uint64_t cpu_ns, const uint64_t *frames, size_t count);
     /* A thread that is not running: with its stack for a snapshot, else with none. */
     void (*waiting)(uint64_t thread, const uint64_t *frames, size_t count);
@@ -51,9 +52,12 @@ typedef struct tp_native_function {
 uint64_t tp_os_modules_refresh(void);
 void tp_os_modules_release(void);
 const tp_native_module *tp_os_find_module(uint64_t address);
-bool tp_os_find_function(const tp_native_module *module, uint64_t address, tp_native_function *function);
+bool tp_os_find_function(const tp_native_module *module, uint64_t address,
+                         tp_native_function *function);
 
 /* Creates a file that other users cannot have planted. With `mapping`, also maps it as code, which
  * is how perf learns of a jitdump. Returns a channel. */
 int tp_os_create_perf_file(const char *path, void **mapping);
+/* From any thread. False unless all of it was written. */
+bool tp_os_append_to_perf_file(int channel, const void *bytes, size_t size);
 void tp_os_unmap_perf_file(void *mapping);

@@ -1,0 +1,97 @@
+# libtracepipe in its two flavours, each as an archive and, on Linux, as a shared library.
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${PROJECT_SOURCE_DIR}/cmake/package)
+option(TRACEPIPE_INSTALL "Add the library to the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+if(EMSCRIPTEN)
+  set(platform browser)
+else()
+  set(platform posix)
+endif()
+file(GLOB diagnostics_sources CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/src/tracer/*.c ${PROJECT_SOURCE_DIR}/src/os/${platform}_*.c)
+# Only these parts of base and wire never exit or print.
+foreach(name base/buffer base/map base/utf wire/elf wire/ipc wire/jitdump wire/nettrace_records
+             wire/nettrace_writer wire/providers)
+  list(APPEND diagnostics_sources ${PROJECT_SOURCE_DIR}/src/${name}.c)
+endforeach()
+file(GLOB disabled_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/stub/*.c)
+
+# Both flavours ask the same of a program's code, so that changing flavour needs no recompiling.
+set(program_flags -fno-omit-frame-pointer)
+
+function(tracepipe_publish target output_name export_name)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${output_name} EXPORT_NAME ${export_name}
+                        LINKER_LANGUAGE C)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:${program_flags}>)
+  add_library(tracepipe::${export_name} ALIAS ${target})
+  if(TRACEPIPE_INSTALL)
+    install(TARGETS ${target} EXPORT tracepipe)
+  elseif(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+# Makes the targets PREFIX_static and PREFIX_shared, exported as EXPORT_NAME and EXPORT_NAME-shared.
+function(tracepipe_flavour prefix output_name export_name description link_flags)
+  set(objects ${prefix}_objects)
+  add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  tracepipe_source_target(${objects})
+  set_target_properties(${objects} PROPERTIES C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
+
+  if(EMSCRIPTEN)
+    add_library(${prefix}_static STATIC $<TARGET_OBJECTS:${objects}>)
+  else()
+    set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${objects} PRIVATE ${program_flags} -fno-lto)
+    # An archive of one object, whose internals are local, cannot clash with a program's names.
+    set(merged ${PROJECT_BINARY_DIR}/${prefix}.o)
+    if(TRACEPIPE_SANITIZE)
+      set(merged $<TARGET_OBJECTS:${objects}>) # instrumented objects share sections by name
+    else()
+      add_custom_command(OUTPUT ${merged} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
+                         COMMAND ${CMAKE_LINKER} -r --gc-sections --gc-keep-exported --undefined=tp_init
+                                 -o ${merged} $<TARGET_OBJECTS:${objects}>
+                         COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+                         COMMAND_EXPAND_LISTS VERBATIM)
+    endif()
+    add_library(${prefix}_static STATIC ${merged})
+    target_link_libraries(${prefix}_static INTERFACE ${link_flags})
+
+    add_library(${prefix}_shared SHARED $<TARGET_OBJECTS:${objects}>)
+    set_target_properties(${prefix}_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                          SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${package_dir}/exports.map)
+    # It stays loaded because threads and signal handlers may still be inside it.
+    target_link_options(${prefix}_shared PRIVATE LINKER:--version-script=${package_dir}/exports.map
+                        LINKER:--gc-sections LINKER:-z,nodelete LINKER:-z,now)
+    target_link_libraries(${prefix}_shared PRIVATE ${link_flags})
+    tracepipe_publish(${prefix}_shared ${output_name} ${export_name}-shared)
+  endif()
+  tracepipe_publish(${prefix}_static ${output_name} ${export_name})
+
+  # The file finds its prefix from where it lies, so `cmake --install --prefix` works.
+  file(RELATIVE_PATH prefix_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX}/.)
+  file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(${package_dir}/tracepipe.pc.in ${output_name}.pc @ONLY)
+  if(TRACEPIPE_INSTALL)
+    install(FILES ${PROJECT_BINARY_DIR}/${output_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  endif()
+endfunction()
+
+tracepipe_flavour(tracepipe tracepipe tracepipe "An embeddable EventPipe" -pthread ${diagnostics_sources})
+tracepipe_flavour(tracepipe_disabled tracepipe-disabled disabled
+                  "The API of libtracepipe, doing nothing" "" ${disabled_sources})
+
+include(${package_dir}/tracepipe-auto.cmake)
+
+if(TRACEPIPE_INSTALL)
+  set(cmake_destination ${CMAKE_INSTALL_LIBDIR}/cmake/tracepipe)
+  write_basic_package_version_file(tracepipe-config-version.cmake COMPATIBILITY SameMajorVersion)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tracepipe TYPE INCLUDE)
+  install(EXPORT tracepipe NAMESPACE tracepipe:: FILE tracepipe-targets.cmake DESTINATION ${cmake_destination})
+  install(FILES ${package_dir}/tracepipe-config.cmake ${package_dir}/tracepipe-auto.cmake
+                ${PROJECT_BINARY_DIR}/tracepipe-config-version.cmake DESTINATION ${cmake_destination})
+endif()

@@ -1,0 +1,283 @@
+/*
+ * A batch holds the committed events from the session's watermark up to a new one, lane by lane.
+ * Its earliest event goes first and is marked as sorted, which lets a reader pass on all before it.
+ *
+ * A writer that was stalled between its clock and its commit can deliver an event from before the
+ * watermark. That event is timed at the watermark. Its write call was still running then, so the
+ * time is still true, and the drainer never has to wait for a writer.
+ */
+#include "tracer/drain.h"
+
+#include "tracer/write.h"
+#include "tracer/writer.h"
+
+#define NOTABLY_LATE_NS (10 * TP_NS_PER_US)
+#define CLOCK_RESET_TICKS (INT64_C(1) << 28)
+
+enum {
+    SEQUENCE_POINT_BYTES = 2 << 20,
+    RECENT_SCHEMAS = 16
+};
+
+typedef struct batch {
+    tp_session *session;
+    tp_pool *pool;
+    tp_instant start;
+    uint64_t end_ticks; /* exclusive */
+    double ns_per_tick;
+    bool has_backlog;
+    tp_lane *first_lane;
+    size_t lane_count;
+    uint64_t last_ns;
+    struct recent_schema {
+        const tp_schema *schema;
+        uint32_t metadata_id;
+    } recent[RECENT_SCHEMAS];
+} batch;
+
+/* Ticks become nanoseconds along the line from the watermark to the clocks as they stand now. */
+static uint64_t time_of(const batch *work, uint64_t ticks)
+{
+    return work->start.ns +
+           (uint64_t)(int64_t)((double)(int64_t)(ticks - work->start.ticks) * work->ns_per_tick);
+}
+
+static void report_loss(tp_session *session, uint64_t capture_id, uint64_t count)
+{
+    tp_stream *stream = &session->stream;
+    session->lost += count;
+    stream->needs_point = true;
+    if (!stream->error)
+        tp_stream_check(stream,
+                        tp_nettrace_write_loss(stream->encoder, 0, capture_id,
+                                               (uint32_t)TP_MIN(count, (uint64_t)UINT32_MAX)));
+}
+
+static void report_drops(tp_session *session, tp_lane_head *head, uint64_t thread, uint64_t total)
+{
+    if (head->capture_id == 0)
+        head->capture_id = tp_stream_new_capture_id(&session->stream, thread);
+    if (total > head->dropped)
+        report_loss(session, head->capture_id, total - head->dropped);
+    head->dropped = TP_MAX(head->dropped, total);
+}
+
+static const uint8_t *bytes_unless_zero(const tp_activity *activity)
+{
+    static const tp_activity none;
+    return memcmp(activity, &none, sizeof none) == 0 ? NULL : activity->bytes;
+}
+
+static void use_context(tp_stream *stream, const tp_lane_head *head, tp_nettrace_event *event)
+{
+    if (head->context.thread != event->thread && head->context.thread != head->capture_id)
+        tp_stream_note_thread(stream, head->context.thread);
+    event->thread = head->context.thread;
+    event->capture_thread = head->capture_id;
+    event->activity_id = bytes_unless_zero(&head->context.activity);
+    event->related_activity_id = bytes_unless_zero(&head->context.related);
+}
+
+static void take_context(tp_session *session, tp_lane_head *head, const tp_context_record *record)
+{
+    head->context = record->context;
+    head->cursor += sizeof *record;
+    report_drops(session, head, record->context.thread, record->dropped);
+}
+
+static const struct recent_schema *look_up(batch *work, uint32_t index)
+{
+    struct recent_schema *recent = &work->recent[index % RECENT_SCHEMAS];
+    if (!recent->schema || recent->schema->index != index) {
+        recent->schema = tp_schema_at(index);
+        recent->metadata_id = tp_stream_metadata_id(&work->session->stream, recent->schema);
+    }
+    return recent;
+}
+
+static void take_event(batch *work, tp_lane_head *head, const tp_record *record,
+                       tp_nettrace_event *event)
+{
+    tp_session *session = work->session;
+    uint64_t earliest_ticks = TP_MAX(head->ticks, work->start.ticks);
+    head->ticks = TP_MAX(record->ticks, earliest_ticks);
+    if (record->ticks < earliest_ticks)
+        session->retimed +=
+            (double)(earliest_ticks - record->ticks) * work->ns_per_tick > (double)NOTABLY_LATE_NS;
+
+    const struct recent_schema *type = look_up(work, record->schema);
+    event->time = time_of(work, head->ticks);
+    event->metadata_id = type->metadata_id;
+    event->frames = (const uint64_t *)(record + 1);
+    event->frame_count = record->sizes >> TP_RECORD_FRAMES_SHIFT;
+    event->payload = event->frames + event->frame_count;
+    event->payload_bytes = record->sizes & TP_RECORD_PAYLOAD_MASK;
+    head->cursor += tp_record_bytes(event->frame_count, event->payload_bytes);
+
+    if (event->frame_count > 0 && session->names_code)
+        tp_names_cover(&session->names, &session->stream, event->frames, event->frame_count);
+    if (tp_stream_write_packed(&session->stream, type->schema, event))
+        session->kept += !(type->schema->flags & TP_EVENT_NAMES_CODE);
+    else
+        report_loss(session, head->capture_id, 1);
+    if (event->sorted)
+        session->stream.floor_ns = event->time;
+}
+
+static void drain_lane(batch *work, tp_lane *lane)
+{
+    tp_session *session = work->session;
+    tp_lane_head *head = &lane->head;
+    tp_nettrace_event event = {.sorted = lane == work->first_lane};
+    if (head->capture_id != 0)
+        use_context(&session->stream, head, &event);
+    for (const tp_record *record;
+         (record = tp_lane_peek(lane, work->pool)) && record->ticks < work->end_ticks;) {
+        if (record->schema == TP_RECORD_CONTEXT) {
+            take_context(session, head, (const tp_context_record *)record);
+            use_context(&session->stream, head, &event);
+        } else {
+            take_event(work, head, record, &event);
+            event.sorted = work->lane_count == 1;
+        }
+    }
+    work->last_ns = TP_MAX(work->last_ns, event.time);
+}
+
+/* Drops that no event follows. Loading the count first keeps them behind every earlier record. */
+static void report_trailing_drops(tp_session *session, tp_writer *writer)
+{
+    tp_lane *lane = &writer->lanes[session->slot];
+    uint64_t dropped = atomic_load_explicit(&lane->tail.dropped, memory_order_acquire);
+    if (dropped > lane->head.dropped && !tp_lane_peek(lane, &tp_pools[session->slot]))
+        report_drops(session, &lane->head, writer->last_owner, dropped);
+}
+
+static void report_other_drops(tp_session *session)
+{
+    for (tp_writer *writer = tp_writers(); writer; writer = writer->next)
+        report_trailing_drops(session, writer);
+    uint64_t homeless = tp_write_take_homeless(session->slot);
+    if (homeless != 0)
+        report_loss(session, session->stream.own_capture_id, homeless);
+}
+
+static void set_clock(batch *work, tp_instant now)
+{
+    tp_session *session = work->session;
+    int64_t elapsed_ticks = (int64_t)(now.ticks - work->start.ticks);
+    if (elapsed_ticks > 0 && now.ns > work->start.ns)
+        session->ns_per_tick = (double)(now.ns - work->start.ns) / (double)elapsed_ticks;
+    work->ns_per_tick = session->ns_per_tick;
+    /* Every batch moves on, so that even a coarse clock gives no two batches the same time. */
+    work->end_ticks = TP_MAX(now.ticks, work->start.ticks) + 1;
+    if (elapsed_ticks < -CLOCK_RESET_TICKS) {
+        /* A suspended machine may restart its counter: take all that waits, at one time. */
+        work->end_ticks = UINT64_MAX;
+        work->ns_per_tick = 0;
+    }
+}
+
+/* Chooses the batch's end, then its lanes and the one with the earliest event. */
+static void plan(batch *work, tp_writer *writers)
+{
+    unsigned slot = work->session->slot;
+    for (tp_writer *writer = writers; writer && work->end_ticks != UINT64_MAX;
+         writer = writer->next) {
+        tp_lane *lane = &writer->lanes[slot];
+        const tp_record *ahead = tp_lane_peek(lane, work->pool) ? tp_lane_look_ahead(lane) : NULL;
+        if (ahead && ahead->ticks < work->end_ticks) {
+            work->end_ticks = TP_MAX(ahead->ticks, work->start.ticks) + 1;
+            work->has_backlog = true;
+        }
+    }
+    uint64_t earliest_ticks = UINT64_MAX;
+    for (tp_writer *writer = writers; writer; writer = writer->next) {
+        tp_lane *lane = &writer->lanes[slot];
+        const tp_record *record = tp_lane_peek(lane, work->pool);
+        lane->head.in_batch = record && record->ticks < work->end_ticks;
+        work->lane_count += lane->head.in_batch;
+        if (lane->head.in_batch && record->ticks < earliest_ticks) {
+            earliest_ticks = record->ticks;
+            work->first_lane = lane;
+        }
+    }
+}
+
+static void move_watermark(batch *work, tp_instant now, tp_writer *writers)
+{
+    tp_session *session = work->session;
+    session->watermark =
+        (tp_instant){work->end_ticks, TP_MAX(time_of(work, work->end_ticks), work->last_ns + 1)};
+    if (work->end_ticks != UINT64_MAX)
+        return;
+    session->watermark = (tp_instant){now.ticks, TP_MAX(now.ns, session->watermark.ns)};
+    for (tp_writer *writer = writers; writer; writer = writer->next)
+        writer->lanes[session->slot].head.ticks = 0;
+}
+
+static void reclaim_idle_chunks(const batch *work, tp_writer *writers)
+{
+    unsigned slot = work->session->slot;
+    bool any_recalled = false;
+    for (tp_writer *writer = writers; writer; writer = writer->next)
+        any_recalled |= tp_lane_recall(&writer->lanes[slot]);
+    if (!any_recalled)
+        return;
+    tp_os_fence_all();
+    for (tp_writer *writer = writers; writer; writer = writer->next) {
+        if (!tp_writer_is_inside(writer->entries))
+            tp_lane_reclaim(&writer->lanes[slot], work->pool);
+    }
+}
+
+bool tp_drain_batch(tp_session *session)
+{
+    tp_stream *stream = &session->stream;
+    const tp_buffer *out = &session->spec.output.pending;
+    size_t size_before = out->size;
+    batch work = {.session = session,
+                  .pool = &tp_pools[session->slot],
+                  .start = session->watermark,
+                  .last_ns = session->watermark.ns};
+    /* The clock comes first: whatever was committed before it is then found below. */
+    tp_instant now = tp_os_instant();
+    tp_writer *writers = tp_writers();
+    set_clock(&work, now);
+    plan(&work, writers);
+
+    if (work.first_lane) {
+        session->names.may_be_stale = true;
+        drain_lane(&work, work.first_lane);
+    }
+    for (tp_writer *writer = writers; writer; writer = writer->next) {
+        tp_lane *lane = &writer->lanes[session->slot];
+        if (lane->head.in_batch && lane != work.first_lane)
+            drain_lane(&work, lane);
+    }
+    move_watermark(&work, now, writers);
+    report_other_drops(session);
+    if (atomic_exchange(&work.pool->starved, false))
+        reclaim_idle_chunks(&work, writers);
+    if (stream->error)
+        return false;
+
+    tp_stream_check(stream, tp_nettrace_writer_flush(stream->encoder));
+    stream->bytes_since_point += out->size - size_before;
+    stream->needs_point |= work.lane_count > 1;
+    bool is_quiet = work.lane_count == 0;
+    if (stream->bytes_since_point >= SEQUENCE_POINT_BYTES || (is_quiet && stream->needs_point))
+        tp_stream_sequence_point(stream, session->watermark.ns);
+    return work.has_backlog;
+}
+
+bool tp_drain_is_complete(tp_session *session)
+{
+    for (tp_writer *writer = tp_writers(); writer; writer = writer->next) {
+        if (tp_lane_peek(&writer->lanes[session->slot], &tp_pools[session->slot]))
+            return false;
+    }
+    report_other_drops(session);
+    tp_stream_sequence_point(&session->stream, session->watermark.ns);
+    return true;
+}

@@ -1,0 +1,74 @@
+#include "tracer/settings.h"
+
+#include "tracer/number.h"
+#include "tracer/session.h"
+
+enum {
+    MAX_NAME_BYTES = 64,
+    MB_SHIFT = 20
+};
+
+static bool is_ignored;
+
+void tp_settings_ignore(bool ignore)
+{
+    is_ignored = ignore;
+}
+
+static const char *read_prefixed(const char *prefix, const char *name)
+{
+    char whole[MAX_NAME_BYTES];
+    memcpy(stpcpy(whole, prefix), name, strlen(name) + 1);
+    return is_ignored ? NULL : tp_os_setting(whole);
+}
+
+tp_setting tp_setting_get(const char *name)
+{
+    /* An empty TRACEPIPE_ variable still wins, which is how to cancel an inherited one. */
+    const char *own = read_prefixed("TRACEPIPE_", name);
+    const char *text = own ? own : read_prefixed("DOTNET_", name);
+    return (tp_setting){text && *text ? text : NULL, !own};
+}
+
+uint32_t tp_setting_number(const char *name, unsigned base, uint32_t otherwise)
+{
+    const char *text = tp_setting_get(name).text;
+    uint32_t value = 0;
+    return text && tp_number_parse_integer(text, base, &value) ? value : otherwise;
+}
+
+static uint32_t session_flags(void)
+{
+    return (tp_setting_number("EventPipeEnableStackwalk", 16, 1) ? 0 : TP_SESSION_NO_STACKS) |
+           (tp_setting_number("EventPipeRundown", 16, 1) ? 0 : TP_SESSION_NO_RUNDOWN) |
+           (tp_setting_number("EventPipeBufferingMode", 16, 0) ? TP_SESSION_BLOCK : 0);
+}
+
+void tp_settings_start_session(bool beside_dotnet, bool is_first_start)
+{
+    if (!tp_setting_number("EnableEventPipe", 16, 0))
+        return;
+    uint64_t megabytes = tp_setting_number("EventPipeCircularMB", 16, 0);
+    tp_session_spec spec = {
+        .owner = TP_OWNER_ENVIRONMENT,
+        .buffer_bytes = megabytes ? megabytes << MB_SHIFT : TP_DEFAULT_BUFFER_BYTES,
+        .format_version = tp_setting_number("EventPipeFormat", 10, 0) == 6 ? 6 : 0,
+        .flags = session_flags(),
+    };
+    const char *providers = tp_setting_get("EventPipeConfig").text;
+    /* The providers before a faulty one are still worth recording. */
+    tp_provider_list_parse(&spec.providers, providers ? providers : "*," TP_SAMPLER_PROVIDER,
+                           TP_PROVIDER_DEFAULTS_ENVIRONMENT, NULL);
+
+    tp_setting path = tp_setting_get("EventPipeOutputPath");
+    tp_file_policy policy = TP_FILE_KEEP_EXISTING;
+    if (!path.is_inherited && is_first_start)
+        policy = TP_FILE_OVERWRITE;
+    else if (path.is_inherited && beside_dotnet)
+        policy = TP_FILE_LEAVE_NAME;
+    uint64_t id = 0;
+    if (tp_output_create_file(&spec.output, path.text ? path.text : "trace.nettrace", policy) == 0)
+        tp_session_open(&spec, &id);
+    else
+        tp_session_spec_free(&spec);
+}
