@@ -120,7 +120,8 @@ int tp_list_target(const tp_args *args, tp_event_format format, uint64_t limit)
     tp_listing_open(&self.listing, args, NULL, stdout, format);
     self.listing.limit = limit;
     self.plan = read_plan(args, &self.listing);
-    self.asked_for = (tp_sieve){tp_listing_sink(&self.listing), is_asked_for, &self.plan};
+    self.asked_for =
+        (tp_sieve){.to = tp_listing_sink(&self.listing), .keeps = is_asked_for, .rule = &self.plan};
 
     tp_error error;
     tp_target *target = tp_target_open(&options, &error);

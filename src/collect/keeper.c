@@ -120,6 +120,7 @@ void tp_keeper_run(tp_keeper_setup setup)
 {
     keeper self = {.setup = setup, .command_runs = true, .has_children = true};
     tp_roster_init(&self.roster, &self.loop);
+    self.roster.family = getpid();
     detach();
     watch_children(&self);
     tp_loop_watch(&self.loop, setup.control_fd, on_tool_left, &self);

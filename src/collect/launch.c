@@ -115,6 +115,10 @@ bool tp_launch_prepare(tp_launch *launch, tp_loop *loop, const tp_launch_options
     tp_port port;
     if (!tp_port_open_private(&port, error))
         return false;
+    /* The command may change its user, as container entry points do, and must still get through.
+     * The roster turns strangers away. */
+    chmod(port.path, DEFFILEMODE);
+    chmod(port.folder, S_IRWXU | S_IXGRP | S_IXOTH);
     int control[2] = {-1, -1};
     int gate[2] = {-1, -1};
     pid_t keeper = open_pair(control) && open_pair(gate) ? fork() : -1;

@@ -65,11 +65,22 @@ static void note_failure(tp_outputs *outputs, const tp_error *error)
         outputs->failure = *error;
 }
 
+/* A process is often first seen between fork and exec, under its parent's name. */
+static void learn_title(tp_trace_output *output, bool is_local)
+{
+    if (!is_local || !tp_process_is_alive((pid_t)output->pid))
+        return;
+    free(output->title);
+    output->title = tp_process_title((pid_t)output->pid);
+}
+
 tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_local)
 {
     tp_trace_output *output = tp_outputs_find(outputs, pid);
-    if (output && output->rewriter)
+    if (output && output->rewriter) {
+        learn_title(output, is_local);
         return output;
+    }
     char *path = choose_path(outputs, pid);
     if (!path) {
         tp_log_warning("process %" PRIu64 " is left out: %s takes only one.", pid, outputs->path);
@@ -85,11 +96,9 @@ tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_loca
         return NULL;
     }
     output = tp_alloc(1, sizeof *output);
-    bool has_title = is_local && tp_process_is_alive((pid_t)pid);
-    *output = (tp_trace_output){.pid = pid,
-                                .path = path,
-                                .title = has_title ? tp_process_title((pid_t)pid) : tp_strdup(""),
-                                .rewriter = rewriter};
+    *output =
+        (tp_trace_output){.pid = pid, .path = path, .title = tp_strdup(""), .rewriter = rewriter};
+    learn_title(output, is_local);
     TP_PUSH(outputs->all, output);
     return output;
 }

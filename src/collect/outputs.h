@@ -12,7 +12,6 @@ typedef struct tp_trace_output {
     tp_rewriter *rewriter; /* NULL once it is closed */
     tp_rewriter_totals totals;
     bool is_cut;
-    bool had_runtime;
 
     size_t writers;      /* runtimes that still write to it */
     tp_sampler *sampler; /* that covers the process, or NULL */

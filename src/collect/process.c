@@ -13,6 +13,7 @@ enum {
     PROC_FILE_MAX_BYTES = 64 << 20,
     /* Fields of /proc/PID/stat, as proc(5) numbers them. */
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
 };
@@ -45,6 +46,7 @@ static bool read_stat(pid_t pid, tp_process *process, tp_buffer *scratch)
         return false;
     snprintf(process->name, sizeof process->name, "%.*s", (int)(name_end - name - 1), name + 1);
     process->state = *stat_field(name_end, STAT_STATE);
+    process->parent = (pid_t)strtol(stat_field(name_end, STAT_PARENT), NULL, 10);
     process->start_ticks = strtoull(stat_field(name_end, STAT_START_TIME), NULL, 10);
     /* A main thread that has left before the others shows as a zombie too. */
     bool ended = process->state == 'Z' || process->state == 'X';
@@ -88,6 +90,14 @@ bool tp_process_is_alive(pid_t pid)
     bool alive = read_stat(pid, &process, &scratch);
     tp_buffer_free(&scratch);
     return alive;
+}
+
+bool tp_process_descends_from(pid_t pid, pid_t ancestor)
+{
+    for (tp_process process; tp_process_read(pid, &process); pid = process.parent)
+        if (process.parent == ancestor)
+            return true;
+    return false;
 }
 
 /* A /proc file of NUL-separated strings. */

@@ -8,6 +8,7 @@
 typedef struct tp_process {
     pid_t pid;       /* of the process, even if a thread's id was asked for */
     pid_t inner_pid; /* in its own pid namespace */
+    pid_t parent;
     uid_t uid;
     char state; /* R, S, T and so on */
     char name[32];
@@ -18,6 +19,7 @@ typedef struct tp_process {
 /* False if there is no such process, or only its zombie. */
 bool tp_process_read(pid_t pid, tp_process *process);
 bool tp_process_is_alive(pid_t pid);
+bool tp_process_descends_from(pid_t pid, pid_t ancestor);
 
 /* Replaces the contents of `out` with /proc/PID/FILE, and returns them as a C string. */
 const char *tp_process_file(pid_t pid, const char *file, tp_buffer *out);

@@ -2,9 +2,14 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "collect/browser/instrumentation.h"
 #include "collect/discover.h"
+#include "collect/sampler/procfs.h"
 #include "collect/sampler/thread_times.h"
 #include "collect/sieve.h"
+#include "wire/clr_events.h"
+
+#define DIAGNOSTICS_THREAD ".NET EventPipe"
 
 static const int64_t flush_period_ns = 200LL * TP_NS_PER_MS;
 
@@ -23,6 +28,9 @@ typedef struct writer {
 typedef struct sampled_tree {
     struct recorder *recorder;
     tp_sampler *sampler;
+    uint32_t root_pid;
+    tp_map diagnostics_threads;
+    tp_sieve sieve;
 } sampled_tree;
 
 typedef struct recorder {
@@ -53,7 +61,7 @@ void tp_recording_prepare_target(const tp_plan *plan, tp_target_options *options
 
 static bool on_sampled_process(void *context, uint32_t pid, tp_sink *sink)
 {
-    const sampled_tree *tree = context;
+    sampled_tree *tree = context;
     tp_outputs *outputs = tree->recorder->outputs;
     const tp_trace_output *known = tp_outputs_find(outputs, pid);
     bool is_straggler = known && !known->rewriter && !tp_process_is_alive((pid_t)pid);
@@ -63,6 +71,10 @@ static bool on_sampled_process(void *context, uint32_t pid, tp_sink *sink)
     output->sampler = tree->sampler;
     output->awaits_exit = true;
     *sink = tp_rewriter_add_source(output->rewriter);
+    if (pid == tree->root_pid && !tree->sieve.to.event) {
+        tree->sieve = (tp_sieve){.to = *sink, .unsampled_threads = &tree->diagnostics_threads};
+        *sink = tp_sieve_sink(&tree->sieve);
+    }
     return true;
 }
 
@@ -72,6 +84,21 @@ static void on_sampled_exit(void *context, uint32_t pid)
     tp_trace_output *output = tp_outputs_find(tree->recorder->outputs, pid);
     if (output)
         output->awaits_exit = false;
+}
+
+/* The thread that serves our commands makes the snapshot of names, which in a large and quiet
+ * process would otherwise head its profile. */
+static void find_diagnostics_threads(sampled_tree *tree)
+{
+    tp_thread_ids threads = {0};
+    tp_procfs_threads(tree->root_pid, &threads);
+    TP_EACH (thread, threads) {
+        char name[TP_THREAD_NAME_BYTES];
+        tp_procfs_thread_name(tree->root_pid, *thread, name);
+        if (strcmp(name, DIAGNOSTICS_THREAD) == 0)
+            *tp_map_at(&tree->diagnostics_threads, tp_procfs_inner_id(tree->root_pid, *thread)) = 1;
+    }
+    TP_VEC_FREE(threads);
 }
 
 static tp_sampler *open_sampler(recorder *self, pid_t pid, tp_error *error)
@@ -86,6 +113,7 @@ static tp_sampler *open_sampler(recorder *self, pid_t pid, tp_error *error)
         .process_exited = on_sampled_exit,
     };
     tree->recorder = self;
+    tree->root_pid = options.pid;
     tree->sampler = tp_sampler_open(&options, error);
     if (!tree->sampler) {
         free(tree);
@@ -93,6 +121,7 @@ static tp_sampler *open_sampler(recorder *self, pid_t pid, tp_error *error)
     }
     if (!self->trees.count && !tp_sampler_sees_kernel(tree->sampler))
         tp_log_note("Time in the kernel is not sampled: this user may see only user code.");
+    find_diagnostics_threads(tree);
     TP_PUSH(self->trees, tree);
     return tree->sampler;
 }
@@ -133,7 +162,7 @@ static void add_feed(recorder *self, tp_member *member, tp_circumstances circums
         return;
     tp_sink sinks[MAX_FEED_SINKS] = {tp_rewriter_add_source(to->output->rewriter)};
     if (role != TP_FEED_EVENTS) {
-        to->sieves[role] = (tp_sieve){sinks[0], is_not_repeated, plan};
+        to->sieves[role] = (tp_sieve){.to = sinks[0], .keeps = is_not_repeated, .rule = plan};
         sinks[0] = tp_sieve_sink(&to->sieves[role]);
     }
     feed.sinks = sinks;
@@ -147,23 +176,40 @@ static void add_feed(recorder *self, tp_member *member, tp_circumstances circums
     tp_provider_list_free(&feed.request.providers);
 }
 
+/* Sets `*sampler` to the OS sampler that covers a runtime's process, if any. False if it is to be
+ * sampled and cannot be. */
+static bool arrange_sampling(recorder *self, tp_runtime *runtime, tp_sampler **sampler,
+                             tp_error *error)
+{
+    const tp_plan *plan = self->recording->plan;
+    /* A target that is one process has had its sampler from the start. */
+    *sampler = runtime->os_pid && self->trees.count ? self->trees.items[0]->sampler : NULL;
+    if (!self->target->pid && !start_sampling(self, runtime->os_pid, sampler, error))
+        return false;
+    bool runtime_samples =
+        tp_plan_needs_runtime_sampler(plan, (tp_circumstances){.os_samples = *sampler != NULL}) ||
+        tp_provider_list_find(&plan->providers, TP_SAMPLE_PROVIDER);
+    return !runtime_samples || tp_page_check_sampling(self->target, runtime, error);
+}
+
 static bool on_join(void *context, tp_target *target, tp_member *member)
 {
     recorder *self = context;
     const tp_runtime *runtime = member->runtime;
-    /* A target that is one process has had its sampler from the start. */
-    tp_sampler *sampler =
-        runtime->os_pid && self->trees.count ? self->trees.items[0]->sampler : NULL;
+    tp_sampler *sampler;
     tp_error error;
-    if (!target->pid && !start_sampling(self, runtime->os_pid, &sampler, &error)) {
-        self->outputs->failure = error;
+    if (!arrange_sampling(self, member->runtime, &sampler, &error)) {
+        if (self->outputs->all.count)
+            tp_log_warning("%s", error.message);
+        else
+            self->outputs->failure = error;
         return false;
     }
     tp_trace_output *output = tp_outputs_open(self->outputs, runtime->pid, runtime->os_pid != 0);
     if (!output)
         return false;
     output->writers++;
-    output->had_runtime = true;
+
     output->sampler = output->sampler ? output->sampler : sampler;
     writer *to = member->user = tp_alloc(1, sizeof *to);
     to->output = output;
@@ -273,6 +319,7 @@ static void finish(recorder *self)
         tp_outputs_close(outputs, *output);
     TP_EACH (tree, self->trees) {
         tp_sampler_free((*tree)->sampler);
+        tp_map_free(&(*tree)->diagnostics_threads);
         free(*tree);
     }
     TP_VEC_FREE(self->trees);

@@ -71,7 +71,7 @@ static tp_runtime *find_or_add(tp_roster *roster, const tp_ipc_advertise *advert
     tp_runtime *runtime = tp_roster_add(roster, NULL);
     runtime->advertise = *advertise;
     if (!roster->of_pages)
-        runtime->os_pid = tp_roster_verify_pid(tp_socket_peer(fd), advertise->pid);
+        runtime->os_pid = tp_roster_verify_pid(tp_socket_peer(fd).pid, advertise->pid);
     runtime->pid = runtime->os_pid ? (uint64_t)runtime->os_pid : advertise->pid;
     return runtime;
 }
@@ -97,6 +97,12 @@ static void on_connection(void *self)
     int fd = accept4(roster->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return;
+    struct ucred peer = tp_socket_peer(fd);
+    if (roster->family && peer.uid != geteuid() &&
+        !tp_process_descends_from(peer.pid, roster->family)) {
+        close(fd);
+        return;
+    }
     if (roster->callers.count == MAX_CALLERS)
         drop_caller(roster->callers.items[0]);
     tp_caller *caller = tp_alloc(1, sizeof *caller);

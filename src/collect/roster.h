@@ -8,6 +8,7 @@ typedef struct tp_roster {
     TP_VEC(tp_runtime *) runtimes; /* in order of arrival */
     /* A page may change its cookie after the first advertise, so it is known by its pid. */
     bool of_pages;
+    pid_t family; /* if set, another user's process is heard only if it descends from this one */
     int listen_fd;
     TP_VEC(struct tp_caller *) callers; /* connected, but not yet advertised */
 } tp_roster;

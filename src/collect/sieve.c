@@ -9,14 +9,16 @@ static void on_header(void *self, const tp_trace_header *header)
 static bool wants(void *self, const tp_schema *schema)
 {
     const tp_sieve *sieve = self;
-    return sieve->keeps(sieve->rule, schema) &&
+    return (!sieve->keeps || sieve->keeps(sieve->rule, schema)) &&
            (!sieve->to.wants || sieve->to.wants(sieve->to.self, schema));
 }
 
 static void on_event(void *self, const tp_event *event)
 {
     const tp_sieve *sieve = self;
-    sieve->to.event(sieve->to.self, event);
+    if (!sieve->unsampled_threads || event->schema->source != TP_SOURCE_SAMPLER ||
+        !tp_map_find(sieve->unsampled_threads, event->thread))
+        sieve->to.event(sieve->to.self, event);
 }
 
 static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)

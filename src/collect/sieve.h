@@ -1,12 +1,14 @@
-/* A sink that passes only some kinds of event on to another. */
+/* A sink that passes only some events on to another. */
 #pragma once
 
+#include "base/map.h"
 #include "model/event.h"
 
 typedef struct tp_sieve {
     tp_sink to;
-    bool (*keeps)(const void *rule, const tp_schema *schema);
+    bool (*keeps)(const void *rule, const tp_schema *schema); /* NULL keeps every kind */
     const void *rule;
+    const tp_map *unsampled_threads; /* whose samples are dropped; or NULL */
 } tp_sieve;
 
 /* The sieve must stay where it is while the sink is in use. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/socket.h>
+
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -50,11 +50,12 @@ int tp_socket_listen(const char *path)
     return open_socket(path, true);
 }
 
-pid_t tp_socket_peer(int fd)
+struct ucred tp_socket_peer(int fd)
 {
-    struct ucred peer;
+    struct ucred peer = {.uid = (uid_t)-1};
     socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer;
 }
 
 int tp_socket_fill(int fd, tp_buffer *into, size_t size)

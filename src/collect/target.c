@@ -101,7 +101,7 @@ static void on_call_reply(void *self, tp_reply *reply)
     pending_call *call = self;
     call->done = true;
     call->reply = *reply;
-    call->peer = tp_socket_peer(reply->fd);
+    call->peer = tp_socket_peer(reply->fd).pid;
     if (call->payload && !reply->failure && !reply->refusal)
         tp_buffer_put(call->payload, reply->payload.at, tp_cursor_left(&reply->payload));
 }
@@ -208,6 +208,7 @@ static bool open_command(tp_target *target, tp_error *error)
     target->kind = TP_TARGET_COMMAND;
     target->pid = target->launch.pid;
     target->title = tp_command_title(options->command);
+    target->roster.family = target->launch.keeper_pid;
     tp_roster_listen(&target->roster, port_fd);
     const char *variable = tp_discover_disabling_variable(0);
     if (variable)
