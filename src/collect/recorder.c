@@ -346,7 +346,9 @@ bool tp_record(tp_target *target, tp_recording *recording, tp_error *error)
         .leave = on_leave,
         .tick = on_tick,
     };
-    bool ok = tp_live_run(target, &live, error);
+    /* Stopping a sampler opens its file, which a command that never ran must not cost. */
+    self.stopped_samplers = !tp_target_release(target, error);
+    bool ok = !self.stopped_samplers && tp_live_run(target, &live, error);
     recording->status = live.status;
     finish(&self);
     if (recording->outputs.failure.code)
