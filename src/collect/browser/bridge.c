@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "collect/browser/advice.h"
 #include "collect/browser/listener.h"
 #include "collect/browser/server.h"
@@ -160,6 +161,11 @@ bool tp_bridge_check(const tp_bridge *bridge, tp_error *error)
     if (!bridge->page_lacks_diagnostics)
         return true;
     return tp_fail(error, TP_EXIT_UNREACHED, TP_ADVICE_NO_DIAGNOSTICS);
+}
+
+bool tp_bridge_expects_page(const tp_bridge *bridge)
+{
+    return tp_now_ns() < bridge->page_due_ns;
 }
 
 void tp_bridge_close(tp_bridge *bridge)

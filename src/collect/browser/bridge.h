@@ -33,5 +33,8 @@ tp_bridge *tp_bridge_open(const tp_bridge_options *options, const char *port_pat
  * second while waiting for one. */
 bool tp_bridge_check(const tp_bridge *bridge, tp_error *error);
 
+/* Whether a page that we served is still loading, as it is just after a reload. */
+bool tp_bridge_expects_page(const tp_bridge *bridge);
+
 /* Drops every connection. Accepts NULL. */
 void tp_bridge_close(tp_bridge *bridge);

@@ -2,10 +2,10 @@
 (() => {
   'use strict';
 
-  const HOLD_LIMIT_MS = 5000;
-  const SETTLE_MS = 2000;
-  const RETRY_MS = 10;
-  const RETRY_LIMIT = 500;
+  const TURN_MS = 20;
+  const HOLD_TURNS = 500;
+  const SETTLE_TURNS = 100;
+  const CONNECT_TURNS = 250;
   // In a command's header: the set and the id, as one big-endian number.
   const COMMAND_OFFSET = 16;
   const RESUME_RUNTIME = 0x0401;
@@ -16,8 +16,15 @@
   const server = `${location.protocol.replace('http', 'ws')}//${location.host}`;
   const address = `${server}/diagnostics`;
 
-  /** @param {number} ms */
-  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  /**
+   * Waits in short steps, so that time in which the page is busy hardly counts.
+   * @param {number} turns
+   */
+  async function pause(turns) {
+    for (let turn = 0; turn < turns; turn++) {
+      await new Promise((resolve) => setTimeout(resolve, TURN_MS));
+    }
+  }
 
   /** Settles when the tool sends ResumeRuntime, which .NET without threads does not wait for. */
   function resumed() {
@@ -47,8 +54,8 @@
       try {
         return runtime.connectDSRouter(address);
       } catch (error) {
-        if (attempt === RETRY_LIMIT) throw error;
-        await sleep(RETRY_MS);
+        if (attempt === CONNECT_TURNS) throw error;
+        await pause(1);
       }
     }
   }
@@ -65,11 +72,11 @@
 
     if (start === 'held') {
       // .NET waits for a library's initializer before it calls Main.
-      const released = Promise.race([resumed(), sleep(HOLD_LIMIT_MS)]);
+      const released = Promise.race([resumed(), pause(HOLD_TURNS)]);
       const initializer = { name: 'tracepipe', moduleExports: { onRuntimeReady: () => released } };
       (config.resources.modulesAfterRuntimeReady ??= []).push(initializer);
     }
-    sleep(start === 'settled' ? SETTLE_MS : 0).then(() => connect(runtime));
+    pause(start === 'settled' ? SETTLE_TURNS : 0).then(() => connect(runtime));
   }
 
   /**
@@ -88,7 +95,7 @@
       };
       return;
     }
-    while (!getRuntime(0)) await sleep(RETRY_MS);
+    while (!getRuntime(0)) await pause(1);
     attach(getRuntime(0));
   }
 

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "collect/browser/server.h"
 
 #include <strings.h>
@@ -11,6 +12,10 @@ enum {
     HTML_LIMIT_BYTES = 256 << 20,
     REFUSALS_REPORTED = 5,
 };
+
+/* How long a page may take from its HTML to its WebSocket, and from there to its advertise. */
+static const int64_t load_limit_ns = 30LL * TP_NS_PER_S;
+static const int64_t advertise_limit_ns = 3LL * TP_NS_PER_S;
 
 /* Isolation gives the page threads, and a clock with steps of 5 microseconds in place of 100. */
 static const char HEADERS[] = "cross-origin-opener-policy: same-origin\r\n"
@@ -136,12 +141,14 @@ static int reply_with_page(struct lws *connection, tp_visit *visit, const char *
         tp_log_warning("%s", error.message);
         return reply_with_text(connection, visit, HTTP_STATUS_INTERNAL_SERVER_ERROR, "Unreadable.");
     }
+    tp_bridge *bridge = tp_bridge_of(connection);
+    bridge->page_due_ns = tp_now_ns() + load_limit_ns;
     tp_cursor rest = tp_buffer_cursor(&html);
     size_t offset = tp_site_script_offset(rest);
     begin_body(visit);
     tp_buffer_put(&visit->body, tp_cursor_take(&rest, offset), offset);
     tp_buffer_printf(&visit->body, "<script src=\"" TP_SCRIPT_PATH "\" data-start=\"%s\"></script>",
-                     START_NAMES[tp_bridge_of(connection)->options.start]);
+                     START_NAMES[bridge->options.start]);
     tp_buffer_put(&visit->body, rest.at, tp_cursor_left(&rest));
     tp_buffer_free(&html);
     return reply(connection, visit, HTTP_STATUS_OK, TP_MIME_HTML);
@@ -182,8 +189,13 @@ static int confirm_upgrade(struct lws *connection, const char *protocol)
 {
     if (strcasecmp(protocol, "websocket") != 0 || !admit(connection))
         return send_headers(connection, HTTP_STATUS_FORBIDDEN, TP_MIME_TEXT, 0) ? 1 : -1;
-    if (strcmp(read_header(connection, WSI_TOKEN_GET_URI).text, TP_NO_DIAGNOSTICS_PATH) == 0)
-        tp_bridge_of(connection)->page_lacks_diagnostics = true;
+    tp_bridge *bridge = tp_bridge_of(connection);
+    header path = read_header(connection, WSI_TOKEN_GET_URI);
+    if (strcmp(path.text, TP_NO_DIAGNOSTICS_PATH) == 0)
+        bridge->page_lacks_diagnostics = true;
+    int64_t advertise_due_ns = tp_now_ns() + advertise_limit_ns;
+    if (advertise_due_ns < bridge->page_due_ns)
+        bridge->page_due_ns = advertise_due_ns;
     return 0;
 }
 

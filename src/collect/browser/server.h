@@ -1,5 +1,5 @@
 /* What the parts of the bridge share. Once it is open, only its thread touches any of this, apart
- * from the atomic flags. */
+ * from the atomics. */
 #pragma once
 
 #include "collect/browser/access.h"
@@ -35,6 +35,7 @@ struct tp_bridge {
     bool thread_started;
     atomic_bool closing;                /* set by the owner */
     atomic_bool page_lacks_diagnostics; /* set by the thread */
+    _Atomic int64_t page_due_ns;        /* set by the thread: no page is expected after this */
 };
 
 /* libwebsockets' per-connection memory, for a page's request or WebSocket. */
