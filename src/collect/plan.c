@@ -7,6 +7,7 @@
 #define KEYWORD_JIT 0x10ULL
 #define KEYWORD_IL_MAPS 0x20000ULL
 #define KEYWORD_R2R_ENTRIES 0x2000000000ULL
+#define KEYWORD_TYPES 0x80000ULL
 #define KEYWORD_METHOD_DETAILS 0x4000000000ULL
 #define NAME_KEYWORDS (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_R2R_ENTRIES)
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
@@ -60,7 +61,8 @@ static void plan_names(const tp_plan *plan, tp_feed *feed)
         return;
     tp_provider_config runtime = {
         .name = TP_RUNTIME_PROVIDER,
-        .keywords = NAME_KEYWORDS | KEYWORD_IL_MAPS | (plan->inlines ? KEYWORD_METHOD_DETAILS : 0),
+        .keywords = NAME_KEYWORDS | KEYWORD_IL_MAPS |
+                    (plan->inlines ? KEYWORD_METHOD_DETAILS | KEYWORD_TYPES : 0),
         .level = TP_PROVIDER_LEVEL_VERBOSE,
         .event_id_count = TP_COUNT_OF(unwanted_name_events),
         .event_ids = unwanted_name_events,
