@@ -38,7 +38,7 @@ static int find_choice(const char *choices, const char *word)
     return find_word(choices, "|", word, strlen(word), strncasecmp);
 }
 
-static const tp_option *find_option(const tp_options *options, const char *word, size_t length)
+const tp_option *tp_options_find(const tp_options *options, const char *word, size_t length)
 {
     TP_EACH (entry, *options) {
         const tp_option *option = *entry;
@@ -93,10 +93,10 @@ static char **take_option(tp_args *args, const tp_options *options, char **argv)
 {
     const char *word = *argv;
     size_t length = strcspn(word, "=:");
-    const tp_option *option = find_option(options, word, length);
+    const tp_option *option = tp_options_find(options, word, length);
     const char *text = word[length] ? word + length + 1 : NULL;
     if (!option && word[1] != '-') {
-        option = find_option(options, word, 2);
+        option = tp_options_find(options, word, 2);
         text = word + 2;
     }
     if (!option)

@@ -24,6 +24,11 @@ typedef struct tp_option {
     const char *help;  /* a phrase, with any default in brackets */
 } tp_option;
 
+typedef TP_VEC(const tp_option *) tp_options;
+
+/* The option that the first `length` characters of `word` spell, dashes included; or NULL. */
+const tp_option *tp_options_find(const tp_options *options, const char *word, size_t length);
+
 typedef struct tp_given {
     const tp_option *option;
     const char *text;

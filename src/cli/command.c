@@ -63,6 +63,34 @@ const tp_variant *const *tp_formats(void)
 }
 // NOLINTEND(readability-duplicate-include)
 
+/* How many leading words of `argv` spell `name`: 0, 1 or 2. */
+static size_t words_matching(const char *name, char **argv)
+{
+    if (!name || !argv[0])
+        return 0;
+    size_t first = strcspn(name, " ");
+    if (strlen(argv[0]) != first || strncmp(name, argv[0], first) != 0)
+        return 0;
+    if (name[first] == '\0')
+        return 1;
+    return argv[1] && strcmp(name + first + 1, argv[1]) == 0 ? 2 : 0;
+}
+
+const tp_command *tp_command_find(char **argv, size_t *words)
+{
+    const tp_command *best = NULL;
+    *words = 0;
+    for (const tp_command *const *command = tp_commands(); *command; command++) {
+        size_t matched =
+            TP_MAX(words_matching((*command)->name, argv), words_matching((*command)->alias, argv));
+        if (matched > *words) {
+            best = *command;
+            *words = matched;
+        }
+    }
+    return best;
+}
+
 bool tp_groups_have(const tp_option *const groups[TP_MAX_OPTION_GROUPS], const char *name)
 {
     for (size_t i = 0; i < TP_MAX_OPTION_GROUPS && groups[i]; i++)

@@ -66,8 +66,10 @@ const tp_command *const *tp_commands(void);
 const tp_variant *const *tp_views(void);
 const tp_variant *const *tp_formats(void);
 
+/* The verb that `argv` starts with, and how many words spell it; or NULL. */
+const tp_command *tp_command_find(char **argv, size_t *words);
+
 /* The options of a verb and of its variants, each name once. Release with TP_VEC_FREE. */
-typedef TP_VEC(const tp_option *) tp_options;
 tp_options tp_command_options(const tp_command *command);
 
 /* Whether one of `groups` has the option `name`. */

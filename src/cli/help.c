@@ -72,6 +72,12 @@ void tp_help_verbs(FILE *out, const char *prefix)
     fputs("\nRun 'tracepipe VERB --help' for its options and examples.\n", out);
 }
 
+char *tp_help_variant_label(const tp_variant *variant)
+{
+    return variant->operand ? tp_format("%s %s", variant->name, variant->operand)
+                            : tp_strdup(variant->name);
+}
+
 char *tp_help_option_label(const tp_option *option)
 {
     tp_buffer label = {0};
@@ -104,8 +110,7 @@ static void print_variants(FILE *out, const tp_command *command)
 {
     print_heading(out, command->variant_noun, "s");
     for (const tp_variant *const *variant = command->variants(); *variant; variant++) {
-        char *label =
-            tp_format("%s %s", (*variant)->name, (*variant)->operand ? (*variant)->operand : "");
+        char *label = tp_help_variant_label(*variant);
         print_entry(out, label, (*variant)->summary, VERB_COLUMN);
         free(label);
     }

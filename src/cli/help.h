@@ -7,6 +7,8 @@
 void tp_help_verbs(FILE *out, const char *prefix);
 void tp_help_command(FILE *out, const tp_command *command);
 
+/* "callers NAME". Free it. */
+char *tp_help_variant_label(const tp_variant *variant);
 /* "-o, --output FILE". Free it. */
 char *tp_help_option_label(const tp_option *option);
 /* The option's help, with the variants that take it if not all do. Free it. */

@@ -3,34 +3,6 @@
 #include "cli/help.h"
 #include "cli/suggest.h"
 
-/* How many leading words of `argv` spell `name`: 0, 1 or 2. */
-static size_t words_matching(const char *name, char **argv)
-{
-    if (!name || !argv[0])
-        return 0;
-    size_t first = strcspn(name, " ");
-    if (strlen(argv[0]) != first || strncmp(name, argv[0], first) != 0)
-        return 0;
-    if (name[first] == '\0')
-        return 1;
-    return argv[1] && strcmp(name + first + 1, argv[1]) == 0 ? 2 : 0;
-}
-
-static const tp_command *find_command(char **argv, size_t *words)
-{
-    const tp_command *best = NULL;
-    *words = 0;
-    for (const tp_command *const *command = tp_commands(); *command; command++) {
-        size_t matched =
-            TP_MAX(words_matching((*command)->name, argv), words_matching((*command)->alias, argv));
-        if (matched > *words) {
-            best = *command;
-            *words = matched;
-        }
-    }
-    return best;
-}
-
 static bool asks_for_help(char **argv)
 {
     for (; *argv && strcmp(*argv, "--") != 0; argv++)
@@ -90,7 +62,7 @@ static int dispatch(char **argv)
     bool wants_help = help_verb || asks_for_help(argv);
     argv += help_verb;
     size_t words;
-    const tp_command *command = find_command(argv, &words);
+    const tp_command *command = tp_command_find(argv, &words);
     if (!command)
         return explain(argv, wants_help);
     if (wants_help) {

@@ -1,0 +1,84 @@
+// The views of samples, on what the stock tool records of examples/shop.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { assertNear, project, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+
+function record(name, ...command) {
+  const file = join(scratch(), name);
+  runOk(stock('dotnet-trace'), ['collect', '-o', file, '--', 'dotnet', ...command]);
+  return file;
+}
+
+const trace = record('shop.nettrace', join(project('examples/shop'), 'shop.dll'), '2');
+const report = (...args) => tracepipeJson(['report', trace, ...args]);
+const row = (result, name) => result.rows.find((each) => each.function.endsWith(name));
+
+test('topN agrees with dotnet-trace', () => {
+  for (const flags of [[], ['--inclusive']]) {
+    const theirs = runOk(stock('dotnet-trace'), ['report', trace, 'topN', '-n', '3', '-v', ...flags]).stdout;
+    const rows = [...theirs.matchAll(/^\d+\. (\S+?)\(.*?([\d.]+)% +([\d.]+)%/gm)];
+    assert.ok(rows.length > 0, theirs);
+    const ours = report('topN', ...flags);
+    for (const [, name, total, self] of rows) {
+      assertNear(row(ours, name).self, self / 100, 0.01, `self of ${name}`);
+      assertNear(row(ours, name).total, total / 100, 0.01, `total of ${name}`);
+    }
+  }
+});
+
+test('top leaves out sleepers and GC polls, and says that this is an estimate', () => {
+  const top = report('top');
+  assert.deepEqual([top.clock, top.states, top.complete, top.lost], ['wall', 'estimated', true, 0]);
+  assert.ok(row(top, 'Checkout.PlaceOrder').total > 0.7);
+  assert.ok((row(top, 'Thread.Sleep')?.self ?? 0) < 0.02);
+  assert.ok(!top.rows.some((each) => each.function.includes('PollGC')));
+  assertNear(top.rows.reduce((sum, each) => sum + each.self, 0), 1, 1e-9, 'the sum of shares');
+  assert.match(tracepipe(['report', trace, 'top']).stdout, /of wall time[^]*estimate/);
+
+  const waiting = report('top', '--state', 'waiting');
+  assert.ok(row(waiting, 'Mailer.WaitForMail').total > 0.3);
+  assert.equal(top.samples + waiting.samples, report('top', '--state', 'ALL').samples);
+});
+
+test('tree, callers and threads agree with top', () => {
+  const top = report('top');
+  const share = row(top, 'Checkout.PlaceOrder').total;
+  const calls = report('tree', '--min-share', '0').rows;
+  assertNear(calls.filter((call) => call.depth === 0).reduce((sum, call) => sum + call.total, 0), 1, 1e-9);
+  assertNear(row({ rows: calls }, 'Checkout.PlaceOrder').total, share, 0.01);
+
+  const callers = report('callers', 'PlaceOrder').rows;
+  assert.deepEqual(callers.slice(0, 2).map((call) => call.function), ['Shop.Checkout.PlaceOrder', 'Shop.Program.Main']);
+  assertNear(callers[0].total, share, 1e-9);
+
+  const threads = report('threads').rows;
+  assertNear(threads.reduce((sum, thread) => sum + thread.running_ns, 0), top.sampled_ns, threads.length);
+});
+
+test('filters divide the samples without losing any', () => {
+  const all = report('top').samples;
+  assert.equal(report('top', '--to', '1s').samples + report('top', '--from', '1s').samples, all);
+  assert.equal(report('top', '--include', 'PlaceOrder').samples + report('top', '--exclude', '*.PlaceOrder').samples, all);
+  const [busiest] = report('threads').rows;
+  assert.equal(report('top', '--state', 'all', '--thread', `${busiest.thread}`).samples, busiest.samples);
+});
+
+test('a name that nothing matches is an error', () => {
+  const result = tryTracepipe(['report', trace, 'callers', 'NoSuchMethod']);
+  assert.equal(result.status, 2);
+  assert.match(result.stderr, /no sampled function matches 'NoSuchMethod'/);
+});
+
+test('the summary finds the hot method, the collections and the exceptions', () => {
+  const views = report().highlights.map((highlight) => highlight.view);
+  for (const view of ['top', 'gc', 'exceptions']) assert.ok(views.includes(view), `${view} in ${views}`);
+  assert.match(tracepipe(['report', trace]).stdout, /System\.FormatException/);
+});
+
+test('stacks that the runtime cut at 100 frames are counted', () => {
+  const deep = record('deep.nettrace', join(project('tests/report/recursion'), 'recursion.dll'));
+  const top = tracepipeJson(['report', deep, 'top']);
+  assert.ok(top.cut_stacks > top.samples / 2, `${top.cut_stacks} of ${top.samples}`);
+  assert.match(tracepipe(['report', deep, 'top']).stdout, /cut at 100 frames/);
+});
