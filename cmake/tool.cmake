@@ -1,7 +1,7 @@
 # The tracepipe program: `tracepipe_core` holds everything but the command line.
 
 find_package(PkgConfig REQUIRED)
-set(tool_packages zlib minizip libzstd libwebsockets libelf libdw libxxhash jansson)
+set(tool_packages zlib minizip libzstd libwebsockets libelf libdw libxxhash jansson libcrypto)
 pkg_check_modules(TOOL_LIBS QUIET ${tool_packages})
 if(NOT TOOL_LIBS_FOUND)
   list(JOIN tool_packages ", " tool_packages)

@@ -76,19 +76,32 @@ static void on_method_details(tp_code_map *map, const tp_event *event, tp_sighti
     *tp_map_at(&map->method_modules, tp_code_key(event->pid, method_id)) = tp_cursor_u64(&payload);
 }
 
+/* An assembly that was rebuilt and loaded again can have both its old id and its old path. */
+static bool is_rebuilt(const tp_module *module, const uint8_t guid[TP_GUID_BYTES])
+{
+    static const uint8_t UNKNOWN[TP_GUID_BYTES];
+    return module && memcmp(module->pdb_guid, UNKNOWN, TP_GUID_BYTES) != 0 &&
+           memcmp(module->pdb_guid, guid, TP_GUID_BYTES) != 0;
+}
+
 static void on_module(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
 {
     (void)kind;
     tp_cursor payload = tp_event_payload(event);
     uint64_t module_id = tp_cursor_u64(&payload);
     tp_cursor_skip(&payload, sizeof(uint64_t) + 2 * sizeof(uint32_t)); /* assembly, flags, zero */
-    tp_module *module =
-        tp_code_map_name_module(map, event->pid, module_id, take_text(map, &payload));
-    if (event->schema->version < MODULE_VERSION_WITH_PDB)
-        return;
+    const char *path = take_text(map, &payload);
     tp_cursor_utf16z(&payload); /* native image */
     tp_cursor_u16(&payload);    /* runtime instance */
-    tp_cursor_copy(&payload, module->pdb_guid, sizeof module->pdb_guid);
+    const uint8_t *guid = event->schema->version >= MODULE_VERSION_WITH_PDB
+                              ? tp_cursor_take(&payload, TP_GUID_BYTES)
+                              : NULL;
+    if (guid && is_rebuilt(tp_code_map_module(map, event->pid, module_id), guid))
+        tp_code_map_renew_module(map, event->pid, module_id);
+    tp_module *module = tp_code_map_name_module(map, event->pid, module_id, path);
+    if (!guid)
+        return;
+    memcpy(module->pdb_guid, guid, TP_GUID_BYTES);
     module->pdb_age = tp_cursor_u32(&payload);
     module->pdb_path = take_text(map, &payload);
 }

@@ -49,16 +49,20 @@ tp_module *tp_code_map_touch_module(tp_code_map *map, uint32_t pid, uint64_t mod
     return module;
 }
 
+tp_module *tp_code_map_renew_module(tp_code_map *map, uint32_t pid, uint64_t module_id)
+{
+    tp_map_remove(&map->modules, tp_code_key(pid, module_id));
+    return tp_code_map_touch_module(map, pid, module_id);
+}
+
 tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t module_id,
                                    const char *path)
 {
     tp_module *module = tp_code_map_touch_module(map, pid, module_id);
     if (!*path || strcmp(module->path, path) == 0)
         return module;
-    if (*module->path) {
-        tp_map_remove(&map->modules, tp_code_key(pid, module_id));
-        module = tp_code_map_touch_module(map, pid, module_id);
-    }
+    if (*module->path)
+        module = tp_code_map_renew_module(map, pid, module_id);
     module->path = tp_intern_string(&map->strings, path);
     const char *base = tp_path_base(module->path);
     bool is_assembly = tp_text_ends_with(base, ".dll") || tp_text_ends_with(base, ".exe");

@@ -30,6 +30,8 @@ static inline uint64_t tp_code_key(uint32_t pid, uint64_t id)
 
 /* The module with that id, made with no name if it is new. */
 tp_module *tp_code_map_touch_module(tp_code_map *map, uint32_t pid, uint64_t module_id);
+/* Makes the id mean a new module. Code that was seen earlier keeps the old one. */
+tp_module *tp_code_map_renew_module(tp_code_map *map, uint32_t pid, uint64_t module_id);
 /* Gives a module its path. An id that had another path now means a new module. */
 tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t module_id,
                                    const char *path);
