@@ -1,6 +1,7 @@
 /* Shared by the files of the Linux platform. */
 #pragma once
 
+#include <sys/types.h>
 #include <time.h>
 
 #include "os/os.h"
@@ -35,5 +36,12 @@ typedef struct tp_registers {
 bool tp_posix_read_memory(uint64_t address, void *bytes, size_t size);
 /* The stack of any thread. Cannot fault, and is safe in a signal handler. */
 size_t tp_posix_unwind(tp_registers registers, uint64_t *frames, size_t capacity);
+/* Whether the instruction before `pc` enters the kernel. Safe in a signal handler. */
+bool tp_posix_follows_system_call(uint64_t pc);
 /* Tells the unwinder where code lies now. Only for the service, without the lock. */
 void tp_posix_unwind_refresh(void);
+
+/* A descriptor, or TP_NO_CHANNEL where the kernel does not allow it. The signal's code is POLL_IN.
+ */
+int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns);
+void tp_posix_pacer_close(int pacer);

@@ -1,7 +1,10 @@
 /*
- * A CPU sampler with one timer on each thread's CPU clock. Such a timer fires only in a thread that
- * is running, so no sleep or system call of the program is ever interrupted. The kernel checks it
- * once a scheduler tick, and each sample therefore carries the CPU time since the one before.
+ * The CPU sampler. Its signals reach only threads that are running, so no sleep or system call of
+ * the program is ever interrupted.
+ *
+ * Each thread has a timer on its CPU clock, which the kernel checks once a scheduler tick. Where
+ * the kernel allows, a thread that turns out to run also gets a pacer for its time in user code,
+ * which leaves the timer only its time in the kernel. Each sample carries the time it stands for.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -17,6 +20,7 @@
 #include "os/profiling.h"
 
 #define PERIOD_NS TP_NS_PER_MS
+#define MOST_UNPACED_NS (16 * TP_NS_PER_MS)
 #define POLL_NS (5 * TP_NS_PER_MS)
 #define IDLE_AFTER_NS (12 * TP_NS_PER_MS) /* longer than the longest scheduler tick */
 #define SCAN_NS (10 * TP_NS_PER_MS)
@@ -24,6 +28,7 @@
 
 enum {
     MAX_TARGETS = 32768,
+    MAX_PACERS = 64, /* each takes one of the program's descriptors */
     MAX_FRAMES = 128,
     PROC_PATH_BYTES = 64,
     PROC_TEXT_BYTES = 256
@@ -31,9 +36,10 @@ enum {
 
 typedef struct target {
     /* Written by the signal handler, once the service has set them. */
-    _Atomic uint64_t cpu_ns;
+    _Atomic uint64_t cpu_ns;        /* how much of the thread's time its samples stand for */
     _Atomic uint64_t sampled_at_ns; /* 0 while the thread counts as waiting */
     atomic_bool owes_stack;
+    atomic_bool is_paced;
     /* The service's own. */
     pid_t thread; /* 0 marks a free target */
     int timer;
@@ -45,6 +51,11 @@ typedef struct target {
 static target *_Atomic targets;
 static const tp_sample_sink *_Atomic sink;
 static struct sigaction previous_action;
+
+static struct {
+    target *_Atomic subject; /* NULL marks a free one */
+    atomic_int descriptor;
+} pacers[MAX_PACERS];
 
 static struct {
     int signal_number; /* 0 while stopped */
@@ -78,23 +89,82 @@ static void pass_on(int signal_number, siginfo_t *info, void *context)
         previous_action.sa_handler(signal_number);
 }
 
+static target *subject_of_pacer(int descriptor)
+{
+    for (size_t at = 0; at < MAX_PACERS; at++) {
+        target *subject = pacers[at].subject;
+        if (subject && pacers[at].descriptor == descriptor)
+            return subject;
+    }
+    return NULL;
+}
+
+/* The CPU time that a tick's sample stands for; 0 for no sample. */
+static uint64_t time_owed(target *self, uint64_t pc)
+{
+    uint64_t cpu_ns = tp_posix_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t owed_ns = cpu_ns - TP_MIN(cpu_ns, (uint64_t)self->cpu_ns);
+    /* What a pacer missed was spent in the kernel: in system calls, or else in page faults. */
+    bool is_due = !self->is_paced || owed_ns == 0 || owed_ns >= MOST_UNPACED_NS ||
+                  (owed_ns > 2 * PERIOD_NS && tp_posix_follows_system_call(pc));
+    if (!is_due)
+        return 0;
+    self->cpu_ns = cpu_ns;
+    return owed_ns;
+}
+
+static void sample(target *self, bool is_tick, tp_registers registers)
+{
+    uint64_t weight_ns = is_tick ? time_owed(self, registers.pc) : PERIOD_NS;
+    if (!is_tick)
+        self->cpu_ns += weight_ns;
+    if (weight_ns == 0)
+        return;
+    uint64_t frames[MAX_FRAMES];
+    sink->running(weight_ns, frames, tp_posix_unwind(registers, frames, MAX_FRAMES));
+    self->sampled_at_ns = tp_os_now_ns();
+    self->owes_stack = false;
+}
+
 static void take_sample(int signal_number, siginfo_t *info, void *context)
 {
     uintptr_t offset = (uintptr_t)info->si_value.sival_ptr - (uintptr_t)targets;
-    if (info->si_code != SI_TIMER || offset >= MAX_TARGETS * sizeof(target)) {
+    bool is_tick = info->si_code == SI_TIMER && offset < MAX_TARGETS * sizeof(target);
+    if (!is_tick && info->si_code != POLL_IN) {
         pass_on(signal_number, info, context);
         return;
     }
     int saved_errno = errno;
-    target *self = info->si_value.sival_ptr;
-    uint64_t cpu_ns = tp_posix_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t before_ns = atomic_exchange(&self->cpu_ns, cpu_ns);
-    uint64_t frames[MAX_FRAMES];
-    size_t count = tp_posix_unwind(registers_of(context), frames, MAX_FRAMES);
-    sink->running(cpu_ns > before_ns ? cpu_ns - before_ns : PERIOD_NS, frames, count);
-    self->sampled_at_ns = tp_os_now_ns();
-    self->owes_stack = false;
+    target *self = is_tick ? info->si_value.sival_ptr : subject_of_pacer(info->si_fd);
+    if (self)
+        sample(self, is_tick, registers_of(context));
     errno = saved_errno;
+}
+
+static void add_pacer(target *subject)
+{
+    size_t at = 0;
+    while (at < MAX_PACERS && pacers[at].subject)
+        at++;
+    int descriptor = at < MAX_PACERS
+                         ? tp_posix_pacer_open(subject->thread, sampler.signal_number, PERIOD_NS)
+                         : TP_NO_CHANNEL;
+    if (descriptor == TP_NO_CHANNEL)
+        return;
+    pacers[at].descriptor = descriptor;
+    pacers[at].subject = subject;
+    subject->is_paced = true;
+}
+
+static void remove_pacer(target *subject)
+{
+    for (size_t at = 0; subject->is_paced && at < MAX_PACERS; at++) {
+        if (pacers[at].subject == subject) {
+            pacers[at].subject = NULL;
+            subject->is_paced = false;
+            tp_posix_pacer_close(pacers[at].descriptor);
+        }
+    }
 }
 
 /* The kernel's encoding of another thread's CPU clock, as in pthread_getcpuclockid(). */
@@ -168,6 +238,7 @@ static void add_target(pid_t thread, size_t *free_from)
     added->cpu_ns = tp_posix_clock_ns(cpu_clock_of(thread));
     added->sampled_at_ns = 0;
     added->owes_stack = false;
+    added->is_paced = false;
     added->thread = thread;
     added->listed = true;
     added->has_run = false;
@@ -180,6 +251,7 @@ static void add_target(pid_t thread, size_t *free_from)
 static void remove_target(target *removed)
 {
     syscall(SYS_timer_delete, removed->timer);
+    remove_pacer(removed);
     report_rest(removed);
     removed->thread = 0;
     sampler.live--;
@@ -236,6 +308,15 @@ static void scan_threads(void)
     sampler.next_scan_ns = tp_os_now_ns() + SCAN_NS + sampler.live * SCAN_NS_PER_THREAD;
 }
 
+/* A thread that only waits for a processor is still where its last sample found it. */
+static bool is_runnable(const target *subject)
+{
+    char text[PROC_TEXT_BYTES];
+    read_thread_file(subject->thread, "stat", text);
+    const char *after_name = strrchr(text, ')');
+    return after_name && strncmp(after_name, ") R", strlen(") R")) == 0;
+}
+
 static void look_after(target *subject)
 {
     if (subject->owes_stack)
@@ -244,10 +325,12 @@ static void look_after(target *subject)
     if (sampled_at_ns == 0)
         return;
     /* By its first sample a new thread has usually named itself. */
-    if (!subject->has_run)
+    if (!subject->has_run) {
         report_name(subject);
+        add_pacer(subject);
+    }
     subject->has_run = true;
-    if (tp_os_now_ns() > sampled_at_ns + IDLE_AFTER_NS)
+    if (tp_os_now_ns() > sampled_at_ns + IDLE_AFTER_NS && !is_runnable(subject))
         report_rest(subject);
 }
 
@@ -332,6 +415,10 @@ static void restore_signal(void)
 
 void tp_os_sampler_forget(void)
 {
+    for (size_t at = 0; at < MAX_PACERS; at++) {
+        if (atomic_exchange(&pacers[at].subject, NULL))
+            tp_os_close(pacers[at].descriptor);
+    }
     restore_signal();
     memset(&sampler, 0, sizeof sampler);
 }

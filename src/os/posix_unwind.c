@@ -19,7 +19,7 @@ enum {
     WINDOW_BYTES = 1024, /* divides the page size, so a window is readable whole or not at all */
     MAX_SCAN_BYTES = 16384,
     MAX_FRAME_BYTES = 1 << 20,
-    MAX_LEAF_BYTES = 16384
+    MAX_FUNCTION_BYTES = 16384
 };
 
 typedef enum code_kind {
@@ -115,6 +115,8 @@ typedef struct call_site {
 
 #ifdef __x86_64__
 
+static const uint8_t system_call[] = {0x0F, 0x05};
+
 static call_site call_before(uint64_t address)
 {
     enum {
@@ -151,6 +153,8 @@ static bool is_import_stub(uint64_t address)
 
 #else
 
+static const uint8_t system_call[] = {0x01, 0x00, 0x00, 0xD4};
+
 static call_site call_before(uint64_t address)
 {
     const uint32_t bl_mask = 0xFC000000;
@@ -178,6 +182,13 @@ static bool is_import_stub(uint64_t address)
 
 #endif
 
+bool tp_posix_follows_system_call(uint64_t pc)
+{
+    uint8_t code[sizeof system_call];
+    return tp_posix_read_memory(pc - sizeof code, code, sizeof code) &&
+           memcmp(code, system_call, sizeof code) == 0;
+}
+
 static bool is_above(uint64_t frame, uint64_t previous)
 {
     return frame > previous && frame - previous < MAX_FRAME_BYTES && frame % WORD_BYTES == 0;
@@ -196,6 +207,19 @@ static bool is_frame_record(stack_reader *stack, uint64_t frame)
     if (kind == NOT_CODE || (kind == PROGRAM_CODE && !is_above(read_word(stack, frame), frame)))
         return false;
     return call_before(address).is_call;
+}
+
+/* Earlier calls leave records behind. The real one came from a call of the function that holds
+ * `address`, and leads to another. */
+static bool is_frame_of(stack_reader *stack, uint64_t frame, uint64_t address)
+{
+    if (!is_frame_record(stack, frame))
+        return false;
+    uint64_t outer = return_address_at(stack, frame);
+    uint64_t target = call_before(outer).target;
+    if (target != 0 && address - target >= MAX_FUNCTION_BYTES && !is_import_stub(target))
+        return false;
+    return kind_of(outer) == SYSTEM_CODE || is_frame_record(stack, read_word(stack, frame));
 }
 
 static bool returns_from_library(uint64_t address)
@@ -220,7 +244,7 @@ static uint64_t leave_library(stack_reader *stack, tp_registers *registers)
     if (is_above(registers->fp, at - 1) && is_frame_record(stack, registers->fp))
         return caller;
     /* The library has put the register to other use. */
-    while (at < limit && !is_frame_record(stack, at))
+    while (at < limit && !is_frame_of(stack, at, caller))
         at += WORD_BYTES;
     registers->fp = at < limit ? at : 0;
     return caller;
@@ -235,7 +259,7 @@ static uint64_t caller_of_frameless_leaf(stack_reader *stack, const tp_registers
     if (address == outer || kind_of(address) == NOT_CODE)
         return 0;
     call_site call = call_before(address);
-    if (call.target == 0 || registers->pc - call.target >= MAX_LEAF_BYTES)
+    if (call.target == 0 || registers->pc - call.target >= MAX_FUNCTION_BYTES)
         return 0;
     /* If the innermost frame's function starts closer, the word is left from an earlier call. */
     uint64_t framed_function = call_before(outer).target;

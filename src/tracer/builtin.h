@@ -5,6 +5,10 @@
 
 #define TP_METRICS_PROVIDER "System.Diagnostics.Metrics"
 
+/* The thread of events that only describe the trace. The stock tools take an event of a thread
+ * for a sample of it, unless its id is -1. */
+#define TP_NO_THREAD UINT32_MAX
+
 /* Ids that no provider's own events can have. */
 enum {
     TP_COUNTER_MEAN_ID = 0xFFFE,

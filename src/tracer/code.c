@@ -39,10 +39,12 @@ static tp_arg text_arg(const char *text)
 
 static void emit(tp_stream *stream, tp_builtin_event event, const tp_arg *args)
 {
+    const tp_write_request request = {.slots = TP_EVERY_SLOT,
+                                      .thread = event == TP_BUILTIN_LINE_TABLE ? TP_NO_THREAD : 0};
     if (stream)
         tp_stream_write(stream, tp_builtin(event), args);
     else
-        tp_write_to(TP_EVERY_SLOT, tp_builtin(event), args);
+        tp_write(tp_builtin(event), args, &request);
 }
 
 void tp_code_write_module(tp_stream *stream, tp_builtin_event event, uint64_t id, const char *path)

@@ -55,7 +55,7 @@ static void on_waiting(uint64_t thread, const uint64_t *frames, size_t count)
 
 static void on_named(uint64_t thread, const char *name)
 {
-    const tp_write_request request = {.slots = TP_EVERY_SLOT, .thread = thread};
+    const tp_write_request request = {.slots = TP_EVERY_SLOT, .thread = TP_NO_THREAD};
     tp_write(tp_builtin(TP_BUILTIN_THREAD_NAME), (tp_arg[]){tp_arg_u64(thread), tp_arg_str(name)},
              &request);
 }

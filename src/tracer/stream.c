@@ -54,7 +54,7 @@ void tp_stream_open(tp_stream *stream, tp_buffer *out, uint32_t format_version, 
         .sampling_interval_ns = (uint32_t)tp_os_sampler_period_ns(),
     };
     *stream = (tp_stream){.encoder = tp_nettrace_writer_new(&header, out),
-                          .process_id = process.id,
+
                           .names_threads = header.version >= FIRST_VERSION_WITH_THREADS,
                           .floor_ns = start_ns};
     if (!stream->encoder)
@@ -150,7 +150,7 @@ void tp_stream_write(tp_stream *stream, const tp_event_type *event, const tp_arg
                      tp_payload_pack(schema, args, stream->packed.bytes, size) == size;
     tp_nettrace_event record = {
         .time = stream->floor_ns,
-        .thread = stream->process_id,
+        .thread = TP_NO_THREAD,
         .capture_thread = stream->own_capture_id,
         .metadata_id = tp_stream_metadata_id(stream, schema),
         .payload = stream->packed.bytes,

@@ -9,7 +9,6 @@
 typedef struct tp_stream {
     tp_nettrace_writer *encoder;
     int error;
-    uint32_t process_id;
     bool names_threads;      /* the format has a table of threads */
     tp_map metadata_ids;     /* by schema index */
     tp_map capture_ids;      /* a set */

@@ -1,0 +1,55 @@
+/*
+ * A pacer signals a thread after each period of its time in user code, by a perf event's precise
+ * timer. The scheduler tick is too coarse to stand in for it: a thread that runs in short bursts is
+ * often dispatched at a tick, and then the next tick always finds it in the same place.
+ */
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/posix.h"
+
+enum {
+    STATUS_BYTES = 8192
+};
+
+/* A filter of system calls may answer this one by killing the process. */
+static bool is_unfiltered(void)
+{
+    char status[STATUS_BYTES];
+    tp_posix_read_file("/proc/thread-self/status", status, sizeof status);
+    return strstr(status, "\nSeccomp:\t0") != NULL;
+}
+
+int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns)
+{
+    /* A signal raised inside the kernel could interrupt a system call. */
+    struct perf_event_attr event = {
+        .size = sizeof event,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = period_ns,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    int pacer = is_unfiltered() ? (int)syscall(SYS_perf_event_open, &event, thread, -1, -1,
+                                               PERF_FLAG_FD_CLOEXEC)
+                                : -1;
+    const struct f_owner_ex owner = {F_OWNER_TID, thread};
+    if (pacer >= 0 && fcntl(pacer, F_SETOWN_EX, &owner) == 0 &&
+        fcntl(pacer, F_SETSIG, signal_number) == 0 && fcntl(pacer, F_SETFL, O_ASYNC) == 0 &&
+        ioctl(pacer, PERF_EVENT_IOC_ENABLE, 0) == 0)
+        return pacer;
+    tp_os_close(pacer);
+    return TP_NO_CHANNEL;
+}
+
+void tp_posix_pacer_close(int pacer)
+{
+    /* A child that has yet to exec would keep the event alive. */
+    ioctl(pacer, PERF_EVENT_IOC_DISABLE, 0);
+    close(pacer);
+}
