@@ -33,11 +33,11 @@ test('route', async (t) => {
   });
 
   await t.test('heap diff finds its leak', async () => {
-    tracepipe(['heap', 'collect', ...target, '-o', 'before.nettrace'], { cwd });
+    tracepipe(['heap', 'collect', ...target, '-o', 'before.gcdump'], { cwd });
     await placeOrders(page, 100);
-    tracepipe(['heap', 'collect', ...target, '-o', 'after.nettrace'], { cwd });
-    const { rows } = tracepipeJson(['heap', 'diff', 'before.nettrace', 'after.nettrace'], { cwd });
+    tracepipe(['heap', 'collect', ...target, '-o', 'after.gcdump'], { cwd });
+    const { rows, holders } = tracepipeJson(['heap', 'diff', 'before.gcdump', 'after.gcdump'], { cwd });
     assert.ok(rows.slice(0, 3).some((row) => row.type === 'Shop.Receipt'), JSON.stringify(rows.slice(0, 3)));
-    assert.match(tracepipe(['heap', 'why', 'after.nettrace', 'Shop.Receipt'], { cwd }).stdout, /List.*Receipt/);
+    assert.match(holders[0].path[0], /Shop\.Checkout\.History/);
   });
 });

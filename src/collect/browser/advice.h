@@ -21,3 +21,7 @@
     "this .NET app was built without sampling instrumentation, so it gives no CPU samples. Add " \
     "this to its project and publish again:\n"                                                   \
     "    <PropertyGroup>\n" TP_ADVICE_INSTRUMENTATION "    </PropertyGroup>"
+
+#define TP_ADVICE_OTHER_PORT                                                                      \
+    "this .NET app sets DOTNET_DiagnosticPorts to another address. Remove that setting, or give " \
+    "its HOST:PORT to --listen."

@@ -50,7 +50,16 @@ static void hint_if_alone(lws_sorted_usec_list_t *timer)
     const tp_bridge *bridge = lws_container_of(timer, tp_bridge, hint_timer);
     if (bridge->page_seen)
         return;
-    tp_log_note("No page has connected yet. Open it, or reload it if it was open already.");
+    if (tp_bridge_expects_page(bridge)) {
+        lws_sul_schedule(bridge->context, 0, timer, hint_if_alone, LWS_US_PER_SEC);
+        return;
+    }
+    if (bridge->page_due_ns)
+        tp_log_note(
+            "The page was opened, but nothing in it has connected. Look for errors in the "
+            "browser's console. It must link libtracepipe's diagnostics flavour, or be .NET.");
+    else
+        tp_log_note("No page has connected yet. Open it, or reload it if it was open already.");
     if (!bridge->options.serve)
         tp_log_note("A .NET app must have been built with:\n" TP_ADVICE_DIAGNOSTICS);
 }
@@ -158,9 +167,8 @@ tp_bridge *tp_bridge_open(const tp_bridge_options *options, const char *port_pat
 
 bool tp_bridge_check(const tp_bridge *bridge, tp_error *error)
 {
-    if (!bridge->page_lacks_diagnostics)
-        return true;
-    return tp_fail(error, TP_EXIT_UNREACHED, TP_ADVICE_NO_DIAGNOSTICS);
+    const char *obstacle = bridge->obstacle;
+    return !obstacle || tp_fail(error, TP_EXIT_UNREACHED, "%s", obstacle);
 }
 
 bool tp_bridge_expects_page(const tp_bridge *bridge)

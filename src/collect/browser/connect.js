@@ -68,7 +68,11 @@
     }
     const config = runtime.getConfig();
     const ownPort = config.environmentVariables?.DOTNET_DiagnosticPorts ?? '';
-    if (/^wss?:/.test(ownPort)) return;
+    if (/^wss?:/.test(ownPort)) {
+      const isOurs = new URL(ownPort.split(/[,;]/)[0]).port === location.port;
+      if (!isOurs) new WebSocket(`${server}/.tracepipe/other-port`);
+      return;
+    }
 
     if (start === 'held') {
       // .NET waits for a library's initializer before it calls Main.

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "collect/browser/advice.h"
 #include "collect/browser/server.h"
 
 #include <strings.h>
@@ -192,7 +193,9 @@ static int confirm_upgrade(struct lws *connection, const char *protocol)
     tp_bridge *bridge = tp_bridge_of(connection);
     header path = read_header(connection, WSI_TOKEN_GET_URI);
     if (strcmp(path.text, TP_NO_DIAGNOSTICS_PATH) == 0)
-        bridge->page_lacks_diagnostics = true;
+        bridge->obstacle = TP_ADVICE_NO_DIAGNOSTICS;
+    else if (strcmp(path.text, TP_OTHER_PORT_PATH) == 0)
+        bridge->obstacle = TP_ADVICE_OTHER_PORT;
     int64_t advertise_due_ns = tp_now_ns() + advertise_limit_ns;
     if (advertise_due_ns < bridge->page_due_ns)
         bridge->page_due_ns = advertise_due_ns;

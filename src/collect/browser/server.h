@@ -13,6 +13,7 @@
 /* Paths that are ours and not the app's. connect.js has them too. */
 #define TP_SCRIPT_PATH "/.tracepipe/connect.js"
 #define TP_NO_DIAGNOSTICS_PATH "/.tracepipe/no-diagnostics"
+#define TP_OTHER_PORT_PATH "/.tracepipe/other-port"
 
 #define TP_RELAY_PROTOCOL "tracepipe-relay"
 
@@ -33,9 +34,9 @@ struct tp_bridge {
     lws_sorted_usec_list_t hint_timer;
     pthread_t thread;
     bool thread_started;
-    atomic_bool closing;                /* set by the owner */
-    atomic_bool page_lacks_diagnostics; /* set by the thread */
-    _Atomic int64_t page_due_ns;        /* set by the thread: no page is expected after this */
+    atomic_bool closing;          /* set by the owner */
+    const char *_Atomic obstacle; /* set by the thread: why no page will connect, or NULL */
+    _Atomic int64_t page_due_ns;  /* set by the thread: no page is expected after this */
 };
 
 /* libwebsockets' per-connection memory, for a page's request or WebSocket. */
