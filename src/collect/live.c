@@ -5,8 +5,6 @@
 #include "collect/interrupt.h"
 
 static const int64_t tick_period_ns = 50LL * TP_NS_PER_MS;
-/* A runtime that was waiting at start-up is in no state for a rundown just after its resume. */
-static const int64_t snapshot_delay_ns = 200LL * TP_NS_PER_MS;
 static const int64_t slow_stop_ns = 2LL * TP_NS_PER_S;
 
 typedef struct run {
@@ -121,35 +119,46 @@ static void release_departed(run *self)
     self->met.count = kept;
 }
 
-/* Sessions start one after another, all before the runtime is resumed; snapshots follow. */
+/* A runtime that waits at start-up puts off its streams, and garbles them if a session is stopped
+ * meanwhile. The first bytes of any show that it is past that. */
+static bool is_ready_for_snapshot(const tp_member *member)
+{
+    bool awaits_bytes = false;
+    TP_EACH (session, member->sessions) {
+        if ((*session)->bytes)
+            return true;
+        awaits_bytes |= (*session)->state == TP_SESSION_STREAMING;
+    }
+    return !awaits_bytes;
+}
+
+/* Sessions start one after another, before the runtime is resumed. Most snapshots follow. */
 static void start_sessions(run *self, tp_member *member)
 {
     TP_EACH (item, member->sessions) {
         tp_session *session = *item;
-        if (session->feed.is_snapshot)
+        if (session->feed.is_snapshot && !session->feed.is_awaited)
             continue;
         if (session->state == TP_SESSION_IDLE)
             tp_session_start(session);
-        if (session->state == TP_SESSION_STARTING)
+        if (session->state == TP_SESSION_STARTING ||
+            (session->feed.is_awaited && session->state != TP_SESSION_ENDED))
             return;
         if (!session->started && !session->feed.is_optional) {
             TP_EACH (other, member->sessions)
                 tp_session_stop(*other);
-            break;
+            return;
         }
     }
-    if (!member->snapshot_ns) {
-        resume(self, member->runtime);
-        member->snapshot_ns = tp_now_ns() + (member->runtime->socket_path ? 0 : snapshot_delay_ns);
-    }
+    resume(self, member->runtime);
+    TP_EACH (session, member->sessions)
+        if ((*session)->state == TP_SESSION_IDLE && is_ready_for_snapshot(member))
+            tp_session_start(*session);
 }
 
-static void advance_session(run *self, const tp_member *member, tp_session *session)
+static void advance_session(run *self, tp_session *session)
 {
-    if (session->feed.is_snapshot && session->state == TP_SESSION_IDLE && member->snapshot_ns &&
-        tp_now_ns() >= member->snapshot_ns && !self->status->stop)
-        tp_session_start(session);
-    if (session->started)
+    if (session->started && !session->feed.is_optional)
         start_clock(self);
     /* A start that is on its way gets time to land, so that the runtime is left with no session. */
     bool may_land = session->state == TP_SESSION_STARTING && session->runtime->command_fd >= 0 &&
@@ -224,7 +233,7 @@ static void advance_members(run *self)
         if (!self->status->stop)
             start_sessions(self, member);
         TP_EACH (session, member->sessions)
-            advance_session(self, member, *session);
+            advance_session(self, *session);
         if (is_finished(self, member))
             dismiss(self, member);
         else
@@ -263,9 +272,10 @@ static void look_for_stop(run *self)
     if (!status->joined && !tp_target_is_reachable(self->target, &self->failure))
         begin_stop(self, TP_STOP_FAILURE);
 
-    /* Under a command, more runtimes may come for as long as it runs. */
     bool all_left = status->joined && !self->members.count;
-    if (tp_target_has_ended(self->target) || (all_left && self->target->kind != TP_TARGET_COMMAND))
+    bool takes_more = self->live->join || self->target->kind == TP_TARGET_COMMAND;
+    if (tp_target_has_ended(self->target) ||
+        (all_left && !(takes_more && tp_target_expects_more(self->target))))
         begin_stop(self, TP_STOP_TARGET_ENDED);
 }
 

@@ -17,7 +17,6 @@ typedef struct tp_member {
     tp_runtime *runtime;
     void *user; /* for `join` to set */
     TP_VEC(tp_session *) sessions;
-    int64_t snapshot_ns; /* when snapshots may start; 0 until the runtime is resumed */
 } tp_member;
 
 typedef enum tp_stop_reason {
@@ -61,6 +60,7 @@ typedef struct tp_live {
     tp_live_status status; /* set by the run */
 } tp_live;
 
+/* Sessions start in the order that they are added. */
 void tp_member_add(tp_member *member, const tp_feed *feed);
 
 /* False if nothing could be recorded. A session that is cut short is no failure: its sinks' `end`

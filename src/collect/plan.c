@@ -91,6 +91,7 @@ tp_feed tp_plan_feed(const tp_plan *plan, tp_circumstances circumstances, tp_fee
     else if (!circumstances.from_start && plan->rundown != TP_RUNDOWN_NEVER)
         feed = tp_plan_snapshot();
     feed.is_optional = role != TP_FEED_EVENTS;
+    feed.is_awaited = feed.is_snapshot && circumstances.is_page;
     return feed;
 }
 

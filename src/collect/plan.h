@@ -26,6 +26,7 @@ typedef struct tp_plan {
 
 typedef struct tp_circumstances {
     bool from_start; /* the runtime has run no code yet */
+    bool is_page;    /* one thread does everything, so a snapshot would show in the samples */
     bool os_samples; /* the OS sampler covers the process */
 } tp_circumstances;
 

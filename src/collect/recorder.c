@@ -208,6 +208,9 @@ static bool on_join(void *context, tp_target *target, tp_member *member)
     tp_trace_output *output = tp_outputs_open(self->outputs, runtime->pid, runtime->os_pid != 0);
     if (!output)
         return false;
+    if (!target->pid && self->outputs->all.count > 1)
+        tp_log_note("Recording another %s to %s.", target->bridge ? "page" : "process",
+                    output->path);
     output->writers++;
 
     output->sampler = output->sampler ? output->sampler : sampler;
@@ -216,9 +219,15 @@ static bool on_join(void *context, tp_target *target, tp_member *member)
     TP_PUSH(self->writers, to);
 
     tp_circumstances circumstances = {.from_start = target->kind == TP_TARGET_COMMAND,
+                                      .is_page = target->kind == TP_TARGET_BROWSER,
                                       .os_samples = sampler != NULL};
-    for (tp_feed_role role = 0; role < TP_FEED_ROLES; role++)
-        add_feed(self, member, circumstances, role);
+    /* Events go first where they can, so that a refusal comes before anything has started. */
+    if (!circumstances.is_page)
+        add_feed(self, member, circumstances, TP_FEED_EVENTS);
+    add_feed(self, member, circumstances, TP_FEED_NAMES);
+    add_feed(self, member, circumstances, TP_FEED_SNAPSHOT);
+    if (circumstances.is_page)
+        add_feed(self, member, circumstances, TP_FEED_EVENTS);
     if (runtime->os_pid && tp_plan_needs_runtime_sampler(self->recording->plan, circumstances))
         to->thread_times = tp_thread_times_open((uint32_t)runtime->os_pid,
                                                 tp_rewriter_add_source(output->rewriter));

@@ -9,9 +9,8 @@
 /* The runtime sends what it has ten times a second. */
 static const int64_t quiet_ns = 150LL * TP_NS_PER_MS;
 static const int64_t stop_patience_ns = 60LL * TP_NS_PER_S;
-/* A stop that cannot be sent usually means that the process is exiting, with a rundown of its own.
- */
-static const int64_t unsent_stop_patience_ns = 5LL * TP_NS_PER_S;
+/* The reply to a stop follows the stream's end, and a process that cannot reply is exiting. */
+static const int64_t answered_stop_patience_ns = 5LL * TP_NS_PER_S;
 
 enum {
     READ_BYTES = 256 * 1024
@@ -58,10 +57,16 @@ void tp_session_abandon(tp_session *session)
         return;
     tp_loop_close(session->runtime->loop, &session->fd);
     tp_error error;
-    if (tp_reader_finish(session->reader, &error))
+    if (tp_reader_finish(session->reader, &error)) {
         session->complete = tp_reader_trace(session->reader)->complete;
-    else if (session->bytes)
-        fail(session, &error);
+        return;
+    }
+    if (!session->bytes)
+        tp_error_set(&error, TP_EXIT_FAILED,
+                     "process %" PRIu64 " accepted a session and sent nothing. It has died, or "
+                     "still waits at start-up for some tool to resume it.",
+                     session->runtime->pid);
+    fail(session, &error);
 }
 
 static void on_stream_bytes(void *self)
@@ -129,8 +134,10 @@ void tp_session_start(tp_session *session)
 static void on_stop_reply(void *self, tp_reply *reply)
 {
     tp_session *session = self;
-    if (reply->refusal || (reply->failure && reply->failure != ETIMEDOUT))
-        session->patience_ns = unsent_stop_patience_ns;
+    if (reply->failure == ETIMEDOUT)
+        return;
+    session->heard_ns = tp_now_ns();
+    session->patience_ns = answered_stop_patience_ns;
 }
 
 void tp_session_stop(tp_session *session)

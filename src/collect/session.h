@@ -18,6 +18,7 @@ typedef struct tp_feed {
     size_t sink_count;
     bool time_order;
     bool is_snapshot; /* wanted for its rundown alone: it stops as soon as it has started */
+    bool is_awaited;  /* a snapshot that must end before the next session starts */
     bool is_optional; /* failing to start it is no error */
 } tp_feed;
 

@@ -314,6 +314,12 @@ bool tp_target_is_reachable(const tp_target *target, tp_error *error)
     return !target->bridge || tp_bridge_check(target->bridge, error);
 }
 
+bool tp_target_expects_more(const tp_target *target)
+{
+    return target->kind == TP_TARGET_COMMAND ||
+           (target->bridge && tp_bridge_expects_page(target->bridge));
+}
+
 bool tp_target_has_ended(const tp_target *target)
 {
     return target->kind == TP_TARGET_COMMAND ? target->launch.ended : target->process_ended;

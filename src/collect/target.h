@@ -64,6 +64,9 @@ void tp_target_wait(tp_target *target, int64_t timeout_ns);
 /* False, with the error set, once it is plain that no runtime will ever connect. */
 bool tp_target_is_reachable(const tp_target *target, tp_error *error);
 
+/* Whether another runtime is likely to come: under a command, or from a page that reloads. */
+bool tp_target_expects_more(const tp_target *target);
+
 /* Whether the process or command has ended. */
 bool tp_target_has_ended(const tp_target *target);
 

@@ -176,6 +176,16 @@ static int append(tp_provider_list *list, tp_provider_config config, text_span n
     return 0;
 }
 
+/* A mistyped name is no error to the runtime, which would just record nothing. */
+static bool could_be_name(text_span name)
+{
+    static const char *const typeset_quotes[] = {"\u2018", "\u2019", "\u201C", "\u201D"};
+    for (size_t i = 0; i < sizeof typeset_quotes / sizeof *typeset_quotes; i++)
+        if (memmem(name.start, span_length(name), typeset_quotes[i], strlen(typeset_quotes[i])))
+            return false;
+    return !holds_any(name, "=;\"'\t");
+}
+
 /* Fills `config` and splits off the name. Returns NULL, or what is wrong with `*rest`. */
 static const char *parse_entry(text_span *rest, text_span *name, tp_provider_config *config)
 {
@@ -190,10 +200,10 @@ static const char *parse_entry(text_span *rest, text_span *name, tp_provider_con
         *rest = entry;
         return "the provider has no name";
     }
-    if (holds_any(*name, "=;\"'\t")) {
+    if (!could_be_name(*name)) {
         *rest = *name;
-        return "this is not a provider's name; commas go between providers, and arguments follow "
-               "the third colon";
+        return "this is not a provider's name: commas go between providers, and quotes only around "
+               "values";
     }
     if (span_length(keywords) && !parse_keywords(keywords, &config->keywords)) {
         *rest = keywords;

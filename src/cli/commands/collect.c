@@ -114,12 +114,12 @@ static void describe_file(const tp_trace_output *output, bool is_among_others)
     free(who);
 }
 
-static void warn_about_file(const tp_trace_output *output)
+static void warn_about_file(const tp_trace_output *output, bool is_page)
 {
     if (output->is_cut)
-        tp_log_warning("%s lacks its last moments: the target was killed, or the stop was cut "
-                       "short. The rest can be read.",
-                       output->path);
+        tp_log_warning(
+            "%s lacks its last moments: %s, or the stop was cut short. The rest can be read.",
+            output->path, is_page ? "the tab was closed or reloaded" : "the target was killed");
     if (output->totals.lost)
         tp_log_warning("%s: the target dropped %s events. Raise --buffersize, or ask for fewer.",
                        output->path, tp_show_count(output->totals.lost).text);
@@ -132,7 +132,7 @@ static int compare_by_size(const void *left, const void *right)
     return TP_COMPARE(b->totals.bytes, a->totals.bytes);
 }
 
-static void describe_files(tp_outputs *outputs)
+static void describe_files(tp_outputs *outputs, bool of_pages)
 {
     TP_SORT(outputs->all, compare_by_size);
     size_t listed = 0;
@@ -144,7 +144,7 @@ static void describe_files(tp_outputs *outputs)
             describe_file(*output, outputs->all.count > 1);
         else
             unlisted++;
-        warn_about_file(*output);
+        warn_about_file(*output, of_pages);
     }
     if (unlisted)
         tp_log_note("And %zu smaller file%s, one for each other process.", unlisted,
@@ -181,7 +181,7 @@ static int record(const tp_args *args, tp_recording *recording)
     bool ok = tp_record(target, recording, &error);
     int exit_code = tp_target_conclude(target, ok ? NULL : &error);
     tp_outputs *outputs = &recording->outputs;
-    describe_files(outputs);
+    describe_files(outputs, options.browser);
     if (ok && format && !convert_files(args, format, outputs, &error))
         exit_code = tp_error_report(&error);
     if (ok && !format && outputs->all.count && strcmp(path, "-") != 0)

@@ -1,0 +1,90 @@
+// What the recording tests share: the workload, and judgements of a trace.
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { judgeCount, jsonLines } from '../support/judge.mjs';
+import { binary, project, run, scratch, start, tracepipe, tracepipeJson } from '../support/tool.mjs';
+
+export const HOT = 'Workload.Program.Hot';
+export const FOREVER_MS = 120_000;
+export const assembly = join(project('tests/record/workload'), 'Workload.dll');
+
+/** The command line of the workload in one of its modes. */
+export const workload = (...args) => ['dotnet', assembly, ...args.map(String)];
+
+/** A path for a trace, in a folder of its own. */
+export const newTrace = () => join(scratch(), 'out.nettrace');
+
+/** The files of the child processes that were recorded beside `trace`. */
+export const childTraces = (trace) =>
+  readdirSync(dirname(trace)).filter((name) => /^out\.\d+\.nettrace$/.test(name)).map((name) => join(dirname(trace), name));
+
+export const lacksOsSampler =
+  /Until then/.test(tracepipeJson(['doctor']).rows.find((row) => row.check === 'sampler').text) && 'the kernel refuses perf_event_open';
+
+/** The samplers that work here. */
+export const samplers = lacksOsSampler ? ['runtime'] : ['os', 'runtime'];
+
+/** Arguments of `unshare` for new pid and mount namespaces. */
+export const UNSHARE = ['--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
+export const lacksNamespaces = run('unshare', [...UNSHARE, 'true']).status !== 0 && 'namespaces are not allowed here';
+
+/** Starts a command for the length of a test. Killed runtimes leave files, so it gets its own TMPDIR. */
+export function background(t, [command, ...args], env = {}) {
+  const job = start(command, args, { env: { TMPDIR: scratch(), ...env } });
+  t.after(() => job.kill());
+  return job;
+}
+
+/** Starts the workload, and waits until it runs. */
+export async function startWorkload(t, args = ['spin', FOREVER_MS], env = {}) {
+  const job = background(t, workload(...args), env);
+  await job.waitFor(/ready/);
+  return job;
+}
+
+/** Starts `collect`, and waits until it records. The job's `trace` is its file. */
+export async function startCollect(t, args, pattern = /Recording /) {
+  const trace = newTrace();
+  const job = Object.assign(background(t, [binary, 'collect', '-o', trace, ...args.map(String)]), { trace });
+  await job.waitFor(pattern);
+  return job;
+}
+
+/** Runs `collect` to its end, and returns the trace. */
+export function collect(...args) {
+  const trace = newTrace();
+  tracepipe(['collect', '-o', trace, ...args.map(String)]);
+  return trace;
+}
+
+export const info = (trace) => tracepipeJson(['info', trace]);
+export const top = (trace) => tracepipeJson(['report', trace, 'top', '--state', 'all']);
+export const events = (trace, ...args) => jsonLines(tracepipe(['events', trace, '--json', ...args]).stdout);
+
+/** How many events of that name a trace holds. */
+export const count = (trace, name) =>
+  info(trace).event_types.filter((type) => type.name === name).reduce((sum, type) => sum + type.count, 0);
+
+/** Whether a trace that may still be growing has samples in a function. */
+export function hasSampled(trace, name) {
+  const { status, stdout } = run(binary, ['report', trace, 'top', '--state', 'all', '--json']);
+  return status === 0 && JSON.parse(stdout).rows.some((row) => row.function === name);
+}
+
+/** TraceEvent reads the whole file, and finds the same events as we do, and no losses. */
+export function assertReadable(trace) {
+  const judged = judgeCount(trace);
+  assert.deepEqual([judged.error, judged.lost, judged.events], [null, 0, info(trace).events]);
+}
+
+export function assertNamed(trace, name = HOT) {
+  const report = top(trace);
+  assert.ok(report.named_share >= 0.99, `only ${report.named_share} of the frames have names`);
+  assert.ok(report.rows.some((row) => row.function === name), `${name} is not in the profile`);
+}
+
+export function assertComplete(trace) {
+  assert.equal(info(trace).complete, true);
+  assertReadable(trace);
+}
