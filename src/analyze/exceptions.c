@@ -3,11 +3,13 @@
 #include "analyze/reshape.h"
 #include "base/utf.h"
 
+#include <xxhash.h>
+
 enum {
     EXCEPTION_THROWN = 80,
     /* Messages often hold an id, so there can be as many as there are throws. */
     MOST_MESSAGES_OF_A_TYPE = 1000,
-    /* In the tally, a label is the type, this character and the message. */
+    /* In the tally, a label is the type, this character and the message; or the type alone. */
     SEPARATOR = '\x1F',
 };
 
@@ -22,8 +24,8 @@ static const char *const THROW_HELPERS[] = {
 
 struct tp_exceptions {
     tp_tally *tally;
-    tp_intern_table labels; /* types, and types with a message */
-    tp_map message_counts;  /* by the type's id in `labels` */
+    tp_map message_counts; /* by the type's hash */
+    tp_map kept_labels;    /* a set of hashes */
     tp_buffer label;
 };
 
@@ -39,7 +41,7 @@ void tp_exceptions_free(tp_exceptions *exceptions)
     if (!exceptions)
         return;
     tp_tally_free(exceptions->tally);
-    tp_intern_free(&exceptions->labels);
+    tp_map_free(&exceptions->kept_labels);
     tp_map_free(&exceptions->message_counts);
     tp_buffer_free(&exceptions->label);
     free(exceptions);
@@ -57,16 +59,16 @@ static void on_throw(void *context, const tp_event *event)
     tp_cursor payload = tp_event_payload(event);
     if (!*tp_utf16_cstring(&self->label, tp_cursor_utf16z(&payload)))
         tp_buffer_text(&self->label, "[unknown type]");
-    uint64_t *messages = tp_map_at(&self->message_counts,
-                                   tp_intern_text(&self->labels, tp_buffer_cstring(&self->label)));
+    size_t type_bytes = self->label.size;
+    uint64_t *messages =
+        tp_map_at(&self->message_counts, XXH3_64bits(self->label.bytes, type_bytes));
     tp_buffer_u8(&self->label, SEPARATOR);
-    if (*messages < MOST_MESSAGES_OF_A_TYPE) {
-        tp_utf16_to_utf8(&self->label, tp_cursor_utf16z(&payload));
-        size_t known = self->labels.entries.count;
-        *messages += tp_intern_text(&self->labels, tp_buffer_cstring(&self->label)) == known;
-    } else {
-        tp_buffer_text(&self->label, "[many different messages]");
-    }
+    tp_utf16_to_utf8(&self->label, tp_cursor_utf16z(&payload));
+    uint64_t hash = XXH3_64bits(self->label.bytes, self->label.size);
+    if (*messages < MOST_MESSAGES_OF_A_TYPE)
+        *messages += (*tp_map_at(&self->kept_labels, hash))++ == 0;
+    else if (!tp_map_find(&self->kept_labels, hash))
+        self->label.size = type_bytes;
     tp_tally_add(self->tally, event, tp_buffer_cstring(&self->label), 1);
 }
 
@@ -111,7 +113,7 @@ static int by_falling_count(const void *left, const void *right)
     int order = strcmp(a->type, b->type);
     if (order == 0)
         order = strcmp(a->message, b->message);
-    return order ? order : TP_COMPARE(a->frame, b->frame);
+    return order ? order : TP_COMPARE(a->stack, b->stack);
 }
 
 /* Adds `site` to the one with the same key, or else to the list. */
@@ -125,31 +127,35 @@ static void merge_site(tp_throws *throws, tp_map *numbers, uint64_t key, tp_thro
     }
     tp_throw_site *known = &throws->sites.items[*number - 1];
     known->count += site.count;
-    known->message_count += known->message != site.message;
+    if (known->message_count == 0)
+        known->message = site.message;
+    if (known->message_count == 0 || known->message != site.message)
+        known->message_count += site.message_count;
 }
 
 tp_throws tp_exceptions_sites(tp_exceptions *exceptions, tp_lines *lines)
 {
     tp_profile *profile = profile_with_messages(exceptions, lines);
+    tp_profile_keep_sites(profile);
     tp_map numbers = {0};
     tp_throws by_message = {0};
     TP_EACH (sample, profile->samples) {
         const char *label = tp_profile_label(profile, sample);
         tp_throw_site site = {.type = tp_intern_lookup(&profile->strings, type_of(profile, label)),
                               .message = message_of(label),
-                              .message_count = 1,
+                              .message_count = strchr(label, SEPARATOR) != NULL,
+                              .stack = sample->stack,
                               .frame = tp_profile_frame(profile, sample->stack),
                               .count = sample->count};
-        uint64_t frame = (uint64_t)(site.frame - profile->frames.items);
-        merge_site(&by_message, &numbers, frame << 32 | sample->label, site);
+        merge_site(&by_message, &numbers, (uint64_t)site.stack << 32 | sample->label, site);
     }
     TP_SORT(by_message.sites, by_falling_count);
 
     tp_map_clear(&numbers);
     tp_throws throws = {.profile = profile};
     TP_EACH (site, by_message.sites) {
-        uint64_t frame = (uint64_t)(site->frame - profile->frames.items);
-        merge_site(&throws, &numbers, frame << 32 | type_of(profile, site->type), *site);
+        uint64_t key = (uint64_t)site->stack << 32 | type_of(profile, site->type);
+        merge_site(&throws, &numbers, key, *site);
     }
     TP_SORT(throws.sites, by_falling_count);
     TP_VEC_FREE(by_message.sites);

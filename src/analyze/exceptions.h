@@ -18,7 +18,8 @@ typedef struct tp_throw_site {
     const char *type;
     const char *message;    /* the most frequent */
     uint64_t message_count; /* of different ones; a floor, if there are very many */
-    const tp_frame *frame;
+    uint32_t stack;         /* as tp_profile_keep_sites leaves it */
+    const tp_frame *frame;  /* its innermost */
     uint64_t count;
 } tp_throw_site;
 

@@ -1,6 +1,7 @@
 #include "analyze/heap_profile.h"
 
 #include "analyze/dominators.h"
+#include "base/file.h"
 
 /* From this depth on, a chain grows only by types that are new to it, so that a long list of
  * alternating types does not become a stack as deep. Retained sizes stay exact. */
@@ -19,13 +20,20 @@ typedef struct holder {
 static uint32_t *add_type_frames(tp_profile *profile, const tp_heap_graph *graph)
 {
     uint32_t *frames = tp_alloc(graph->types.count, sizeof *frames);
+    /* Types of one name count as one, as in the heap reports, and the first gives the module. */
+    tp_map first_of_name = {0};
     for (size_t i = 0; i < graph->types.count; i++) {
-        /* Without the module, since types of one name count as one in the heap reports. */
-        tp_function type = {.name = graph->types.items[i].name, .module = ""};
+        const tp_heap_type *type = &graph->types.items[i];
+        uint64_t *first = tp_map_at(&first_of_name, tp_intern_text(&profile->strings, type->name));
+        if (*first == 0)
+            *first = i + 1;
+        tp_function function = {.name = type->name,
+                                .module = tp_path_base(graph->types.items[*first - 1].module)};
         tp_frame frame = {
-            .function = tp_profile_add_function(profile, type), .file = "", .arguments = ""};
+            .function = tp_profile_add_function(profile, function), .file = "", .arguments = ""};
         frames[i] = tp_profile_add_frame(profile, frame);
     }
+    tp_map_free(&first_of_name);
     return frames;
 }
 

@@ -40,6 +40,27 @@ void tp_profile_trim_leaves(tp_profile *profile, const char *const *prefixes)
     free(trimmed);
 }
 
+static bool is_application(const tp_function *function)
+{
+    static const char *const framework[] = {"System.", "Microsoft.", NULL};
+    return !function->unnamed && !has_prefix(function->name, framework) &&
+           !has_prefix(function->module, framework);
+}
+
+void tp_profile_keep_sites(tp_profile *profile)
+{
+    TP_EACH (sample, profile->samples) {
+        uint32_t caller = sample->stack;
+        while (caller != TP_ROOT_STACK && !is_application(tp_profile_function(profile, caller)))
+            caller = parent_of(profile, caller);
+        uint32_t site = TP_ROOT_STACK;
+        if (caller != TP_ROOT_STACK && caller != sample->stack)
+            site = tp_profile_add_stack(profile, site, profile->stacks.items[caller].frame);
+        sample->stack =
+            tp_profile_add_stack(profile, site, profile->stacks.items[sample->stack].frame);
+    }
+}
+
 uint32_t tp_profile_append_labels(tp_profile *profile)
 {
     uint32_t first = (uint32_t)profile->functions.count;

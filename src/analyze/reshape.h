@@ -8,6 +8,10 @@
  * that would leave nothing. */
 void tp_profile_trim_leaves(tp_profile *profile, const char *const *prefixes);
 
+/* Cuts each stack down to a site: its innermost frame, and if that is .NET's own, below the nearest
+ * caller that is not. */
+void tp_profile_keep_sites(tp_profile *profile);
+
 /* Makes each label the innermost frame of its samples. Their functions come last in the table;
  * returns the index of the first. */
 uint32_t tp_profile_append_labels(tp_profile *profile);

@@ -73,6 +73,7 @@ static void write_source(tp_json *json, const char *key, const tp_page_source *s
 {
     tp_json_begin_object(json, key);
     tp_json_string(json, "path", source->path);
+    tp_json_string(json, "problem", source->problem);
     TP_PAGE_COLUMN(json, "line", tp_json_uint, line, source->lines, line->number);
     TP_PAGE_COLUMN(json, "text", tp_json_string, line, source->lines, line->text);
     tp_json_end_object(json);

@@ -56,7 +56,8 @@ typedef struct tp_page_line {
 } tp_page_line;
 
 typedef struct tp_page_source {
-    const char *path; /* as in the frames */
+    const char *path;    /* as in the frames */
+    const char *problem; /* why it has no lines, or NULL */
     TP_VEC(tp_page_line) lines;
 } tp_page_source;
 

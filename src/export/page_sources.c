@@ -69,7 +69,11 @@ void tp_page_add_sources(tp_page *page, tp_lines *lines)
         const char *path = tp_intern_lookup(&files, file);
         tp_source_text source = {0};
         tp_error unavailable;
-        if (tp_lines_source(lines, path, &source, &unavailable) && may_include(path, &source))
+        if (!tp_lines_source(lines, path, &source, &unavailable))
+            TP_PUSH(page->sources,
+                    (tp_page_source){.path = tp_page_text(page, "%s", path),
+                                     .problem = tp_page_text(page, "%s", unavailable.message)});
+        else if (may_include(path, &source))
             bytes += add_source(page, path, tp_buffer_cstring(&source.text), file, &wanted);
         tp_source_text_free(&source);
     }

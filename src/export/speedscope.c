@@ -11,6 +11,7 @@
 typedef struct frame_table {
     uint32_t *number_of_function; /* plus one; 0 until it is first used */
     TP_VEC(uint32_t) functions;
+    char **text_of_stack;
 } frame_table;
 
 static uint32_t frame_number(frame_table *table, uint32_t function)
@@ -22,21 +23,24 @@ static uint32_t frame_number(frame_table *table, uint32_t function)
     return table->number_of_function[function] - 1;
 }
 
-static void write_stacks(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread,
-                         frame_table *frames)
+/* A stack as a JSON array. A long trace repeats few stacks many times, so each is spelled once. */
+static const char *stack_text(frame_table *table, const tp_profile *profile, uint32_t stack)
 {
+    if (table->text_of_stack[stack])
+        return table->text_of_stack[stack];
     tp_stack_path path = {0};
-    tp_json_begin_array(json, "samples");
-    TP_EACH (run, thread->runs) {
-        tp_profile_path(profile, run->stack, &path);
-        tp_json_begin_array(json, NULL);
-        TP_EACH (stack, path)
-            tp_json_uint(json, NULL,
-                         frame_number(frames, tp_profile_frame(profile, *stack)->function));
-        tp_json_end_array(json);
-    }
-    tp_json_end_array(json);
+    tp_profile_path(profile, stack, &path);
+    tp_buffer text = {0};
+    TP_EACH (at, path)
+        tp_buffer_printf(&text, "%c%u", at == path.items ? '[' : ',',
+                         frame_number(table, tp_profile_frame(profile, *at)->function));
+    tp_buffer_u8(&text, ']');
+    if (text.failed)
+        tp_out_of_memory();
+    table->text_of_stack[stack] = tp_strdup(tp_buffer_cstring(&text));
+    tp_buffer_free(&text);
     TP_VEC_FREE(path);
+    return table->text_of_stack[stack];
 }
 
 static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread,
@@ -49,7 +53,10 @@ static void write_thread(tp_json *json, const tp_profile *profile, const tp_thre
     tp_json_string(json, "type", "sampled");
     tp_json_string(json, "name", title);
     tp_json_string(json, "unit", units[profile->unit]);
-    write_stacks(json, profile, thread, frames);
+    tp_json_begin_array(json, "samples");
+    TP_EACH (run, thread->runs)
+        tp_json_raw(json, NULL, stack_text(frames, profile, run->stack));
+    tp_json_end_array(json);
     double total = 0;
     tp_json_begin_array(json, "weights");
     TP_EACH (run, thread->runs) {
@@ -82,8 +89,9 @@ static void write_frames(tp_json *json, const tp_profile *profile, const frame_t
 void tp_speedscope_write(FILE *out, tp_profile *profile, const tp_export_info *info)
 {
     tp_runs threads = tp_runs_of(profile);
-    frame_table frames = {.number_of_function =
-                              tp_alloc(profile->functions.count, sizeof(uint32_t))};
+    frame_table frames = {
+        .number_of_function = tp_alloc(profile->functions.count, sizeof(uint32_t)),
+        .text_of_stack = (char **)tp_alloc(profile->stacks.count, sizeof(char *))};
     char *name = tp_format("%s (%s)", info->title, info->measure);
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
@@ -99,6 +107,9 @@ void tp_speedscope_write(FILE *out, tp_profile *profile, const tp_export_info *i
     tp_json_end_object(&json);
 
     free(name);
+    for (size_t stack = 0; stack < profile->stacks.count; stack++)
+        free(frames.text_of_stack[stack]);
+    free((void *)frames.text_of_stack);
     free(frames.number_of_function);
     TP_VEC_FREE(frames.functions);
     tp_runs_free(&threads);

@@ -22,6 +22,7 @@ export class Controls {
     byId("theme").onclick = () => this.chooseTheme(!isDark());
     byId("help-open").onclick = () => this.help.showModal();
     byId("invert").onclick = () => update({ inverted: !state.inverted, zoom: [] });
+    byId("all-frames").onclick = () => update({ allFrames: !state.allFrames, zoom: [] });
     byId("counters").onclick = () => update({ counters: !state.counters });
     this.search.oninput = () => update({ search: this.search.value });
     this.threads.onchange = () => update({ thread: Number(this.threads.value) });
@@ -66,6 +67,7 @@ export class Controls {
       "/": () => this.search.select(),
       "?": () => this.help.showModal(),
       i: () => byId("invert").click(),
+      a: () => byId("all-frames").click(),
       t: () => byId("theme").click(),
       j: () => this.app.table.move(1),
       k: () => this.app.table.move(-1),

@@ -37,13 +37,14 @@ function sourceTables({ page, slice }, fn) {
     const source = page.sources.find((candidate) => candidate.path === path);
     const file = path.split(/[/\\]/).pop() ?? "";
     const table = makeTable(sourceRows(lines.filter((row) => row.path === path), source), [
-      { title: "Self", width: 62, cell: (row) => shareCell(row.self, slice.weight) },
-      { title: "Total", width: 62, cell: (row) => shareCell(row.total, slice.weight) },
+      { title: "Self", width: 66, cell: (row) => shareCell(row.self, slice.weight) },
+      { title: "Total", width: 66, cell: (row) => shareCell(row.total, slice.weight) },
       { title: "Line", width: 48, cell: (row) => numberCell(String(row.line), "quiet") },
-      { title: source ? file : `${file} (its text is not in this page)`, cell: (row) => element("td", "code", row.text) },
+      { title: file, cell: (row) => element("td", "code", row.text) },
     ]);
     table.title = path;
-    return table;
+    const problem = source ? source.problem : "The page was made without this file's text.";
+    return element("div", "", table, problem !== null && element("p", "quiet more", problem));
   });
 }
 
@@ -64,7 +65,7 @@ function neighbourTable({ profile, slice, baseline }, fn, side, update) {
   const table = makeTable(
     rows.slice(0, MOST_NEIGHBOURS),
     [
-      { title: "Share", width: 62, cell: (row) => shareCell(row.weight, slice.weight) },
+      { title: "Share", width: 66, cell: (row) => shareCell(row.weight, slice.weight) },
       { title: baseline ? "Change" : "", width: 80, cell: (row) => numberCell(amount(row), "quiet") },
       { title: profile.words[side] + cut, cell: (row) => nameCell(profile, row.key) },
     ],

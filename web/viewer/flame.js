@@ -10,6 +10,9 @@ const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
 const NARROWEST_TEXT = 26;
 const TEXT_INSET = 5;
+/** The window ends a little below the last frame that has this share, so slivers do not stretch it. */
+const NOTABLE_SHARE = 0.06;
+const FEWEST_ROWS = 11;
 
 export class FlameGraph {
   /** @param {import("./types.js").Update} update */
@@ -44,6 +47,9 @@ export class FlameGraph {
     this.focus = view.tree.find(view.state.zoom);
     this.layOut(view.tree, this.focus);
     byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    const least = NOTABLE_SHARE * this.focus.weight;
+    const notable = this.rows.findLastIndex((row) => row.some(({ node }) => node.weight >= least));
+    this.scroller.style.setProperty("--useful-height", `${Math.max(FEWEST_ROWS, notable + 2.5) * ROW_HEIGHT}px`);
     if (this.focus !== previous) this.reveal(this.focus.depth);
     this.renderBar(view, this.focus);
     this.draw();
@@ -56,6 +62,8 @@ export class FlameGraph {
       `${formatShare(weight, slice.weight)}${baseline ? "" : ` · ${profile.format(weight)}`}`;
     byId("flame-title").textContent = profile.words.graph;
     byId("invert").ariaPressed = String(state.inverted);
+    byId("all-frames").ariaPressed = String(state.allFrames);
+    byId("all-frames").hidden = profile.compact() === profile;
     byId("zoom").hidden = !focus.parent;
     fill(byId("zoom"), element("span", "name", `${this.shortName(focus)} · ${amount(focus.weight)}`));
     const matched = matches ? slice.weightMatching(matches) : 0;

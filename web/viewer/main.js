@@ -34,6 +34,7 @@ export class App {
       range: null,
       search: "",
       inverted: false,
+      allFrames: false,
       counters: this.profiles.length === 0,
       labels: false,
       zoom: [],
@@ -52,13 +53,22 @@ export class App {
     this.controls = new Controls(this);
   }
 
+  /** @param {Profile} profile */
+  select(profile) {
+    const { thread, range } = this.state;
+    return {
+      slice: new Slice(profile, thread, profile.data.measure === "heap" ? null : range),
+      baseline: this.page.comparison ? new Slice(profile, 0, null) : null,
+    };
+  }
+
   /** Keeps the sums that a change does not touch. @param {Partial<import("./types.js").State>} change @returns {View} */
   deriveView(change) {
     const { page, state } = this;
     const profile = this.profiles[state.profile];
     const kept = ["profile", "thread", "range"].some((key) => key in change) ? null : this.view;
-    const slice = kept?.slice ?? new Slice(profile, state.thread, profile.data.measure === "heap" ? null : state.range);
-    const baseline = kept?.baseline ?? (page.comparison ? new Slice(profile, 0, null) : null);
+    const { slice, baseline } = kept ?? this.select(profile);
+    const keptTree = "inverted" in change || "allFrames" in change ? null : kept?.tree;
     return {
       page,
       state,
@@ -66,7 +76,7 @@ export class App {
       slice,
       baseline,
       changes: new Map(page.comparison?.changes.map((row) => [row.function, row])),
-      tree: kept && !("inverted" in change) ? kept.tree : new CallTree(slice, baseline, state.inverted),
+      tree: keptTree ?? new CallTree(this.select(state.allFrames ? profile : profile.compact()), state.inverted),
       matches: state.search ? profile.match(state.search) : null,
     };
   }

@@ -4,33 +4,39 @@ import { isDark } from "./dom.js";
 /** @typedef {{name: string, hue: number, saturation: number}} Family */
 
 const FAMILIES = {
-  application: { name: "Application", hue: 28, saturation: 88 },
+  application: { name: "Application", hue: 27, saturation: 88 },
   framework: { name: ".NET", hue: 208, saturation: 52 },
   native: { name: "Native", hue: 150, saturation: 32 },
   label: { name: "Type", hue: 275, saturation: 52 },
   other: { name: "Other", hue: 220, saturation: 5 },
 };
-const FRAMEWORK_NAME = /^(System|Microsoft|Internal|Interop|Mono)\b/;
-const PLACEHOLDER_NAME = /^[[(?]/;
+const FRAMEWORK_NAME = /^(System|Microsoft|Internal|Interop|Mono|mscorlib)\b/;
 /** A frame that grew or shrank by this share of its size gets the strongest colour. */
 const FULL_CHANGE = 0.4;
 
+/** Such as "[unknown]" or "[libc.so.6]". @param {string} name */
+export function isPlaceholder(name) {
+  return name.startsWith("[");
+}
+
 /** @param {import("./profile.js").Profile} profile @param {number} fn @returns {Family} */
 export function familyOf(profile, fn) {
-  if (fn < 0 || PLACEHOLDER_NAME.test(profile.names[fn])) return FAMILIES.other;
+  if (fn < 0 || isPlaceholder(profile.names[fn])) return FAMILIES.other;
   if (profile.isLabel(fn)) return FAMILIES.label;
   if (!profile.data.functions.managed[fn]) return FAMILIES.native;
-  return FRAMEWORK_NAME.test(profile.names[fn]) ? FAMILIES.framework : FAMILIES.application;
+  return FRAMEWORK_NAME.test(profile.data.functions.module[fn] || profile.names[fn]) ? FAMILIES.framework : FAMILIES.application;
 }
 
 /** Neighbours differ a little, and a name always looks the same. @param {Family} family */
 export function familyColour({ hue, saturation }, name = "") {
   let hash = 0;
   for (let i = 0; i < name.length; i++) hash = (Math.imul(hash, 31) + name.charCodeAt(i)) >>> 0;
-  const shift = name ? (hash % 21) - 10 : 0;
+  const shift = name ? (hash % 15) - 7 : 0;
+  // The greyer a family, the less it matters, and the nearer it is to the background.
+  const contrast = saturation / 9 + shift / 4;
   return isDark()
-    ? `hsl(${hue + shift} ${saturation * 0.66}% ${34 - shift / 4}%)`
-    : `hsl(${hue + shift} ${saturation}% ${76 - shift / 4}%)`;
+    ? `hsl(${hue + shift} ${saturation * 0.66}% ${27 + contrast}%)`
+    : `hsl(${hue + shift} ${saturation}% ${85 - contrast}%)`;
 }
 
 /** Red for more and blue for less. @param {number} before @param {number} after */

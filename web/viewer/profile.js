@@ -1,4 +1,5 @@
 // The arithmetic: sums of samples by stack, function, neighbour and line.
+import { compactStacks } from "./compact.js";
 import { UNIT_FORMATS } from "./format.js";
 import { MEASURES } from "./measures.js";
 
@@ -7,6 +8,8 @@ export class Profile {
   /** @param {import("./types.js").ProfileData} data @param {import("./types.js").PageData} page */
   constructor(data, page) {
     this.data = data;
+    this.page = page;
+    this.compacted = /** @type {Profile | null} */ (null);
     this.words = MEASURES[data.measure];
     this.format = page.comparison ? UNIT_FORMATS[page.comparison.unit] : this.words.format;
     this.names = data.functions.name;
@@ -40,6 +43,19 @@ export class Profile {
       stack = next;
     }
     return outermost;
+  }
+
+  isRunningTime() {
+    return this.data.measure === "cpu" || this.data.measure === "running";
+  }
+
+  /** The same with shorter stacks, for the flame graph; itself if they would not change. @returns {Profile} */
+  compact() {
+    if (!this.compacted) {
+      const data = compactStacks(this);
+      this.compacted = data ? new Profile(data, this.page) : this;
+    }
+    return this.compacted;
   }
 
   /** @param {number} fn */

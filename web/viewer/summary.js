@@ -16,7 +16,7 @@ function card(id, title, ...content) {
 
 /** @param {string} id @param {string} title @param {string} figure @param {(string | false)[]} notes */
 function figureCard(id, title, figure, notes) {
-  return card(id, title, element("strong", "", figure), element("p", "quiet", notes.filter(Boolean).join(" · ")));
+  return card(id, title, element("strong", "", figure), ...notes.map((note) => note && element("p", "quiet", note)));
 }
 
 /** The selected time, or all of it. @param {import("./types.js").PageData} page @param {import("./types.js").State} state */
@@ -44,7 +44,7 @@ function hottestCard({ profile, slice }, labels, update) {
   const table = makeTable(
     rows.slice(0, CARD_ROWS),
     [
-      { title: "", width: 58, cell: (fn) => shareCell(slice.self[fn], slice.weight) },
+      { title: "", width: 66, cell: (fn) => shareCell(slice.self[fn], slice.weight) },
       { title: "", cell: (fn) => nameCell(profile, fn) },
     ],
     { onPick: (selected) => update({ selected, labels }) },

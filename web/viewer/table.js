@@ -32,7 +32,7 @@ export function shareCell(part, whole) {
 export function nameCell(profile, fn) {
   const [namespace, name] = splitName(profile.names[fn], profile.nameParts(fn));
   const module = profile.data.functions.module[fn];
-  const cell = element("td", "", name, " ", element("span", "quiet", namespace.slice(0, -1) || module));
+  const cell = element("td", "", name, " ", element("span", "quiet", namespace.slice(0, -1) || (name.includes(module) ? "" : module)));
   cell.title = module ? `${profile.names[fn]} in ${module}` : profile.names[fn];
   return cell;
 }

@@ -51,7 +51,7 @@ export class Timeline {
     const counters = this.page.series.filter((series) => series.counter).length;
     const panel = byId("timeline-panel");
     panel.hidden = false;
-    this.left = state.counters && counters ? 330 : 170;
+    this.left = state.counters && counters ? 360 : 200;
     this.width = this.canvas.clientWidth - this.left - MARGIN;
     this.tracks = this.chooseTracks(state);
     panel.hidden = this.tracks.length === 0;
@@ -70,7 +70,7 @@ export class Timeline {
     if (this.page.duration_ns === 0 || current?.data.measure === "heap") return [];
     const threadName = current?.data.threads[state.thread];
     const tracks = this.profiles
-      .filter((profile) => profile === current || ["cpu", "running"].includes(profile.data.measure))
+      .filter((profile) => profile === current || profile.isRunningTime())
       .map((profile) => ({ profile, thread: profile.data.threads.indexOf(threadName) }))
       .filter(({ thread }) => thread >= 0 || state.thread < 0)
       .map(({ profile, thread }) => profileTrack(profile, this.page, thread, Math.max(1, this.width / BAR_WIDTH)));
@@ -134,9 +134,10 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} context @param {import("./tracks.js").Track} track @param {number} y */
   drawCaption(context, track, y) {
-    const scaleWidth = context.measureText(track.scale).width;
+    const scale = `max ${track.scale}`;
+    const scaleWidth = context.measureText(scale).width;
     context.fillStyle = themeColour("quiet");
-    context.fillText(track.scale, this.left - scaleWidth - 8, y);
+    context.fillText(scale, this.left - scaleWidth - 8, y);
     context.fillStyle = themeColour("text");
     context.fillText(shortenToFit(context, track.name, this.left - scaleWidth - 2 * MARGIN), MARGIN, y);
   }

@@ -45,7 +45,7 @@ export function profileTrack(profile, page, thread, mostBars) {
   return {
     name: profile.words.tab,
     scale: rate(peak),
-    colour: "cpu",
+    colour: profile.isRunningTime() ? "cpu" : "measure",
     height: 40,
     describe: (ns) => rate(bars[Math.floor(ns / barNs)] ?? 0),
     draw({ context, xOf, top, height }) {

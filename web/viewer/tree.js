@@ -28,11 +28,10 @@ export class TreeNode {
 
 export class CallTree {
   /**
-   * @param {import("./profile.js").Slice} slice
-   * @param {import("./profile.js").Slice | null} baseline
+   * @param {Pick<import("./main.js").View, "slice" | "baseline">} selection
    * @param {boolean} inverted
    */
-  constructor(slice, baseline, inverted) {
+  constructor({ slice, baseline }, inverted) {
     this.slice = slice;
     this.baseline = baseline;
     this.inverted = inverted;

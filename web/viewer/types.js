@@ -9,7 +9,7 @@
  * @property {{name: string, value: string}[]} facts
  * @property {Remark[]} remarks
  * @property {ProfileData[]} profiles
- * @property {{path: string, line: number[], text: string[]}[]} sources
+ * @property {{path: string, problem: string | null, line: number[], text: string[]}[]} sources
  * @property {Pause[]} pauses
  * @property {Series[]} series
  * @property {Comparison} [comparison]
@@ -61,6 +61,7 @@
  * @property {[number, number] | null} range The first bucket, and the one after the last.
  * @property {string} search
  * @property {boolean} inverted
+ * @property {boolean} allFrames Whether the flame graph shows stacks whole.
  * @property {boolean} counters
  * @property {boolean} labels Whether the table lists labels in place of functions.
  * @property {number[]} zoom The functions from the root to the frame that fills the flame graph.

@@ -229,7 +229,7 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
                             self->sides[side].profile);
     TP_PUSH(page.profiles,
             (tp_page_profile){.measure = "diff", .profile = self->comparison.merged});
-    bool ok = tp_page_save(&page, self->args, path, strcmp(path, before) == 0 ? before : after,
+    bool ok = tp_page_save(&page, self->args, path, tp_file_is_same(path, before) ? before : after,
                            error);
     tp_page_free(&page);
     return ok;

@@ -1,5 +1,5 @@
 #include "analyze/contention.h"
-#include "analyze/totals.h"
+#include "analyze/reshape.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/measure.h"
@@ -16,23 +16,35 @@ static const tp_column COLUMNS[] = {
     {0},
 };
 
+static int by_falling_wait(const void *left, const void *right)
+{
+    const tp_sample *a = left;
+    const tp_sample *b = right;
+    return a->weight != b->weight ? TP_COMPARE(b->weight, a->weight)
+                                  : TP_COMPARE(a->stack, b->stack);
+}
+
 static void add_rows(tp_table *table, const tp_profile *profile)
 {
-    uint32_t *keys = tp_alloc(profile->frames.count, sizeof *keys);
-    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
-        keys[frame] = frame;
-    tp_totals sites = tp_totals_by_key(profile, keys, profile->frames.count);
+    TP_VEC(tp_sample) sites = {0};
+    TP_EXTEND(sites, profile->stacks.count);
+    TP_EACH (sample, profile->samples) {
+        tp_sample *site = &sites.items[sample->stack];
+        site->stack = sample->stack;
+        site->count += sample->count;
+        site->weight += sample->weight;
+    }
+    TP_SORT(sites, by_falling_wait);
     TP_EACH (site, sites) {
-        if (site->self_count == 0)
+        if (site->count == 0)
             continue;
-        tp_table_number(table, site->self);
-        tp_table_number(table, tp_share(site->self, profile->weight));
-        tp_table_number(table, (double)site->self_count);
-        tp_table_number(table, site->self / (double)site->self_count);
-        tp_table_site(table, profile, &profile->frames.items[site->key]);
+        tp_table_number(table, site->weight);
+        tp_table_number(table, tp_share(site->weight, profile->weight));
+        tp_table_number(table, (double)site->count);
+        tp_table_number(table, site->weight / (double)site->count);
+        tp_table_site(table, profile, site->stack);
     }
     TP_VEC_FREE(sites);
-    free(keys);
 }
 
 static void print_text(const tp_profile *profile, const tp_table *table, uint64_t unfinished)
@@ -86,6 +98,7 @@ static int run(const tp_args *args)
     bool ok = tp_input_read(&input, &error);
     if (ok) {
         tp_profile *profile = tp_contention_profile(contention, lines);
+        tp_profile_keep_sites(profile);
         print_report(args, input.trace, profile, tp_contention_unfinished(contention));
         tp_profile_free(profile);
     }

@@ -18,13 +18,11 @@ static void add_row(tp_table *table, const tp_profile *profile, const tp_throw_s
     tp_table_number(table, (double)site->count);
     tp_table_number(table, tp_share((double)site->count, profile->weight));
     tp_table_text(table, site->type);
-    tp_table_site(table, profile, site->frame);
+    tp_table_site(table, profile, site->stack);
     tp_table_text(table, site->message);
     tp_table_number(table, (double)site->message_count);
-    uint64_t others = site->message_count - 1;
-    char *with_others = tp_format("%s (and %s other%s)", site->message, tp_show_count(others).text,
-                                  tp_plural(others));
-    tp_table_text(table, others ? with_others : site->message);
+    char *with_others = tp_format("%s (and others)", site->message);
+    tp_table_text(table, site->message_count > 1 ? with_others : site->message);
     free(with_others);
 }
 

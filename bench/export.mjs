@@ -1,0 +1,53 @@
+// The deep trace to each format and to the page, beside dotnet-trace's conversion to speedscope.
+// needs: stock-tools chromium time
+import { rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { launchBrowser } from '../tests/support/browser.mjs';
+import { binary, scratch, stock } from '../tests/support/tool.mjs';
+import { measure, median, printTable } from './support/measure.mjs';
+import { deepTrace } from './support/traces.mjs';
+
+const MB = 1e6;
+const trace = deepTrace();
+const folder = scratch();
+const page = join(folder, 'deep.html');
+
+/** @param {string} name @param {string} command @param {string[]} args @param {string} output @param {number} runs */
+function cost(name, command, args, output, runs) {
+  const { cpuSeconds, peakMiB } = measure(command, [...args, '-o', output], runs);
+  const megabytes = statSync(output).size / MB;
+  if (output !== page) rmSync(output);
+  return { name, cpuSeconds, peakMiB, megabytes };
+}
+
+/** From the start of loading until the first frame after the panels are drawn. */
+async function millisecondsUntilUsable() {
+  const browser = await launchBrowser();
+  const times = [];
+  for (let run = 0; run < 5; run++) {
+    const tab = await browser.newPage({ viewport: { width: 1400, height: 950 } });
+    await tab.goto(pathToFileURL(page).href, { waitUntil: 'commit' });
+    await tab.waitForFunction(() => document.querySelector('#functions td'));
+    times.push(await tab.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now())))));
+    await tab.close();
+  }
+  await browser.close();
+  return median(times);
+}
+
+const convert = (/** @type {string} */ format) => ['convert', trace, '--format', format];
+const peer = cost('dotnet-trace, speedscope', stock('dotnet-trace'), convert('Speedscope'), join(folder, 'peer.speedscope.json'), 1);
+const ours = ['speedscope', 'chromium', 'pprof', 'folded'].map((format) =>
+  cost(`tracepipe, ${format}`, binary, convert(format), join(folder, format), 3));
+const view = cost('tracepipe view', binary, ['view', trace], page, 3);
+
+console.log(`The deep trace: ${(statSync(trace).size / MB).toFixed(0)} MB\n`);
+printTable([
+  ['Work', 'CPU s', 'Peak MiB', 'Output MB'],
+  ...[peer, ...ours, view].map(({ name, cpuSeconds, peakMiB, megabytes }) => [name, cpuSeconds, peakMiB, megabytes]),
+]);
+const [speedscope] = ours;
+console.log(`speedscope: ${(peer.cpuSeconds / speedscope.cpuSeconds).toFixed(0)} times less CPU, ` +
+  `${(peer.megabytes / speedscope.megabytes).toFixed(0)} times smaller`);
+console.log(`The page is usable after ${Math.round(await millisecondsUntilUsable())} ms`);

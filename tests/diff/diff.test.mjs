@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { copyFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { launchBrowser } from '../support/browser.mjs';
+import { assertNear, corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { workload } from '../viewer/story.mjs';
+import { assertShows, openTab } from '../viewer/tab.mjs';
+
+const PRICE = 'Workload.Steady.Price';
+const folder = scratch();
+
+function record(name, percent) {
+  const path = join(folder, `${name}.nettrace`);
+  tracepipe(['collect', '-o', path, '--', 'dotnet', workload(), 'steady', String(percent)]);
+  return path;
+}
+
+const [first, second, slower] = [record('first', 0), record('second', 0), record('slower', 20)];
+
+test('two recordings of one program pass', () => {
+  assert.equal(tracepipeJson(['diff', first, second, '--fail-above', '5%']).failed, false);
+  assert.equal(tracepipeJson(['diff', second, first, '--fail-above', '5%']).failed, false);
+});
+
+test('a 20% regression in one method fails, and is named first', () => {
+  const { status, stdout, stderr } = tryTracepipe(['diff', first, slower, '--fail-above', '5%']);
+  assert.equal(status, 6, stdout);
+  assert.match(stdout.split('\n').find((line) => line.includes('Workload.')), /slower +Workload\.Steady\.Price/);
+  assert.match(stderr, /Steady\.Price went from .* above the limit of 5%/);
+
+  const [row] = tracepipeJson(['diff', first, slower]).rows;
+  assert.equal(row.function, PRICE);
+  assertNear(row.change, 0.2, 0.1);
+  tracepipe(['diff', first, slower, '--fail-above', '40']);
+});
+
+test('the same change the other way passes, as faster', () => {
+  const [row] = tracepipeJson(['diff', slower, first, '--fail-above', '5%']).rows;
+  assert.ok(row.function === PRICE && row.significant && row.change < 0);
+});
+
+test('unscaled weights are those of the reports', () => {
+  const { total, rows, scale } = tracepipeJson(['diff', first, slower, '--scale', 'none']);
+  assert.equal(scale, 1);
+  for (const [side, trace] of [['before', first], ['after', slower]]) {
+    const top = tracepipeJson(['report', trace, 'top']);
+    const price = (list) => list.find((row) => row.function === PRICE);
+    assertNear(total[side], top.sampled_ns, 1);
+    assertNear(price(rows)[side], price(top.rows).self * top.sampled_ns, top.sampled_ns * 1e-5);
+  }
+});
+
+test('the flame graph is red where it got slower, and blue the other way', async (t) => {
+  const browser = await launchBrowser();
+  t.after(() => browser.close());
+  for (const [name, before, after, sign] of [['red', first, slower, 1], ['blue', slower, first, -1]]) {
+    await t.test(name, async (t) => {
+      const path = join(folder, `${name}.html`);
+      const [row] = tracepipeJson(['diff', before, after, '-o', path]).rows;
+      const tab = await openTab(t, browser, path);
+      const cells = await tab.cells(PRICE);
+      assertShows(cells[0], row.before);
+      assertShows(cells[1], row.after);
+      assert.match(await tab.text('#hottest'), /Steady\.Price/);
+
+      await tab.page.keyboard.press('i');
+      assert.equal((await tab.hover(1, 0.01))[0], PRICE);
+      const [red, , blue] = await tab.page.locator('#flame').evaluate((canvas) => [...canvas.getContext('2d').getImageData(250, 23, 1, 1).data]);
+      assert.ok(sign * (red - blue) > 20, `red ${red}, blue ${blue}`);
+    });
+  }
+});
+
+test('other measures compare too, and a trace equals itself', () => {
+  const trace = corpus('filtrace-exceptions.nettrace');
+  const { total, rows } = tracepipeJson(['diff', trace, trace, '--measure', 'exceptions', '--fail-above', '0']);
+  assert.deepEqual([total.before, total.after], [2000, 2000]);
+  assert.ok(rows.length > 0 && rows.every((row) => !row.significant));
+});
+
+test('a gate never passes for want of samples, and bad arguments are refused', () => {
+  const empty = tryTracepipe(['diff', first, corpus('filtrace-jit.nettrace'), '--fail-above', '5%']);
+  assert.equal(empty.status, 2);
+  assert.match(empty.stderr, /filtrace-jit\.nettrace: the trace has no samples/);
+  for (const limit of ['five', '-5%', '5%%', 'nan', ''])
+    assert.equal(tryTracepipe(['diff', first, second, `--fail-above=${limit}`]).status, 3, limit);
+
+  const copy = join(folder, 'copy.nettrace');
+  copyFileSync(first, copy);
+  assert.notEqual(tryTracepipe(['diff', copy, second, '-o', copy]).status, 0);
+  assert.notEqual(tryTracepipe(['diff', second, copy, '-o', copy]).status, 0);
+  assert.ok(readFileSync(copy).equals(readFileSync(first)));
+});

@@ -1,0 +1,171 @@
+// Each export is read by the program that it is meant for, and must agree with the reports.
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { launchBrowser, openPage } from '../support/browser.mjs';
+import { assertNear, corpus, root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { MARKUP, recordStory } from '../viewer/story.mjs';
+
+const browser = await launchBrowser();
+after(() => browser.close());
+const story = recordStory();
+
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+const add = (map, key, weight) => map.set(key, (map.get(key) ?? 0) + weight);
+
+function convert(trace, format, ...options) {
+  const path = join(scratch(), format === 'speedscope' ? 'out.speedscope.json' : `out.${format}`);
+  tracepipe(['convert', trace, '--format', format, '-o', path, ...options]);
+  return path;
+}
+
+const pprof = (path, ...options) => runOk('go', ['tool', 'pprof', ...options, path]).stdout;
+
+// Each of these gives the self weight of every function name, in nanoseconds.
+const SELF_WEIGHTS = {
+  folded(path) {
+    const self = new Map();
+    for (const [, leaf, weight] of readFileSync(path, 'utf8').matchAll(/([^;\n]*) (\d+)$/gm)) add(self, leaf, Number(weight));
+    return self;
+  },
+  speedscope(path) {
+    const { profiles, shared } = JSON.parse(readFileSync(path, 'utf8'));
+    const self = new Map();
+    for (const { samples, weights } of profiles) samples.forEach((stack, i) => add(self, shared.frames[stack.at(-1)].name, weights[i]));
+    return self;
+  },
+  chromium(path) {
+    const self = new Map();
+    const open = [];
+    for (const event of JSON.parse(readFileSync(path, 'utf8')).traceEvents.filter(({ ph }) => ph === 'X')) {
+      while (open.length > 0 && (open.at(-1).tid !== event.tid || open.at(-1).ts + open.at(-1).dur <= event.ts)) open.pop();
+      const parent = open.at(-1);
+      if (parent) {
+        assert.ok(event.ts >= parent.ts && event.ts + event.dur <= parent.ts + parent.dur, 'spans nest');
+        add(self, parent.name, -1000 * event.dur);
+      }
+      add(self, event.name, 1000 * event.dur);
+      open.push(event);
+    }
+    return self;
+  },
+  pprof(path) {
+    const self = new Map();
+    const top = pprof(path, '-top', '-unit=ns', '-nodefraction=0');
+    for (const [, weight, name] of top.matchAll(/^ *(\d+)ns +\S+% +\S+% +\S+ +\S+% +(.*)$/gm)) add(self, name, Number(weight));
+    return self;
+  },
+};
+
+const CASES = [
+  [story, []],
+  [story, ['--state', 'running', '--from', '200ms', '--to', '900ms', '--exclude', 'Aside']],
+  [corpus('dotnetdiag-net5-webapp.nettrace'), ['--state', 'all']],
+];
+
+for (const [format, selfWeights] of Object.entries(SELF_WEIGHTS)) {
+  test(`${format} has the report's total and self times`, () => {
+    for (const [trace, filters] of CASES) {
+      const top = tracepipeJson(['report', trace, 'top', '--state', 'all', ...filters]);
+      const self = selfWeights(convert(trace, format, ...filters));
+      const tolerance = top.sampled_ns * 1e-4;
+      assertNear(sum([...self.values()]), top.sampled_ns, tolerance, 'the total');
+      for (const { function: name } of top.rows.slice(0, 5)) {
+        const share = sum(top.rows.filter((row) => row.function === name).map((row) => row.self));
+        assertNear(self.get(name), share * top.sampled_ns, tolerance, name);
+      }
+    }
+  });
+}
+
+/** The rows of speedscope's own table of functions, for its first profile. */
+async function speedscopeTable(path) {
+  const app = pathToFileURL(join(root, 'node_modules/speedscope/dist/release/index.html')).href;
+  const { page, errors } = await openPage(browser, app);
+  await page.locator('input[type=file]').setInputFiles(path);
+  await page.getByText('Sandwich').click();
+  await page.getByText('Workload.Story.Late').first().waitFor();
+  const rows = await page.locator('tr').evaluateAll((all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
+  await page.close();
+  assert.deepEqual(errors, []);
+  return rows;
+}
+
+for (const format of ['speedscope', 'chromium', 'folded']) {
+  test(`speedscope loads ${format}, and shows the report's share`, async () => {
+    const filters = ['--include', 'Story.Early', '--include', 'Story.Late'];
+    const top = tracepipeJson(['report', story, 'top', '--state', 'all', ...filters]);
+    const [total] = (await speedscopeTable(convert(story, format, ...filters))).find((cells) => cells[2]?.includes('Story.Late'));
+    const expected = top.rows.find((row) => row.function === 'Workload.Story.Late').total;
+    assertNear(Number(/\(([\d.]+)%\)/.exec(total)[1]), 100 * expected, 0.51);
+  });
+}
+
+test("DevTools' own trace engine nests the chromium export as the stacks were", async () => {
+  const { traceEvents } = JSON.parse(readFileSync(convert(story, 'chromium', '--include', 'Story.Aside'), 'utf8'));
+  const { page } = await openPage(browser, 'devtools://devtools/bundled/devtools_app.html');
+  const paths = await page.evaluate(async (events) => {
+    const { TraceModel, Handlers } = await import('./models/trace/trace.js');
+    const model = TraceModel.Model.createWithAllHandlers();
+    await model.parse(events);
+    const parsed = model.parsedTrace();
+    const pathsOf = (node) => (node.children.length ? node.children.flatMap(pathsOf) : ['']).map((rest) => `${node.entry.name};${rest}`);
+    return Handlers.Threads.threadsInTrace(parsed.data ?? parsed).flatMap((thread) => [...thread.tree.roots].flatMap(pathsOf));
+  }, traceEvents);
+  await page.close();
+  assert.ok(paths.length > 0);
+  for (const path of paths) assert.match(path, /^System\.Threading\.Thread\..*;Workload\.Story\.Aside;/);
+});
+
+test('the timeline keeps the order of things, and the gaps where a thread did not run', () => {
+  const { traceEvents } = JSON.parse(readFileSync(convert(story, 'chromium', '--state', 'running'), 'utf8'));
+  const spansOf = (name) => traceEvents.filter((event) => event.name === `Workload.Story.${name}`);
+  const earlyEnd = Math.max(...spansOf('Early').map(({ ts, dur }) => ts + dur));
+  assert.ok(spansOf('Aside')[0].ts > earlyEnd - 50_000);
+  assert.ok(spansOf('Late')[0].ts > earlyEnd + 650_000, 'two 200 ms turns and a 300 ms sleep lie between');
+});
+
+test('pprof has source lines, counts and labels', () => {
+  const path = convert(story, 'pprof', '--state', 'running');
+  const lines = tracepipeJson(['report', story, 'lines']);
+  const [hottest] = lines.rows;
+  const [, weight, place] = /^ *(\d+)ns .*% +(.*)$/m.exec(pprof(path, '-top', '-lines', '-unit=ns'));
+  assert.equal(place, `${hottest.function} ${hottest.file}:${hottest.line}`);
+  assertNear(Number(weight), hottest.self * lines.sampled_ns, lines.sampled_ns * 1e-4);
+  assert.match(pprof(path, '-top', '-sample_index=samples'), new RegExp(`of ${lines.samples} total`));
+  assert.match(pprof(path, '-tags'), /state: .*\n.*running/);
+});
+
+test('the other measures are exported with their types', () => {
+  const thrown = readFileSync(convert(story, 'folded', '--measure', 'exceptions'), 'utf8');
+  assert.match(thrown, /;Workload\.Story\.Refuse;System\.InvalidOperationException 30$/m);
+
+  const allocated = sum(tracepipeJson(['report', story, 'alloc']).rows.map((row) => row.bytes));
+  const alloc = pprof(convert(story, 'pprof', '--measure', 'alloc'), '-top', '-unit=B');
+  assert.match(alloc, /Type: alloc_space/);
+  assertNear(Number(/of (\d+)B total/.exec(alloc)[1]), allocated, 100);
+
+  const waits = SELF_WEIGHTS.speedscope(convert(story, 'speedscope', '--measure', 'contention'));
+  assertNear(sum([...waits.values()]), tracepipeJson(['report', story, 'contention']).wait_ns, 10);
+});
+
+test('a name with quotes, markup and a semicolon stays one frame', () => {
+  const { shared } = JSON.parse(readFileSync(convert(story, 'speedscope'), 'utf8'));
+  assert.ok(shared.frames.some((frame) => frame.name === `Made.${MARKUP}`));
+  assert.ok(readFileSync(convert(story, 'folded'), 'utf8').includes(`;Made.${MARKUP.replaceAll(';', ',')};`));
+});
+
+test('nothing to export is an error that says why, and leaves no file', () => {
+  const path = join(scratch(), 'none.json');
+  for (const [args, message] of [
+    [[corpus('filtrace-jit.nettrace')], /has no samples/],
+    [[story, '--include', 'no such function'], /no samples match/],
+  ]) {
+    const { status, stderr } = tryTracepipe(['convert', ...args, '--format', 'speedscope', '-o', path]);
+    assert.equal(status, 2);
+    assert.match(stderr, message);
+    assert.ok(!existsSync(path));
+  }
+});
