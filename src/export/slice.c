@@ -10,7 +10,7 @@ typedef enum {
     UNWANTED,
     WANTED,         /* if the filter keeps it */
     CONTEXT = 2,    /* a bit: kept at any time, on any thread */
-    PER_THREAD = 4, /* a bit: kept at any time, on the chosen threads */
+    PER_THREAD = 4, /* a bit: kept at any time, if its first field is a chosen thread */
 } role;
 
 /* A capture thread. */
@@ -101,8 +101,10 @@ static void on_event(void *self, const tp_event *event)
     capture->past_the_end = event->time_ns >= slice->filter.to_ns;
 
     unsigned roles = slice->roles.items[event->schema->index];
+    tp_cursor payload = tp_event_payload(event);
+    uint64_t thread = roles & PER_THREAD ? tp_cursor_u64(&payload) : event->thread;
     bool on_thread =
-        tp_filter_keeps_thread(&slice->filter, event->thread) || is_sample_loss(event->schema);
+        tp_filter_keeps_thread(&slice->filter, thread) || is_sample_loss(event->schema);
     bool matches =
         (roles & WANTED) && on_thread && tp_filter_keeps_time(&slice->filter, event->time_ns);
     slice->matched += matches;

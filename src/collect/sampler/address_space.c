@@ -1,55 +1,31 @@
 #include "collect/sampler/address_space.h"
 
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 #include <strings.h>
-
-/* From the C++ runtime. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 #define KERNEL_START (UINT64_C(1) << 63)
 /* The runtime's module ids are addresses, so they never have this bit. */
 #define OWN_MODULE_BIT (UINT64_C(1) << 62)
 
-enum {
-    /* The demangler recurses on the stack, once for each level of nesting. */
-    MAX_MANGLED_BYTES = 2048
-};
-
-/* Where the parameters of a demangled name begin: at the match of its last parenthesis. */
-static size_t parameters_at(const char *name)
-{
-    const char *last = strrchr(name, ')');
-    int depth = 0;
-    for (size_t i = last ? (size_t)(last - name) : 0; i > 0; i--) {
-        depth += (name[i] == ')') - (name[i] == '(');
-        if (depth == 0)
-            return i;
-    }
-    return strlen(name);
-}
-
 static void write_function(tp_address_space *space, const tp_named_function *named)
 {
-    const char *mangled = named->function->name;
-    bool is_cpp = tp_text_starts_with(mangled, "_Z") && strlen(mangled) <= MAX_MANGLED_BYTES;
-    char *demangled = is_cpp ? __cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
-    char *parameters = NULL;
-    if (demangled) {
-        size_t split = parameters_at(demangled);
-        parameters = tp_strdup(demangled + split);
-        demangled[split] = '\0';
-    }
-    tp_own_rundown_method(space->stream, &(tp_own_method){
-                                             .id = named->start,
-                                             .module_id = named->module_id,
-                                             .start = named->start,
-                                             .size = named->function->size,
-                                             .name = demangled ? demangled : mangled,
-                                             .signature = parameters,
-                                         });
+    size_t split;
+    char *name = tp_demangle(named->function->name, &split);
+    char *parameters = tp_strdup(name + split);
+    name[split] = '\0';
+    tp_own_method method = {
+        .id = named->start,
+        .module_id = named->module_id,
+        .start = named->start,
+        .size = named->function->size,
+        .name = name,
+        .signature = parameters,
+    };
+    tp_own_rundown_method(space->stream, &method);
     free(parameters);
-    free(demangled);
+    free(name);
 }
 
 /* A function is named when it is first sampled, in case the recording is cut short. TraceEvent

@@ -20,6 +20,9 @@ enum {
     MAX_TEXT_BYTES = 8000,
 };
 
+/* On a real thread, `dotnet-trace report` would take each of our events for a sample. */
+#define NO_THREAD UINT32_MAX
+
 typedef enum {
     SAMPLE,
     METHOD,
@@ -184,7 +187,7 @@ void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns, uint32_t max_
     tp_buffer_u64(&stream->payload, (uint64_t)period_ns);
     tp_buffer_u32(&stream->payload, max_frames);
     put_text(stream, "os");
-    deliver(stream, SAMPLER_INFO, stream->pid, NULL);
+    deliver(stream, SAMPLER_INFO, NO_THREAD, NULL);
 }
 
 void tp_own_sample(tp_own_stream *stream, uint32_t thread, const uint64_t *frames, uint32_t depth)
@@ -197,21 +200,21 @@ void tp_own_sample(tp_own_stream *stream, uint32_t thread, const uint64_t *frame
 void tp_own_samples_lost(tp_own_stream *stream, uint64_t count)
 {
     tp_buffer_u64(&stream->payload, count);
-    deliver(stream, SAMPLES_LOST, stream->pid, NULL);
+    deliver(stream, SAMPLES_LOST, NO_THREAD, NULL);
 }
 
 void tp_own_thread_name(tp_own_stream *stream, uint32_t thread, const char *name)
 {
     tp_buffer_u64(&stream->payload, thread);
     put_text(stream, name);
-    deliver(stream, THREAD_NAME, thread, NULL);
+    deliver(stream, THREAD_NAME, NO_THREAD, NULL);
 }
 
 void tp_own_thread_cpu_time(tp_own_stream *stream, uint32_t thread, uint64_t cpu_ns)
 {
     tp_buffer_u64(&stream->payload, thread);
     tp_buffer_u64(&stream->payload, cpu_ns);
-    deliver(stream, THREAD_CPU_TIME, thread, NULL);
+    deliver(stream, THREAD_CPU_TIME, NO_THREAD, NULL);
 }
 
 void tp_own_mapping(tp_own_stream *stream, const tp_own_module *module)
@@ -223,7 +226,7 @@ void tp_own_mapping(tp_own_stream *stream, const tp_own_module *module)
     tp_buffer_u32(&stream->payload, module->kind);
     put_text(stream, module->path);
     put_text(stream, module->build_id);
-    deliver(stream, NATIVE_MODULE, stream->pid, NULL);
+    deliver(stream, NATIVE_MODULE, NO_THREAD, NULL);
 }
 
 void tp_own_rundown_module(tp_own_stream *stream, uint64_t module_id, const char *path)

@@ -7,6 +7,8 @@
 enum {
     /* A record may reach its ring a little after one with a later time has reached another. */
     SETTLE_NS = 10 * TP_NS_PER_MS,
+    /* A runtime sends its events every 100 ms, so at most these last ones die with it. */
+    UNSENT_NS = 300 * TP_NS_PER_MS,
     MAX_ATTACH_PASSES = 8,
 };
 
@@ -372,9 +374,10 @@ static void watch_end(void *self, const tp_trace *trace)
 {
     const watcher *watch = self;
     tp_managed_names *names = watched_names(watch);
-    if (names && !trace->complete)
-        tp_managed_names_doubt(names,
-                               watch->has_rundown ? INT64_MIN : watch->origin_ns + trace->end_ns);
+    if (!names || trace->complete)
+        return;
+    int64_t sent_ns = TP_MAX(watch->origin_ns + trace->end_ns, tp_monotonic_ns() - UNSENT_NS);
+    tp_managed_names_doubt(names, watch->has_rundown ? INT64_MIN : sent_ns);
 }
 
 tp_sink tp_sampler_watch_runtime(tp_sampler *sampler, uint32_t pid)

@@ -84,7 +84,7 @@ static class Program
         sink += totals.Count + Digits.Matches(json).Count;
         try
         {
-            sink += int.Parse(json);
+            sink += int.Parse(json[..8]);
         }
         catch (FormatException)
         {

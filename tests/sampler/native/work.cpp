@@ -25,23 +25,31 @@ template <typename Work> static void repeat(double seconds, Work work)
 
 namespace shop
 {
-template <int Kind> __attribute__((noinline)) void spin(unsigned long steps)
-{
-    // Calling out makes this no leaf, so that it keeps a frame and its caller is seen.
-    unsigned long value = getpid();
-    while (steps-- > 0)
-        value = (value ^ value >> 7) * 6364136223846793005UL + Kind;
-    sink = value;
-}
+template <int Kind> struct Loop {
+    __attribute__((noinline)) static void spin(unsigned long steps)
+    {
+        // Calling out makes this no leaf, so that it keeps a frame and its caller is seen.
+        unsigned long value = getpid();
+        while (steps-- > 0)
+            value = (value ^ value >> 7) * 6364136223846793005UL + Kind;
+        sink = value;
+    }
+};
 
 __attribute__((noinline)) void split(double seconds)
 {
     repeat(seconds, [] {
-        spin<3>(300000);
-        spin<1>(100000);
+        Loop<3>::spin(300000);
+        Loop<1>::spin(100000);
     });
 }
 } // namespace shop
+
+__attribute__((noinline)) static void descend(int depth, double seconds)
+{
+    depth > 0 ? descend(depth - 1, seconds) : shop::split(seconds);
+    sink = depth;
+}
 
 static void start_threads(double seconds)
 {
@@ -50,7 +58,7 @@ static void start_threads(double seconds)
     for (;;)
         std::thread([=] {
             pthread_setname_np(pthread_self(), "newcomer");
-            shop::split(seconds);
+            descend(100, seconds);
         }).join();
 }
 
@@ -89,7 +97,7 @@ int main(int, char **argv)
         use_the_system(seconds);
     } else if (mode == "fork") {
         if (fork() == 0)
-            repeat(seconds, [] { shop::spin<2>(300000); });
+            repeat(seconds, [] { shop::Loop<2>::spin(300000); });
         else if (wait(nullptr) > 0)
             execl(argv[0], argv[0], "split", argv[2], nullptr);
     }

@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { judgeCount } from '../support/judge.mjs';
+import { assertNear, binary, project, runOk, scratch, start, stock, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { newTrace, record, top } from './profile.mjs';
+
+const built = project('tests/sampler/native');
+const work = join(built, 'work');
+const [HEAVY, LIGHT] = ['shop::Loop<3>::spin', 'shop::Loop<1>::spin'];
+
+test('the example names its slow step, here and in dotnet-trace', () => {
+  const file = record(['--', join(project('examples/native'), 'native'), '0.4']);
+  const report = top(file);
+  assert.deepEqual([report.clock, report.rows[0].function, report.lost_samples], ['cpu', 'find_entry', 0]);
+  assertNear(report.samples, 400, 60, 'samples in 0.4 s of CPU time');
+  assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN', '-n', '2']).stdout, /native!\.find_entry/);
+});
+
+test('C++ functions of known cost, at a chosen rate', () => {
+  const report = top(record(['--sample-rate', '4000', '--', work, 'split', '0.6']));
+  assertNear(report.samples, 2400, 300, 'samples');
+  assertNear(report.split(HEAVY, LIGHT), 0.75, 0.03, 'the heavy share');
+  assert.ok(report.row('shop::split').total > 0.95 && report.row('main').total > 0.95);
+});
+
+test('a stripped program is named from its debug file, and only from its own', () => {
+  const folder = scratch();
+  const program = join(folder, 'stripped');
+  const debugFile = join(folder, 'work.debug');
+  copyFileSync(join(built, 'stripped'), program);
+  copyFileSync(join(built, 'work.debug'), debugFile);
+  const named = record(['--', program, 'split', '0.1']);
+  copyFileSync(join(built, 'first.so'), debugFile);
+  const unnamed = record(['--', program, 'split', '0.1']);
+  rmSync(folder, { recursive: true }); // the traces carry their names
+  assert.equal(top(named).rows[0].function, HEAVY);
+  assert.equal(top(unnamed).rows[0].function, '[stripped]');
+});
+
+test('libraries that take turns at one address keep their own names', () => {
+  const report = top(record(['--', work, 'plugins', '0.2', join(built, 'first.so'), join(built, 'other.so')]));
+  for (const name of ['first_plugin', 'other_plugin']) assertNear(report.row(name).self, 0.5, 0.06, name);
+});
+
+test('the vDSO is named, and the kernel where it may be seen', () => {
+  const report = top(record(['--', work, 'system', '0.2']));
+  const share = (module) => report.rows.filter((row) => row.module === module && !row.function.startsWith('['))
+    .reduce((sum, row) => sum + row.self, 0);
+  assert.ok(share('[vdso]') > 0.1);
+  if (process.getuid() === 0) assertNear(share('[kernel]'), 0.5, 0.1, "the kernel's share");
+});
+
+test('a forked child gets its own trace, and exec replaces the code', () => {
+  const file = record(['--', work, 'fork', '0.2']);
+  const children = readdirSync(dirname(file)).filter((name) => name.match(/^(\d+)\.\d+\.nettrace$/)?.[1] === basename(file, '.nettrace'));
+  assert.equal(children.length, 1);
+  assert.ok(top(join(dirname(file), children[0])).row('shop::Loop<2>::spin').self > 0.9);
+  assert.deepEqual([top(file).rows[0].function, top(file).row('shop::Loop<2>::spin').self], [HEAVY, 0]);
+});
+
+test('an unprivileged user attaches, and sees threads that start later', async (t) => {
+  const folder = scratch();
+  chmodSync(folder, 0o777);
+  const [tool, program, file] = ['tracepipe', 'work', 'out.nettrace'].map((name) => join(folder, name));
+  copyFileSync(binary, tool);
+  copyFileSync(work, program);
+  const nobody = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  const target = start(program, ['threads', '0.03'], nobody);
+  t.after(() => target.kill());
+  await target.waitFor(/ready/);
+  runOk(tool, ['collect', '-p', String(target.pid), '--duration', '1500ms', '-o', file], nobody);
+  assertNear(top(file).split(HEAVY, LIGHT), 0.75, 0.1, 'the heavy share');
+  const threads = tracepipeJson(['report', file, 'threads']).rows;
+  assert.ok(threads.filter((row) => row.name === 'newcomer').length >= 3);
+});
+
+test('samples dropped while the tool was stopped are counted, and killing it leaves a named trace', async (t) => {
+  const file = newTrace();
+  const target = start(work, ['threads', '60']);
+  t.after(() => target.kill());
+  await target.waitFor(/ready/);
+  const tool = start(binary, ['collect', '-p', String(target.pid), '--sample-rate', '2000', '-o', file]);
+  t.after(() => tool.kill());
+  const report = () => JSON.parse(tryTracepipe(['report', file, 'top', '--json']).stdout || '{}');
+  await until(() => report().samples > 50, 'samples');
+
+  tool.kill('SIGSTOP');
+  // On one CPU, a third of a second of these deep stacks fills a ring.
+  runOk('taskset', ['-a', '-p', '-c', '0', String(target.pid)]);
+  const userTicks = () => Number(readFileSync(`/proc/${target.pid}/stat`, 'utf8').split(' ')[13]);
+  const before = userTicks();
+  await until(() => userTicks() >= before + 60, 'a full ring');
+  tool.kill('SIGCONT');
+  await until(() => report().lost_samples > 0, 'the loss', 20_000);
+
+  tool.kill();
+  await tool.exited;
+  assert.deepEqual([report().complete, report().rows[0].function], [false, HEAVY]);
+  assert.equal(judgeCount(file).error, null);
+});

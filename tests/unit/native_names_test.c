@@ -1,0 +1,71 @@
+#include "unit.h"
+
+#include "collect/sampler/address_space.h"
+
+#include <unistd.h>
+
+typedef struct {
+    tp_native_symbols symbols;
+    uint64_t address;
+    const tp_native_function *found;
+} search;
+
+static void search_mapping(void *self, const tp_mapping *mapping)
+{
+    search *wanted = self;
+    if (wanted->address < mapping->start || wanted->address >= mapping->end)
+        return;
+    const tp_native_image *image =
+        tp_native_image_of(&wanted->symbols, (uint32_t)getpid(), mapping);
+    wanted->found = tp_native_function_at(image, wanted->address - mapping->start + image->origin);
+}
+
+static void finds_a_function_of_this_program(void **state)
+{
+    (void)state;
+    search wanted = {.address = (uintptr_t)search_mapping + 1};
+    tp_procfs_mappings((uint32_t)getpid(), search_mapping, &wanted);
+    assert_string_equal(wanted.found ? wanted.found->name : "", "search_mapping");
+    tp_native_symbols_free(&wanted.symbols);
+}
+
+/* Against a table with the file offset of each page. */
+static void later_mappings_replace_parts_of_earlier_ones(void **state)
+{
+    (void)state;
+    enum {
+        PAGES = 40
+    };
+    uint64_t seed = 1;
+    uint64_t offsets[PAGES] = {0};
+    tp_native_symbols symbols = {0};
+    tp_address_space space = {.symbols = &symbols};
+    for (uint64_t round = 1; round <= 500; round++) {
+        tp_mapping mapping = {.start = random_below(&seed, PAGES), .path = "/lib"};
+        mapping.end = mapping.start + random_below(&seed, TP_MIN(8U, PAGES - mapping.start) + 1);
+        mapping.file_offset = round * PAGES;
+        tp_address_space_map(&space, &mapping);
+        for (uint64_t page = mapping.start; page < mapping.end; page++)
+            offsets[page] = mapping.file_offset + page - mapping.start;
+
+        uint64_t actual[PAGES] = {0};
+        uint64_t page = 0;
+        TP_EACH (region, space.regions) {
+            assert_true(region->mapping.start >= page);
+            for (page = region->mapping.start; page < region->mapping.end; page++)
+                actual[page] = region->mapping.file_offset + page - region->mapping.start;
+        }
+        assert_memory_equal(actual, offsets, sizeof offsets);
+    }
+    tp_address_space_free(&space);
+    tp_native_symbols_free(&symbols);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(finds_a_function_of_this_program),
+        cmocka_unit_test(later_mappings_replace_parts_of_earlier_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
