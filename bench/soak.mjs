@@ -10,7 +10,8 @@ import { printTable } from './support/measure.mjs';
 const EVENTS = Number(process.env.SOAK_EVENTS ?? 5e6);
 const CYCLES = Number(process.env.SOAK_CYCLES ?? 60);
 const TIMEOUT_MS = 2 * 60 * 60 * 1000;
-const ALLOWED_GROWTH_MIB = 16;
+// Merging sessions may hold 32 MiB of events back, for the first time at any point.
+const ALLOWED_GROWTH_MIB = 48;
 const assembly = join(project('tests/record/workload'), 'Workload.dll');
 
 /** @param {number} pid */

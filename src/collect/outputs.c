@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_stream(const char *path)
+bool tp_outputs_is_stream(const char *path)
 {
     struct stat status;
     return strcmp(path, "-") == 0 ||
@@ -22,7 +22,7 @@ bool tp_outputs_check_path(const char *path, tp_error *error)
 {
     if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         return tp_fail(error, TP_EXIT_USAGE, "a trace is binary. Redirect it, or name a file.");
-    if (is_stream(path))
+    if (tp_outputs_is_stream(path))
         return true;
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
     if (fd >= 0)
@@ -50,7 +50,7 @@ static char *choose_path(tp_outputs *outputs, uint64_t pid)
     bool is_reused = tp_outputs_find(outputs, pid) != NULL;
     if (pid == outputs->first_pid && !is_reused)
         return tp_strdup(outputs->path);
-    if (is_stream(outputs->path))
+    if (tp_outputs_is_stream(outputs->path))
         return NULL;
     char *ending = is_reused ? tp_format(".%" PRIu64 "-%zu.nettrace", pid, outputs->all.count)
                              : tp_format(".%" PRIu64 ".nettrace", pid);

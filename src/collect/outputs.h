@@ -26,6 +26,8 @@ typedef struct tp_outputs {
     tp_error failure; /* the first; its code is 0 while there is none */
 } tp_outputs;
 
+/* Whether `path` is standard output, a pipe or a device. */
+bool tp_outputs_is_stream(const char *path);
 /* Whether `path` could be written. It leaves any file there as it is. */
 bool tp_outputs_check_path(const char *path, tp_error *error);
 

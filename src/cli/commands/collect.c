@@ -76,7 +76,7 @@ static const tp_variant *read_format(const tp_args *args)
     const char *name = tp_args_text(args, "format", "nettrace");
     if (strcasecmp(name, "nettrace") == 0)
         return NULL;
-    if (strcmp(tp_args_text(args, "output", ""), "-") == 0)
+    if (tp_outputs_is_stream(tp_args_text(args, "output", "")))
         tp_usage_error(args, "--format needs the trace in a file. Name one with -o.");
     return tp_variant_choose(args, tp_formats(), "format", name);
 }
@@ -184,7 +184,7 @@ static int record(const tp_args *args, tp_recording *recording)
     describe_files(outputs, options.browser);
     if (ok && format && !convert_files(args, format, outputs, &error))
         exit_code = tp_error_report(&error);
-    if (ok && !format && outputs->all.count && strcmp(path, "-") != 0)
+    if (ok && !format && outputs->all.count && !tp_outputs_is_stream(path))
         tp_log_note("Next: tracepipe report %s", outputs->all.items[0]->path);
     tp_outputs_free(outputs);
     free(path);
