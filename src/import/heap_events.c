@@ -21,6 +21,7 @@ enum {
     STATIC_THREAD_LOCAL = 0x1,
 
     INSTANCE_ID_BYTES = 2,
+    RECENT_TYPES = 251,
 
     RUNDOWN_COMPLETE = 146,
     RUNDOWN_BEGIN = 148,
@@ -51,8 +52,9 @@ struct tp_heap_events {
     tp_heap_references references;
     TP_VEC(runtime_type) types;
     TP_VEC(static_field) statics;
-    tp_map type_indexes; /* plus 1 */
-    tp_map module_paths; /* an id in the graph's strings, plus 1 */
+    tp_map type_indexes;                 /* plus 1 */
+    uint32_t recent_types[RECENT_TYPES]; /* likewise: a cache, since every object needs one */
+    tp_map module_paths;                 /* an id in the graph's strings, plus 1 */
     tp_buffer scratch;
 
     sequence nodes;
@@ -105,12 +107,16 @@ static const char *read_text(tp_heap_events *events, tp_cursor *in)
 
 static uint32_t type_index(tp_heap_events *events, uint64_t id)
 {
+    uint32_t *recent = &events->recent_types[id % RECENT_TYPES];
+    if (*recent != 0 && events->types.items[*recent - 1].id == id)
+        return *recent - 1;
     uint64_t *index = tp_map_at(&events->type_indexes, id);
     if (*index == 0) {
         TP_PUSH(events->types, (runtime_type){.id = id});
         *index = events->types.count;
     }
-    return (uint32_t)(*index - 1);
+    *recent = (uint32_t)*index;
+    return *recent - 1;
 }
 
 /* List`1[System.Int32[]] becomes List<System.Int32[]>, as the stock tools have it. */

@@ -6,7 +6,8 @@
 enum {
     WORD_BITS = 64,
     SLOTS_PER_PAGE = 2 * WORD_BITS,
-    BATCH = 64, /* lookups whose cache misses overlap */
+    PAGES_PER_REGION = 16, /* so that the hash table is small enough to stay in the cache */
+    BATCH = 64,            /* lookups whose cache misses overlap */
 };
 
 static const uint32_t no_node = UINT32_MAX;
@@ -19,10 +20,11 @@ typedef struct run {
 
 typedef struct linker {
     tp_heap_graph *graph;
-    int slot_shift;      /* objects are aligned to a pointer's size */
-    tp_map latest_run;   /* by page */
-    TP_VEC(run) runs;    /* from 1 */
-    tp_map placeholders; /* by parent and type */
+    int slot_shift; /* objects are aligned to a pointer's size */
+    tp_map regions; /* to their first page in `latest_runs`; 0 stands for any empty one */
+    TP_VEC(uint32_t) latest_runs; /* by page */
+    TP_VEC(run) runs;             /* from 1 */
+    tp_map placeholders;          /* by parent and type */
     TP_VEC(tp_heap_edge) added;
 } linker;
 
@@ -33,16 +35,34 @@ void tp_heap_references_free(tp_heap_references *references)
     TP_VEC_FREE(references->dependents);
 }
 
+static uint32_t *add_page(linker *l, uint64_t page)
+{
+    uint64_t *first = tp_map_at(&l->regions, page / PAGES_PER_REGION);
+    if (*first == 0) {
+        *first = l->latest_runs.count;
+        TP_EXTEND(l->latest_runs, *first + PAGES_PER_REGION);
+    }
+    return &l->latest_runs.items[*first + page % PAGES_PER_REGION];
+}
+
+static uint32_t latest_run_of(const linker *l, uint64_t slot)
+{
+    uint64_t page = slot / SLOTS_PER_PAGE;
+    return l->latest_runs
+        .items[tp_map_get(&l->regions, page / PAGES_PER_REGION) + page % PAGES_PER_REGION];
+}
+
 static void index_addresses(linker *l)
 {
     TP_EXTEND(l->runs, 1);
+    TP_EXTEND(l->latest_runs, PAGES_PER_REGION);
     uint64_t previous = UINT64_MAX;
     for (uint32_t node = 0; node < l->graph->addresses.count; node++) {
         uint64_t slot = l->graph->addresses.items[node] >> l->slot_shift;
         if (slot <= previous || slot / SLOTS_PER_PAGE != previous / SLOTS_PER_PAGE) {
-            uint64_t *latest = tp_map_at(&l->latest_run, slot / SLOTS_PER_PAGE);
-            TP_PUSH(l->runs, (run){.first = node, .earlier = (uint32_t)*latest});
-            *latest = l->runs.count - 1;
+            uint32_t *latest = add_page(l, slot / SLOTS_PER_PAGE);
+            TP_PUSH(l->runs, (run){.first = node, .earlier = *latest});
+            *latest = (uint32_t)l->runs.count - 1;
         }
         uint64_t *starts = l->runs.items[l->runs.count - 1].starts;
         starts[slot % SLOTS_PER_PAGE / WORD_BITS] |= UINT64_C(1) << slot % WORD_BITS;
@@ -69,7 +89,7 @@ static uint32_t find_in_page(const linker *l, uint64_t latest_run, uint64_t slot
 static uint32_t find_node(const linker *l, uint64_t address)
 {
     uint64_t slot = address >> l->slot_shift;
-    return find_in_page(l, tp_map_get(&l->latest_run, slot / SLOTS_PER_PAGE), slot);
+    return find_in_page(l, latest_run_of(l, slot), slot);
 }
 
 /* Replaces each address with its node. */
@@ -78,7 +98,7 @@ static void resolve_batch(const linker *l, uint64_t *targets, size_t count)
     uint64_t runs[BATCH];
     for (size_t i = 0; i < count; i++) {
         targets[i] >>= l->slot_shift;
-        runs[i] = tp_map_get(&l->latest_run, targets[i] / SLOTS_PER_PAGE);
+        runs[i] = latest_run_of(l, targets[i]);
         __builtin_prefetch(&l->runs.items[runs[i]]);
     }
     for (size_t i = 0; i < count; i++)
@@ -163,7 +183,8 @@ void tp_heap_link(tp_heap_graph *graph, tp_heap_references *references)
     tp_heap_graph_insert_edges(graph, l.added.items, l.added.count);
     TP_EXTEND(graph->addresses, graph->nodes.count);
 
-    tp_map_free(&l.latest_run);
+    tp_map_free(&l.regions);
+    TP_VEC_FREE(l.latest_runs);
     tp_map_free(&l.placeholders);
     TP_VEC_FREE(l.runs);
     TP_VEC_FREE(l.added);
