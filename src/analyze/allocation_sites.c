@@ -34,6 +34,7 @@ static int compare_sites(const void *left, const void *right)
 tp_allocation_sites tp_allocation_sites_of(const tp_profile *profile, tp_allocation_grouping by)
 {
     tp_allocation_sites sites = {0};
+    TP_RESERVE(sites, 1);
     tp_map positions = {0}; /* plus 1 */
     TP_EACH (sample, profile->samples) {
         uint32_t stack = by == TP_ALLOCATIONS_BY_LINE ? innermost_with_line(profile, sample->stack)

@@ -16,12 +16,17 @@ static bool is_empty(const tp_heap_total *total)
     return total->count == 0 && total->bytes == 0;
 }
 
+static tp_heap_totals empty_totals(size_t count)
+{
+    return (tp_heap_totals){tp_alloc(count, sizeof(tp_heap_total)), count, count};
+}
+
 static void total_by_path(tp_heap_summary *summary, const tp_heap_graph *graph,
                           tp_heap_paths *paths)
 {
     tp_dominator_tree tree = tp_dominator_tree_of(graph);
     uint32_t *path_of = tp_heap_paths_assign(paths, graph);
-    TP_EXTEND(summary->by_path, paths->steps.count);
+    summary->by_path = empty_totals(paths->steps.count);
 
     /* For each type, where the subtree of its latest outermost instance ends. */
     uint32_t *covered_until = tp_alloc(paths->names.entries.count, sizeof *covered_until);
@@ -66,7 +71,7 @@ tp_heap_summary tp_heap_summary_of(const tp_heap_graph *graph, tp_heap_paths *pa
     tp_heap_summary summary = {.objects = (int64_t)graph->nodes.count,
                                .bytes = (int64_t)graph->bytes};
     total_by_path(&summary, graph, paths);
-    TP_EXTEND(summary.by_type, paths->names.entries.count);
+    summary.by_type = empty_totals(paths->names.entries.count);
     TP_EACH (total, summary.by_path) {
         if (is_empty(total))
             continue;

@@ -2,11 +2,28 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/heap_live.h"
 #include "import/heap_file.h"
+
+static tp_heap_graph *take_now(const tp_args *args, tp_error *error)
+{
+    tp_target *target = tp_heap_open_target(args, error);
+    if (!target)
+        return NULL;
+    tp_heap_graph *graph = tp_heap_take(target, &(tp_heap_request){0}, error);
+    (void)tp_target_close(target);
+    return graph;
+}
+
+static const char *name_of(const char *path)
+{
+    return path ? path : "the target's heap";
+}
 
 tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error)
 {
-    tp_heap_graph *graph = tp_heap_file_load(path, error);
+    tp_heap_graph *graph = path ? tp_heap_file_load(path, error) : take_now(args, error);
+    path = name_of(path);
     if (!graph || !graph->defect)
         return graph;
     if (!tp_args_switch(args, "strict", false)) {
@@ -52,6 +69,7 @@ void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path)
     /* String literals and type objects need no root, so every heap has a little of this. */
     const double usual_unrooted_share = 0.05;
     const tp_heap_summary *summary = &snapshot->summary;
+    path = name_of(path);
     double unrooted = tp_share((double)summary->unrooted_bytes, (double)summary->bytes);
     double unnamed = tp_share((double)summary->unnamed_bytes, (double)summary->bytes);
     if (snapshot->defect || snapshot->sampling > 1 || unrooted > usual_unrooted_share ||

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "cli/table.h"
 
+/* Wherever `path` is NULL, a snapshot of the verb's TARGET stands in for the file. */
+
 /* A partial graph gets a warning, or is an error under --strict. Returns NULL on failure. */
 tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error);
 

@@ -109,6 +109,10 @@ test('the server collector, recorded by the stock tools too', async (t) => {
     }
   });
 
+  await t.test('heap report takes a process too', () => {
+    assert.equal(sizesOf(tracepipeJson(['heap', 'report', '-p', `${job.pid}`, '-t', 'heapstat']), 'Known.Link')[0], 50_000);
+  });
+
   await t.test('a cut trace is partial', () => {
     const cut = join(folder, 'cut.nettrace');
     writeFileSync(cut, readFileSync(trace).subarray(0, 1_000_000));

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/heap.h"
 #include "cli/input.h"
+#include "cli/target_options.h"
 
 enum {
     TEXT_ROWS = 25
@@ -9,6 +10,10 @@ enum {
 
 static const tp_option OPTIONS[] = {
     {"sort", NULL, TP_OPTION_CHOICE, "retained|bytes|count", "what to order by [retained]"},
+    {"process-id", "-p", TP_OPTION_COUNT, "PID",
+     "take a snapshot of this process, in place of FILE"},
+    {"diagnostic-port", "--dport", TP_OPTION_PATH, "PATH[,connect]",
+     "or of the runtime on this socket"},
     {"report-type", "-t", TP_OPTION_CHOICE, "heapstat", "accepted, as by dotnet-gcdump"},
     {0},
 };
@@ -62,13 +67,17 @@ static void print_text(const tp_snapshot *snapshot, const tp_table *table, const
     putchar('\n');
     tp_table_print(table);
     tp_snapshot_print_caveats(snapshot, path);
-    putchar('\n');
-    tp_print_line("To see what holds a type: tracepipe heap why %s TYPE", path);
+    if (path) {
+        putchar('\n');
+        tp_print_line("To see what holds a type: tracepipe heap why %s TYPE", path);
+    }
 }
 
 static int run(const tp_args *args)
 {
     const char *path = tp_args_operand(args, 0);
+    if ((path != NULL) == tp_args_have_target(args))
+        tp_usage_error(args, "name either a FILE or a process, with -p PID.");
     tp_heap_paths paths = {0};
     tp_snapshot snapshot;
     tp_error error;
@@ -90,14 +99,13 @@ static int run(const tp_args *args)
 
 const tp_command tp_command_heap_report = {
     .name = "heap report",
-    .usage = "FILE [OPTIONS]",
+    .usage = "FILE|-p PID [OPTIONS]",
     .summary = "show which types retain the memory",
     .details = "FILE is a .gcdump from any tool, or a trace that holds a heap snapshot.",
     .examples = {"tracepipe heap report app.gcdump",
                  "tracepipe heap report app.gcdump --sort count -n 10"},
     .topic = TP_TOPIC_MEMORY,
     .rank = 20,
-    .min_operands = 1,
     .max_operands = 1,
     .options = {OPTIONS, tp_table_options, tp_input_options},
     .run = run,
