@@ -2,6 +2,7 @@
 
 #include "analyze/gc.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/target_options.h"
 #include "collect/heap_plan.h"
@@ -95,11 +96,28 @@ static bool let_run(tp_target *target, int64_t delay_ns, tp_error *error)
     return true;
 }
 
+static void warn_of_unnamed_types(const tp_heap_graph *graph)
+{
+    size_t unnamed = 0;
+    TP_EACH (type, graph->types)
+        unnamed += tp_text_starts_with(type->name, TP_HEAP_UNNAMED_PREFIX);
+    if (unnamed > 0)
+        tp_log_warning("the runtime did not name %s type%s. It names each only once while another "
+                       "session has the Type keyword on; stop that session and try again.",
+                       tp_show_count(unnamed).text, tp_plural(unnamed));
+}
+
 static tp_heap_graph *take_snapshot(collection *c, tp_target *target, tp_error *error)
 {
     tp_live live = {.self = c, .join = join, .tick = tick};
-    if (!tp_live_run(target, &live, error))
+    if (!tp_live_run(target, &live, error)) {
+        if (c->timed_out)
+            tp_error_set(error, TP_EXIT_UNREACHED,
+                         "%s did not answer within %s. If it is running and its heap is large, "
+                         "allow it longer with --timeout.",
+                         target->title, tp_show_duration((double)c->timeout_ns).text);
         return NULL;
+    }
     if (c->verbose)
         tp_log_note("Received %s of events in %s", tp_show_bytes((double)live.status.bytes).text,
                     tp_show_duration((double)(tp_now_ns() - c->joined_ns)).text);
@@ -109,7 +127,9 @@ static tp_heap_graph *take_snapshot(collection *c, tp_target *target, tp_error *
     tp_heap_graph *graph = tp_heap_events_graph(c->events);
     if (graph && c->timed_out && graph->defect)
         tp_log_note("Time ran out. Allow longer with --timeout.");
-    if (!graph)
+    if (graph)
+        warn_of_unnamed_types(graph);
+    else
         tp_error_set(error, TP_EXIT_FAILED, "%s sent no snapshot. %s", target->title,
                      c->timed_out ? "Allow it longer with --timeout."
                                   : "It must be a .NET program, and keep running meanwhile.");

@@ -44,6 +44,12 @@ static tp_heap_graph *load_trace(const char *path, tp_error *error)
                          "%s: this trace holds no heap snapshot. Take one with `tracepipe heap "
                          "collect`.",
                          path);
+    } else if (strstr(error->message, "heap report")) {
+        /* The trace reader has met a .gcdump, and its advice would lead back here. */
+        tp_error_set(error, TP_EXIT_FAILED,
+                     "%s: a .gcdump cannot be read compressed or from a pipe. Save it as a plain "
+                     "file first.",
+                     path);
     }
     tp_reader_free(reader);
     tp_heap_events_free(events);

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { stockReport } from './support.mjs';
 
@@ -35,8 +36,11 @@ test('types that the runtime did not name are declared', () => {
 test('unusable input gets the file, the cause and a remedy', () => {
   const cut = join(folder, 'cut.gcdump');
   writeFileSync(cut, readFileSync(corpus('heapview-monovm.gcdump')).subarray(0, 200_000));
+  const zipped = join(folder, 'zipped.gcdump.gz');
+  writeFileSync(zipped, gzipSync(readFileSync(corpus('ocvs-post1GC.gcdump'))));
   for (const [file, message] of [
     [cut, /cut\.gcdump: the list of objects .* cut short.*heap collect/],
+    [zipped, /zipped\.gcdump\.gz: .* compressed.*plain file/],
     [corpus('filtrace-jit.nettrace'), /filtrace-jit\.nettrace: .* no heap snapshot.*heap collect/],
     [join(folder, 'absent'), /absent/],
   ]) {
