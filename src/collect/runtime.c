@@ -153,6 +153,13 @@ static int send_first_command(tp_runtime *runtime)
     return sent == (ssize_t)message->size ? 0 : -ECONNRESET;
 }
 
+static int64_t patience_ns(const tp_runtime *runtime)
+{
+    if (runtime->patience_ns)
+        return runtime->patience_ns;
+    return runtime->os_pid ? process_patience_ns : remote_patience_ns;
+}
+
 void tp_runtime_advance(tp_runtime *runtime)
 {
     bool should_dial = !runtime->socket_path && runtime->idle_fd < 0 && runtime->command_fd < 0;
@@ -161,8 +168,7 @@ void tp_runtime_advance(tp_runtime *runtime)
 
     while (runtime->queue.count) {
         if (!runtime->deadline_ns)
-            runtime->deadline_ns =
-                tp_now_ns() + (runtime->os_pid ? process_patience_ns : remote_patience_ns);
+            runtime->deadline_ns = tp_now_ns() + patience_ns(runtime);
         int result = runtime->command_fd < 0 ? send_first_command(runtime) : 0;
         if (result == 0 || result == -EAGAIN) {
             if (tp_now_ns() < runtime->deadline_ns)

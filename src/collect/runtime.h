@@ -28,6 +28,7 @@ typedef struct tp_runtime {
     pid_t os_pid; /* 0 unless the runtime is a process that we can see */
     bool gone;
     bool resumed;
+    int64_t patience_ns;           /* how long to wait for a reply; 0 for the usual */
     bool held;                     /* by a user, so it must not be freed when it is gone */
     tp_ipc_command newest_collect; /* no newer CollectTracing is known to it */
 

@@ -7,7 +7,7 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
-#define ENTRY_SEPARATORS ",\n"
+#define ENTRY_SEPARATORS ",\r\n"
 
 typedef struct text_span {
     const char *start;

@@ -32,6 +32,7 @@ static void spellings_of_one_list_agree(void **state)
     static const char *const spellings[] = {
         "A:0x1F:5,B",
         "A:1f:Verbose,B::",
+        "A:1f:5\rB",
         " A : 0X001F : VERBOSE , B:0:informational,",
         "\xEF\xBB\xBF"
         "A:0x1F:9\r\n\r\nB\r\n",
