@@ -146,8 +146,8 @@ static void charge_pause(replay *r, draft *to, int64_t until_ns)
     r->charged_until_ns = until_ns;
 }
 
-/* A background collection's own thread ends the pause that started it. Before any collection, though,
- * another thread's restart is that of a sampler whose request went unlogged. */
+/* A background collection's own thread ends the pause that started it. Before any collection,
+ * though, another thread's restart is that of a sampler whose request went unlogged. */
 static void on_restart(replay *r, const tp_gc_record *record)
 {
     bool has_asked = record->thread == r->pausing_thread || record->thread == r->waiting_thread;

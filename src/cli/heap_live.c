@@ -64,6 +64,8 @@ static bool join(void *self, tp_target *target, tp_member *member)
     if (c->verbose)
         tp_log_note("Asking process %llu for a snapshot, with a buffer of up to %u MB",
                     (unsigned long long)member->runtime->pid, feed.request.buffer_mb);
+    /* The reply comes only after the walk, so it is for `tick` to give up. */
+    member->runtime->patience_ns = INT64_MAX / 2;
     tp_member_add(member, &feed);
     return true;
 }
