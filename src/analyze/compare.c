@@ -69,9 +69,9 @@ static double relative_variance(const amounts *sum)
     return 1 / sum->count[TP_BEFORE] + 1 / sum->count[TP_AFTER];
 }
 
-static bool agrees_with(const amounts *sum, double scale)
+static double deviations_from(const amounts *sum, double scale)
 {
-    return fabs(log(ratio_of(sum) / scale)) <= AGREEING_DEVIATIONS * sqrt(relative_variance(sum));
+    return fabs(log(ratio_of(sum) / scale)) / sqrt(relative_variance(sum));
 }
 
 static bool has_vote(const comparer *self, const amounts *sum)
@@ -89,7 +89,8 @@ static size_t pool_agreeing(const comparer *self, double scale, amounts *pool)
     size_t votes = 0;
     *pool = (amounts){0};
     for (size_t i = 0; i < self->result.merged->functions.count; i++) {
-        if (has_vote(self, &self->self[i]) && agrees_with(&self->self[i], scale)) {
+        if (has_vote(self, &self->self[i]) &&
+            deviations_from(&self->self[i], scale) <= AGREEING_DEVIATIONS) {
             add_amounts(pool, &self->self[i]);
             votes++;
         }
@@ -113,7 +114,7 @@ static void choose_common_scale(comparer *self)
             best = pool;
         }
     }
-    if (most_votes >= 2 && !agrees_with(&best, 1)) {
+    if (most_votes >= 2 && deviations_from(&best, 1) > SIGNIFICANT_DEVIATIONS) {
         self->result.scale = ratio_of(&best);
         self->scale_variance = relative_variance(&best);
     }

@@ -10,9 +10,10 @@ import { assertShows, openTab } from '../viewer/tab.mjs';
 const PRICE = 'Workload.Steady.Price';
 const folder = scratch();
 
+// At this rate each method gets over 3,000 samples, which puts 20% at about eight deviations.
 function record(name, percent) {
   const path = join(folder, `${name}.nettrace`);
-  tracepipe(['collect', '-o', path, '--', 'dotnet', workload(), 'steady', String(percent)]);
+  tracepipe(['collect', '--rate', '8000', '-o', path, '--', 'dotnet', workload(), 'steady', String(percent)]);
   return path;
 }
 
@@ -21,6 +22,12 @@ const [first, second, slower] = [record('first', 0), record('second', 0), record
 test('two recordings of one program pass', () => {
   assert.equal(tracepipeJson(['diff', first, second, '--fail-above', '5%']).failed, false);
   assert.equal(tracepipeJson(['diff', second, first, '--fail-above', '5%']).failed, false);
+});
+
+test('a pass on too few samples says so', () => {
+  const { stderr } = tracepipe(['diff', first, first, '--fail-above', '0.1%']);
+  assert.match(stderr, /Passed, but .* no function shows a change below \d/);
+  assert.doesNotMatch(tracepipe(['diff', first, first, '--fail-above', '50%']).stderr, /Passed, but/);
 });
 
 test('a 20% regression in one method fails, and is named first', () => {

@@ -41,7 +41,7 @@ static tp_profile *flat(const uint64_t *counts, uint64_t *seed)
     tp_profile *profile = tp_profile_new(TP_UNIT_NANOSECONDS);
     uint32_t main_stack = call(profile, TP_ROOT_STACK, "Main");
     for (int i = 0; counts[i]; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "f%d", i);
         add_samples(profile, call(profile, main_stack, name),
                     seed ? around(seed, counts[i]) : counts[i]);
@@ -137,7 +137,7 @@ static tp_profile *with_many_callees(uint64_t samples_each)
     uint32_t outer = call(profile, call(profile, TP_ROOT_STACK, "Main"), "Outer");
     uint32_t parent = call(profile, outer, "Parent");
     for (int i = 0; i < 40; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "small%d", i);
         add_samples(profile, call(profile, parent, name), samples_each);
     }

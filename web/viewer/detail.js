@@ -87,6 +87,7 @@ export function renderDetail(view, fn, update) {
   const tables = sourceTables(view, fn);
   const source = element("div", "", ...tables);
   source.id = "source";
+  /** @type {import("./dom.js").Content[]} */
   const parts = [
     tables.length > 0 && source,
     neighbourTable(view, fn, "callers", update),

@@ -235,11 +235,26 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
     return ok;
 }
 
+/* A gate that passes should not seem sharper than its samples let it be. */
+static void note_sensitivity(const diff *self)
+{
+    double finest = INFINITY;
+    TP_EACH (change, self->comparison.changes)
+        if (change->before > 0)
+            finest = fmin(finest, change->noise / change->before);
+    if (isfinite(finest) && finest > self->limit)
+        tp_log_note("Passed, but with these samples no function shows a change below %s. Record "
+                    "for longer, or with a higher --rate, to see one of %g%%.",
+                    tp_show_share(finest).text, 100 * self->limit);
+}
+
 static bool check_limit(const diff *self, tp_error *error)
 {
     const tp_change *failure = find_failure(self);
-    if (!failure)
+    if (!failure) {
+        note_sensitivity(self);
         return true;
+    }
     return tp_fail(
         error, TP_EXIT_REGRESSION, "%s went from %s to %s (%s), above the limit of %g%%.",
         failure == &self->comparison.whole ? "The total" : function_of(self, failure)->name,
