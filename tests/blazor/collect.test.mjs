@@ -34,20 +34,22 @@ test('one command records a served app from before Main', async (t) => {
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
 });
 
-test('each tab gets a file, and a closed or reloaded one keeps its names', async (t) => {
+test('each tab and each reload gets a file, with names although it is cut short', async (t) => {
   const { job, file, folder } = await collect(t, '--serve', app);
   const first = await openTab(t, job.url);
+  await placeOrders(first.page, ORDERS);
+  await first.page.reload();
   await placeOrders(first.page, 1);
   const second = await openTab(t, job.url);
   await placeOrders(second.page, ORDERS);
   await first.page.close();
-  await second.page.goto('about:blank');
+  await second.page.close();
   assert.equal(await job.exited, 0, job.stderr);
+  assert.match(job.stderr, /closed or reloaded/);
 
   const files = readdirSync(folder).map((name) => join(folder, name));
-  assert.equal(files.length, 2);
-  assert.ok(files.includes(file));
-  for (const each of files) assertProfile(each);
+  assert.equal(files.length, 3);
+  for (const each of files) assert.equal(assertProfile(each).complete, false);
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
 });
 
@@ -74,6 +76,14 @@ test('DOTNET_DiagnosticPorts gives live events from an app on its own server', a
     html.replace('.js"></script>', `.js" autostart="false"></script><script>${begin}</script>`)));
   await job.waitFor(/"provider": ?"Microsoft-DotNETCore-SampleProfiler"/);
   await stop(job);
+});
+
+test('heap collect snapshots a served app once it runs', async (t) => {
+  const file = join(scratch(), 'app.gcdump');
+  const job = await listen(t, ['heap', 'collect', '--browser', '--serve', app, '-o', file]);
+  await openTab(t, job.url);
+  assert.equal(await job.exited, 0, job.stderr);
+  assert.match(tracepipe(['heap', 'report', file]).stdout, /Shop\.Receipt/);
 });
 
 test('traces that the runtime downloads can be read', async (t) => {
