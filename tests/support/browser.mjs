@@ -7,7 +7,10 @@ const executablePath = process.env.TRACEPIPE_CHROMIUM ?? '/usr/bin/chromium';
 const LOOPBACK_ONLY =
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE ::1';
 
-/** Starts a Playwright browser that can reach only this machine. The caller closes it. */
+/**
+ * Starts a Playwright browser that can reach only this machine. The caller closes it.
+ * @param {string[]} args
+ */
 export function launchBrowser(args = []) {
   return chromium.launch({
     executablePath,
@@ -18,10 +21,14 @@ export function launchBrowser(args = []) {
 /**
  * Opens `url` in a new tab of a browser or context. `errors` collects the page's uncaught
  * exceptions and console errors, `requests` the address of everything that it loads.
+ * @param {import('playwright-core').Browser | import('playwright-core').BrowserContext} browser
+ * @param {string} url @param {import('playwright-core').BrowserContextOptions} [options]
  */
 export async function openPage(browser, url, options) {
   const page = await browser.newPage(options);
+  /** @type {string[]} */
   const errors = [];
+  /** @type {string[]} */
   const requests = [];
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
