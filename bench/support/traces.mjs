@@ -29,5 +29,5 @@ export const floodTrace = (scale = 1) =>
   recorded(`flood-${scale}`, 'examples/flood', [String(FLOOD_EVENTS * scale), '4'], {
     DOTNET_EventPipeConfig: 'Example-Flood:0xFFFFFFFFFFFFFFFF:5',
     DOTNET_EventPipeEnableStackwalk: '0',
-    DOTNET_EventPipeCircularMB: '1000', // hexadecimal: 4 GiB, since the writers outrun the file
+    DOTNET_EventPipeCircularMB: '1000', // the writers outrun the file
   });

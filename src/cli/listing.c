@@ -7,6 +7,7 @@
 
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const tp_option tp_listing_options[] = {
     {"provider", NULL, TP_OPTION_TEXT, "NAME",
@@ -99,6 +100,8 @@ static void list_event(void *self, const tp_event *event)
     tp_listing *listing = self;
     if (tp_listing_is_full(listing) || !keeps(listing, event))
         return;
+    if (listing->listed == 0 && listing->input.reader && isatty(fileno(listing->out)))
+        tp_reader_hide_progress(listing->input.reader);
     tp_event_list_write(listing->list, event);
     listing->listed++;
     listing->late += event->time_ns < listing->latest_ns;

@@ -88,7 +88,7 @@ static tp_event_copy *take_oldest(tp_dispatch *dispatch)
         heap[hole] = heap[child];
     }
     sift_up(heap, hole, heap[count]);
-    return oldest;
+    return oldest; // NOLINT(clang-analyzer-unix.Malloc): a freed copy has left the heap
 }
 
 static size_t bytes_to_hold(const tp_event *event)

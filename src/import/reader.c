@@ -24,6 +24,7 @@ struct tp_reader {
     tp_decompressor *decompressor;
     tp_nettrace parser;
     bool stopped;
+    bool hides_progress;
 };
 
 static bool parse(void *self, const uint8_t *bytes, size_t size)
@@ -64,6 +65,12 @@ void tp_reader_flush(tp_reader *reader)
 void tp_reader_stop(tp_reader *reader)
 {
     reader->stopped = true;
+}
+
+void tp_reader_hide_progress(tp_reader *reader)
+{
+    reader->hides_progress = true;
+    tp_log_progress_end();
 }
 
 static const char *remedy_for(const char *damage)
@@ -158,7 +165,7 @@ static int push_all(tp_reader *reader, int fd)
         if (got > 0 && !tp_reader_push(reader, bytes, (size_t)got))
             break;
         done += (uint64_t)TP_MAX(got, 0);
-        if (tp_now_ns() > quiet_until)
+        if (!reader->hides_progress && tp_now_ns() > quiet_until)
             show_progress(reader, done, total);
     }
     int cause = got < 0 ? errno : 0;

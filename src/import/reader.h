@@ -29,6 +29,9 @@ void tp_reader_flush(tp_reader *reader);
 /* Makes tp_reader_read_file stop early, as a success; for a sink that has seen enough. */
 void tp_reader_stop(tp_reader *reader);
 
+/* For a sink that prints to the terminal, where a progress line would get in its way. */
+void tp_reader_hide_progress(tp_reader *reader);
+
 /* Ends the input and calls the sinks' `end`. A cut or damaged trace that yielded something is a
  * success, with `complete` false; an input that yielded nothing is an error. */
 bool tp_reader_finish(tp_reader *reader, tp_error *error);
