@@ -7,7 +7,8 @@
 
 static const double SIGNIFICANT_DEVIATIONS = 3;
 static const double AGREEING_DEVIATIONS = 2;
-/* Start-up, compilation and the like vary from run to run by more than sampling explains. */
+/* Start-up and compilation vary from run to run by about this much, whatever the sampling rate. */
+static const double RUN_DEVIATION_NS = 15e6;
 static const double SMALLEST_GATED_SHARE = 0.01;
 /* Only functions with this much on both sides have a say in the scale. */
 static const double SMALLEST_VOTING_SHARE = 0.002;
@@ -25,8 +26,9 @@ typedef struct comparer {
     tp_comparison result;
     amounts whole;
     double scale_variance; /* relative */
-    amounts *self;         /* by function */
-    bool *explained;       /* by stack: a significant change already accounts for its samples */
+    double run_variance;
+    amounts *self;   /* by function */
+    bool *explained; /* by stack: a significant change already accounts for its samples */
 } comparer;
 
 static void add_sample(amounts *sum, const tp_sample *sample)
@@ -135,7 +137,7 @@ static tp_change change_of(const comparer *self, uint32_t function, const amount
     double mean = (change.before + change.after) / 2;
     double variance = mean * weight_per_sample(self, sum, TP_BEFORE) +
                       mean * weight_per_sample(self, sum, TP_AFTER) * scale +
-                      mean * mean * self->scale_variance;
+                      mean * mean * self->scale_variance + self->run_variance;
     change.noise = SIGNIFICANT_DEVIATIONS * sqrt(variance);
     change.significant = fabs(change.after - change.before) > change.noise;
     return change;
@@ -256,6 +258,8 @@ tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_s
 {
     tp_profile *merged = tp_profile_new(before->unit);
     comparer self = {.result = {.merged = merged, .scale = 1}};
+    if (before->unit == TP_UNIT_NANOSECONDS)
+        self.run_variance = RUN_DEVIATION_NS * RUN_DEVIATION_NS;
     merge_side(&self, before, TP_BEFORE);
     merge_side(&self, after, TP_AFTER);
     self.self = tp_alloc(merged->functions.count, sizeof *self.self);

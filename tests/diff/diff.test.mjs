@@ -8,9 +8,10 @@ import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
 
 const PRICE = 'Workload.Steady.Price';
+const price = (rows) => rows.find((row) => row.function === PRICE);
 const folder = scratch();
 
-// At this rate each method gets over 3,000 samples, which puts 20% at about eight deviations.
+// At this rate each method gets thousands of samples, which puts 20% well beyond noise.
 function record(name, percent) {
   const path = join(folder, `${name}.nettrace`);
   tracepipe(['collect', '--rate', '8000', '-o', path, '--', 'dotnet', workload(), 'steady', String(percent)]);
@@ -43,8 +44,8 @@ test('a 20% regression in one method fails, and is named first', () => {
 });
 
 test('the same change the other way passes, as faster', () => {
-  const [row] = tracepipeJson(['diff', slower, first, '--fail-above', '5%']).rows;
-  assert.ok(row.function === PRICE && row.significant && row.change < 0);
+  const row = price(tracepipeJson(['diff', slower, first, '--fail-above', '5%']).rows);
+  assert.ok(row.significant && row.change < 0);
 });
 
 test('unscaled weights are those of the reports', () => {
@@ -52,7 +53,6 @@ test('unscaled weights are those of the reports', () => {
   assert.equal(scale, 1);
   for (const [side, trace] of [['before', first], ['after', slower]]) {
     const top = tracepipeJson(['report', trace, 'top']);
-    const price = (list) => list.find((row) => row.function === PRICE);
     assertNear(total[side], top.sampled_ns, 1);
     assertNear(price(rows)[side], price(top.rows).self * top.sampled_ns, top.sampled_ns * 1e-5);
   }
@@ -64,7 +64,7 @@ test('the flame graph is red where it got slower, and blue the other way', async
   for (const [name, before, after, sign] of [['red', first, slower, 1], ['blue', slower, first, -1]]) {
     await t.test(name, async (t) => {
       const path = join(folder, `${name}.html`);
-      const [row] = tracepipeJson(['diff', before, after, '-o', path]).rows;
+      const row = price(tracepipeJson(['diff', before, after, '-o', path]).rows);
       const tab = await openTab(t, browser, path);
       const cells = await tab.cells(PRICE);
       assertShows(cells[0], row.before);

@@ -1,6 +1,6 @@
 // The flame graph. The canvas is only as tall as its window, and draws the rows scrolled into it.
 import { byId, element, fill, prepareCanvas, shortenToFit, showTooltip, themeColour } from "./dom.js";
-import { formatGrowth, formatShare, splitName } from "./format.js";
+import { formatGrowth, formatShare, plural, splitName } from "./format.js";
 import { changeColour, familyColour, familyOf, legendOf, matchColour } from "./palette.js";
 
 /** @typedef {import("./tree.js").TreeNode} FlameNode */
@@ -10,9 +10,9 @@ const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
 const NARROWEST_TEXT = 26;
 const TEXT_INSET = 5;
-/** The window ends a little below the last frame that has this share, so slivers do not stretch it. */
-const NOTABLE_SHARE = 0.06;
-const FEWEST_ROWS = 11;
+/** The window ends a little below the last row that is this full, so slivers do not stretch it. */
+const NOTABLE_SHARE = 0.12;
+const FEWEST_ROWS = 10.5;
 
 export class FlameGraph {
   /** @param {import("./types.js").Update} update */
@@ -47,8 +47,8 @@ export class FlameGraph {
     this.focus = view.tree.find(view.state.zoom);
     this.layOut(view.tree, this.focus);
     byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    const least = NOTABLE_SHARE * this.focus.weight;
-    const notable = this.rows.findLastIndex((row) => row.some(({ node }) => node.weight >= least));
+    const least = NOTABLE_SHARE * this.canvas.clientWidth;
+    const notable = this.rows.findLastIndex((row) => row.reduce((sum, box) => sum + box.width, 0) >= least);
     this.scroller.style.setProperty("--useful-height", `${Math.max(FEWEST_ROWS, notable + 2.5) * ROW_HEIGHT}px`);
     if (this.focus !== previous) this.reveal(this.focus.depth);
     this.renderBar(view, this.focus);
@@ -108,6 +108,8 @@ export class FlameGraph {
     const { scrollTop, clientHeight } = this.scroller;
     const context = prepareCanvas(this.canvas, Math.min(clientHeight, this.rows.length * ROW_HEIGHT));
     const ink = themeColour("text");
+    const below = Math.floor(this.rows.length - (scrollTop + clientHeight) / ROW_HEIGHT);
+    byId("flame-more").textContent = below > 0 ? `Scroll for ${plural(below, "more row")}` : "";
     const first = Math.floor(scrollTop / ROW_HEIGHT);
     for (const row of this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1))
       for (const box of row) this.drawBox(context, box, box.node.depth * ROW_HEIGHT - scrollTop, ink);

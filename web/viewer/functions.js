@@ -39,7 +39,7 @@ function changeColumns({ profile: { format }, changes }) {
    */
   const column = (title, key, cell) => {
     const changeOf = (/** @type {number} */ fn) => /** @type {import("./types.js").Change} */ (changes.get(fn));
-    return { title, width: 72, key: (fn) => key(changeOf(fn)), cell: (fn) => cell(changeOf(fn)) };
+    return { title, width: 80, key: (fn) => key(changeOf(fn)), cell: (fn) => cell(changeOf(fn)) };
   };
   return [
     column("Before", (c) => c.before, (c) => numberCell(format(c.before))),
@@ -47,7 +47,7 @@ function changeColumns({ profile: { format }, changes }) {
     column("Change", (c) => c.after - c.before, (c) => numberCell(formatSigned(c.after - c.before, format), changeTone(c))),
     column("Relative", (c) => c.after / c.before, (c) => numberCell(formatGrowth(c.before, c.after), changeTone(c))),
     column("Noise", (c) => c.noise, (c) => numberCell(`±${format(c.noise)}`, "quiet")),
-    column("Of", (c) => Number(c.with_callees), (c) => numberCell(c.with_callees ? "total" : "self", "quiet")),
+    { ...column("Of", (c) => Number(c.with_callees), (c) => numberCell(c.with_callees ? "total" : "self", "quiet")), width: 44 },
   ];
 }
 

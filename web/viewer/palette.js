@@ -12,7 +12,7 @@ const FAMILIES = {
 };
 const FRAMEWORK_NAME = /^(System|Microsoft|Internal|Interop|Mono|mscorlib)\b/;
 /** A frame that grew or shrank by this share of its size gets the strongest colour. */
-const FULL_CHANGE = 0.4;
+const FULL_CHANGE = 0.3;
 
 /** Such as "[unknown]" or "[libc.so.6]". @param {string} name */
 export function isPlaceholder(name) {

@@ -12,7 +12,7 @@ static class Steady
     public static void Run(int percent)
     {
         double sum = 0;
-        for (int turn = 0; turn < 2000; turn++)
+        for (int turn = 0; turn < 3000; turn++)
             sum += Parse(Steps + turn % 97 * 100) + Price(Steps + Steps * percent / 100) + Print(Steps);
         Console.WriteLine(sum);
     }
