@@ -47,20 +47,11 @@ tp_namer *tp_namer_new(tp_tally *tally, tp_profile *profile, tp_naming naming)
     return namer;
 }
 
-static bool matches_any(const tp_function *function, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (tp_text_matches(function->name, patterns[i]) ||
-            tp_text_matches(function->module, patterns[i]))
-            return true;
-    return false;
-}
-
 static void add_frame(tp_namer *namer, place *at, tp_function function, tp_frame frame)
 {
     const tp_filter *filter = &namer->tally->options.filter;
-    at->included |= matches_any(&function, filter->includes, filter->include_count);
-    at->excluded |= matches_any(&function, filter->excludes, filter->exclude_count);
+    at->included |= tp_filter_includes(filter, function.name, function.module);
+    at->excluded |= tp_filter_excludes(filter, function.name, function.module);
     frame.function = tp_profile_add_function(namer->profile, function);
     TP_PUSH(namer->frames, tp_profile_add_frame(namer->profile, frame));
     at->frame_count++;

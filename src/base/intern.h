@@ -19,6 +19,9 @@ void tp_intern_free(tp_intern_table *table);
 /* A new id equals the previous `entries.count`. */
 uint32_t tp_intern(tp_intern_table *table, const void *bytes, size_t size);
 
+/* Looks without adding. */
+bool tp_intern_find(const tp_intern_table *table, const void *bytes, size_t size, uint32_t *id);
+
 static inline uint32_t tp_intern_text(tp_intern_table *table, const char *text)
 {
     return tp_intern(table, text, strlen(text));

@@ -1,9 +1,9 @@
 #include "base/json.h"
 
+#include "base/units.h"
 #include "base/utf.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     NUMBER_BYTES = 32,
@@ -132,13 +132,7 @@ void tp_json_uint(tp_json *json, const char *key, uint64_t value)
 
 void tp_json_number(tp_json *json, const char *key, double value)
 {
-    char text[NUMBER_BYTES] = "null";
-    if (isfinite(value)) {
-        snprintf(text, sizeof text, "%.15g", value);
-        if (strtod(text, NULL) != value)
-            snprintf(text, sizeof text, "%.17g", value);
-    }
-    tp_json_raw(json, key, text);
+    tp_json_raw(json, key, isfinite(value) ? tp_show_exactly(value).text : "null");
 }
 
 void tp_json_bool(tp_json *json, const char *key, bool value)

@@ -57,6 +57,21 @@ tp_shown tp_show_duration(double ns)
     return show_scaled(ns, UNITS, TP_COUNT_OF(UNITS));
 }
 
+tp_shown tp_show_exactly(double value)
+{
+    enum {
+        ALWAYS_EXACT_DIGITS = 15,
+        ENOUGH_DIGITS = 17
+    };
+    tp_shown shown;
+    for (int digits = ALWAYS_EXACT_DIGITS; digits <= ENOUGH_DIGITS; digits++) {
+        snprintf(shown.text, sizeof shown.text, "%.*g", digits, value);
+        if (strtod(shown.text, NULL) == value)
+            break;
+    }
+    return shown;
+}
+
 tp_shown tp_show_share(double share)
 {
     tp_shown shown = {"<0.1%"};

@@ -18,6 +18,7 @@ typedef struct tp_shown {
 tp_shown tp_show_count(uint64_t count); /* 1,234,567 */
 tp_shown tp_show_bytes(double bytes);   /* 1.50 MiB */
 tp_shown tp_show_duration(double ns);   /* 12.3 ms */
+tp_shown tp_show_exactly(double value); /* with enough digits to read back the same */
 tp_shown tp_show_share(double share);   /* 41.2%, from 0.412 */
 
 /* "s", unless `count` is 1. */

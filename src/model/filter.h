@@ -41,6 +41,16 @@ static inline bool tp_filter_keeps_thread(const tp_filter *filter, uint64_t thre
     return filter->thread_count == 0;
 }
 
+/* Whether the patterns take in, or shut out, a name or its owner: a module or a provider. */
+bool tp_filter_includes(const tp_filter *filter, const char *name, const char *owner);
+bool tp_filter_excludes(const tp_filter *filter, const char *name, const char *owner);
+
+static inline bool tp_filter_keeps_names(const tp_filter *filter, const char *name,
+                                         const char *owner)
+{
+    return tp_filter_includes(filter, name, owner) && !tp_filter_excludes(filter, name, owner);
+}
+
 /* By time and thread. The other filters need names, and are applied when a profile is made. */
 static inline bool tp_filter_keeps_event(const tp_filter *filter, const tp_event *event)
 {

@@ -6,6 +6,7 @@
 #define TP_RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 #define TP_PRIVATE_PROVIDER "Microsoft-Windows-DotNETRuntimePrivate"
 #define TP_SAMPLE_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
+#define TP_METRICS_PROVIDER "System.Diagnostics.Metrics"
 #define TP_EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
 
 enum {

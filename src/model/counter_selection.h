@@ -1,0 +1,27 @@
+/* Which counters a user asked for: `Provider[a,b],Other,EventCounters\Third`. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef struct tp_counter_choice {
+    const char *provider;
+    bool event_counters_only;   /* else a Meter of that name wins */
+    TP_VEC(const char *) names; /* none means all */
+} tp_counter_choice;
+
+typedef struct tp_counter_selection {
+    TP_VEC(tp_counter_choice) choices;
+    tp_arena texts;
+} tp_counter_selection;
+
+/* Adds to a selection that starts zeroed. */
+bool tp_counter_selection_parse(tp_counter_selection *selection, const char *text, tp_error *error);
+void tp_counter_selection_free(tp_counter_selection *selection);
+
+/* The first choice that takes in this counter, or NULL. `name` may be NULL for any. Letter case is
+ * ignored, and `*` stands for anything. */
+const tp_counter_choice *tp_counter_selection_find(const tp_counter_selection *selection,
+                                                   const char *provider, const char *name,
+                                                   bool is_meter);
