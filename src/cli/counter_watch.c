@@ -7,6 +7,7 @@
 #include "collect/live.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
