@@ -95,7 +95,7 @@ static class Program
     [MethodImpl(MethodImplOptions.NoInlining)]
     static long Descend(int depth) => depth == 0 ? Heavy(10_000) : Descend(depth - 1) + 1;
 
-    /// <summary>Prints the seconds that two threads take over a fixed amount of work, 20 calls deep.</summary>
+    /// <summary>Prints the wall and CPU seconds that two threads take over a fixed amount of work, 20 calls deep.</summary>
     static void TimeTwoThreads(int rounds)
     {
         var threads = Enumerable.Range(0, 2).Select(_ => new Thread(() =>
@@ -105,9 +105,12 @@ static class Program
                 total += Descend(20);
             Interlocked.Add(ref sink, total);
         })).ToList();
+        var cpuBefore = Process.GetCurrentProcess().TotalProcessorTime;
         var clock = Stopwatch.StartNew();
         threads.ForEach(thread => thread.Start());
         threads.ForEach(thread => thread.Join());
-        Console.WriteLine($"took {clock.Elapsed.TotalSeconds}");
+        var wall = clock.Elapsed;
+        var cpu = Process.GetCurrentProcess().TotalProcessorTime - cpuBefore;
+        Console.WriteLine($"took {wall.TotalSeconds} {cpu.TotalSeconds}");
     }
 }
