@@ -1,5 +1,6 @@
-# OpenSSL, which libwebsockets brings anyway, checks the hashes of PDBs and source files.
-
-if(TRACEPIPE_TOOL AND NOT TRACEPIPE_STATIC)
-  target_link_libraries(tracepipe_core PUBLIC crypto)
+# Prints what our readers see in an assembly and its PDB, for tests/lines to compare.
+if(TRACEPIPE_TOOL)
+  add_executable(pdb_dump EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/lines/pdb_dump.c)
+  tracepipe_source_target(pdb_dump)
+  target_link_libraries(pdb_dump PRIVATE tracepipe_core)
 endif()

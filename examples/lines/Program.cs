@@ -1,7 +1,7 @@
 // Lines of known cost. In each kind of code, one line does three quarters of the work and another
 // does the rest, so a profile can be checked against the comments.
 //
-// Usage: lines [SECONDS] [plain|async|lambda|generic|inlined]...
+// Usage: lines [CPU-SECONDS] [plain|async|lambda|generic|inlined]...
 using System.Diagnostics;
 using System.Globalization;
 using System.Runtime.CompilerServices;
@@ -73,6 +73,8 @@ static class Work
 
 static class Program
 {
+    const int RoundsPerCheck = 50;
+
     static readonly Dictionary<string, Func<ulong, ulong>> Kinds = new()
     {
         ["plain"] = Work.Plain,
@@ -87,11 +89,12 @@ static class Program
         double seconds = args.Length > 0 ? double.Parse(args[0], CultureInfo.InvariantCulture) : 3;
         var chosen = args.Length > 1 ? args[1..].Select(kind => Kinds[kind]).ToArray() : [.. Kinds.Values];
 
-        Console.WriteLine($"Working for {seconds} s in process {Environment.ProcessId}");
+        Console.WriteLine($"Working for {seconds} s of CPU time in process {Environment.ProcessId}");
         ulong x = 1;
-        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < seconds;)
-            foreach (var work in chosen)
-                x = work(x) + 1;
+        while (Process.GetCurrentProcess().TotalProcessorTime.TotalSeconds < seconds)
+            for (int round = 0; round < RoundsPerCheck; round++)
+                foreach (var work in chosen)
+                    x = work(x) + 1;
         Console.WriteLine($"Result {x}");
     }
 }

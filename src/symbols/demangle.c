@@ -24,10 +24,34 @@ static size_t parameters_at(const char *name)
     return strlen(name);
 }
 
+/* A function template's name follows its return type: a space outside all brackets. The name of an
+ * operator, or of something local to a const method, may hold such spaces too. */
+static size_t return_type_length(const char *text, size_t length)
+{
+    if (length == 0 || text[length - 1] != '>')
+        return 0;
+    const char *name = text;
+    int depth = 0;
+    for (const char *at = text; at < text + length; at++) {
+        if (depth == 0 &&
+            (tp_text_starts_with(at, "operator") || tp_text_starts_with(at, " const::")))
+            break;
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (depth == 0 && *at == ' ')
+            name = at + 1;
+    }
+    return (size_t)(name - text);
+}
+
 char *tp_demangle(const char *symbol, size_t *parameters)
 {
     bool is_cpp = tp_text_starts_with(symbol, "_Z") && strlen(symbol) <= MAX_MANGLED_BYTES;
     char *name = is_cpp ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
-    *parameters = name ? parameters_at(name) : strlen(symbol);
-    return name ? name : tp_strdup(symbol);
+    if (!name) {
+        *parameters = strlen(symbol);
+        return tp_strdup(symbol);
+    }
+    size_t skipped = return_type_length(name, parameters_at(name));
+    *parameters = parameters_at(name) - skipped;
+    return memmove(name, name + skipped, strlen(name + skipped) + 1);
 }

@@ -1,0 +1,36 @@
+// Native lines of known cost, one of them inlined twice over.
+#include <cstdint>
+#include <ctime>
+
+#define STEP(x) asm volatile("" : "+r"(x = (x ^ (x >> 29)) * 6364136223846793005U))
+
+namespace shop
+{
+__attribute__((always_inline)) inline uint64_t inner(uint64_t x)
+{
+    // clang-format off
+    for (int i = 0; i < 150000; i++) STEP(x); // native 75%
+    // clang-format on
+    return x;
+}
+
+__attribute__((always_inline)) inline uint64_t middle(uint64_t x)
+{
+    return inner(x); // middle call
+}
+
+__attribute__((noinline)) uint64_t outer(uint64_t x)
+{
+    x = middle(x); // outer call
+    // clang-format off
+    for (int i = 0; i < 50000; i++) STEP(x); // native 25%
+    // clang-format on
+    return x;
+}
+} // namespace shop
+
+int main()
+{
+    for (uint64_t x = 1; std::clock() < CLOCKS_PER_SEC;)
+        x = shop::outer(x) + 1;
+}

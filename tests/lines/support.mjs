@@ -1,0 +1,61 @@
+// What the tests of lines, in our reports and in perf, share.
+import assert from 'node:assert/strict';
+import { chmodSync, cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { assertNear, binary, project, root, runOk, scratch } from '../support/tool.mjs';
+
+const NOBODY = 65534;
+
+export const EXAMPLE = join(root, 'examples/lines/Program.cs');
+export const KINDS = ['plain', 'async', 'lambda', 'generic', 'inlined'];
+
+export const workload = () => join(project('tests/lines/workload'), 'workload.dll');
+
+/**
+ * A command whose plugins take turns at the same addresses. The runtime reuses none before its
+ * reserve runs out, and lets that be set to nothing only under some limit of address space.
+ */
+export const reusingAddresses = () =>
+  ['sh', '-c', 'ulimit -v 4000000000 && DOTNET_InitialExecMemoryPercent=0 exec dotnet "$0" reuse', workload()];
+
+/** The number of the line that ends with a comment. */
+export function lineOf(comment, file = EXAMPLE) {
+  const index = readFileSync(file, 'utf8').split('\n').findIndex((line) => line.endsWith(`// ${comment}`));
+  assert.notEqual(index, -1, `${file} has no line "${comment}"`);
+  return index + 1;
+}
+
+/** The self share of a line, over the rows of `report lines`. */
+export const selfAt = (rows, line, file = 'Program.cs') =>
+  rows.filter((row) => row.line === line && row.file.endsWith(file)).reduce((sum, row) => sum + row.self, 0);
+
+/**
+ * Asserts that each kind's two lines split its time 75 to 25, and that the kinds, which cost the
+ * same, have most of the whole. `shareOf` gives a line's share.
+ */
+export function assertKnownCosts(shareOf, kinds, tolerance = 0.03) {
+  for (const kind of kinds) {
+    const [heavy, light] = ['75%', '25%'].map((cost) => shareOf(lineOf(`${kind} ${cost}`)));
+    assertNear(heavy / (heavy + light), 0.75, tolerance, `the heavy line's part of ${kind}`);
+    assert.ok(heavy + light > 0.5 / kinds.length, `${kind} has only ${heavy + light}`);
+  }
+}
+
+/** A folder with the self-contained example in app/ and its source in src/, which anyone may use. */
+export function deploy() {
+  const home = scratch();
+  chmodSync(home, 0o777);
+  cpSync(join(project('tests/lines/published'), 'folder'), join(home, 'app'), { recursive: true });
+  cpSync(EXAMPLE, join(home, 'src/Program.cs'));
+  cpSync(binary, join(home, 'tracepipe'));
+  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  const options = { ...user, cwd: home, env: { HOME: home, XDG_CACHE_HOME: undefined } };
+  return {
+    home,
+    options,
+    app: join(home, 'app/lines'),
+    sourceMap: ['--source-map', `/agent/src=${home}/src`],
+    /** Runs the tool there, without privileges. */
+    tool: (...args) => runOk(join(home, 'tracepipe'), args, options),
+  };
+}
