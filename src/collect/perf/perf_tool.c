@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,6 +76,15 @@ static bool answers(int control_fd)
     return size > 0;
 }
 
+/* perf retries without the kernel when it is refused, but still asks for the kernel's stacks. */
+static bool may_sample_kernel(void)
+{
+    struct perf_event_attr probe = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof probe, .disabled = 1};
+    int descriptor = (int)syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
 bool tp_perf_recorder_start(tp_perf_recorder *recorder, pid_t target,
                             const tp_perf_sampling *sampling, const char *output, tp_error *error)
 {
@@ -87,6 +98,7 @@ bool tp_perf_recorder_start(tp_perf_recorder *recorder, pid_t target,
         tp_format("--control=fd:%d,%d", ends[1], ends[1]),
         sampling->event ? tp_format("--event=%s", sampling->event) : NULL,
         sampling->call_graphs ? tp_strdup("-g") : NULL,
+        sampling->call_graphs && !may_sample_kernel() ? tp_strdup("--user-callchains") : NULL,
     };
     TP_VEC(const char *) arguments = {0};
     TP_PUSH(arguments, program());

@@ -1,9 +1,11 @@
 #include "collect/perf/record.h"
 
 #include "base/log.h"
+#include "base/units.h"
 #include "collect/live.h"
 #include "collect/perf/attached_dump.h"
 #include "collect/perf/folder.h"
+#include "collect/plan.h"
 #include "collect/process.h"
 #include "export/nettrace.h"
 #include "wire/clr_events.h"
@@ -12,14 +14,13 @@
 #define PLAIN_PROVIDERS TP_RUNTIME_PROVIDER ":0x20018:5"
 #define INLINE_PROVIDERS TP_RUNTIME_PROVIDER ":0x40000A0018:5," TP_PRIVATE_PROVIDER ":0x40000:5"
 
-enum {
-    CODE_RUNDOWN = 0x20118
-};
-
 typedef struct job {
     const tp_perf_recording *recording;
+    tp_target *target;
     char *folder;
     tp_perf_recorder perf;
+    int64_t start_ns;        /* of perf; 0 until then */
+    const tp_member *listed; /* an attached runtime, whose code is being listed */
     tp_attached_dump dump;
     tp_error failure; /* its code is 0 while there is none */
 } job;
@@ -27,60 +28,86 @@ typedef struct job {
 static bool start_perf(job *self, pid_t pid)
 {
     const tp_perf_recording *recording = self->recording;
-    return tp_perf_recorder_start(&self->perf, pid, &recording->sampling, recording->output,
-                                  &self->failure);
+    bool started = tp_perf_recorder_start(&self->perf, pid, &recording->sampling, recording->output,
+                                          &self->failure);
+    self->start_ns = tp_now_ns();
+    if (started)
+        tp_log_note("Recording to %s. Press Enter or Ctrl+C to stop.", recording->output);
+    return started;
 }
 
-static bool attach(job *self, tp_target *target, tp_runtime *runtime)
+static void add_feed(tp_member *member, tp_feed feed)
 {
-    if (!runtime->os_pid)
-        return tp_fail(&self->failure, TP_EXIT_UNSUPPORTED,
-                       "perf cannot see this runtime, as it is no process on this machine. Use "
-                       "'tracepipe collect'.");
-    if (runtime->socket_path) /* one that waits at start-up has no code yet, and would refuse */
-        tp_attached_dump_begin(&self->dump, target, runtime);
-    return start_perf(self, runtime->os_pid);
+    tp_sink sink = tp_rewriter_add_source(member->user);
+    feed.sinks = &sink;
+    feed.sink_count = 1;
+    tp_member_add(member, &feed);
+    tp_provider_list_free(&feed.request.providers);
 }
 
 static bool join(void *context, tp_target *target, tp_member *member)
 {
     job *self = context;
-    bool launched = target->kind == TP_TARGET_COMMAND;
-    if (!launched && (self->perf.pid || !attach(self, target, member->runtime)))
+    tp_runtime *runtime = member->runtime;
+    bool attached = target->kind != TP_TARGET_COMMAND;
+    if (attached && (self->listed || self->start_ns))
         return false;
-
-    char *path = tp_format("%s/%d.nettrace", self->folder, (int)member->runtime->pid);
+    if (attached && !runtime->os_pid)
+        return tp_fail(&self->failure, TP_EXIT_UNSUPPORTED,
+                       "perf cannot see this runtime, as it is no process on this machine. Use "
+                       "'tracepipe collect'.");
+    char *path = tp_format("%s/%d.nettrace", self->folder, (int)runtime->pid);
     member->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
     free(path);
     if (!member->user)
         return false;
-    /* A launch sees all code arrive, and its jitdump names what is precompiled. */
-    tp_sink sink = tp_rewriter_add_source(member->user);
-    tp_feed feed = {
-        .request.rundown_keywords = launched ? 0 : CODE_RUNDOWN, .sinks = &sink, .sink_count = 1};
-    if (tp_provider_list_parse(&feed.request.providers,
+
+    tp_feed new_code = {0};
+    if (tp_provider_list_parse(&new_code.request.providers,
                                self->recording->inlines ? INLINE_PROVIDERS : PLAIN_PROVIDERS,
                                TP_PROVIDER_DEFAULTS_TOOL, NULL) != 0)
         tp_out_of_memory();
-    tp_member_add(member, &feed);
-    tp_provider_list_free(&feed.request.providers);
+    add_feed(member, new_code);
+    /* A launch needs no list: it sees all code arrive, and its jitdump names what is precompiled.
+     */
+    if (attached) {
+        add_feed(member, tp_plan_snapshot());
+        self->listed = member;
+    }
     return true;
 }
 
 static void leave(void *context, tp_member *member)
 {
-    (void)context;
+    job *self = context;
+    self->listed = NULL;
     tp_error error;
     if (!tp_rewriter_close(member->user, member->sessions.items[0]->complete, NULL, &error))
         tp_log_warning("%s", error.message);
 }
 
+/* An attached runtime first lists and dumps its code, so that this work is not in the profile. */
+static void start_once_listed(job *self)
+{
+    const tp_member *member = self->listed;
+    if (!member || member->sessions.items[1]->state != TP_SESSION_ENDED)
+        return;
+    self->listed = NULL;
+    tp_attached_dump_begin(&self->dump, self->target, member->runtime);
+    (void)start_perf(self, member->runtime->os_pid);
+}
+
 static bool tick(void *context, const tp_live_status *status)
 {
     job *self = context;
-    if (status->stop) /* so that the rundown is not in the profile */
+    int64_t duration_ns = self->recording->duration_ns;
+    bool over = status->stop || self->failure.code ||
+                (duration_ns && self->start_ns && tp_now_ns() - self->start_ns >= duration_ns);
+    if (over)
         tp_perf_recorder_stop(&self->perf);
-    return !self->failure.code;
+    else
+        start_once_listed(self);
+    return !over;
 }
 
 static tp_runtime *attached_runtime(const job *self, const tp_target *target)
@@ -94,9 +121,9 @@ static tp_runtime *attached_runtime(const job *self, const tp_target *target)
 
 static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_error *error)
 {
+    self->target = target;
     bool launched = target->kind == TP_TARGET_COMMAND;
-    tp_live live = {.duration_ns = self->recording->duration_ns,
-                    .records_without_runtime = launched,
+    tp_live live = {.records_without_runtime = launched,
                     .self = self,
                     .join = join,
                     .leave = leave,
@@ -105,6 +132,8 @@ static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_er
     outcome->runtimes = live.status.started;
     if (self->perf.pid)
         (void)tp_perf_recorder_finish(&self->perf, &self->failure);
+    else if (done && !self->failure.code)
+        tp_error_set(&self->failure, TP_EXIT_UNREACHED, "stopped before perf had started.");
 
     tp_runtime *runtime = attached_runtime(self, target);
     if (runtime)
