@@ -78,6 +78,13 @@ test('DOTNET_DiagnosticPorts gives live events from an app on its own server', a
   await stop(job);
 });
 
+test('counters monitor shows the meter of a served app', async (t) => {
+  const job = await listen(t, ['counters', 'monitor', '--browser', '--serve', app, '--counters', 'Shop']);
+  await openTab(t, job.url);
+  await job.waitFor(/shop\.orders/);
+  await stop(job);
+});
+
 test('heap collect snapshots a served app once it runs', async (t) => {
   const file = join(scratch(), 'app.gcdump');
   const job = await listen(t, ['heap', 'collect', '--browser', '--serve', app, '-o', file]);

@@ -62,7 +62,7 @@ static bool admit(struct lws *connection)
                            origin.text);
         else
             tp_log_warning("refused a request for the host '%s'. Use %s, or name it in --listen.",
-                           host.text, bridge->authority);
+                           host.text, bridge->web.authority);
     }
     return false;
 }

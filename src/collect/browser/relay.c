@@ -41,7 +41,7 @@ static bool open_relay(struct lws *page, tp_visit *visit)
     visit->relay = tp_alloc(1, sizeof *visit->relay);
     visit->relay->page = page;
     visit->relay->tool = lws_adopt_descriptor_vhost_via_info(&(lws_adopt_desc_t){
-        .vh = bridge->vhost,
+        .vh = bridge->web.vhost,
         .type = LWS_ADOPT_RAW_FILE_DESC,
         .fd.filefd = fd,
         .vh_prot_name = TP_RELAY_PROTOCOL,

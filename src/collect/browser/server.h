@@ -5,10 +5,7 @@
 #include "collect/browser/access.h"
 #include "collect/browser/bridge.h"
 #include "collect/browser/site.h"
-
-#include <libwebsockets.h>
-#include <pthread.h>
-#include <stdatomic.h>
+#include "collect/browser/web_server.h"
 
 /* Paths that are ours and not the app's. connect.js has them too. */
 #define TP_SCRIPT_PATH "/.tracepipe/connect.js"
@@ -23,18 +20,13 @@ extern const char tp_connect_script[];
 struct tp_bridge {
     tp_bridge_options options;
     char *port_path;
-    char *authority; /* HOST:PORT, as a browser on this machine reaches the server */
+    tp_web_server web;
     tp_access access;
     tp_site site;
     bool page_seen;
     unsigned refusals;
-
-    struct lws_context *context;
-    struct lws_vhost *vhost;
     lws_sorted_usec_list_t hint_timer;
-    pthread_t thread;
-    bool thread_started;
-    atomic_bool closing;          /* set by the owner */
+
     const char *_Atomic obstacle; /* set by the thread: why no page will connect, or NULL */
     _Atomic int64_t page_due_ns;  /* set by the thread: no page is expected after this */
 };
