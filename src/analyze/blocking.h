@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* `function` is the leaf of a sample that was taken outside managed code. */
+/* `function` is the leaf of a sample. */
 bool tp_is_blocking_call(const char *function);

@@ -88,7 +88,7 @@ uint64_t tp_counters_lost_events(const tp_counters *counters)
 }
 
 /* Where a Meter and an EventSource share a name, a user who names it means the Meter. */
-static bool is_selected(tp_counters *counters, const tp_counter *counter)
+static bool is_selected(tp_counters *counters, const tp_series *counter)
 {
     if (!counters->options.selection)
         return true;
@@ -99,9 +99,9 @@ static bool is_selected(tp_counters *counters, const tp_counter *counter)
     return !tp_map_find(&counters->meters, tp_intern_text(&counters->strings, counter->provider));
 }
 
-static tp_counter *find_counter(tp_counters *counters, const tp_counter *identity)
+static tp_series *find_counter(tp_counters *counters, const tp_series *identity)
 {
-    tp_counter copy = *identity;
+    tp_series copy = *identity;
     const char **texts[] = {&copy.provider,        &copy.name,         &copy.tags, &copy.meter_tags,
                             &copy.instrument_tags, &copy.display_name, &copy.unit};
     tp_buffer *key = &counters->scratch;
@@ -121,36 +121,36 @@ static tp_counter *find_counter(tp_counters *counters, const tp_counter *identit
     tp_intern(&counters->keys, key->bytes, key->size);
     for (size_t i = 0; i < TP_COUNT_OF(texts); i++)
         *texts[i] = tp_intern_string(&counters->strings, *texts[i]);
-    tp_counter *counter = tp_alloc(1, sizeof *counter);
+    tp_series *counter = tp_alloc(1, sizeof *counter);
     *counter = copy;
     TP_PUSH(counters->all, counter);
     return counter;
 }
 
-tp_counter *tp_counters_add(tp_counters *counters, const tp_counter *identity, tp_reading reading)
+tp_series *tp_counters_add(tp_counters *counters, const tp_series *identity, tp_reading reading)
 {
     const tp_counters_options *options = &counters->options;
     if (!tp_filter_keeps_time(&options->filter, reading.time_ns) ||
         !is_selected(counters, identity) ||
         !tp_filter_keeps_names(&options->filter, identity->name, identity->provider))
         return NULL;
-    tp_counter *counter = find_counter(counters, identity);
+    tp_series *counter = find_counter(counters, identity);
     if (!counter)
         return NULL;
     if (options->history > 0 && counter->readings.count >= options->history)
         TP_DROP_FRONT(counter->readings, 1);
     TP_PUSH(counter->readings, reading);
     counter->nominal_s = identity->nominal_s;
-    if (tp_counter_accumulates(counter))
+    if (tp_series_accumulates(counter))
         counter->total += reading.value;
     counters->latest_ns = TP_MAX(counters->latest_ns, reading.time_ns);
     return counter;
 }
 
-void tp_counters_publish(tp_counters *counters, const tp_counter *counter)
+void tp_counters_publish(tp_counters *counters, const tp_series *counter)
 {
     uint64_t unix_ns =
-        (uint64_t)counters->start_unix_ns + (uint64_t)tp_counter_latest(counter)->time_ns;
+        (uint64_t)counters->start_unix_ns + (uint64_t)tp_series_latest(counter)->time_ns;
     if (counters->options.on_reading)
         counters->options.on_reading(counters->options.self, counter, (int64_t)unix_ns);
 }
@@ -174,18 +174,18 @@ static void on_event_counter(tp_counters *counters, const tp_event *event)
         texts[i] = tp_payload_text(event, FIELDS[i], &buffers[i]);
     bool is_rate = strcmp(texts[TYPE], "Sum") == 0;
     const char *series_ms = strchr(texts[SERIES], '=');
-    tp_counter identity = {
+    tp_series identity = {
         .provider = event->schema->provider,
         .name = texts[NAME],
         .display_name = *texts[DISPLAY_NAME] ? texts[DISPLAY_NAME] : texts[NAME],
         .unit = texts[UNIT],
         .tags = texts[TAGS],
-        .kind = is_rate ? TP_COUNTER_RATE : TP_COUNTER_GAUGE,
+        .kind = is_rate ? TP_SERIES_RATE : TP_SERIES_GAUGE,
         .nominal_s = series_ms ? strtod(series_ms + 1, NULL) * TP_NS_PER_MS / TP_NS_PER_S : 0,
     };
     tp_reading reading = {event->time_ns, tp_payload_real(event, is_rate ? "Increment" : "Mean"),
                           tp_payload_real(event, "IntervalSec")};
-    const tp_counter *counter =
+    const tp_series *counter =
         *identity.name ? tp_counters_add(counters, &identity, reading) : NULL;
     if (counter)
         tp_counters_publish(counters, counter);
@@ -224,8 +224,8 @@ tp_sink tp_counters_sink(tp_counters *counters)
 
 static int compare_counters(const void *left, const void *right)
 {
-    const tp_counter *a = *(const tp_counter *const *)left;
-    const tp_counter *b = *(const tp_counter *const *)right;
+    const tp_series *a = *(const tp_series *const *)left;
+    const tp_series *b = *(const tp_series *const *)right;
     const int orders[] = {
         strcmp(a->provider, b->provider),     strcmp(a->name, b->name),
         TP_COMPARE(a->is_meter, b->is_meter), TP_COMPARE(a->instrument, b->instrument),
@@ -238,17 +238,17 @@ static int compare_counters(const void *left, const void *right)
 }
 
 /* A quantile has a value only for an interval with measurements. */
-static bool is_current(const tp_counters *counters, const tp_counter *counter)
+static bool is_current(const tp_counters *counters, const tp_series *counter)
 {
-    const tp_reading *latest = tp_counter_latest(counter);
+    const tp_reading *latest = tp_series_latest(counter);
     double age_s = ((double)counters->latest_ns - (double)latest->time_ns) / TP_NS_PER_S;
     double interval_s = fmax(latest->interval_s, counter->nominal_s);
-    return age_s <= interval_s * (counter->kind == TP_COUNTER_QUANTILE ? 1 : STALE_INTERVALS);
+    return age_s <= interval_s * (counter->kind == TP_SERIES_QUANTILE ? 1 : STALE_INTERVALS);
 }
 
-tp_counter_list tp_counters_list(tp_counters *counters, bool current_only)
+tp_series_list tp_counters_list(tp_counters *counters, bool current_only)
 {
-    tp_counter_list list = {0};
+    tp_series_list list = {0};
     TP_EACH (counter, counters->all)
         if (is_selected(counters, *counter) && (!current_only || is_current(counters, *counter)))
             TP_PUSH(list, *counter);

@@ -1,9 +1,9 @@
 /* Collects the readings of EventCounters and Meters, from a trace or from a live stream. */
 #pragma once
 
-#include "model/counter.h"
 #include "model/counter_selection.h"
 #include "model/filter.h"
+#include "model/series.h"
 
 /* Further series are counted, and left out. */
 enum {
@@ -22,7 +22,7 @@ typedef struct tp_counters_options {
 
     void *self;
     /* The counter has a new latest reading. May be NULL. */
-    void (*on_reading)(void *self, const tp_counter *counter, int64_t unix_ns);
+    void (*on_reading)(void *self, const tp_series *counter, int64_t unix_ns);
 } tp_counters_options;
 
 typedef struct tp_counters tp_counters;
@@ -32,7 +32,7 @@ void tp_counters_free(tp_counters *counters);
 tp_sink tp_counters_sink(tp_counters *counters);
 
 /* By provider, name and tags. Release the list with TP_VEC_FREE; its items last with `counters`. */
-tp_counter_list tp_counters_list(tp_counters *counters, bool current_only);
+tp_series_list tp_counters_list(tp_counters *counters, bool current_only);
 
 typedef struct tp_counter_problem {
     const char *text;

@@ -19,7 +19,7 @@ struct tp_counters {
 
     tp_intern_table strings;
     tp_intern_table keys; /* whose ids index `all` */
-    TP_VEC(tp_counter *) all;
+    TP_VEC(tp_series *) all;
     TP_VEC(tp_counter_problem) problems;
 
     tp_map meters; /* the interned names of those seen */
@@ -31,8 +31,8 @@ struct tp_counters {
 
 /* Finds the series that `identity` describes, and adds a reading. Its strings need not last.
  * Returns the series, or NULL if it is not wanted. Call tp_counters_publish once it is complete. */
-tp_counter *tp_counters_add(tp_counters *counters, const tp_counter *identity, tp_reading reading);
-void tp_counters_publish(tp_counters *counters, const tp_counter *counter);
+tp_series *tp_counters_add(tp_counters *counters, const tp_series *identity, tp_reading reading);
+void tp_counters_publish(tp_counters *counters, const tp_series *counter);
 void tp_counters_complain(tp_counters *counters, bool is_fatal, const char *text);
 
 bool tp_is_metrics_event(const tp_schema *schema);

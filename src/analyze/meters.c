@@ -79,11 +79,11 @@ static void on_begin(tp_counters *counters, fields *event)
     *instrument_of(counters, event, BEGIN_ID) = described;
 }
 
-static tp_counter identity_of(tp_counters *counters, fields *event, tp_counter_kind kind,
-                              size_t id_field)
+static tp_series identity_of(tp_counters *counters, fields *event, tp_series_kind kind,
+                             size_t id_field)
 {
     const tp_instrument *instrument = instrument_of(counters, event, id_field);
-    return (tp_counter){
+    return (tp_series){
         .provider = text_at(event, METER),
         .name = text_at(event, INSTRUMENT),
         .display_name = text_at(event, INSTRUMENT),
@@ -99,11 +99,11 @@ static tp_counter identity_of(tp_counters *counters, fields *event, tp_counter_k
 }
 
 /* Does nothing for NAN: an empty text stands for "no value in this interval". */
-static tp_counter *add(tp_counters *counters, const fields *event, const tp_counter *identity,
-                       double value)
+static tp_series *add(tp_counters *counters, const fields *event, const tp_series *identity,
+                      double value)
 {
     tp_reading reading = {event->time_ns, value, counters->meter_interval_s};
-    tp_counter *counter = isnan(value) ? NULL : tp_counters_add(counters, identity, reading);
+    tp_series *counter = isnan(value) ? NULL : tp_counters_add(counters, identity, reading);
     if (counter)
         tp_counters_publish(counters, counter);
     return counter;
@@ -111,20 +111,20 @@ static tp_counter *add(tp_counters *counters, const fields *event, const tp_coun
 
 static void on_gauge(tp_counters *counters, fields *event)
 {
-    tp_counter identity = identity_of(counters, event, TP_COUNTER_GAUGE, FIRST_VALUE + 1);
+    tp_series identity = identity_of(counters, event, TP_SERIES_GAUGE, FIRST_VALUE + 1);
     add(counters, event, &identity, number_at(event, FIRST_VALUE));
 }
 
 static void on_up_down(tp_counters *counters, fields *event)
 {
-    tp_counter identity = identity_of(counters, event, TP_COUNTER_GAUGE, FIRST_VALUE + 2);
+    tp_series identity = identity_of(counters, event, TP_SERIES_GAUGE, FIRST_VALUE + 2);
     add(counters, event, &identity, number_at(event, FIRST_VALUE + 1));
 }
 
 static void on_rate(tp_counters *counters, fields *event)
 {
-    tp_counter identity = identity_of(counters, event, TP_COUNTER_RATE, FIRST_VALUE + 2);
-    tp_counter *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE));
+    tp_series identity = identity_of(counters, event, TP_SERIES_RATE, FIRST_VALUE + 2);
+    tp_series *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE));
     double total = number_at(event, FIRST_VALUE + 1);
     if (counter && !isnan(total))
         counter->total = total;
@@ -133,11 +133,11 @@ static void on_rate(tp_counters *counters, fields *event)
 /* Quantiles are "0.5=12;0.95=40". */
 static void on_histogram(tp_counters *counters, fields *event)
 {
-    tp_counter identity = identity_of(counters, event, TP_COUNTER_HISTOGRAM, FIRST_VALUE + 3);
-    tp_counter *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE + 1));
+    tp_series identity = identity_of(counters, event, TP_SERIES_HISTOGRAM, FIRST_VALUE + 3);
+    tp_series *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE + 1));
     if (counter)
         counter->sum += event->values[FIRST_VALUE + 2].real;
-    identity.kind = TP_COUNTER_QUANTILE;
+    identity.kind = TP_SERIES_QUANTILE;
     for (const char *rest = text_at(event, FIRST_VALUE); *rest; rest += *rest == ';') {
         size_t length = strcspn(rest, ";");
         size_t key = strcspn(rest, "=;");

@@ -205,12 +205,15 @@ static void add_part(builder *build, const tp_tally_entry *entry, const tp_named
         build->profile->other_state_weight += part.weight;
 }
 
-static bool ends_in_blocking_call(builder *build, const tp_named_stack *stack)
+/* A sample can be "managed" there too: a thread that wakes is held up by the sampler itself. */
+static bool ends_in_blocking_call(builder *build, const tp_tally_entry *entry,
+                                  const tp_named_stack *stack)
 {
     /* Older runtimes do not name the stub through which a method calls native code. */
     uint32_t leaf = stack->stack;
     uint32_t caller = build->profile->stacks.items[leaf].parent;
-    if (tp_profile_function(build->profile, leaf)->unnamed && caller != TP_ROOT_STACK)
+    if (entry->label == TP_MOMENT_EXTERNAL && tp_profile_function(build->profile, leaf)->unnamed &&
+        caller != TP_ROOT_STACK)
         leaf = caller;
     uint32_t function = tp_profile_frame(build->profile, leaf)->function;
     TP_EXTEND(build->blocking, (size_t)function + 1);
@@ -226,7 +229,7 @@ static double running_share(builder *build, const tp_tally_entry *entry,
 {
     if (build->profile->state_basis == TP_STATES_MEASURED)
         return entry->weight > 0 ? fmin(entry->cpu_ns / entry->weight, 1) : 0;
-    return entry->label == TP_MOMENT_EXTERNAL && ends_in_blocking_call(build, stack) ? 0 : 1;
+    return ends_in_blocking_call(build, entry, stack) ? 0 : 1;
 }
 
 static void add_entry(builder *build, const tp_tally_entry *entry)

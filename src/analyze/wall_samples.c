@@ -86,7 +86,7 @@ static bool is_blocked(tp_wall_samples *wall, const wall_thread *thread, size_t 
     tp_tally_site site = site_of(wall, thread, index);
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(wall->tally, site.stack, &depth);
-    if (thread->held.items[index].kind != TP_MOMENT_EXTERNAL || depth == 0)
+    if (depth == 0)
         return false;
     TP_EXTEND(wall->stack_verdicts, (size_t)site.stack + 1);
     uint8_t *verdict = &wall->stack_verdicts.items[site.stack];

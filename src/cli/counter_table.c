@@ -11,32 +11,32 @@ static void add_text(tp_table *table, tp_buffer *text)
     tp_buffer_free(text);
 }
 
-void tp_table_counter_identity(tp_table *table, const tp_counter *counter)
+void tp_table_counter_identity(tp_table *table, const tp_series *counter)
 {
-    static const char *const KINDS[] = {[TP_COUNTER_GAUGE] = "gauge",
-                                        [TP_COUNTER_RATE] = "rate",
-                                        [TP_COUNTER_HISTOGRAM] = "histogram",
-                                        [TP_COUNTER_QUANTILE] = "quantile"};
+    static const char *const KINDS[] = {[TP_SERIES_GAUGE] = "gauge",
+                                        [TP_SERIES_RATE] = "rate",
+                                        [TP_SERIES_HISTOGRAM] = "histogram",
+                                        [TP_SERIES_QUANTILE] = "quantile"};
     tp_buffer text = {0};
     tp_table_text(table, counter->provider);
     tp_table_text(table, counter->name);
-    tp_counter_tags(counter, &text);
+    tp_series_tags(counter, &text);
     add_text(table, &text);
-    tp_table_number(table, counter->kind == TP_COUNTER_QUANTILE ? counter->quantile : NAN);
+    tp_table_number(table, counter->kind == TP_SERIES_QUANTILE ? counter->quantile : NAN);
     tp_table_text(table, KINDS[counter->kind]);
-    tp_counter_level_unit(counter, &text);
+    tp_series_level_unit(counter, &text);
     add_text(table, &text);
 }
 
-void tp_table_counter_label(tp_table *table, size_t columns, const tp_counter *counter,
-                            const tp_counter *previous)
+void tp_table_counter_label(tp_table *table, size_t columns, const tp_series *counter,
+                            const tp_series *previous)
 {
     if (!previous || previous->provider != counter->provider)
         for (size_t i = 0; i < columns; i++)
             tp_table_text(table, i == 0 ? counter->provider : NULL);
     tp_buffer label = {0};
     tp_buffer_text(&label, "  ");
-    tp_counter_label(counter, &label);
+    tp_series_label(counter, &label);
     add_text(table, &label);
 }
 
@@ -61,7 +61,7 @@ static void add_briefly(tp_buffer *out, double value, const char *unit)
     }
 }
 
-void tp_table_counter_value(tp_table *table, const tp_counter *counter, double value, bool is_total,
+void tp_table_counter_value(tp_table *table, const tp_series *counter, double value, bool is_total,
                             bool abbreviate)
 {
     if (isnan(value)) {
@@ -70,18 +70,18 @@ void tp_table_counter_value(tp_table *table, const tp_counter *counter, double v
     }
     /* A unit in braces only says what is counted, as the name does. */
     const char *unit =
-        counter->kind == TP_COUNTER_HISTOGRAM || counter->unit[0] == '{' ? "" : counter->unit;
+        counter->kind == TP_SERIES_HISTOGRAM || counter->unit[0] == '{' ? "" : counter->unit;
     tp_buffer text = {0};
     if (abbreviate && isfinite(value))
         add_briefly(&text, value, unit);
     else
         tp_buffer_printf(&text, "%.15g%s%s", value, *unit ? " " : "", unit);
-    if (tp_counter_accumulates(counter) && !is_total)
+    if (tp_series_accumulates(counter) && !is_total)
         tp_buffer_text(&text, "/s");
     add_text(table, &text);
 }
 
-void tp_table_counter_graph(tp_table *table, const tp_counter *counter)
+void tp_table_counter_graph(tp_table *table, const tp_series *counter)
 {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     size_t count = counter->readings.count;
@@ -93,7 +93,7 @@ void tp_table_counter_graph(tp_table *table, const tp_counter *counter)
         peaks[column] = NAN;
         for (size_t i = column * count / columns; i < (column + 1) * count / columns; i++)
             peaks[column] =
-                fmax(peaks[column], tp_counter_level(counter, &counter->readings.items[i]));
+                fmax(peaks[column], tp_series_level(counter, &counter->readings.items[i]));
         low = fmin(low, peaks[column]);
         high = fmax(high, peaks[column]);
     }

@@ -18,7 +18,7 @@ enum {
     SILENCE_GRACE_S = 3,
 };
 
-const tp_option tp_counter_options[] = {
+const tp_option tp_watch_options[] = {
     {"counters", NULL, TP_OPTION_TEXT, "LIST",
      "Meters or EventSources, as Name[counter,...],Other; EventCounters\\Name skips the Meter "
      "[System.Runtime]"},
@@ -48,7 +48,7 @@ typedef struct watch {
     tp_error failure; /* its code is TP_EXIT_OK until there is one */
 } watch;
 
-static void on_reading(void *self, const tp_counter *counter, int64_t unix_ns)
+static void on_reading(void *self, const tp_series *counter, int64_t unix_ns)
 {
     watch *state = self;
     state->readings++;

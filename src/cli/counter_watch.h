@@ -5,7 +5,7 @@
 #include "cli/args.h"
 
 /* --counters, --refresh-interval, --maxHistograms, --maxTimeSeries and --duration. */
-extern const tp_option tp_counter_options[];
+extern const tp_option tp_watch_options[];
 
 /* Every function may be NULL. */
 typedef struct tp_counter_watcher {
@@ -13,7 +13,7 @@ typedef struct tp_counter_watcher {
     size_t history; /* readings to keep of each counter; at least 1 */
     /* Once the target is open. */
     bool (*begin)(void *self, const char *title, tp_error *error);
-    void (*on_reading)(void *self, const tp_counter *counter, int64_t unix_ns);
+    void (*on_reading)(void *self, const tp_series *counter, int64_t unix_ns);
     /* After each interval's readings. Returning false stops the session. */
     bool (*on_batch)(void *self, tp_counters *counters, int64_t elapsed_ns);
     /* If `begin` succeeded. */

@@ -85,7 +85,7 @@ tp_metrics_server *tp_metrics_server_open(const char *address, tp_error *error)
 {
     tp_metrics_server *server = tp_alloc(1, sizeof *server);
     pthread_mutex_init(&server->lock, NULL);
-    tp_prometheus_write(&server->page, &(tp_counter_list){0}, 0);
+    tp_prometheus_write(&server->page, &(tp_series_list){0}, 0);
     if (tp_web_server_open(&server->web, address, PROTOCOLS, server, error) &&
         tp_web_server_start(&server->web, error))
         return server;

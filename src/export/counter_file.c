@@ -46,30 +46,30 @@ void tp_counter_file_begin(tp_counter_file *file, FILE *out, bool is_json, const
     tp_json_begin_array(&file->json, "Events");
 }
 
-static void add_stock_name(tp_buffer *out, const tp_counter *counter)
+static void add_stock_name(tp_buffer *out, const tp_series *counter)
 {
     bool is_count = !*counter->unit || (!counter->is_meter && strcmp(counter->unit, "count") == 0);
     const char *unit = is_count ? "Count" : counter->unit;
     tp_buffer_text(out, counter->display_name);
-    if (counter->kind == TP_COUNTER_RATE)
+    if (counter->kind == TP_SERIES_RATE)
         tp_buffer_printf(out, " (%s / %g sec)", unit, counter->nominal_s);
     else if (*counter->unit)
         tp_buffer_printf(out, " (%s)", unit);
 }
 
-static void add_percentile(tp_buffer *tags, size_t start, const tp_counter *counter)
+static void add_percentile(tp_buffer *tags, size_t start, const tp_series *counter)
 {
-    if (counter->kind == TP_COUNTER_QUANTILE)
+    if (counter->kind == TP_SERIES_QUANTILE)
         tp_buffer_printf(tags, "%sPercentile=%g", tags->size > start ? "," : "",
                          counter->quantile * 100);
 }
 
-static const char *stock_type(const tp_counter *counter)
+static const char *stock_type(const tp_series *counter)
 {
-    return counter->kind == TP_COUNTER_RATE ? "Rate" : "Metric";
+    return counter->kind == TP_SERIES_RATE ? "Rate" : "Metric";
 }
 
-static void write_json(tp_counter_file *file, const tp_counter *counter, int64_t unix_ns)
+static void write_json(tp_counter_file *file, const tp_series *counter, int64_t unix_ns)
 {
     tp_json *json = &file->json;
     tp_buffer *text = &file->line;
@@ -85,18 +85,18 @@ static void write_json(tp_counter_file *file, const tp_counter *counter, int64_t
     tp_json_string(json, "counterType", stock_type(counter));
     tp_json_string(json, "meterTags", counter->meter_tags);
     tp_json_string(json, "instrumentTags", counter->instrument_tags);
-    tp_json_number(json, "value", tp_counter_latest(counter)->value);
+    tp_json_number(json, "value", tp_series_latest(counter)->value);
     tp_json_end_object(json);
 }
 
 /* Unlike the stock tool, this quotes a cell that would otherwise split. */
-static void write_csv(tp_counter_file *file, const tp_counter *counter, int64_t unix_ns)
+static void write_csv(tp_counter_file *file, const tp_series *counter, int64_t unix_ns)
 {
     tp_buffer name = {0};
     add_stock_name(&name, counter);
     tp_buffer_u8(&name, '[');
     size_t start = name.size;
-    tp_counter_tags(counter, &name);
+    tp_series_tags(counter, &name);
     add_percentile(&name, start, counter);
     for (size_t i = start; i < name.size; i++)
         name.bytes[i] = name.bytes[i] == ',' ? ';' : name.bytes[i];
@@ -111,13 +111,13 @@ static void write_csv(tp_counter_file *file, const tp_counter *counter, int64_t 
     tp_buffer_u8(line, ',');
     tp_text_csv(line, tp_buffer_cstring(&name));
     fprintf(file->json.out, "%s,%s,%s\n", tp_buffer_cstring(line), stock_type(counter),
-            tp_show_exactly(tp_counter_latest(counter)->value).text);
+            tp_show_exactly(tp_series_latest(counter)->value).text);
     tp_buffer_free(&name);
 }
 
-void tp_counter_file_add(tp_counter_file *file, const tp_counter *counter, int64_t unix_ns)
+void tp_counter_file_add(tp_counter_file *file, const tp_series *counter, int64_t unix_ns)
 {
-    if (counter->kind == TP_COUNTER_HISTOGRAM)
+    if (counter->kind == TP_SERIES_HISTOGRAM)
         return; /* the format has only its quantiles */
     tp_buffer_clear(&file->line);
     (file->is_json ? write_json : write_csv)(file, counter, unix_ns);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "model/counter.h"
+#include "model/series.h"
 
 typedef struct tp_counter_file {
     tp_json json; /* its stream serves CSV too */
@@ -14,7 +14,7 @@ typedef struct tp_counter_file {
 /* A failed write shows in the stream's error flag. */
 void tp_counter_file_begin(tp_counter_file *file, FILE *out, bool is_json, const char *process);
 /* Writes the counter's latest reading. */
-void tp_counter_file_add(tp_counter_file *file, const tp_counter *counter, int64_t unix_ns);
+void tp_counter_file_add(tp_counter_file *file, const tp_series *counter, int64_t unix_ns);
 /* Leaves a file on disk that is valid as it stands, in case the tool is killed. */
 void tp_counter_file_flush(tp_counter_file *file);
 void tp_counter_file_end(tp_counter_file *file);

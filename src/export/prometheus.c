@@ -9,16 +9,16 @@
 #include <math.h>
 
 typedef struct series {
-    const tp_counter *counter;
+    const tp_series *counter;
     const char *family;
     size_t position; /* in the list, to keep the sort stable */
 } series;
 
-static const char *type_of(const tp_counter *counter)
+static const char *type_of(const tp_series *counter)
 {
-    return counter->kind == TP_COUNTER_GAUGE  ? "gauge"
-           : counter->kind == TP_COUNTER_RATE ? "counter"
-                                              : "summary";
+    return counter->kind == TP_SERIES_GAUGE  ? "gauge"
+           : counter->kind == TP_SERIES_RATE ? "counter"
+                                             : "summary";
 }
 
 static void add_identifier(tp_buffer *out, const char *text, size_t length)
@@ -37,7 +37,7 @@ static void add_suffix(tp_buffer *name, const char *suffix)
 
 /* Instruments are named as OpenTelemetry names them. An EventCounter's name is unique only within
  * its provider, so it starts with that. */
-static void add_family_name(tp_buffer *name, const tp_counter *counter)
+static void add_family_name(tp_buffer *name, const tp_series *counter)
 {
     static const char *const UNITS[][2] = {{"By", "_bytes"},        {"B", "_bytes"},
                                            {"MB", "_megabytes"},    {"s", "_seconds"},
@@ -50,7 +50,7 @@ static void add_family_name(tp_buffer *name, const tp_counter *counter)
     for (size_t i = 0; i < TP_COUNT_OF(UNITS); i++)
         if (strcmp(counter->unit, UNITS[i][0]) == 0)
             add_suffix(name, UNITS[i][1]);
-    if (counter->kind == TP_COUNTER_RATE)
+    if (counter->kind == TP_SERIES_RATE)
         add_suffix(name, "_total");
 }
 
@@ -87,7 +87,7 @@ static size_t tag_length(const char *tags, const char *separators)
     return length;
 }
 
-static void add_labels(tp_buffer *labels, const tp_counter *counter)
+static void add_labels(tp_buffer *labels, const tp_series *counter)
 {
     const char *separators = counter->is_meter ? "=," : ":,";
     tp_intern_table used = {0};
@@ -96,7 +96,7 @@ static void add_labels(tp_buffer *labels, const tp_counter *counter)
     add_label(labels, &used, "provider", strlen("provider"), counter->provider,
               strlen(counter->provider));
     tp_buffer tags = {0};
-    tp_counter_tags(counter, &tags);
+    tp_series_tags(counter, &tags);
     for (const char *rest = tp_buffer_cstring(&tags); *rest; rest += *rest == ',') {
         size_t length = tag_length(rest, separators);
         size_t key = strcspn(rest, separators);
@@ -122,23 +122,23 @@ static void add_sample(tp_buffer *out, const char *family, const char *suffix, c
 /* `written` holds the family's label sets so far. */
 static void add_series(tp_buffer *out, const series *entry, tp_intern_table *written)
 {
-    const tp_counter *counter = entry->counter;
+    const tp_series *counter = entry->counter;
     tp_buffer labels = {0};
     add_labels(&labels, counter);
-    if (counter->kind == TP_COUNTER_QUANTILE)
+    if (counter->kind == TP_SERIES_QUANTILE)
         tp_buffer_printf(&labels, ",quantile=\"%g\"", counter->quantile);
     size_t count = written->entries.count;
     if (tp_intern(written, labels.bytes, labels.size) < count)
         tp_buffer_printf(&labels, ",instrument=\"%u\"", counter->instrument);
 
     const char *text = tp_buffer_cstring(&labels);
-    if (counter->kind == TP_COUNTER_HISTOGRAM) {
+    if (counter->kind == TP_SERIES_HISTOGRAM) {
         add_sample(out, entry->family, "_count", text, counter->total);
         add_sample(out, entry->family, "_sum", text, counter->sum);
     } else {
         add_sample(out, entry->family, "", text,
-                   counter->kind == TP_COUNTER_RATE ? counter->total
-                                                    : tp_counter_latest(counter)->value);
+                   counter->kind == TP_SERIES_RATE ? counter->total
+                                                   : tp_series_latest(counter)->value);
     }
     tp_buffer_free(&labels);
 }
@@ -152,7 +152,7 @@ static int compare_series(const void *left, const void *right)
 }
 
 /* A family has one type, so of two kinds of counter with one name, the later is renamed. */
-static const char *family_of(const tp_counter *counter, tp_intern_table *names, tp_map *types)
+static const char *family_of(const tp_series *counter, tp_intern_table *names, tp_map *types)
 {
     tp_buffer name = {0};
     add_family_name(&name, counter);
@@ -167,7 +167,7 @@ static const char *family_of(const tp_counter *counter, tp_intern_table *names, 
     return family;
 }
 
-void tp_prometheus_write(tp_buffer *out, const tp_counter_list *counters, uint64_t lost_events)
+void tp_prometheus_write(tp_buffer *out, const tp_series_list *counters, uint64_t lost_events)
 {
     tp_intern_table names = {0};
     tp_map types = {0};

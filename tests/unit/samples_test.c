@@ -78,7 +78,9 @@ static void sample(stream *trace, uint64_t thread, int64_t time_ns, const uint64
     tp_stack stack = {.addresses = addresses, .serial = ++trace->serial};
     for (; frames[stack.depth]; stack.depth++)
         addresses[stack.depth] = frames[stack.depth] + 1;
-    tp_buffer_u32(&trace->payload, TP_SAMPLE_EXTERNAL);
+    /* The runtime calls some samples in a sleep "managed". */
+    tp_buffer_u32(&trace->payload,
+                  frames[0] == SLEEP && time_ns % 7 == 0 ? TP_SAMPLE_MANAGED : TP_SAMPLE_EXTERNAL);
     send(trace, (tp_schema){.source = TP_SOURCE_SAMPLER},
          (tp_event){.time_ns = time_ns, .thread = thread, .stack = &stack});
 }

@@ -38,7 +38,7 @@ static bool begin(void *self, const char *title, tp_error *error)
     return true;
 }
 
-static void on_reading(void *self, const tp_counter *counter, int64_t unix_ns)
+static void on_reading(void *self, const tp_series *counter, int64_t unix_ns)
 {
     tp_counter_file_add(&((collector *)self)->file, counter, unix_ns);
 }
@@ -94,6 +94,6 @@ const tp_command tp_command_counters_collect = {
     .topic = TP_TOPIC_COUNTERS,
     .rank = 1,
     .launches = true,
-    .options = {tp_counter_options, OPTIONS, tp_target_option_group},
+    .options = {tp_watch_options, OPTIONS, tp_target_option_group},
     .run = run,
 };

@@ -29,25 +29,25 @@ typedef struct monitor {
     const char *title;
 } monitor;
 
-static double latest_level(const tp_counter *counter)
+static double latest_level(const tp_series *counter)
 {
-    return tp_counter_level(counter, tp_counter_latest(counter));
+    return tp_series_level(counter, tp_series_latest(counter));
 }
 
-static double total_of(const tp_counter *counter)
+static double total_of(const tp_series *counter)
 {
-    return tp_counter_accumulates(counter) ? counter->total : NAN;
+    return tp_series_accumulates(counter) ? counter->total : NAN;
 }
 
-static double change_of(const tp_counter *counter)
+static double change_of(const tp_series *counter)
 {
-    const tp_reading *latest = tp_counter_latest(counter);
-    if (tp_counter_accumulates(counter))
+    const tp_reading *latest = tp_series_latest(counter);
+    if (tp_series_accumulates(counter))
         return latest->value;
     return counter->readings.count > 1 ? latest->value - latest[-1].value : NAN;
 }
 
-static void print_json(const monitor *self, const tp_counter_list *list, tp_counters *counters,
+static void print_json(const monitor *self, const tp_series_list *list, tp_counters *counters,
                        int64_t elapsed_ns)
 {
     static const tp_column COLUMNS[] = {
@@ -73,7 +73,7 @@ static void print_json(const monitor *self, const tp_counter_list *list, tp_coun
     tp_table_free(&table);
 }
 
-static void print_table(const monitor *self, const tp_counter_list *list, size_t rows)
+static void print_table(const monitor *self, const tp_series_list *list, size_t rows)
 {
     bool wide = tp_terminal_columns(stdout) >= WIDE_COLUMNS;
     bool brief = tp_args_switch(self->args, "abbreviateLargeNumbers", true);
@@ -106,7 +106,7 @@ static bool owns_screen(struct winsize *size)
            size->ws_row > 0 && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static void print_text(const monitor *self, const tp_counter_list *list, tp_counters *counters,
+static void print_text(const monitor *self, const tp_series_list *list, tp_counters *counters,
                        int64_t elapsed_ns)
 {
     struct winsize size;
@@ -125,7 +125,7 @@ static void print_text(const monitor *self, const tp_counter_list *list, tp_coun
 static bool on_batch(void *self, tp_counters *counters, int64_t elapsed_ns)
 {
     const monitor *state = self;
-    tp_counter_list list = tp_counters_list(counters, true);
+    tp_series_list list = tp_counters_list(counters, true);
     (tp_wants_json(state->args) ? print_json : print_text)(state, &list, counters, elapsed_ns);
     TP_VEC_FREE(list);
     if (fflush(stdout) == 0)
@@ -164,6 +164,6 @@ const tp_command tp_command_counters_monitor = {
                  "tracepipe counters monitor -n app --counters 'System.Runtime[dotnet.gc.*],Shop'"},
     .topic = TP_TOPIC_COUNTERS,
     .launches = true,
-    .options = {tp_counter_options, OPTIONS, tp_json_options, tp_target_option_group},
+    .options = {tp_watch_options, OPTIONS, tp_json_options, tp_target_option_group},
     .run = run,
 };

@@ -32,7 +32,7 @@ static bool begin(void *self, const char *title, tp_error *error)
 static bool on_batch(void *self, tp_counters *counters, int64_t elapsed_ns)
 {
     (void)elapsed_ns;
-    tp_counter_list list = tp_counters_list(counters, true);
+    tp_series_list list = tp_counters_list(counters, true);
     tp_buffer page = {0};
     tp_prometheus_write(&page, &list, tp_counters_lost_events(counters));
     tp_metrics_server_publish(((exporter *)self)->server, page);
@@ -78,6 +78,6 @@ const tp_command tp_command_counters_serve = {
     .topic = TP_TOPIC_COUNTERS,
     .rank = 2,
     .launches = true,
-    .options = {tp_counter_options, OPTIONS, tp_target_option_group},
+    .options = {tp_watch_options, OPTIONS, tp_target_option_group},
     .run = run,
 };

@@ -16,32 +16,32 @@ enum {
 };
 
 /* The mean of a rate is its growth over the time covered, however uneven the intervals. */
-static void sum_up(const tp_counter *counter, double figures[FIGURES])
+static void sum_up(const tp_series *counter, double figures[FIGURES])
 {
     double sum = 0;
     double weight = 0;
     figures[LAST] = figures[LEAST] = figures[MOST] = NAN;
     TP_EACH (reading, counter->readings) {
-        figures[LAST] = tp_counter_level(counter, reading);
+        figures[LAST] = tp_series_level(counter, reading);
         if (isnan(figures[LAST]))
             continue;
         figures[LEAST] = fmin(figures[LEAST], figures[LAST]);
         figures[MOST] = fmax(figures[MOST], figures[LAST]);
         sum += reading->value;
-        weight += tp_counter_accumulates(counter) ? reading->interval_s : 1;
+        weight += tp_series_accumulates(counter) ? reading->interval_s : 1;
     }
     figures[MEAN] = weight > 0 ? sum / weight : NAN;
 }
 
-static double growth_of(const tp_counter *counter)
+static double growth_of(const tp_series *counter)
 {
     double growth = 0;
     TP_EACH (reading, counter->readings)
         growth += reading->value;
-    return tp_counter_accumulates(counter) ? growth : NAN;
+    return tp_series_accumulates(counter) ? growth : NAN;
 }
 
-static void print_json(const tp_input *input, const tp_counter_list *list)
+static void print_json(const tp_input *input, const tp_series_list *list)
 {
     static const tp_column COLUMNS[] = {
         TP_COUNTER_JSON_COLUMNS,
@@ -71,7 +71,7 @@ static void print_json(const tp_input *input, const tp_counter_list *list)
     tp_table_free(&table);
 }
 
-static void print_table(const tp_args *args, const tp_counter_list *list)
+static void print_table(const tp_args *args, const tp_series_list *list)
 {
     static const tp_column COLUMNS[] = {
         {NULL, "Counter", TP_COLUMN_TEXT},
@@ -99,7 +99,7 @@ static void print_table(const tp_args *args, const tp_counter_list *list)
 
 static void print(const tp_input *input, tp_counters *counters)
 {
-    tp_counter_list list = tp_counters_list(counters, false);
+    tp_series_list list = tp_counters_list(counters, false);
     if (tp_wants_json(input->args)) {
         print_json(input, &list);
     } else {

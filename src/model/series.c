@@ -1,15 +1,15 @@
-#include "model/counter.h"
+#include "model/series.h"
 
 #include <math.h>
 
-double tp_counter_level(const tp_counter *counter, const tp_reading *reading)
+double tp_series_level(const tp_series *counter, const tp_reading *reading)
 {
-    if (!tp_counter_accumulates(counter))
+    if (!tp_series_accumulates(counter))
         return reading->value;
     return reading->interval_s > 0 ? reading->value / reading->interval_s : NAN;
 }
 
-void tp_counter_tags(const tp_counter *counter, tp_buffer *out)
+void tp_series_tags(const tp_series *counter, tp_buffer *out)
 {
     const char *const parts[] = {counter->meter_tags, counter->instrument_tags, counter->tags};
     size_t start = out->size;
@@ -18,12 +18,12 @@ void tp_counter_tags(const tp_counter *counter, tp_buffer *out)
             tp_buffer_printf(out, "%s%s", out->size > start ? "," : "", parts[i]);
 }
 
-void tp_counter_label(const tp_counter *counter, tp_buffer *out)
+void tp_series_label(const tp_series *counter, tp_buffer *out)
 {
     tp_buffer_printf(out, "%s[", counter->name);
     size_t start = out->size;
-    tp_counter_tags(counter, out);
-    if (counter->kind == TP_COUNTER_QUANTILE)
+    tp_series_tags(counter, out);
+    if (counter->kind == TP_SERIES_QUANTILE)
         tp_buffer_printf(out, "%sp%g", out->size > start ? "," : "", counter->quantile * 100);
     if (out->size > start)
         tp_buffer_u8(out, ']');
@@ -31,13 +31,13 @@ void tp_counter_label(const tp_counter *counter, tp_buffer *out)
         out->size--;
 }
 
-void tp_counter_level_unit(const tp_counter *counter, tp_buffer *out)
+void tp_series_level_unit(const tp_series *counter, tp_buffer *out)
 {
     /* Braces mark a unit that is only a comment on what is counted. */
-    const char *unit = counter->kind == TP_COUNTER_HISTOGRAM ? "" : counter->unit;
+    const char *unit = counter->kind == TP_SERIES_HISTOGRAM ? "" : counter->unit;
     for (; *unit; unit++)
         if (*unit != '{' && *unit != '}')
             tp_buffer_u8(out, (uint8_t)*unit);
-    if (tp_counter_accumulates(counter))
+    if (tp_series_accumulates(counter))
         tp_buffer_text(out, "/s");
 }

@@ -1,0 +1,158 @@
+// The counters verbs against the real runtime, dotnet-counters, a terminal and Prometheus.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { assertNear, binary, cache, project, run, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+
+const workload = join(project('tests/counters/workload'), 'workload.dll');
+const BOTH = ['--counters', 'Known,EventCounters\\Known'];
+const FAST = ['--refresh-interval', '200ms'];
+
+function background(t, command, args, options) {
+  const job = start(command, args, options);
+  t.after(() => job.kill());
+  return job;
+}
+
+async function target(t, ...args) {
+  const job = background(t, 'dotnet', [workload, ...args]);
+  await job.waitFor(/ready/);
+  return ['-p', `${job.pid}`];
+}
+
+async function freePort() {
+  const server = createServer();
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+for (const culture of ['points', 'commas']) {
+  test(`monitor has the right values in a pipe, from a target that writes decimal ${culture}`, async (t) => {
+    const args = ['counters', 'monitor', '--json', '--counters', 'EventCounters\\Known,Known', '--refresh-interval', '0.25', ...(await target(t, culture))];
+    const job = background(t, binary, args, { env: { LC_ALL: 'de_DE.UTF-8' } });
+    const [line] = await job.waitFor(/^(?=.*"sent")(?=.*"steps")(?=.*"quantile":0\.5).*\n/m);
+    const row = (name, kind) => JSON.parse(line).rows.find((each) => each.name === name && each.kind === kind);
+    assert.equal(row('temperature', 'gauge').value, 21.5);
+    assert.equal(row('queue', 'gauge').value, -7);
+    assert.equal(row('level', 'gauge').value, 2.25);
+    assert.equal(row('steps', 'rate').change, 5);
+    assert.equal(row('sent', 'rate').change, 1000);
+    assertNear(row('sent', 'rate').value, 4000, 1, 'bytes a second');
+    assertNear(row('latency', 'quantile').value, 12.5, 0.01);
+    assert.equal(row('latency', 'quantile').tags, 'route=/cart');
+  });
+}
+
+test('a Meter wins over an EventSource of its name, and names narrow it', async (t) => {
+  const args = ['counters', 'monitor', ...FAST, '--counters', ' known [ Temp*, level ] ,Known[queue]', ...(await target(t))];
+  const job = background(t, binary, args);
+  await job.waitFor(/(temperature[^]*){3}/);
+  assert.match(job.stdout, /21\.5 Cel +█/);
+  assert.doesNotMatch(job.stdout, /level|sent/);
+  assert.ok(job.stdout.includes('\\x1b') && !job.stdout.includes('\x1b'));
+});
+
+test('collect writes the files that dotnet-counters writes', async (t) => {
+  const cwd = scratch();
+  const written = async (tool, format) => {
+    const flags = ['collect', '--counters', format === 'csv' ? 'Known[temperature,sent,latency]' : 'EventCounters\\Known', '--format', format, '--duration', '00:00:00:04', '-o', `${tool.length}`];
+    const job = background(t, tool[0], [...tool.slice(1), ...flags, ...(await target(t))], { cwd });
+    assert.equal(await job.exited, 0, job.stdout + job.stderr);
+    return readFileSync(join(cwd, `${tool.length}.${format}`), 'utf8');
+  };
+  const [ourCsv, theirCsv, ourJson, theirJson] = await Promise.all(
+    ['csv', 'json'].flatMap((format) => [written([binary, 'counters'], format), written([stock('dotnet-counters')], format)]));
+
+  const csvRows = (text) => [...new Set(text.replaceAll(/^\d\d\/\d\d\/\d{4} \d\d:\d\d:\d\d,/gm, 'TIME,').split('\n'))].sort();
+  assert.deepEqual(csvRows(ourCsv), csvRows(theirCsv));
+  assert.ok(csvRows(ourCsv).includes('TIME,Known,sent (By / 1 sec),Rate,1000'));
+  const jsonRows = (text) => [...new Set(JSON.parse(text).Events.map((event) => JSON.stringify({ ...event, timestamp: event.timestamp.replaceAll(/\d/g, '0') })))].sort();
+  assert.deepEqual(jsonRows(ourJson), jsonRows(theirJson));
+  assert.equal(jsonRows(ourJson).length, 2);
+});
+
+for (const signal of ['SIGTERM', 'SIGKILL']) {
+  test(`the JSON is valid after ${signal}`, async (t) => {
+    const file = join(scratch(), 'out.json');
+    const job = background(t, binary, ['counters', 'collect', ...BOTH, ...FAST, '-o', file, ...(await target(t))]);
+    await job.waitFor(/Collecting/);
+    await until(() => /"sent[^]*\]\}\n$/.test(readFileSync(file, 'utf8')), 'readings');
+    job.kill(signal);
+    assert.equal(await job.exited, signal === 'SIGTERM' ? 0 : signal);
+    assert.ok(JSON.parse(readFileSync(file, 'utf8')).Events.some((event) => event.tags === 'name==a,"b"\\\x1b' && event.value === -7));
+  });
+}
+
+test('monitor fits a tiny terminal, and leaves the screen alone from the background', async (t) => {
+  const socket = join(scratch(), 'tmux');
+  const tmux = (...args) => runOk('tmux', ['-u', '-S', socket, ...args]).stdout;
+  t.after(() => run('tmux', ['-S', socket, 'kill-server']));
+  const monitor = `'${binary}' counters monitor --counters Known ${FAST.join(' ')} ${(await target(t)).join(' ')}`;
+  const screen = (name, pattern) => until(() => [tmux('capture-pane', '-p', '-t', name)].find((text) => pattern.test(text)), `${pattern} on the screen`);
+
+  tmux('new-session', '-d', '-s', 'tiny', '-x', '32', '-y', '7', monitor);
+  const tiny = await screen('tiny', /and \d+ more/);
+  assert.match(tiny, /^workload after[^]*Known\n.*\d/);
+
+  tmux('new-session', '-d', '-s', 'job', '-x', '100', '-y', '200', 'bash', '-mc', `echo before; ${monitor} & wait`);
+  assert.match(await screen('job', /(temperature[^]*){2}/), /^before/);
+});
+
+test('a second reader with other settings is told which to use', async (t) => {
+  const process = await target(t);
+  await background(t, binary, ['counters', 'monitor', '--counters', 'Known', ...FAST, ...process]).waitFor(/temperature/);
+  const second = tryTracepipe(['counters', 'monitor', '--counters', 'Known', ...process]);
+  assert.equal(second.status, 2);
+  assert.match(second.stderr, /--refresh-interval 0\.2 /);
+});
+
+test('report counters and the page read them from a trace', async (t) => {
+  const trace = join(scratch(), 'counters.nettrace');
+  tracepipe(['collect', '--counters', 'Known', '--duration', '3500ms', '-o', trace, ...(await target(t))]);
+  const { rows } = tracepipeJson(['report', trace, 'counters']);
+  const row = (name) => rows.find((each) => each.name === name);
+  assert.deepEqual([row('temperature').min, row('temperature').mean, row('level').max], [21.5, 21.5, 2.25]);
+  assertNear(row('sent').mean, 1000, 1);
+  assert.equal(row('sent').growth, 1000 * row('sent').readings);
+  assert.match(tracepipe(['report', trace, 'counters', '--include', 'sent']).stdout, /sent +1000 B\/s/);
+  assert.match(tracepipe(['view', trace, '-o', '-']).stdout, /temperature/);
+});
+
+test('Prometheus scrapes serve and answers with the right values', async (t) => {
+  const serve = background(t, binary, ['counters', 'serve', ...BOTH, ...FAST, '--listen', '127.0.0.1:0', ...(await target(t))]);
+  const [, address] = await serve.waitFor(/http:\/\/(127\.0\.0\.1:\d+)\/metrics/);
+  const cwd = scratch();
+  const config = { scrape_configs: [{ job_name: 'app', scrape_interval: '1s', static_configs: [{ targets: [address] }] }] };
+  writeFileSync(join(cwd, 'prometheus.yml'), JSON.stringify(config));
+  const web = `127.0.0.1:${await freePort()}`;
+  background(t, join(cache, 'prometheus/usr/bin/prometheus'), ['--config.file=prometheus.yml', '--storage.tsdb.path=data', `--web.listen-address=${web}`], { cwd });
+
+  const query = (text) => until(async () => {
+    const reply = await fetch(`http://${web}/api/v1/query?query=${encodeURIComponent(text)}`).catch(() => null);
+    return reply?.ok && (await reply.json()).data.result[0];
+  }, text);
+  const value = async (text) => Number((await query(text)).value[1]);
+  assert.equal(await value('temperature{provider="Known"}'), 21.5);
+  assert.equal(await value('known_level{tank="north"}'), 2.25);
+  assert.equal((await value('sent_bytes_total')) % 1000, 0);
+  assert.equal(await value('latency_milliseconds_sum / latency_milliseconds_count > 0'), 12.5);
+  assertNear(await value('latency_milliseconds{quantile="0.95",route="/cart"}'), 12.5, 0.01);
+  assert.equal((await query('queue')).metric.name, '=a,"b"\\\x1b');
+
+  const status = (path, headers) => new Promise((resolve) => get(`http://${address}${path}`, { headers, agent: false }, (reply) => resolve(reply.resume().statusCode)));
+  assert.equal(await status('/other'), 404);
+  assert.equal(await status('/metrics', { host: 'rebound.example' }), 403);
+});
+
+for (const [list, fault] of [['A[b', /not closed/], ['[b]', /no name/], ['A[b]C', /comma is missing/], [' , ', /empty/], ['A;B=1', /holds one of/]]) {
+  test(`--counters '${list}' is refused`, () => {
+    const result = tryTracepipe(['counters', 'monitor', '--counters', list, '--', 'true']);
+    assert.equal(result.status, 3);
+    assert.match(result.stderr, fault);
+  });
+}
