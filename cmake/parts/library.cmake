@@ -29,7 +29,7 @@ function(tracepipe_publish target output_name export_name)
   target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:${program_flags}>)
   add_library(tracepipe::${export_name} ALIAS ${target})
   if(TRACEPIPE_INSTALL)
-    install(TARGETS ${target} EXPORT tracepipe)
+    install(TARGETS ${target} EXPORT tracepipe LIBRARY COMPONENT library ARCHIVE COMPONENT library)
   elseif(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
@@ -77,7 +77,8 @@ function(tracepipe_flavour prefix output_name export_name description link_flags
   file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(${package_dir}/tracepipe.pc.in ${output_name}.pc @ONLY)
   if(TRACEPIPE_INSTALL)
-    install(FILES ${PROJECT_BINARY_DIR}/${output_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+    install(FILES ${PROJECT_BINARY_DIR}/${output_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+            COMPONENT library)
   endif()
 endfunction()
 
@@ -90,8 +91,10 @@ include(${package_dir}/tracepipe-auto.cmake)
 if(TRACEPIPE_INSTALL)
   set(cmake_destination ${CMAKE_INSTALL_LIBDIR}/cmake/tracepipe)
   write_basic_package_version_file(tracepipe-config-version.cmake COMPATIBILITY SameMajorVersion)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tracepipe TYPE INCLUDE)
-  install(EXPORT tracepipe NAMESPACE tracepipe:: FILE tracepipe-targets.cmake DESTINATION ${cmake_destination})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tracepipe TYPE INCLUDE COMPONENT library)
+  install(EXPORT tracepipe NAMESPACE tracepipe:: FILE tracepipe-targets.cmake DESTINATION ${cmake_destination}
+          COMPONENT library)
   install(FILES ${package_dir}/tracepipe-config.cmake ${package_dir}/tracepipe-auto.cmake
-                ${PROJECT_BINARY_DIR}/tracepipe-config-version.cmake DESTINATION ${cmake_destination})
+                ${PROJECT_BINARY_DIR}/tracepipe-config-version.cmake DESTINATION ${cmake_destination}
+          COMPONENT library)
 endif()

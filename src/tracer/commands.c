@@ -78,8 +78,7 @@ static uint32_t collect(tp_exchange *exchange, tp_ipc_command command, tp_cursor
     int error = tp_ipc_read_collect(&payload, command, &request);
     if (error)
         return code_of(error);
-    if (request.format == TP_IPC_FORMAT_NETTRACE && request.buffer_mb > 0 &&
-        request.providers.count > 0)
+    if (request.format == TP_IPC_FORMAT_NETTRACE && request.providers.count > 0)
         return start_session(exchange, &request);
     tp_provider_list_free(&request.providers);
     return request.format == TP_IPC_FORMAT_NETPERF ? TP_IPC_E_NOT_SUPPORTED

@@ -42,9 +42,12 @@ static uint64_t time_of(const batch *work, uint64_t ticks)
            (uint64_t)(int64_t)((double)(int64_t)(ticks - work->start.ticks) * work->ns_per_tick);
 }
 
-static void report_loss(tp_session *session, uint64_t capture_id, uint64_t count)
+/* TraceEvent overlooks the losses of a thread that has no event, so those go under the stream's own
+ * number, as do those without a lane. */
+static void report_loss(tp_session *session, const tp_lane_head *head, uint64_t count)
 {
     tp_stream *stream = &session->stream;
+    uint64_t capture_id = head && head->has_events ? head->capture_id : stream->own_capture_id;
     session->lost += count;
     stream->needs_point = true;
     if (!stream->error)
@@ -53,13 +56,12 @@ static void report_loss(tp_session *session, uint64_t capture_id, uint64_t count
                                                (uint32_t)TP_MIN(count, (uint64_t)UINT32_MAX)));
 }
 
-static void report_drops(tp_session *session, tp_lane_head *head, uint64_t thread, uint64_t total)
+static void report_drops(tp_session *session, tp_lane_head *head, uint64_t total)
 {
-    if (head->capture_id == 0)
-        head->capture_id = tp_stream_new_capture_id(&session->stream, thread);
-    if (total > head->dropped)
-        report_loss(session, head->capture_id, total - head->dropped);
-    head->dropped = TP_MAX(head->dropped, total);
+    if (total <= head->dropped)
+        return;
+    report_loss(session, head, total - head->dropped);
+    head->dropped = total;
 }
 
 static const uint8_t *bytes_unless_zero(const tp_activity *activity)
@@ -82,7 +84,9 @@ static void take_context(tp_session *session, tp_lane_head *head, const tp_conte
 {
     head->context = record->context;
     head->cursor += sizeof *record;
-    report_drops(session, head, record->context.thread, record->dropped);
+    if (head->capture_id == 0)
+        head->capture_id = tp_stream_new_capture_id(&session->stream, record->context.thread);
+    report_drops(session, head, record->dropped);
 }
 
 static const struct recent_schema *look_up(batch *work, uint32_t index)
@@ -116,10 +120,12 @@ static void take_event(batch *work, tp_lane_head *head, const tp_record *record,
 
     if (event->frame_count > 0 && session->names_code)
         tp_names_cover(&session->names, &session->stream, event->frames, event->frame_count);
-    if (tp_stream_write_packed(&session->stream, type->schema, event))
+    if (tp_stream_write_packed(&session->stream, type->schema, event)) {
         session->kept += !(type->schema->flags & TP_EVENT_NAMES_CODE);
-    else
-        report_loss(session, head->capture_id, 1);
+        head->has_events = true;
+    } else {
+        report_loss(session, head, 1);
+    }
     if (event->sorted)
         session->stream.floor_ns = event->time;
 }
@@ -150,7 +156,7 @@ static void report_trailing_drops(tp_session *session, tp_writer *writer)
     tp_lane *lane = &writer->lanes[session->slot];
     uint64_t dropped = atomic_load_explicit(&lane->tail.dropped, memory_order_acquire);
     if (dropped > lane->head.dropped && !tp_lane_peek(lane, &tp_pools[session->slot]))
-        report_drops(session, &lane->head, writer->last_owner, dropped);
+        report_drops(session, &lane->head, dropped);
 }
 
 static void report_other_drops(tp_session *session)
@@ -159,7 +165,7 @@ static void report_other_drops(tp_session *session)
         report_trailing_drops(session, writer);
     uint64_t homeless = tp_write_take_homeless(session->slot);
     if (homeless != 0)
-        report_loss(session, session->stream.own_capture_id, homeless);
+        report_loss(session, NULL, homeless);
 }
 
 static void set_clock(batch *work, tp_instant now)

@@ -62,12 +62,13 @@ typedef struct tp_lane_head {
     tp_chunk *chunk;
     const uint8_t *cursor;
     const uint8_t *end;  /* of what is known to be committed */
-    uint64_t capture_id; /* in the trace; 0 until the lane's first event or loss */
+    uint64_t capture_id; /* in the trace; 0 until the lane's first record */
     uint64_t dropped;    /* how many drops the trace has been told of */
     uint64_t ticks;      /* of the last event */
     tp_context context;
     unsigned entries_at_stop;
     bool in_batch;
+    bool has_events;
 } tp_lane_head;
 
 /* All zeros is a lane that has not been used. */

@@ -54,7 +54,6 @@ tp_writer *tp_writer_borrow(void)
     tp_writer *writer = claim(context.thread);
     if (!writer)
         return NULL;
-    writer->last_owner = context.thread;
     tp_writer_set_context(writer, &context);
     return writer;
 }
@@ -120,7 +119,7 @@ void tp_writers_forget_others(void)
     for (tp_writer *writer = all_writers; writer; writer = writer->next) {
         if (writer == tp_own_writer) {
             tp_context context = writer->context;
-            writer->last_owner = writer->owner = context.thread = tp_os_thread_id();
+            writer->owner = context.thread = tp_os_thread_id();
             tp_writer_set_context(writer, &context);
         } else {
             writer->entries = 0;

@@ -25,7 +25,6 @@ typedef struct tp_writer {
     _Atomic uint64_t requested_sample_ns;
 
     _Atomic uint64_t owner; /* a thread id, or 0 */
-    _Atomic uint64_t last_owner;
     struct tp_writer *next;
     tp_lane lanes[TP_MAX_SESSIONS];
 } tp_writer;
