@@ -15,25 +15,30 @@ const page = join(folder, 'deep.html');
 
 /** @param {string} name @param {string} command @param {string[]} args @param {string} output @param {number} runs */
 function cost(name, command, args, output, runs) {
-  const { cpuSeconds, peakMiB } = measure(command, [...args, '-o', output], runs);
+  // dotnet-trace adds that ending itself.
+  const { cpuSeconds, peakMiB } = measure(command, [...args, '-o', output.replace('.speedscope.json', '')], runs);
   const megabytes = statSync(output).size / MB;
   if (output !== page) rmSync(output);
   return { name, cpuSeconds, peakMiB, megabytes };
 }
 
-/** From the start of loading until the first frame after the panels are drawn. */
-async function millisecondsUntilUsable() {
+/** From the start of loading until the first frame after the panels are drawn, and the CPU time of the tab's process. */
+async function loadingCost() {
   const browser = await launchBrowser();
-  const times = [];
+  const runs = [];
   for (let run = 0; run < 5; run++) {
     const tab = await browser.newPage({ viewport: { width: 1400, height: 950 } });
+    const devtools = await tab.context().newCDPSession(tab);
+    await devtools.send('Performance.enable');
     await tab.goto(pathToFileURL(page).href, { waitUntil: 'commit' });
     await tab.waitForFunction(() => document.querySelector('#functions td'));
-    times.push(await tab.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now())))));
+    const wallMs = await tab.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now()))));
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    runs.push({ wallMs, cpuMs: 1000 * (metrics.find(({ name }) => name === 'ProcessTime')?.value ?? NaN) });
     await tab.close();
   }
   await browser.close();
-  return median(times);
+  return { wallMs: median(runs.map((run) => run.wallMs)), cpuMs: median(runs.map((run) => run.cpuMs)) };
 }
 
 const convert = (/** @type {string} */ format) => ['convert', trace, '--format', format];
@@ -50,4 +55,5 @@ printTable([
 const [speedscope] = ours;
 console.log(`speedscope: ${(peer.cpuSeconds / speedscope.cpuSeconds).toFixed(0)} times less CPU, ` +
   `${(peer.megabytes / speedscope.megabytes).toFixed(0)} times smaller`);
-console.log(`The page is usable after ${Math.round(await millisecondsUntilUsable())} ms`);
+const { wallMs, cpuMs } = await loadingCost();
+console.log(`The page is usable after ${Math.round(wallMs)} ms, and ${Math.round(cpuMs)} ms of CPU time in its tab`);

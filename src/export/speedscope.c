@@ -7,20 +7,50 @@
 
 #include <math.h>
 
-/* Numbers the functions that occur from 0, so that filters leave no unused frames behind. */
+typedef struct used_function {
+    uint32_t function;
+    uint64_t uses;
+} used_function;
+
 typedef struct frame_table {
-    uint32_t *number_of_function; /* plus one; 0 until it is first used */
-    TP_VEC(uint32_t) functions;
+    TP_VEC(used_function) functions; /* by number */
+    uint32_t *number_of_function;
     char **text_of_stack;
 } frame_table;
 
-static uint32_t frame_number(frame_table *table, uint32_t function)
+static int by_falling_use(const void *left, const void *right)
 {
-    if (table->number_of_function[function] == 0) {
-        TP_PUSH(table->functions, function);
-        table->number_of_function[function] = (uint32_t)table->functions.count;
+    const used_function *a = left;
+    const used_function *b = right;
+    return a->uses != b->uses ? TP_COMPARE(b->uses, a->uses) : TP_COMPARE(a->function, b->function);
+}
+
+/* The file is mostly frame numbers, so the most used functions get the shortest. */
+static frame_table number_frames(const tp_profile *profile, const tp_runs *threads)
+{
+    frame_table table = {
+        .number_of_function = tp_alloc(profile->functions.count, sizeof(uint32_t)),
+        .text_of_stack = (char **)tp_alloc(profile->stacks.count, sizeof(char *)),
+    };
+    uint64_t *uses = tp_alloc(profile->stacks.count, sizeof *uses);
+    TP_EACH (thread, *threads)
+        TP_EACH (run, thread->runs)
+            uses[run->stack]++;
+    for (uint32_t stack = (uint32_t)profile->stacks.count; stack-- > 1;) {
+        uint32_t function = tp_profile_frame(profile, stack)->function;
+        TP_EXTEND(table.functions, (size_t)function + 1);
+        table.functions.items[function].function = function;
+        table.functions.items[function].uses += uses[stack];
+        uses[profile->stacks.items[stack].parent] += uses[stack];
     }
-    return table->number_of_function[function] - 1;
+    free(uses);
+
+    TP_SORT(table.functions, by_falling_use);
+    uint32_t used = 0;
+    for (; used < table.functions.count && table.functions.items[used].uses > 0; used++)
+        table.number_of_function[table.functions.items[used].function] = used;
+    table.functions.count = used;
+    return table;
 }
 
 /* A stack as a JSON array. A long trace repeats few stacks many times, so each is spelled once. */
@@ -33,7 +63,7 @@ static const char *stack_text(frame_table *table, const tp_profile *profile, uin
     tp_buffer text = {0};
     TP_EACH (at, path)
         tp_buffer_printf(&text, "%c%u", at == path.items ? '[' : ',',
-                         frame_number(table, tp_profile_frame(profile, *at)->function));
+                         table->number_of_function[tp_profile_frame(profile, *at)->function]);
     tp_buffer_u8(&text, ']');
     if (text.failed)
         tp_out_of_memory();
@@ -74,8 +104,8 @@ static void write_frames(tp_json *json, const tp_profile *profile, const frame_t
 {
     tp_json_begin_object(json, "shared");
     tp_json_begin_array(json, "frames");
-    TP_EACH (index, frames->functions) {
-        const tp_function *function = &profile->functions.items[*index];
+    TP_EACH (used, frames->functions) {
+        const tp_function *function = &profile->functions.items[used->function];
         tp_json_begin_object(json, NULL);
         tp_json_string(json, "name", function->name);
         /* speedscope shows this, and groups its colours by it. */
@@ -89,9 +119,7 @@ static void write_frames(tp_json *json, const tp_profile *profile, const frame_t
 void tp_speedscope_write(FILE *out, tp_profile *profile, const tp_export_info *info)
 {
     tp_runs threads = tp_runs_of(profile);
-    frame_table frames = {
-        .number_of_function = tp_alloc(profile->functions.count, sizeof(uint32_t)),
-        .text_of_stack = (char **)tp_alloc(profile->stacks.count, sizeof(char *))};
+    frame_table frames = number_frames(profile, &threads);
     char *name = tp_format("%s (%s)", info->title, info->measure);
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
