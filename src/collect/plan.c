@@ -55,7 +55,15 @@ static void plan_events(const tp_plan *plan, tp_circumstances circumstances, tp_
         enable_nothing(&request->providers);
 }
 
-static void plan_names(const tp_plan *plan, tp_feed *feed)
+/* The runtime formats a name for each precompiled method that is called, which is most of the cost
+ * of tracing a start-up. The OS sampler can read the few that it needs from the files instead. */
+static bool needs_entry_points(const tp_plan *plan, tp_circumstances circumstances)
+{
+    return !(plan->is_default && circumstances.from_start && circumstances.os_samples &&
+             circumstances.has_plain_images);
+}
+
+static void plan_names(const tp_plan *plan, tp_circumstances circumstances, tp_feed *feed)
 {
     if (plan->rundown == TP_RUNDOWN_NEVER && !plan->is_default)
         return;
@@ -67,6 +75,8 @@ static void plan_names(const tp_plan *plan, tp_feed *feed)
         .event_id_count = TP_COUNT_OF(unwanted_name_events),
         .event_ids = unwanted_name_events,
     };
+    if (!needs_entry_points(plan, circumstances))
+        runtime.keywords &= ~KEYWORD_R2R_ENTRIES;
     if (tp_provider_list_add(&feed->request.providers, &runtime) < 0)
         tp_out_of_memory();
     if (plan->inlines)
@@ -87,7 +97,7 @@ tp_feed tp_plan_feed(const tp_plan *plan, tp_circumstances circumstances, tp_fee
     if (role == TP_FEED_EVENTS)
         plan_events(plan, circumstances, &feed);
     else if (role == TP_FEED_NAMES)
-        plan_names(plan, &feed);
+        plan_names(plan, circumstances, &feed);
     else if (!circumstances.from_start && plan->rundown != TP_RUNDOWN_NEVER)
         feed = tp_plan_snapshot();
     feed.is_optional = role != TP_FEED_EVENTS;

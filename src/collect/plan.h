@@ -25,9 +25,10 @@ typedef struct tp_plan {
 } tp_plan;
 
 typedef struct tp_circumstances {
-    bool from_start; /* the runtime has run no code yet */
-    bool is_page;    /* one thread does everything, so a snapshot would show in the samples */
-    bool os_samples; /* the OS sampler covers the process */
+    bool from_start;       /* the runtime has run no code yet */
+    bool is_page;          /* one thread does everything, so a snapshot would show in the samples */
+    bool has_plain_images; /* each assembly holds its own precompiled code, in a file of its own */
+    bool os_samples;       /* the OS sampler covers the process */
 } tp_circumstances;
 
 typedef enum tp_feed_role {

@@ -1,5 +1,6 @@
 #include "collect/recorder.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "collect/browser/instrumentation.h"
@@ -8,6 +9,9 @@
 #include "collect/sampler/thread_times.h"
 #include "collect/sieve.h"
 #include "wire/clr_events.h"
+
+#include <glob.h>
+#include <unistd.h>
 
 #define DIAGNOSTICS_THREAD ".NET EventPipe"
 
@@ -192,6 +196,21 @@ static bool arrange_sampling(recorder *self, tp_runtime *runtime, tp_sampler **s
     return !runtime_samples || tp_page_check_sampling(self->target, runtime, error);
 }
 
+/* A single-file app has no runtime library, and a composite image lies beside it. */
+static bool has_plain_images(pid_t pid)
+{
+    char *library = tp_process_runtime_library(pid);
+    if (!library)
+        return false;
+    char *pattern = tp_format("%.*s*.r2r.dll", (int)(tp_path_base(library) - library), library);
+    glob_t composites = {0};
+    bool plain = access(library, R_OK) == 0 && glob(pattern, 0, NULL, &composites) == GLOB_NOMATCH;
+    globfree(&composites);
+    free(pattern);
+    free(library);
+    return plain;
+}
+
 static bool on_join(void *context, tp_target *target, tp_member *member)
 {
     recorder *self = context;
@@ -220,6 +239,7 @@ static bool on_join(void *context, tp_target *target, tp_member *member)
 
     tp_circumstances circumstances = {.from_start = target->kind == TP_TARGET_COMMAND,
                                       .is_page = target->kind == TP_TARGET_BROWSER,
+                                      .has_plain_images = has_plain_images(runtime->os_pid),
                                       .os_samples = sampler != NULL};
     /* Events go first where they can, so that a refusal comes before anything has started. */
     if (!circumstances.is_page)

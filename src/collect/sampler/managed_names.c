@@ -3,6 +3,7 @@
 #include "base/utf.h"
 #include "collect/sampler/native_symbols.h"
 #include "collect/sampler/ready_to_run.h"
+#include "symbols/assembly_set.h"
 #include "symbols/bundle.h"
 #include "wire/clr_events.h"
 
@@ -35,6 +36,7 @@ struct tp_managed_names {
     TP_VEC(tp_cursor) entries; /* the payloads of ReadyToRun entry events */
     tp_map entries_by_address; /* to an index + 1 */
     TP_VEC(known_module) modules;
+    tp_assembly_set assemblies;
     TP_VEC(tp_mapping) files;
     tp_map files_by_start; /* to an index + 1 */
     TP_VEC(sampled_address) sampled;
@@ -56,6 +58,7 @@ void tp_managed_names_free(tp_managed_names *names)
     TP_VEC_FREE(names->code);
     TP_VEC_FREE(names->entries);
     TP_VEC_FREE(names->modules);
+    tp_assembly_set_free(&names->assemblies);
     TP_VEC_FREE(names->files);
     TP_VEC_FREE(names->sampled);
     tp_map_free(&names->code_by_start);
@@ -121,6 +124,7 @@ static void add_module(tp_managed_names *names, tp_cursor payload)
     tp_cursor_skip(&payload, sizeof(uint64_t) + 2 * sizeof(uint32_t)); /* assembly and flags */
     const char *path = tp_arena_utf16(&names->arena, tp_cursor_utf16z(&payload));
     TP_PUSH(names->modules, (known_module){id, tp_path_base(path)});
+    tp_assembly_set_add(&names->assemblies, path);
 }
 
 static void add_entry(tp_managed_names *names, const tp_event *event)
@@ -178,6 +182,7 @@ typedef struct {
     tp_mapped_file mapped;
     bool has_assembly;
     tp_assembly assembly;
+    tp_precompiled precompiled; /* read when it is first needed */
     uint64_t image_address; /* at which the assembly's first byte would be, were it all mapped */
     uint64_t module_id;
 } naming;
@@ -220,6 +225,8 @@ static void close_file(naming *pass)
         tp_file_unmap(&pass->mapped);
     pass->mapped = (tp_mapped_file){0};
     pass->has_assembly = false;
+    tp_precompiled_close(&pass->precompiled);
+    pass->precompiled = (tp_precompiled){0};
 }
 
 static void open_file(naming *pass, uint64_t index)
@@ -258,6 +265,27 @@ static void write_entry(naming *pass, tp_cursor entry, uint64_t start, uint64_t 
     pass->named_until = end;
 }
 
+static void write_from_image(naming *pass, uint32_t row, uint64_t start, uint64_t end)
+{
+    if (!pass->precompiled.assembly)
+        tp_precompiled_open(&pass->precompiled, &pass->assembly);
+    tp_assembly_source source = tp_assembly_set_source(&pass->names->assemblies);
+    tp_method_text text = {0};
+    if (tp_precompiled_describe(&pass->precompiled, row, &source, &text)) {
+        tp_own_rundown_method(pass->stream,
+                              &(tp_own_method){.id = start,
+                                               .module_id = pass->module_id,
+                                               .start = start,
+                                               .size = end - start,
+                                               .type = tp_buffer_cstring(&text.type),
+                                               .name = text.name,
+                                               .signature = tp_buffer_cstring(&text.signature)});
+        pass->named_until = end;
+    }
+    tp_buffer_free(&text.type);
+    tp_buffer_free(&text.signature);
+}
+
 static void name_precompiled(naming *pass, const sampled_address *sampled)
 {
     if (pass->file != sampled->file)
@@ -276,9 +304,12 @@ static void name_precompiled(naming *pass, const sampled_address *sampled)
         return;
     uint64_t entry =
         tp_map_get(&pass->names->entries_by_address, pass->image_address + owner.start);
+    uint64_t start = pass->image_address + range.start;
+    uint64_t end = pass->image_address + range.end;
     if (entry)
-        write_entry(pass, pass->names->entries.items[entry - 1], pass->image_address + range.start,
-                    pass->image_address + range.end);
+        write_entry(pass, pass->names->entries.items[entry - 1], start, end);
+    else
+        write_from_image(pass, owner.row, start, end);
 }
 
 static int compare_code(const void *a, const void *b)

@@ -1,7 +1,7 @@
 /* Names the sampled managed code of one process that its runtime's events leave unnamed, or named
  * in a way that the stock tools miss:
  *
- * - a ReadyToRun method, of which the runtime gives only the entry point unless there is a rundown;
+ * - a ReadyToRun method, of which the runtime gives at most the entry point without a rundown;
  * - a method from a rundown at the start, which TraceEvent applies only to earlier samples;
  * - a stub, for which there is no event at all. */
 #pragma once

@@ -63,6 +63,7 @@ tp_ready_to_run_part tp_ready_to_run_find(const tp_assembly *assembly, uint64_t 
         return TP_READY_TO_RUN_UNKNOWN;
     uint32_t start = row_word(table, next - 1, 0);
     uint32_t end = ROW_HAS_END ? row_word(table, next - 1, 1) : row_word(table, next, 0);
+    range->row = (uint32_t)(next - 1);
     range->start = row_offset(assembly, table, next - 1);
     range->end = range->start + (end - start);
     if (offset >= range->end)

@@ -6,6 +6,7 @@
 typedef struct tp_file_range {
     uint64_t start;
     uint64_t end;
+    uint32_t row; /* in the table of functions */
 } tp_file_range;
 
 typedef enum tp_ready_to_run_part {

@@ -30,7 +30,8 @@ typedef struct {
     process_state state;
     bool watched;
     bool exited;
-    tp_map threads; /* by id */
+    tp_map threads;         /* by id */
+    tp_map event_addresses; /* in the stacks of the runtime's events, which need names too */
     tp_own_stream stream;
     tp_address_space space;
 } process;
@@ -105,6 +106,7 @@ static void free_process(process *ended)
     for (thread *each; (each = next_pointer(&ended->threads, &position));)
         free(each);
     tp_map_free(&ended->threads);
+    tp_map_free(&ended->event_addresses);
     tp_managed_names_free(ended->space.managed);
     tp_address_space_free(&ended->space);
     tp_own_free(&ended->stream);
@@ -330,6 +332,9 @@ void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
         return;
     }
     tp_own_advance(&finished->stream, tp_monotonic_ns());
+    size_t position = 0;
+    for (const tp_map_entry *entry; (entry = tp_map_next(&finished->event_addresses, &position));)
+        tp_address_space_name_stack(&finished->space, &entry->key, 1);
     tp_managed_names_write(finished->space.managed, &finished->stream);
     tp_address_space_finish(&finished->space);
     tp_own_end(&finished->stream);
@@ -350,16 +355,19 @@ static void watch_header(void *self, const tp_trace_header *header)
 static bool watch_wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return tp_managed_names_want(schema);
+    return schema->source == TP_SOURCE_RUNTIME || tp_managed_names_want(schema);
 }
 
 static void watch_event(void *self, const tp_event *event)
 {
     watcher *watch = self;
     watch->has_rundown |= event->schema->source == TP_SOURCE_RUNDOWN;
-    tp_managed_names *names = watched_names(watch);
-    if (names)
-        tp_managed_names_event(names, event);
+    process *watched = pointer_in(&watch->sampler->processes, watch->pid);
+    if (!watched)
+        return;
+    tp_managed_names_event(watched->space.managed, event);
+    for (uint32_t i = 0; event->stack && i < event->stack->depth; i++)
+        *tp_map_at(&watched->event_addresses, event->stack->addresses[i] - (i > 0)) = 1;
 }
 
 static void watch_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
