@@ -137,12 +137,13 @@ static void lift_barrier(tp_rewriter *rewriter, bool with_point)
 {
     if (with_point)
         write_point(rewriter, rewriter->barrier_ns);
+    else
+        rewriter->point_bytes = rewriter->file.bytes + rewriter->blocks.size;
     rewriter->barrier_ns = INT64_MAX;
     TP_EACH (event, rewriter->held)
         write_event(rewriter, event);
     rewriter->held.count = 0;
     tp_arena_free(&rewriter->held_data);
-    rewriter->point_bytes = rewriter->file.bytes + rewriter->blocks.size;
 }
 
 /* Whether each source has passed the barrier, or is silent and so presumably has. */

@@ -13,6 +13,63 @@ enum {
     LAST_YEAR = 9999, /* of .NET's DateTime */
 };
 
+static const char *object_type(enum tp_nettrace_block kind)
+{
+    static const char *const types[] = {
+        [TP_NETTRACE_BLOCK_TRACE] = TP_NETTRACE_TYPE_TRACE,
+        [TP_NETTRACE_BLOCK_EVENTS] = TP_NETTRACE_TYPE_EVENTS,
+        [TP_NETTRACE_BLOCK_METADATA] = TP_NETTRACE_TYPE_METADATA,
+        [TP_NETTRACE_BLOCK_SEQUENCE_POINT] = TP_NETTRACE_TYPE_SEQUENCE_POINT,
+        [TP_NETTRACE_BLOCK_STACKS] = TP_NETTRACE_TYPE_STACKS,
+    };
+    return types[kind];
+}
+
+static void put_sized_text(tp_buffer *out, const char *text)
+{
+    tp_buffer_u32(out, (uint32_t)strlen(text));
+    tp_buffer_text(out, text);
+}
+
+void tp_nettrace_encode_object_start(tp_buffer *out, enum tp_nettrace_block kind,
+                                     uint64_t file_offset, size_t size)
+{
+    static const uint8_t tags[] = {TP_NETTRACE_TAG_BEGIN_PRIVATE, TP_NETTRACE_TAG_BEGIN_PRIVATE,
+                                   TP_NETTRACE_TAG_NULL};
+    bool is_trace = kind == TP_NETTRACE_BLOCK_TRACE;
+    uint32_t version =
+        is_trace ? TP_NETTRACE_TRACE_OBJECT_VERSION : TP_NETTRACE_BLOCK_OBJECT_VERSION;
+    size_t start = out->size;
+    tp_buffer_put(out, tags, sizeof tags);
+    tp_buffer_u32(out, version);
+    tp_buffer_u32(out, version); /* the oldest reader */
+    put_sized_text(out, object_type(kind));
+    tp_buffer_u8(out, TP_NETTRACE_TAG_END);
+    if (is_trace)
+        return;
+    tp_buffer_u32(out, (uint32_t)size);
+    tp_buffer_zeros(out, (0 - (file_offset + out->size - start)) % TP_NETTRACE_BLOCK_ALIGNMENT);
+}
+
+void tp_nettrace_encode_magic(tp_buffer *out, uint32_t version)
+{
+    tp_buffer_text(out, TP_NETTRACE_MAGIC);
+    if (version < 6) {
+        put_sized_text(out, TP_NETTRACE_SERIALIZER);
+    } else {
+        const uint32_t reserved_major_minor[] = {0, version, 0};
+        tp_buffer_put(out, reserved_major_minor, sizeof reserved_major_minor);
+    }
+}
+
+const uint8_t *tp_nettrace_terminator(uint32_t version, size_t *size)
+{
+    static const uint8_t null_object[] = {TP_NETTRACE_TAG_NULL};
+    static const uint8_t end_block[] = {0, 0, 0, TP_NETTRACE_BLOCK_END};
+    *size = version < 6 ? sizeof null_object : sizeof end_block;
+    return version < 6 ? null_object : end_block;
+}
+
 static void put_string(tp_buffer *out, const char *text)
 {
     size_t size = text ? strlen(text) : 0;

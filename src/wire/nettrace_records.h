@@ -3,6 +3,12 @@
 
 #include "wire/nettrace_writer.h"
 
+void tp_nettrace_encode_magic(tp_buffer *out, uint32_t version);
+
+/* What comes before a block of `size` bytes up to version 5, when that starts at `file_offset`. */
+void tp_nettrace_encode_object_start(tp_buffer *out, enum tp_nettrace_block kind,
+                                     uint64_t file_offset, size_t size);
+
 /* The contents of the trace block. */
 void tp_nettrace_encode_header(tp_buffer *out, const tp_nettrace_header *header);
 

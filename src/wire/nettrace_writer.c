@@ -1,7 +1,7 @@
 #include "wire/nettrace_writer.h"
 
-#include "base/map.h"
 #include "wire/nettrace_records.h"
+#include "wire/nettrace_tables.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,26 +18,6 @@ enum {
     FIRST_THREAD_INDEX = 1 << 22 | 1,
 };
 
-/* Stacks or label lists: interned, numbered from 1, and forgotten at each sequence point. */
-typedef struct {
-    enum tp_nettrace_block kind;
-    tp_buffer rows;
-    tp_map by_hash; /* to a row's offset above its id */
-    uint32_t last_id;
-    uint32_t written_id;
-    size_t written_bytes;
-} row_table;
-
-typedef struct {
-    uint64_t id;
-    uint64_t index;        /* what event headers call it: in version 4, its id */
-    uint64_t key;          /* in threads_by_key */
-    uint64_t queued_until; /* one past the time of its last event that was not sorted */
-    uint32_t process_id;
-    uint32_t sequence;
-    uint32_t lost; /* not yet shown by a gap or a sequence point */
-} thread_state;
-
 /* The previous event of the open block, against which the next header is compressed. */
 typedef struct {
     uint64_t time;
@@ -53,6 +33,13 @@ typedef struct {
     uint8_t related_activity_id[TP_NETTRACE_GUID_BYTES];
 } event_header;
 
+/* The open block ends with a bare event of this thread, and nothing has happened to either since.
+ */
+typedef struct {
+    thread_state *thread;
+    uint32_t process_id; /* as that event gave it */
+} event_run;
+
 struct tp_nettrace_writer {
     tp_buffer *out;
     uint64_t file_bytes;
@@ -65,6 +52,7 @@ struct tp_nettrace_writer {
 
     tp_buffer events;
     event_header previous;
+    event_run run;
     uint64_t block_first_time;
     uint64_t block_last_time;
     uint64_t last_time;
@@ -74,8 +62,7 @@ struct tp_nettrace_writer {
     tp_buffer scratch;
 
     /* Version 4 keeps ended threads: TraceEvent takes a restarted sequence for a huge loss. */
-    tp_buffer threads;     /* of thread_state */
-    tp_map threads_by_key; /* to a position + 1 */
+    thread_table threads;
     thread_state *recent_thread;
     uint64_t next_thread_index;
 };
@@ -83,44 +70,6 @@ struct tp_nettrace_writer {
 static int status(const tp_nettrace_writer *writer)
 {
     return writer->failed ? -ENOMEM : 0;
-}
-
-static const char *object_type(enum tp_nettrace_block kind)
-{
-    static const char *const types[] = {
-        [TP_NETTRACE_BLOCK_TRACE] = TP_NETTRACE_TYPE_TRACE,
-        [TP_NETTRACE_BLOCK_EVENTS] = TP_NETTRACE_TYPE_EVENTS,
-        [TP_NETTRACE_BLOCK_METADATA] = TP_NETTRACE_TYPE_METADATA,
-        [TP_NETTRACE_BLOCK_SEQUENCE_POINT] = TP_NETTRACE_TYPE_SEQUENCE_POINT,
-        [TP_NETTRACE_BLOCK_STACKS] = TP_NETTRACE_TYPE_STACKS,
-    };
-    return types[kind];
-}
-
-static void put_sized_text(tp_buffer *out, const char *text)
-{
-    tp_buffer_u32(out, (uint32_t)strlen(text));
-    tp_buffer_text(out, text);
-}
-
-static void begin_object(tp_buffer *out, enum tp_nettrace_block kind, uint64_t file_offset,
-                         size_t size)
-{
-    static const uint8_t tags[] = {TP_NETTRACE_TAG_BEGIN_PRIVATE, TP_NETTRACE_TAG_BEGIN_PRIVATE,
-                                   TP_NETTRACE_TAG_NULL};
-    bool is_trace = kind == TP_NETTRACE_BLOCK_TRACE;
-    uint32_t version =
-        is_trace ? TP_NETTRACE_TRACE_OBJECT_VERSION : TP_NETTRACE_BLOCK_OBJECT_VERSION;
-    size_t start = out->size;
-    tp_buffer_put(out, tags, sizeof tags);
-    tp_buffer_u32(out, version);
-    tp_buffer_u32(out, version); /* the oldest reader */
-    put_sized_text(out, object_type(kind));
-    tp_buffer_u8(out, TP_NETTRACE_TAG_END);
-    if (is_trace)
-        return;
-    tp_buffer_u32(out, (uint32_t)size);
-    tp_buffer_zeros(out, (0 - (file_offset + out->size - start)) % TP_NETTRACE_BLOCK_ALIGNMENT);
 }
 
 /* Writes the scratch buffer and then `rest` as one block, or nothing at all. */
@@ -132,11 +81,12 @@ static void put_block(tp_nettrace_writer *writer, enum tp_nettrace_block kind, c
     if (writer->failed || writer->scratch.failed ||
         !tp_buffer_reserve(out, size + MAX_FRAMING_BYTES)) {
         writer->failed = true;
+        writer->run.thread = NULL;
         return;
     }
     size_t start = out->size;
     if (writer->version < 6)
-        begin_object(out, kind, writer->file_bytes, size);
+        tp_nettrace_encode_object_start(out, kind, writer->file_bytes, size);
     else
         tp_buffer_u32(out, (uint32_t)kind << TP_NETTRACE_BLOCK_KIND_SHIFT | (uint32_t)size);
     tp_buffer_put(out, writer->scratch.bytes, writer->scratch.size);
@@ -165,50 +115,16 @@ static void put_new_rows(tp_nettrace_writer *writer, row_table *table)
     table->written_bytes = table->rows.size;
 }
 
-/* Drops rows that have all been written. Their ids stay taken. */
-static void forget_rows(row_table *table)
-{
-    tp_map_clear(&table->by_hash);
-    table->rows.size = table->written_bytes = 0;
-}
-
-static uint64_t hash_row(const uint8_t *bytes, size_t size)
-{
-    /* A short multiply-and-rotate chain: the map mixes the result, and matches are compared. */
-    const uint64_t odd = 0x9E3779B97F4A7C15U;
-    uint64_t hash = size;
-    uint64_t word = 0;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = (hash << 5 | hash >> 59) + (word ^ word >> 29) * odd;
-    }
-    for (; size > 0; size--)
-        hash = hash * odd + *bytes++;
-    return hash;
-}
-
-/* The id of the row just appended at `start`, which is taken back if the table has it already. */
 static uint32_t intern_row(tp_nettrace_writer *writer, row_table *table, size_t start)
 {
-    tp_buffer *rows = &table->rows;
-    size_t size = rows->size - start;
-    uint64_t *known =
-        rows->failed ? NULL : tp_map_insert(&table->by_hash, hash_row(rows->bytes + start, size));
-    if (!known) {
-        writer->failed = true;
-        return 0;
-    }
-    /* A row says where it ends, so one that begins with these bytes is this row. */
-    if (*known && memcmp(rows->bytes + (*known >> 32), rows->bytes + start, size) == 0) {
-        rows->size = start;
-        return (uint32_t)*known;
-    }
-    *known = (uint64_t)start << 32 | ++table->last_id;
-    if (rows->size - table->written_bytes >= BLOCK_BYTES || rows->size >= TABLE_BYTES)
+    uint32_t id = row_id(table, start);
+    writer->failed |= id == 0;
+    size_t size = table->rows.size;
+    if (size - table->written_bytes >= BLOCK_BYTES || size >= TABLE_BYTES)
         put_new_rows(writer, table);
-    if (rows->size >= TABLE_BYTES)
+    if (size >= TABLE_BYTES)
         forget_rows(table);
-    return table->last_id;
+    return id;
 }
 
 static uint32_t intern_stack(tp_nettrace_writer *writer, const uint64_t *frames, size_t count)
@@ -238,41 +154,18 @@ static int intern_labels(tp_nettrace_writer *writer, const tp_nettrace_event *ev
     return 0;
 }
 
-static thread_state *first_thread(const tp_nettrace_writer *writer)
-{
-    return (thread_state *)(void *)writer->threads.bytes;
-}
-
-static size_t thread_count(const tp_nettrace_writer *writer)
-{
-    return writer->threads.size / sizeof(thread_state);
-}
-
 static uint32_t process_of(const tp_nettrace_writer *writer, uint32_t process_id)
 {
     return writer->version < 6 || process_id == 0 ? writer->process_id : process_id;
-}
-
-/* The thread's state, or NULL with `*key` set to a free key for it. */
-static thread_state *look_up_thread(const tp_nettrace_writer *writer, uint32_t process_id,
-                                    uint64_t id, uint64_t *key)
-{
-    for (*key = tp_hash_mix(tp_hash_mix(0, process_id), id);; ++*key) {
-        uint64_t position = tp_map_get(&writer->threads_by_key, *key);
-        if (position == 0)
-            return NULL;
-        thread_state *thread = first_thread(writer) + position - 1;
-        if (thread->id == id && thread->process_id == process_id)
-            return thread;
-    }
 }
 
 /* Finds or declares a thread. The pointer lasts until the next call; NULL without memory. */
 static thread_state *need_thread(tp_nettrace_writer *writer, uint32_t process_id, uint64_t id,
                                  const char *name)
 {
+    writer->run.thread = NULL;
     thread_state added = {.id = id, .index = id, .process_id = process_of(writer, process_id)};
-    thread_state *known = look_up_thread(writer, added.process_id, id, &added.key);
+    thread_state *known = look_up_thread(&writer->threads, added.process_id, id, &added.key);
     if (known)
         return known;
     if (writer->version >= 6) {
@@ -281,25 +174,9 @@ static thread_state *need_thread(tp_nettrace_writer *writer, uint32_t process_id
         put_block(writer, TP_NETTRACE_BLOCK_THREADS, NULL, 0);
     }
     writer->recent_thread = NULL;
-    tp_buffer_put(&writer->threads, &added, sizeof added);
-    uint64_t *position =
-        writer->threads.failed ? NULL : tp_map_insert(&writer->threads_by_key, added.key);
-    if (!position) {
-        writer->failed = true;
-        return NULL;
-    }
-    *position = thread_count(writer);
-    return first_thread(writer) + *position - 1;
-}
-
-static void remove_thread(tp_nettrace_writer *writer, thread_state *thread)
-{
-    thread_state *last = first_thread(writer) + thread_count(writer) - 1;
-    *tp_map_find(&writer->threads_by_key, last->key) = (size_t)(thread - first_thread(writer)) + 1;
-    tp_map_remove(&writer->threads_by_key, thread->key);
-    *thread = *last;
-    writer->threads.size -= sizeof *thread;
-    writer->recent_thread = NULL;
+    thread_state *thread = add_thread(&writer->threads, &added);
+    writer->failed |= !thread;
+    return thread;
 }
 
 static void settle_loss(thread_state *thread)
@@ -312,6 +189,7 @@ int tp_nettrace_writer_flush(tp_nettrace_writer *writer)
 {
     if (writer->events.size == 0)
         return status(writer);
+    writer->run.thread = NULL;
     put_new_rows(writer, &writer->stacks);
     put_new_rows(writer, &writer->labels);
     tp_nettrace_encode_events_header(empty_scratch(writer), writer->block_first_time,
@@ -435,8 +313,17 @@ static void append_event(tp_nettrace_writer *writer, const tp_nettrace_event *ev
         (void)tp_nettrace_writer_flush(writer);
 }
 
-int tp_nettrace_write_event(tp_nettrace_writer *writer, const tp_nettrace_event *event)
+static bool is_bare(const tp_nettrace_event *event)
 {
+    return event->thread == event->capture_thread && event->frame_count == 0 && !event->sorted &&
+           !event->activity_id && !event->related_activity_id && event->label_count == 0;
+}
+
+/* Not inlined, so that the short path below saves no registers. */
+__attribute__((noinline)) static int write_any_event(tp_nettrace_writer *writer,
+                                                     const tp_nettrace_event *event)
+{
+    writer->run.thread = NULL;
     if (event->payload_bytes > writer->max_payload_bytes)
         return -E2BIG;
     event_references refers = {.thread = event->thread};
@@ -463,7 +350,38 @@ int tp_nettrace_write_event(tp_nettrace_writer *writer, const tp_nettrace_event 
     if (event->thread == event->capture_thread)
         refers.thread = capture->index;
     append_event(writer, event, capture, refers);
+    if (is_bare(event) && writer->events.size > 0 && capture->lost == 0 && !writer->failed)
+        writer->run = (event_run){capture, event->process_id};
     return status(writer);
+}
+
+/* In a flood, an event differs from the one before only in its time and a payload of a few words.
+ */
+int tp_nettrace_write_event(tp_nettrace_writer *writer, const tp_nettrace_event *event)
+{
+    thread_state *capture = writer->run.thread;
+    event_header *previous = &writer->previous;
+    tp_buffer *events = &writer->events;
+    uint64_t time = event->time;
+    size_t size = event->payload_bytes;
+    size_t end = events->size + MAX_EVENT_HEADER_BYTES + size;
+    if (!capture || capture->id != event->thread || !is_bare(event) ||
+        writer->run.process_id != event->process_id || previous->processor != event->processor ||
+        previous->metadata_id != event->metadata_id || previous->payload_bytes != size ||
+        time < previous->time || end > TP_MIN(events->capacity, (size_t)BLOCK_BYTES))
+        return write_any_event(writer, event);
+
+    uint64_t delay = time - previous->time;
+    previous->time = time;
+    previous->sequence = ++capture->sequence;
+    capture->queued_until = time + 1;
+    writer->block_last_time = TP_MAX(writer->block_last_time, time);
+    uint8_t *start = events->bytes + events->size;
+    *start = 0; /* flags */
+    uint8_t *at = tp_varint_encode(start + 1, delay);
+    events->size += (size_t)(at - start) + size;
+    copy_payload(at, event->payload, size);
+    return 0;
 }
 
 int tp_nettrace_write_metadata(tp_nettrace_writer *writer, const tp_nettrace_metadata *metadata)
@@ -497,7 +415,8 @@ int tp_nettrace_write_thread(tp_nettrace_writer *writer, uint32_t process_id, ui
 int tp_nettrace_write_thread_end(tp_nettrace_writer *writer, uint32_t process_id, uint64_t thread)
 {
     uint64_t key;
-    thread_state *state = look_up_thread(writer, process_of(writer, process_id), thread, &key);
+    thread_state *state =
+        look_up_thread(&writer->threads, process_of(writer, process_id), thread, &key);
     if (writer->version < 6 || !state || tp_nettrace_writer_flush(writer) != 0)
         return status(writer);
     settle_loss(state);
@@ -505,7 +424,8 @@ int tp_nettrace_write_thread_end(tp_nettrace_writer *writer, uint32_t process_id
     tp_buffer_varint(row, state->index);
     tp_buffer_varint(row, state->sequence);
     put_block(writer, TP_NETTRACE_BLOCK_REMOVE_THREADS, NULL, 0);
-    remove_thread(writer, state);
+    remove_thread(&writer->threads, state);
+    writer->recent_thread = NULL;
     return status(writer);
 }
 
@@ -515,8 +435,8 @@ static void put_sequence_numbers(tp_nettrace_writer *writer, tp_buffer *out)
     size_t count_at = out->size;
     uint32_t listed = 0;
     tp_buffer_u32(out, listed);
-    for (size_t i = 0; i < thread_count(writer) && out->size < LARGEST_ITEM_BYTES; i++) {
-        thread_state *thread = first_thread(writer) + i;
+    for (size_t i = 0; i < thread_count(&writer->threads) && out->size < LARGEST_ITEM_BYTES; i++) {
+        thread_state *thread = first_thread(&writer->threads) + i;
         if (thread->lost == 0)
             continue;
         settle_loss(thread);
@@ -552,14 +472,6 @@ int tp_nettrace_write_sequence_point(tp_nettrace_writer *writer, uint64_t time)
     return status(writer);
 }
 
-const uint8_t *tp_nettrace_terminator(uint32_t version, size_t *size)
-{
-    static const uint8_t null_object[] = {TP_NETTRACE_TAG_NULL};
-    static const uint8_t end_block[] = {0, 0, 0, TP_NETTRACE_BLOCK_END};
-    *size = version < 6 ? sizeof null_object : sizeof end_block;
-    return version < 6 ? null_object : end_block;
-}
-
 int tp_nettrace_write_end(tp_nettrace_writer *writer)
 {
     uint64_t time = TP_MAX(writer->last_time, writer->block_last_time);
@@ -576,13 +488,7 @@ static void put_file_header(tp_nettrace_writer *writer, const tp_nettrace_header
 {
     tp_buffer *out = writer->out;
     size_t start = out->size;
-    tp_buffer_text(out, TP_NETTRACE_MAGIC);
-    if (header->version < 6) {
-        put_sized_text(out, TP_NETTRACE_SERIALIZER);
-    } else {
-        const uint32_t reserved_major_minor[] = {0, header->version, 0};
-        tp_buffer_put(out, reserved_major_minor, sizeof reserved_major_minor);
-    }
+    tp_nettrace_encode_magic(out, header->version);
     writer->file_bytes = out->size - start;
     tp_nettrace_encode_header(empty_scratch(writer), header);
     put_block(writer, TP_NETTRACE_BLOCK_TRACE, NULL, 0);
@@ -626,7 +532,7 @@ void tp_nettrace_writer_free(tp_nettrace_writer *writer)
     tp_buffer_free(&writer->labels.rows);
     tp_map_free(&writer->labels.by_hash);
     tp_buffer_free(&writer->scratch);
-    tp_buffer_free(&writer->threads);
-    tp_map_free(&writer->threads_by_key);
+    tp_buffer_free(&writer->threads.states);
+    tp_map_free(&writer->threads.by_key);
     free(writer);
 }

@@ -117,6 +117,12 @@ static void send_event(recording *run, size_t source)
         .payload = payload,
         .payload_bytes = (uint32_t)random_below(seed, random_below(seed, 2) ? 20 : sizeof payload),
     };
+    if (run->sent.events % 64 >= 48) { /* a run of like events, for the encoder's short path */
+        event.thread = event.capture_thread = 1;
+        event.stack = NULL;
+        event.activity_id = NULL;
+        event.payload_bytes = (uint32_t)(run->sent.events / 64 % 24);
+    }
     const tp_sink *sink = &run->sinks[source];
     if (random_below(seed, 100) == 0) {
         sink->loss(sink->self, event.capture_thread, 7, event.time_ns);
@@ -157,7 +163,7 @@ static void merges_sources_even_when_one_is_silent(void **state)
     for (uint32_t version = 4; version <= 6; version += 2) {
         recording run;
         begin(&run, version);
-        send_rounds(&run, version == 4 ? SOURCES : SOURCES - 1, 110);
+        send_rounds(&run, version == 4 ? SOURCES : SOURCES - 1, 160);
         tp_rewriter_totals totals;
         contents read = finish(&run, true, &totals);
         assert_int_equal(read.digest, run.sent.digest);
@@ -171,7 +177,7 @@ static void delays_an_event_whose_place_is_closed(void **state)
     (void)state;
     recording run;
     begin(&run, 4);
-    send_rounds(&run, 1, 130);
+    send_rounds(&run, 1, 170);
     send_event(&run, 1);
     tp_rewriter_totals totals;
     (void)finish(&run, false, &totals);

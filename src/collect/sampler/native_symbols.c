@@ -27,16 +27,28 @@ static int compare_functions(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
+/* The kernel's long table usually is. */
+static bool in_address_order(const tp_native_image *image)
+{
+    for (size_t i = 1; i < image->functions.count; i++)
+        if (image->functions.items[i].address < image->functions.items[i - 1].address)
+            return false;
+    return true;
+}
+
 /* `gaps` says that functions are missing from the table, so that none may be stretched. */
 static void index_functions(tp_native_image *image, bool gaps)
 {
-    TP_SORT(image->functions, compare_functions);
+    if (!in_address_order(image))
+        TP_SORT(image->functions, compare_functions);
     tp_native_function *functions = image->functions.items;
     size_t kept = 0;
     for (size_t i = 0; i < image->functions.count; i++) {
         if (kept > 0) {
             tp_native_function *previous = &functions[kept - 1];
             uint64_t distance = functions[i].address - previous->address;
+            if (distance == 0 && compare_functions(&functions[i], previous) < 0)
+                *previous = functions[i];
             if (distance == 0)
                 continue;
             if (previous->size == 0 && !gaps && distance <= MAX_UNSIZED_BYTES)
@@ -162,16 +174,21 @@ const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t p
 }
 
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and its name. Addresses are 0 for a user
- * who may not know them. */
+ * who may not know them. Half of all lines may be the padding before a function. */
 static void add_kernel_symbol(tp_native_image *image, char *line)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
-    if (address == 0 || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
+    enum {
+        TYPE_AT = 17,
+        NAME_AT = 19
+    };
+    if (strnlen(line, NAME_AT) < NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
+        strncmp(line + NAME_AT, "__pfx_", strlen("__pfx_")) == 0)
         return;
-    char *name = rest + strlen(" T ");
-    name[strcspn(name, "\t")] = '\0';
-    TP_PUSH(image->functions, (tp_native_function){address, 0, name, rest[1] == 'T'});
+    uint64_t address = strtoull(line, NULL, 16);
+    *strchrnul(line, '\t') = '\0';
+    if (address != 0)
+        TP_PUSH(image->functions,
+                (tp_native_function){address, 0, line + NAME_AT, line[TYPE_AT] == 'T'});
 }
 
 const tp_native_image *tp_native_kernel(tp_native_symbols *symbols)
