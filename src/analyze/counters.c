@@ -92,10 +92,10 @@ static bool is_selected(tp_counters *counters, const tp_series *counter)
 {
     if (!counters->options.selection)
         return true;
-    const tp_counter_choice *choice = tp_counter_selection_find(
+    tp_counter_verdict verdict = tp_counter_selection_test(
         counters->options.selection, counter->provider, counter->name, counter->is_meter);
-    if (!choice || counter->is_meter || choice->event_counters_only)
-        return choice != NULL;
+    if (verdict != TP_SELECTED_UNLESS_METER)
+        return verdict == TP_SELECTED;
     return !tp_map_find(&counters->meters, tp_intern_text(&counters->strings, counter->provider));
 }
 

@@ -97,8 +97,10 @@ static bool is_formula(const char *text)
 
 void tp_text_csv(tp_buffer *out, const char *text)
 {
-    /* Some spreadsheets split on semicolons and tabs, which would start a new cell. */
-    bool quoted = strpbrk(text, ",;\t\"\r\n") != NULL;
+    bool quoted = strpbrk(text, ",\t\"\r\n") != NULL;
+    /* Some spreadsheets split on semicolons, which would start a new cell. */
+    for (const char *at = text; !quoted && (at = strchr(at, ';')) != NULL;)
+        quoted = is_formula(++at);
     if (quoted)
         tp_buffer_u8(out, '"');
     if (is_formula(text))

@@ -82,13 +82,17 @@ static bool has_name(const tp_counter_choice *choice, const char *name)
     return choice->names.count == 0;
 }
 
-const tp_counter_choice *tp_counter_selection_find(const tp_counter_selection *selection,
-                                                   const char *provider, const char *name,
-                                                   bool is_meter)
+tp_counter_verdict tp_counter_selection_test(const tp_counter_selection *selection,
+                                             const char *provider, const char *name, bool is_meter)
 {
-    TP_EACH (choice, selection->choices)
-        if (is_named(provider, choice->provider) && !(is_meter && choice->event_counters_only) &&
-            (!name || has_name(choice, name)))
-            return choice;
-    return NULL;
+    tp_counter_verdict verdict = TP_NOT_SELECTED;
+    TP_EACH (choice, selection->choices) {
+        if (!is_named(provider, choice->provider) || !has_name(choice, name))
+            continue;
+        if (is_meter != choice->event_counters_only)
+            return TP_SELECTED;
+        if (!is_meter)
+            verdict = TP_SELECTED_UNLESS_METER;
+    }
+    return verdict;
 }

@@ -20,8 +20,12 @@ typedef struct tp_counter_selection {
 bool tp_counter_selection_parse(tp_counter_selection *selection, const char *text, tp_error *error);
 void tp_counter_selection_free(tp_counter_selection *selection);
 
-/* The first choice that takes in this counter, or NULL. `name` may be NULL for any. Letter case is
- * ignored, and `*` stands for anything. */
-const tp_counter_choice *tp_counter_selection_find(const tp_counter_selection *selection,
-                                                   const char *provider, const char *name,
-                                                   bool is_meter);
+typedef enum tp_counter_verdict {
+    TP_NOT_SELECTED,
+    TP_SELECTED_UNLESS_METER, /* an EventCounter, for which a Meter of the same name may stand */
+    TP_SELECTED,
+} tp_counter_verdict;
+
+/* Letter case is ignored, and `*` stands for anything. */
+tp_counter_verdict tp_counter_selection_test(const tp_counter_selection *selection,
+                                             const char *provider, const char *name, bool is_meter);

@@ -33,7 +33,7 @@ async function freePort() {
 
 for (const culture of ['points', 'commas']) {
   test(`monitor has the right values in a pipe, from a target that writes decimal ${culture}`, async (t) => {
-    const args = ['counters', 'monitor', '--json', '--counters', 'EventCounters\\Known,Known', '--refresh-interval', '0.25', ...(await target(t, culture))];
+    const args = ['counters', 'monitor', '--json', ...BOTH, '--refresh-interval', '0.25', ...(await target(t, culture))];
     const job = background(t, binary, args, { env: { LC_ALL: 'de_DE.UTF-8' } });
     const [line] = await job.waitFor(/^(?=.*"sent")(?=.*"steps")(?=.*"quantile":0\.5).*\n/m);
     const row = (name, kind) => JSON.parse(line).rows.find((each) => each.name === name && each.kind === kind);

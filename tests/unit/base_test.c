@@ -94,6 +94,8 @@ static void text_from_a_trace_stays_text(void **state)
     assert_spelled(tp_text_csv, " @cmd", "' @cmd");
     assert_spelled(tp_text_csv, "-1+2", "'-1+2");
     assert_spelled(tp_text_csv, "-1.5", "-1.5");
+    assert_spelled(tp_text_csv, "a;b=1", "a;b=1");
+    assert_spelled(tp_text_csv, "a;=1", "\"a;=1\"");
     assert_spelled(tp_text_csv, "a,\"b\"", "\"a,\"\"b\"\"\"");
     assert_spelled(fit_in_nine, "Shop.Cart.Totäl", "Sho…Totäl");
     assert_spelled(fit_in_nine, "Cart.Totä", "Cart.Totä");
