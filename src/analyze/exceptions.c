@@ -120,8 +120,9 @@ static int by_falling_count(const void *left, const void *right)
 static void merge_site(tp_throws *throws, tp_map *numbers, uint64_t key, tp_throw_site site)
 {
     uint64_t *number = tp_map_at(numbers, key);
+    TP_RESERVE(throws->sites, throws->sites.count + 1);
     if (*number == 0) {
-        TP_PUSH(throws->sites, site);
+        throws->sites.items[throws->sites.count++] = site;
         *number = throws->sites.count;
         return;
     }

@@ -11,12 +11,14 @@
 #include "model/payload.h"
 #include "wire/clr_events.h"
 
+#include <math.h>
 #include <sys/stat.h>
 #include <time.h>
 
 enum {
     SMALL_TRACE_BYTES = 8 << 20,
-    LARGE_TRACE_BYTES = 128 << 20
+    LARGE_TRACE_BYTES = 128 << 20,
+    MOST_COUNTERS = 200
 };
 
 /* Memory grows with the number of slices, and a long trace shows nothing that fine anyway. */
@@ -186,6 +188,56 @@ static void add_heap_size(tp_page *page, const tp_gc_report *report)
         TP_PUSH(page->series, size);
 }
 
+static tp_page_series counter_series(tp_page *page, const tp_series *counter)
+{
+    tp_buffer text = {0};
+    tp_series_label(counter, &text);
+    tp_page_series series = {.name = tp_page_text(page, "%s", tp_buffer_cstring(&text)),
+                             .counter = true};
+    tp_buffer_clear(&text);
+    tp_series_level_unit(counter, &text);
+    series.unit = tp_page_text(page, "%s", tp_buffer_cstring(&text));
+    tp_buffer_free(&text);
+
+    TP_EACH (reading, counter->readings) {
+        /* A rate is of the interval that ends with its reading. */
+        double covered_ns = tp_series_accumulates(counter) ? reading->interval_s * TP_NS_PER_S : 0;
+        double time_ns = (double)reading->time_ns - (double)page->start_ns - fmax(0, covered_ns);
+        double level = tp_series_level(counter, reading);
+        if (isfinite(level) && time_ns < (double)page->duration_ns)
+            TP_PUSH(series.points, (tp_page_point){(int64_t)fmax(0, time_ns), level});
+    }
+    return series;
+}
+
+static bool is_ever_nonzero(const tp_page_series *series)
+{
+    TP_EACH (point, series->points)
+        if (point->value != 0)
+            return true;
+    return false;
+}
+
+static void add_counters(tp_page *page, tp_counters *counters)
+{
+    tp_series_list list = tp_counters_list(counters, false);
+    size_t shown = 0;
+    TP_EACH (counter, list) {
+        tp_page_series series = counter_series(page, *counter);
+        if (shown < MOST_COUNTERS && is_ever_nonzero(&series)) {
+            TP_PUSH(page->series, series);
+            shown++;
+        } else {
+            TP_VEC_FREE(series.points);
+        }
+    }
+    if (shown < list.count)
+        add_fact(page, "Counters",
+                 tp_page_text(page, "%zu of %zu are shown: the first %d that are not always zero.",
+                              shown, list.count, MOST_COUNTERS));
+    TP_VEC_FREE(list);
+}
+
 /* Frees `graph`. */
 static void add_heap(tp_page *page, tp_heap_graph *graph)
 {
@@ -227,6 +279,9 @@ static void add_sinks(tp_trace_page *self)
     self->exceptions = tp_exceptions_new(&options);
     self->contention = tp_contention_new(&options);
     self->gc = tp_gc_new(&input->filter);
+    /* Here the patterns are about functions, so they do not choose counters. */
+    tp_filter times = {.from_ns = input->filter.from_ns, .to_ns = input->filter.to_ns};
+    self->counters = tp_counters_new(&(tp_counters_options){.filter = times});
     self->heap = tp_heap_events_new();
     self->lines = tp_input_lines(input);
     tp_input_want_samples(input, self->page.time_slice_ns);
@@ -234,6 +289,7 @@ static void add_sinks(tp_trace_page *self)
     tp_input_add(input, tp_exceptions_sink(self->exceptions));
     tp_input_add(input, tp_contention_sink(self->contention));
     tp_input_add(input, tp_gc_sink(self->gc));
+    tp_input_add(input, tp_counters_sink(self->counters));
     tp_input_add(input, tp_heap_events_sink(self->heap));
     tp_input_add(
         input,
@@ -259,6 +315,7 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *pa
         tp_page_add_sources(page, self->lines);
     add_pauses(page, tp_gc_result(self->gc));
     add_heap_size(page, tp_gc_result(self->gc));
+    add_counters(page, self->counters);
     tp_heap_graph *graph = tp_heap_events_graph(self->heap);
     if (graph)
         add_heap(page, graph);
@@ -277,6 +334,7 @@ void tp_trace_page_free(tp_trace_page *self)
     tp_exceptions_free(self->exceptions);
     tp_contention_free(self->contention);
     tp_lines_free(self->lines);
+    tp_counters_free(self->counters);
     tp_gc_free(self->gc);
     tp_heap_events_free(self->heap);
 }

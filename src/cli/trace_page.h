@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/contention.h"
+#include "analyze/counters.h"
 #include "analyze/exceptions.h"
 #include "analyze/gc.h"
 #include "cli/input.h"
@@ -17,6 +18,7 @@ typedef struct tp_trace_page {
     tp_exceptions *exceptions;
     tp_contention *contention;
     tp_gc *gc;
+    tp_counters *counters;
     tp_heap_events *heap;
 } tp_trace_page;
 

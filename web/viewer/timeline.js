@@ -4,6 +4,7 @@ import { formatInstant, formatTime, plural } from "./format.js";
 import { pauseTrack, profileTrack, seriesTrack } from "./tracks.js";
 
 const MARGIN = 12;
+const CAPTION_WIDTH = 200;
 const AXIS_HEIGHT = 22;
 const TRACK_GAP = 5;
 const BAR_WIDTH = 4;
@@ -34,7 +35,7 @@ export class Timeline {
     this.canvas.onpointermove = (event) => {
       const range = this.dragged(event);
       if (range) this.draw(range);
-      showTooltip(event, range ? [this.describeRange(range)] : this.describe(event.offsetX));
+      showTooltip(event, range ? [this.describeRange(range)] : this.describe(event));
     };
     this.canvas.onpointerup = this.canvas.onpointercancel = (event) => {
       if (this.dragStart === null) return;
@@ -51,7 +52,7 @@ export class Timeline {
     const counters = this.page.series.filter((series) => series.counter).length;
     const panel = byId("timeline-panel");
     panel.hidden = false;
-    this.left = state.counters && counters ? 360 : 200;
+    this.left = state.counters && counters ? Math.max(CAPTION_WIDTH, 0.38 * this.canvas.clientWidth) : CAPTION_WIDTH;
     this.width = this.canvas.clientWidth - this.left - MARGIN;
     this.tracks = this.chooseTracks(state);
     panel.hidden = this.tracks.length === 0;
@@ -100,13 +101,15 @@ export class Timeline {
     return range.map((bucket) => formatInstant(this.page.start_ns + bucket * this.page.bucket_ns)).join(" to ");
   }
 
-  /** @param {number} x */
-  describe(x) {
-    if (x < this.left) return [];
-    const ns = this.timeAt(x);
+  /** The value of the track under the pointer. @param {PointerEvent} event */
+  describe({ offsetX, offsetY }) {
+    let bottom = 0;
+    const track = this.tracks.find(({ height }) => (bottom += height + TRACK_GAP) > offsetY);
+    if (!track) return [];
+    if (offsetX < this.left) return [track.name];
+    const ns = this.timeAt(offsetX);
     const slackNs = (2 * this.page.duration_ns) / this.width;
-    const values = this.tracks.map((track) => [track.name, track.describe(ns, slackNs)]);
-    return [`At ${formatTime(this.page.start_ns + ns)}`, ...values.filter(([, value]) => value).map((pair) => pair.join(": "))];
+    return [track.name, track.describe(ns, slackNs), `at ${formatTime(this.page.start_ns + ns)}`];
   }
 
   /** @param {[number, number] | null} range */

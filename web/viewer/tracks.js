@@ -88,7 +88,8 @@ export function seriesTrack({ name, unit, time_ns, value }) {
   const peak = largest(value);
   const floor = -largest(value.map((v) => -v));
   /** @param {number} amount */
-  const format = (amount) => (unit === "By" ? formatBytes(amount) : `${formatNumber(amount)} ${unit}`);
+  const format = (amount) =>
+    /^By?(\/s)?$/.test(unit) ? formatBytes(amount) + unit.replace(/^By?/, "") : `${formatNumber(amount)} ${unit}`;
   return {
     name,
     scale: format(peak),

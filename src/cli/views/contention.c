@@ -27,8 +27,8 @@ static int by_falling_wait(const void *left, const void *right)
 static void add_rows(tp_table *table, const tp_profile *profile)
 {
     TP_VEC(tp_sample) sites = {0};
-    TP_EXTEND(sites, profile->stacks.count);
     TP_EACH (sample, profile->samples) {
+        TP_EXTEND(sites, (size_t)sample->stack + 1);
         tp_sample *site = &sites.items[sample->stack];
         site->stack = sample->stack;
         site->count += sample->count;
