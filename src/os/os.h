@@ -25,10 +25,19 @@ typedef struct tp_caller {
     uintptr_t frame;
 } tp_caller;
 
+/* What a runtime is busy with, for a platform that has a timeline of its own. */
+typedef enum tp_os_phase {
+    TP_OS_PHASE_GC,
+    TP_OS_PHASE_TYPE_LOAD
+} tp_os_phase;
+
 /*
  * The platform's header supplies what the writer's hot path inlines:
- *   TP_OS_THREADED         whether the service has a thread of its own
+ *   TP_OS_THREADED         false on a thread that the service shares with the program
  *   TP_OS_THREAD_LOCAL     a storage class whose use allocates nothing
+ *   TP_OS_MAX_POOL_BYTES   the most that a session's buffer may take
+ *   tp_os_begin_phase(p), tp_os_end_phase(p, name)   `name` may be NULL
+ *   tp_os_act_as_service(b)   sets tp_os_is_service() for a writer that drains; gives the old value
  *   TP_OS_CALLER()         the tp_caller of the function that it is used in
  *   tp_os_ticks()          a clock that is linear in tp_os_now_ns(), and may be cheaper
  *   tp_os_publish(p, v)    a store that tp_os_fence_all() orders before the thread's later loads

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #define TP_OS_THREADED true
+#define TP_OS_MAX_POOL_BYTES (UINT64_C(1) << 36)
 #define TP_OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* A frame record begins with the caller's frame pointer, on x86-64 and arm64 alike. */
@@ -45,4 +46,21 @@ static inline void tp_os_publish(atomic_uint *word, unsigned value)
     } else {
         atomic_store_explicit(word, value, memory_order_seq_cst);
     }
+}
+
+static inline void tp_os_begin_phase(tp_os_phase phase)
+{
+    (void)phase;
+}
+
+static inline void tp_os_end_phase(tp_os_phase phase, const char *name)
+{
+    (void)phase;
+    (void)name;
+}
+
+/* Here only the service ever drains. */
+static inline bool tp_os_act_as_service(bool acts)
+{
+    return acts;
 }

@@ -2,6 +2,7 @@
 #include <tracepipe/runtime.h>
 
 #include "base/cursor.h"
+#include "os/os.h"
 #include "tracer/builtin.h"
 #include "tracer/slots.h"
 #include "tracer/write.h"
@@ -28,6 +29,7 @@ static void announce(tp_builtin_event event, const tp_arg *args)
 
 void tp_gc_begin(uint32_t generation, uint32_t reason)
 {
+    tp_os_begin_phase(TP_OS_PHASE_GC);
     unsigned number = ++collection_count;
     generation = TP_MIN(generation, (uint32_t)OLDEST_GENERATION);
     collected_generation = generation;
@@ -46,10 +48,12 @@ void tp_gc_end(uint64_t heap_bytes)
     announce(TP_BUILTIN_HEAP_STATS, stats);
     announce(TP_BUILTIN_RESTART_BEGIN, &zero);
     announce(TP_BUILTIN_RESTART_END, &zero);
+    tp_os_end_phase(TP_OS_PHASE_GC, NULL);
 }
 
 uint32_t tp_type_load_begin(void)
 {
+    tp_os_begin_phase(TP_OS_PHASE_TYPE_LOAD);
     uint32_t load = ++type_load_count;
     announce(TP_BUILTIN_TYPE_LOAD_BEGIN, (tp_arg[]){tp_arg_u64(load), zero});
     return load;
@@ -60,4 +64,5 @@ void tp_type_load_end(uint32_t load, const char *name, uint64_t type_id)
     announce(TP_BUILTIN_TYPE_LOAD_END,
              (tp_arg[]){tp_arg_u64(load), zero, tp_arg_u64(TYPE_FULLY_LOADED), tp_arg_u64(type_id),
                         tp_arg_str(name)});
+    tp_os_end_phase(TP_OS_PHASE_TYPE_LOAD, name);
 }

@@ -109,6 +109,16 @@ bool tp_code_starts_at(uint64_t address)
     return tp_map_find(&methods, address) != NULL;
 }
 
+const tp_method *tp_code_find_method(uint64_t start)
+{
+    return pointer_in(tp_map_get(&methods, start));
+}
+
+const char *tp_code_find_module(uint64_t id)
+{
+    return pointer_in(tp_map_get(&modules, id));
+}
+
 static bool put(tp_map *map, uint64_t key, const void *value)
 {
     uint64_t *entry = tp_map_insert(map, key);

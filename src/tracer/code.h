@@ -29,5 +29,8 @@ void tp_code_write_method(tp_stream *stream, tp_builtin_event event, const tp_me
 /* Lists all registered code, at the start of a session or at its end. */
 void tp_code_write_all(tp_stream *stream, bool at_start);
 bool tp_code_starts_at(uint64_t address);
+/* Both give NULL for what is not registered. */
+const tp_method *tp_code_find_method(uint64_t start);
+const char *tp_code_find_module(uint64_t id);
 /* Iterates: start with `*position` 0; NULL ends it. */
 const tp_method *tp_code_next_method(size_t *position);

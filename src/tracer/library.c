@@ -25,6 +25,8 @@ static enum {
     STOPPING
 } state;
 static bool has_started_before;
+/* The platform started the library, and the program has yet to call tp_init(). */
+static bool awaits_init;
 
 bool tp_is_available(void)
 {
@@ -58,6 +60,7 @@ static void release_everything(void)
     tp_perf_files_set_folder(NULL);
     tp_builtins_remove();
     state = STOPPED;
+    awaits_init = false;
     tp_os_notify();
 }
 
@@ -116,7 +119,7 @@ static void await_start(uint64_t deadline_ns)
     }
 }
 
-static int start(const tp_init_options *options)
+static int start(const tp_init_options *options, uint64_t *resume_by_ns)
 {
     static const tp_service service = {poll_everything, forget_parent, tp_shutdown};
     if (state != STOPPED)
@@ -136,8 +139,30 @@ static int start(const tp_init_options *options)
     open_perf_files(beside_dotnet);
     tp_settings_start_session(beside_dotnet, !has_started_before);
     has_started_before = true;
-    await_start(open_ports(options, beside_dotnet));
+    *resume_by_ns = open_ports(options, beside_dotnet);
     return 0;
+}
+
+uint64_t tp_library_start_early(void)
+{
+    uint64_t resume_by_ns = 0;
+    awaits_init = start(&(tp_init_options){0}, &resume_by_ns) == 0;
+    return resume_by_ns;
+}
+
+static int init(const tp_init_options *options)
+{
+    if (awaits_init) {
+        awaits_init = false;
+        if (options->ports)
+            tp_server_add_ports(options->ports);
+        return 0;
+    }
+    uint64_t resume_by_ns = 0;
+    int error = start(options, &resume_by_ns);
+    if (!error)
+        await_start(resume_by_ns);
+    return error;
 }
 
 int tp_init(const tp_init_options *options)
@@ -147,7 +172,7 @@ int tp_init(const tp_init_options *options)
     if (error || (known.flags & ~(uint64_t)(TP_INIT_NO_ENVIRONMENT | TP_INIT_NO_LISTEN)))
         return error ? error : -EINVAL;
     tp_os_lock();
-    error = start(&known);
+    error = init(&known);
     tp_os_unlock();
     return error;
 }

@@ -21,7 +21,7 @@ static size_t mapped_bytes(const tp_pool *pool)
 
 int tp_pool_open(tp_pool *pool, uint64_t bytes, bool blocks)
 {
-    const uint64_t largest_bytes = sizeof(size_t) > sizeof(uint32_t) ? UINT64_C(1) << 36 : 1 << 30;
+    const uint64_t largest_bytes = TP_OS_MAX_POOL_BYTES;
     pool->word_count = (size_t)(TP_MIN(bytes, largest_bytes) / TP_POOL_MIN_BYTES);
     pool->memory = tp_os_pages_new(mapped_bytes(pool));
     if (!pool->memory)

@@ -223,8 +223,10 @@ bool tp_session_make_room(unsigned slot)
             tp_os_wake();
             may_help = tp_os_wait(tp_os_now_ns() + ROOM_WAIT_NS);
         } else {
+            bool was_service = tp_os_act_as_service(true);
             if (!session->spec.output.is_flushing)
                 pump(session);
+            tp_os_act_as_service(was_service);
             may_help = tp_pools[slot].releases != releases;
         }
     }
