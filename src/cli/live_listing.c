@@ -27,7 +27,7 @@ static tp_plan read_plan(const tp_args *args, const tp_listing *listing)
     TP_EACH (name, listing->providers)
         if (plan.is_default && !strchr(*name, '*') && !tp_text_matches(*name, TP_RUNTIME_PROVIDER))
             tp_provider_set_enable(&plan.providers, *name, UINT64_MAX, TP_PROVIDER_LEVEL_VERBOSE);
-    if (plan.is_default && !listing->providers.count)
+    if (plan.is_default && !listing->providers.count && !tp_args_has(args, "counters"))
         tp_log_note("Listing collections, exceptions and contention. --providers chooses others.");
     plan.sampling = plan.is_default ? TP_SAMPLING_NONE : plan.sampling;
     plan.rundown = TP_RUNDOWN_NEVER;

@@ -1,9 +1,12 @@
 #include "cli/plan_options.h"
 
+#include "base/units.h"
 #include "cli/suggest.h"
+#include "collect/counter_request.h"
 #include "collect/provider_set.h"
 #include "wire/clr_events.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 enum {
@@ -16,6 +19,7 @@ const tp_option tp_plan_options[] = {
     {"profile", NULL, TP_OPTION_TEXT, "NAME,...", "sets of providers; see `list-profiles`"},
     {"clrevents", NULL, TP_OPTION_TEXT, "WORD+...", "the runtime's events by keyword: gc+jit"},
     {"clreventlevel", NULL, TP_OPTION_TEXT, "LEVEL", "their level [informational]"},
+    {"counters", NULL, TP_OPTION_TEXT, "LIST", "also these counters, each second: System.Runtime"},
     {"buffersize", NULL, TP_OPTION_COUNT, "MB", "the most that the target may buffer [256]"},
     {"buffering-mode", NULL, TP_OPTION_CHOICE, "Drop|Block|0|1",
      "what a full buffer does; Block takes .NET 11 [Drop]"},
@@ -134,6 +138,28 @@ static void add_clr_events(const tp_args *args, tp_plan *plan)
     TP_VEC_FREE(names);
 }
 
+static void add_counters(const tp_args *args, tp_plan *plan)
+{
+    tp_counter_selection selection = {0};
+    tp_error error;
+    tp_texts lists = tp_args_all(args, "counters");
+    TP_EACH (list, lists)
+        if (!tp_counter_selection_parse(&selection, *list, &error))
+            tp_usage_error(args, "%s", error.message);
+    char *client_id = tp_format("tracepipe-%" PRIx64, (uint64_t)tp_now_ns());
+    tp_counter_request request = {.selection = &selection,
+                                  .interval_ns = TP_NS_PER_S,
+                                  .max_histograms = TP_DEFAULT_MAX_HISTOGRAMS,
+                                  .max_series = TP_DEFAULT_MAX_SERIES,
+                                  .session_id = TP_SHARED_METRICS_SESSION,
+                                  .client_id = client_id};
+    if (lists.count && !tp_counter_request_add(&request, &plan->providers, &error))
+        tp_usage_error(args, "%s", error.message);
+    free(client_id);
+    TP_VEC_FREE(lists);
+    tp_counter_selection_free(&selection);
+}
+
 tp_plan tp_args_plan(const tp_args *args)
 {
     tp_plan plan = {
@@ -148,5 +174,6 @@ tp_plan tp_args_plan(const tp_args *args)
     plan.is_default = !plan.providers.count && plan.sampling == TP_SAMPLING_NONE;
     if (plan.is_default)
         add_profile(args, &plan, &tp_collect_profiles[0]);
+    add_counters(args, &plan);
     return plan;
 }

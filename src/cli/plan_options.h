@@ -4,7 +4,7 @@
 #include "cli/args.h"
 #include "collect/plan.h"
 
-/* --providers, --profile, --clrevents, --clreventlevel, --buffersize and --buffering-mode. */
+/* --providers, --profile, --clrevents, --counters and the options that go with them. */
 extern const tp_option tp_plan_options[];
 
 /* The providers, sampling and buffers that those options ask for, or the default profile's. A

@@ -24,6 +24,12 @@ test('the same flags give the events that dotnet-trace gives, none of them twice
   assert.equal(count(ours, 'Thread/Sample') + count(ours, 'GC/Start'), 0);
 });
 
+test('--counters adds to the default recording', () => {
+  const trace = collect('--counters', 'System.Runtime', '--', ...workload('spin', 2500));
+  assert.match(tracepipe(['report', trace, 'counters']).stdout, /working.set/i);
+  assert.ok(count(trace, 'Thread/Sample') > 0);
+});
+
 test('--rundown false records only what was asked for', () => {
   const trace = collect('--providers', 'Test-Workload', '--rundown', 'false', '--', ...workload('tick', 100));
   assert.deepEqual([...new Set(info(trace).event_types.map((type) => type.provider))].sort(), ['Microsoft-DotNETCore-EventPipe', 'Test-Workload']);
