@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { release } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { judgeCount } from '../support/judge.mjs';
@@ -76,27 +77,45 @@ test('an unprivileged user attaches, and sees threads that start later', async (
   assert.ok(threads.filter((row) => row.name === 'newcomer').length >= 3);
 });
 
-test('samples dropped while the tool was stopped are counted, and killing it leaves a named trace', async (t) => {
+const reportSoFar = (file) => JSON.parse(tryTracepipe(['report', file, 'top', '--json']).stdout || '{}');
+
+/** Starts a recording, and leaves the tool stopped with the kernel's buffer overflowing. */
+async function overflow(t) {
   const file = newTrace();
-  const target = start(work, ['threads', '60']);
+  const target = start('taskset', ['-c', '0', work, 'threads', '60']);
   t.after(() => target.kill());
   await target.waitFor(/ready/);
   const tool = start(binary, ['collect', '-p', String(target.pid), '--sample-rate', '2000', '-o', file]);
   t.after(() => tool.kill());
-  const report = () => JSON.parse(tryTracepipe(['report', file, 'top', '--json']).stdout || '{}');
-  await until(() => report().samples > 50, 'samples');
+  await until(() => reportSoFar(file).samples > 50, 'samples');
 
-  tool.kill('SIGSTOP');
   // On one CPU, a third of a second of these deep stacks fills a ring.
-  runOk('taskset', ['-a', '-p', '-c', '0', String(target.pid)]);
+  tool.kill('SIGSTOP');
   const userTicks = () => Number(readFileSync(`/proc/${target.pid}/stat`, 'utf8').split(' ')[13]);
   const before = userTicks();
   await until(() => userTicks() >= before + 60, 'a full ring');
-  tool.kill('SIGCONT');
-  await until(() => report().lost_samples > 0, 'the loss', 20_000);
+  return { file, target, tool };
+}
 
+test('dropped samples are counted, and killing the tool leaves a named trace', async (t) => {
+  const { file, tool } = await overflow(t);
+  tool.kill('SIGCONT');
+  await until(() => reportSoFar(file).lost_samples > 100, 'the loss', 20_000);
   tool.kill();
   await tool.exited;
-  assert.deepEqual([report().complete, report().rows[0].function], [false, HEAVY]);
+  assert.deepEqual([top(file).complete, top(file).rows[0].function], [false, HEAVY]);
   assert.equal(judgeCount(file).error, null);
+});
+
+test('samples dropped just before the target ends are counted too', { skip: parseInt(release()) < 6 }, async (t) => {
+  const { file, target, tool } = await overflow(t);
+  target.kill();
+  await target.exited;
+  tool.kill('SIGCONT');
+  await tool.exited;
+  assert.ok(top(file).lost_samples > 100);
+});
+
+test('the trace of an idle process lasts as long as it did', () => {
+  assert.ok(tracepipeJson(['info', record(['--', 'sleep', '0.3'])]).duration_ns >= 3e8);
 });

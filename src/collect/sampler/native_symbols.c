@@ -66,8 +66,8 @@ static void add_symbols(tp_native_image *image, tp_elf_symbols table)
     if (image->names.failed)
         tp_out_of_memory();
     for (tp_elf_symbol symbol; tp_elf_next_function(&table, &symbol);) {
-        const char *name =
-            (const char *)image->names.bytes + (symbol.name - (const char *)table.names.at);
+        char *name = (char *)image->names.bytes + (symbol.name - (const char *)table.names.at);
+        *strchrnul(name, '@') = '\0'; /* a version, as in "read@@GLIBC_2.2.5" */
         TP_PUSH(image->functions,
                 (tp_native_function){symbol.address, symbol.size, name, symbol.global});
     }

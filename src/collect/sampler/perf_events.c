@@ -19,6 +19,8 @@ enum {
     RING_HZ = 2000,
     /* Above this perf_event_paranoid, which some distributions add, only root may sample. */
     PARANOID_USER_ONLY = 2,
+    /* PERF_FORMAT_LOST, from Linux 6.0. */
+    READ_FORMAT_LOST = 1 << 4,
 };
 
 typedef struct {
@@ -35,6 +37,8 @@ struct tp_perf_events {
     tp_map origins; /* by the kernel's id of an event, which inherited ones share */
     uint32_t thread_count;
     uint64_t arrivals;
+    uint64_t lost_in_records; /* as the rings have told */
+    uint64_t lost_reported;
 };
 
 static int open_event(const struct perf_event_attr *attributes, uint32_t thread, int cpu)
@@ -88,6 +92,13 @@ static bool settle_permissions(struct perf_event_attr *attributes, tp_error *err
     if (fd < 0)
         return explain_refusal(errno, error);
     close(fd);
+
+    trial.read_format = READ_FORMAT_LOST;
+    fd = open_event(&trial, 0, -1);
+    if (fd >= 0) {
+        attributes->read_format = trial.read_format;
+        close(fd);
+    }
     return true;
 }
 
@@ -261,8 +272,8 @@ static void parse_mapping(tp_cursor *body, tp_mapping *mapping)
         mapping->path = "";
 }
 
-static bool parse_record(const tp_perf_events *events, struct perf_event_header header,
-                         tp_cursor body, tp_perf_record *record)
+static bool parse_record(tp_perf_events *events, struct perf_event_header header, tp_cursor body,
+                         tp_perf_record *record)
 {
     const size_t identity_bytes = 3 * sizeof(uint64_t);
     if (header.type == PERF_RECORD_SAMPLE) {
@@ -295,10 +306,9 @@ static bool parse_record(const tp_perf_events *events, struct perf_event_header 
         record->parent.thread = tp_cursor_u32(&body);
         break;
     case PERF_RECORD_LOST:
-        record->kind = TP_PERF_LOST;
         tp_cursor_skip(&body, sizeof(uint64_t)); /* event id */
-        record->lost = tp_cursor_u64(&body);
-        break;
+        events->lost_in_records += tp_cursor_u64(&body);
+        return false;
     default:
         return false;
     }
@@ -315,11 +325,13 @@ static void copy_from_ring(const struct perf_event_mmap_page *control, uint64_t 
     memcpy((uint8_t *)out + before_wrap, data, size - before_wrap);
 }
 
-static void read_ring(tp_perf_events *events, struct perf_event_mmap_page *control,
+/* Returns whether the ring was so full that it may have turned records away. */
+static bool read_ring(tp_perf_events *events, struct perf_event_mmap_page *control,
                       tp_perf_records *records)
 {
     /* Pairs with the kernel's barrier between writing a record and moving the head. */
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    bool crowded = head - control->data_tail > control->data_size / 2;
     struct perf_event_header header;
     for (uint64_t at = control->data_tail; at < head; at += header.size) {
         copy_from_ring(control, at, &header, sizeof header);
@@ -335,6 +347,23 @@ static void read_ring(tp_perf_events *events, struct perf_event_mmap_page *contr
     }
     /* The kernel may overwrite what has been copied once it sees this. */
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    return crowded;
+}
+
+/* A ring tells of a loss only with its next record, which never comes if the target has exited.
+ * The events' own counts, where the kernel keeps them, are up to date. */
+static uint64_t count_lost(const tp_perf_events *events)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; events->attributes.read_format && i < events->fds.count; i++) {
+        struct {
+            uint64_t value;
+            uint64_t lost;
+        } reading;
+        if (read(events->fds.items[i], &reading, sizeof reading) == sizeof reading)
+            total += reading.lost;
+    }
+    return total;
 }
 
 static int compare_records(const void *left, const void *right)
@@ -347,10 +376,23 @@ static int compare_records(const void *left, const void *right)
 
 void tp_perf_events_read(tp_perf_events *events, tp_perf_records *records)
 {
+    bool crowded = false;
     TP_EACH (each, events->rings)
         if (each->control)
-            read_ring(events, each->control, records);
+            crowded |= read_ring(events, each->control, records);
     TP_SORT(*records, compare_records);
+
+    uint64_t lost = crowded ? count_lost(events) : 0;
+    lost = TP_MAX(lost, events->lost_in_records);
+    if (lost <= events->lost_reported)
+        return;
+    tp_perf_record loss = {.kind = TP_PERF_LOST,
+                           .time_ns =
+                               records->count ? records->items[records->count - 1].time_ns : 0,
+                           .lost = lost - events->lost_reported,
+                           .arrival = events->arrivals++};
+    TP_PUSH(*records, loss);
+    events->lost_reported = lost;
 }
 
 uint32_t tp_perf_frames(tp_cursor chain, uint64_t frames[TP_PERF_MAX_FRAMES])

@@ -31,8 +31,8 @@ typedef struct tp_perf_record {
         struct {
             uint32_t pid;
             uint32_t thread;
-        } parent; /* FORK */
-        uint64_t lost;
+        } parent;      /* FORK */
+        uint64_t lost; /* LOST, which has no process or thread */
     };
     void *storage; /* of what it points to */
     uint64_t arrival;

@@ -119,6 +119,12 @@ static void forget_process(tp_sampler *sampler, process *ended)
     free_process(ended);
 }
 
+static void describe_sampler(const tp_sampler *sampler, process *sampled)
+{
+    tp_own_sampler_info(&sampled->stream, sampler->period_ns,
+                        tp_perf_events_max_frames(sampler->events));
+}
+
 /* Whether the process has a sink, asking for one the first time. */
 static bool is_recording(tp_sampler *sampler, process *sampled)
 {
@@ -131,8 +137,7 @@ static bool is_recording(tp_sampler *sampler, process *sampled)
     sampled->state = RECORDING;
     tp_own_open(&sampled->stream, sink, sampled->pid, sampler->start_ns);
     tp_own_advance(&sampled->stream, sampler->now_ns);
-    tp_own_sampler_info(&sampled->stream, sampler->period_ns,
-                        tp_perf_events_max_frames(sampler->events));
+    describe_sampler(sampler, sampled);
     return true;
 }
 
@@ -236,15 +241,19 @@ static void add_mapping(void *owner, const tp_mapping *mapping)
     tp_address_space_map(&((process *)owner)->space, mapping);
 }
 
-/* The kernel says how many records it dropped but not whose, and some may have been mappings. */
-static void on_loss(tp_sampler *sampler, process *owner, uint64_t count)
+/* The kernel says how many records it dropped but not whose, so each open trace shows them all.
+ * Some may have been mappings. */
+static void on_loss(tp_sampler *sampler, uint64_t count)
 {
-    if (!is_recording(sampler, owner))
-        owner = pointer_in(&sampler->processes, sampler->options.pid);
-    if (!owner || owner->state != RECORDING)
-        return;
-    tp_own_samples_lost(&owner->stream, count);
-    tp_procfs_mappings(owner->pid, add_mapping, owner);
+    size_t position = 0;
+    for (process *each; (each = next_pointer(&sampler->processes, &position));) {
+        if (each->state == RECORDING) {
+            tp_own_advance(&each->stream, sampler->now_ns);
+            tp_own_samples_lost(&each->stream, count);
+        }
+        if (!each->exited)
+            tp_procfs_mappings(each->pid, add_mapping, each);
+    }
 }
 
 static void deliver(tp_sampler *sampler, const tp_perf_record *record)
@@ -255,10 +264,12 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
         on_fork(sampler, record);
         return;
     }
+    if (record->kind == TP_PERF_LOST) {
+        on_loss(sampler, record->lost);
+        return;
+    }
     /* A process's last samples, taken as it exits, can follow the record of its exit. */
     process *owner = pointer_in(&sampler->processes, record->pid);
-    if (!owner && record->kind == TP_PERF_LOST)
-        owner = pointer_in(&sampler->processes, sampler->options.pid);
     if (!owner || owner->exited)
         return;
     tp_own_advance(&owner->stream, record->time_ns);
@@ -280,7 +291,7 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
         on_thread_exit(sampler, owner, record->thread);
         break;
     default:
-        on_loss(sampler, owner, record->lost);
+        break;
     }
 }
 
@@ -332,6 +343,8 @@ void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
         return;
     }
     tp_own_advance(&finished->stream, tp_monotonic_ns());
+    /* Again, so that the trace of an idle process lasts as long as its recording did. */
+    describe_sampler(sampler, finished);
     size_t position = 0;
     for (const tp_map_entry *entry; (entry = tp_map_next(&finished->event_addresses, &position));)
         tp_address_space_name_stack(&finished->space, &entry->key, 1);
