@@ -25,7 +25,7 @@ typedef struct run {
 void tp_member_add(tp_member *member, const tp_feed *feed)
 {
     if (feed->request.providers.count)
-        TP_PUSH(member->sessions, tp_session_new(member->runtime, feed));
+        TP_PUSH(member->sessions, tp_remote_session_new(member->runtime, feed));
 }
 
 static void begin_stop(run *self, tp_stop_reason reason)
@@ -63,7 +63,7 @@ static bool wants_member(run *self, tp_member *member)
 static void free_member(tp_member *member)
 {
     TP_EACH (session, member->sessions)
-        tp_session_free(*session);
+        tp_remote_session_free(*session);
     TP_VEC_FREE(member->sessions);
     free(member);
 }
@@ -136,27 +136,27 @@ static bool is_ready_for_snapshot(const tp_member *member)
 static void start_sessions(run *self, tp_member *member)
 {
     TP_EACH (item, member->sessions) {
-        tp_session *session = *item;
+        tp_remote_session *session = *item;
         if (session->feed.is_snapshot && !session->feed.is_awaited)
             continue;
         if (session->state == TP_SESSION_IDLE)
-            tp_session_start(session);
+            tp_remote_session_start(session);
         if (session->state == TP_SESSION_STARTING ||
             (session->feed.is_awaited && session->state != TP_SESSION_ENDED))
             return;
         if (!session->started && !session->feed.is_optional) {
             TP_EACH (other, member->sessions)
-                tp_session_stop(*other);
+                tp_remote_session_stop(*other);
             return;
         }
     }
     resume(self, member->runtime);
     TP_EACH (session, member->sessions)
         if ((*session)->state == TP_SESSION_IDLE && is_ready_for_snapshot(member))
-            tp_session_start(*session);
+            tp_remote_session_start(*session);
 }
 
-static void advance_session(run *self, tp_session *session)
+static void advance_session(run *self, tp_remote_session *session)
 {
     if (session->started && !session->feed.is_optional)
         start_clock(self);
@@ -165,8 +165,8 @@ static void advance_session(run *self, tp_session *session)
                     tp_now_ns() - self->stop_ns < slow_stop_ns;
     if ((self->status->stop && !may_land) ||
         (session->feed.is_snapshot && session->state == TP_SESSION_STREAMING))
-        tp_session_stop(session);
-    tp_session_check_silence(session);
+        tp_remote_session_stop(session);
+    tp_remote_session_check_silence(session);
 }
 
 /* A member without sessions lasts as long as its runtime. */
@@ -178,7 +178,7 @@ static bool is_finished(const run *self, const tp_member *member)
     return member->sessions.count || self->status->stop || member->runtime->gone;
 }
 
-static void note_failure(run *self, const tp_session *session)
+static void note_failure(run *self, const tp_remote_session *session)
 {
     bool is_command = self->target->kind == TP_TARGET_COMMAND;
     if (!session->failure || session->feed.is_optional || (is_command && session->runtime->gone))
@@ -191,7 +191,7 @@ static void note_failure(run *self, const tp_session *session)
         begin_stop(self, TP_STOP_FAILURE);
 }
 
-static bool has_worked(const tp_session *session)
+static bool has_worked(const tp_remote_session *session)
 {
     return session->started && !session->failure;
 }
@@ -247,7 +247,7 @@ static void abandon_sessions(run *self)
 {
     TP_EACH (member, self->members)
         TP_EACH (session, (*member)->sessions)
-            tp_session_abandon(*session);
+            tp_remote_session_abandon(*session);
 }
 
 static void look_for_stop(run *self)

@@ -16,7 +16,7 @@
 typedef struct tp_member {
     tp_runtime *runtime;
     void *user; /* for `join` to set */
-    TP_VEC(tp_session *) sessions;
+    TP_VEC(tp_remote_session *) sessions;
 } tp_member;
 
 typedef enum tp_stop_reason {

@@ -16,10 +16,10 @@ enum {
     READ_BYTES = 256 * 1024
 };
 
-tp_session *tp_session_new(tp_runtime *runtime, const tp_feed *feed)
+tp_remote_session *tp_remote_session_new(tp_runtime *runtime, const tp_feed *feed)
 {
-    tp_session *session = tp_alloc(1, sizeof *session);
-    *session = (tp_session){.feed = *feed, .runtime = runtime, .fd = -1};
+    tp_remote_session *session = tp_alloc(1, sizeof *session);
+    *session = (tp_remote_session){.feed = *feed, .runtime = runtime, .fd = -1};
     session->feed.sinks = NULL;
     tp_ipc_collect *request = &session->feed.request;
     request->format = TP_IPC_FORMAT_NETTRACE;
@@ -33,23 +33,23 @@ tp_session *tp_session_new(tp_runtime *runtime, const tp_feed *feed)
     return session;
 }
 
-void tp_session_free(tp_session *session)
+void tp_remote_session_free(tp_remote_session *session)
 {
-    tp_session_abandon(session);
+    tp_remote_session_abandon(session);
     tp_reader_free(session->reader);
     tp_provider_list_free(&session->feed.request.providers);
     free(session->failure);
     free(session);
 }
 
-static void fail(tp_session *session, const tp_error *error)
+static void fail(tp_remote_session *session, const tp_error *error)
 {
     session->failure = tp_alloc(1, sizeof *error);
     *session->failure = *error;
     session->state = TP_SESSION_ENDED;
 }
 
-void tp_session_abandon(tp_session *session)
+void tp_remote_session_abandon(tp_remote_session *session)
 {
     tp_runtime_forget(session->runtime, session);
     session->state = TP_SESSION_ENDED;
@@ -72,24 +72,24 @@ void tp_session_abandon(tp_session *session)
 static void on_stream_bytes(void *self)
 {
     static uint8_t bytes[READ_BYTES];
-    tp_session *session = self;
+    tp_remote_session *session = self;
     ssize_t count = read(session->fd, bytes, sizeof bytes);
     if (count < 0 && errno == EAGAIN)
         return;
     session->bytes += (uint64_t)TP_MAX(count, 0);
     if (count <= 0 || !tp_reader_push(session->reader, bytes, (size_t)count))
-        tp_session_abandon(session);
+        tp_remote_session_abandon(session);
     session->heard_ns = tp_now_ns();
 }
 
 static void on_start_reply(void *self, tp_reply *reply)
 {
-    tp_session *session = self;
+    tp_remote_session *session = self;
     tp_runtime *runtime = session->runtime;
     bool is_unknown = reply->refusal == TP_IPC_E_UNKNOWN_COMMAND;
     if (is_unknown && session->command > TP_IPC_COLLECT_TRACING) {
         runtime->newest_collect = TP_MIN(runtime->newest_collect, session->command - 1);
-        tp_session_start(session);
+        tp_remote_session_start(session);
         return;
     }
     session->id = tp_cursor_u64(&reply->payload);
@@ -108,7 +108,7 @@ static void on_start_reply(void *self, tp_reply *reply)
     tp_loop_watch(runtime->loop, session->fd, on_stream_bytes, session);
 }
 
-void tp_session_start(tp_session *session)
+void tp_remote_session_start(tp_remote_session *session)
 {
     session->state = TP_SESSION_STARTING;
     session->command = session->runtime->newest_collect;
@@ -133,17 +133,17 @@ void tp_session_start(tp_session *session)
 
 static void on_stop_reply(void *self, tp_reply *reply)
 {
-    tp_session *session = self;
+    tp_remote_session *session = self;
     if (reply->failure == ETIMEDOUT)
         return;
     session->heard_ns = tp_now_ns();
     session->patience_ns = answered_stop_patience_ns;
 }
 
-void tp_session_stop(tp_session *session)
+void tp_remote_session_stop(tp_remote_session *session)
 {
     if (session->state < TP_SESSION_STREAMING)
-        tp_session_abandon(session);
+        tp_remote_session_abandon(session);
     if (session->state != TP_SESSION_STREAMING)
         return;
     session->state = TP_SESSION_STOPPING;
@@ -154,11 +154,11 @@ void tp_session_stop(tp_session *session)
     tp_runtime_send(session->runtime, message, on_stop_reply, session);
 }
 
-void tp_session_check_silence(tp_session *session)
+void tp_remote_session_check_silence(tp_remote_session *session)
 {
     int64_t silent_ns = tp_now_ns() - session->heard_ns;
     if (session->fd >= 0 && session->feed.time_order && silent_ns > quiet_ns)
         tp_reader_flush(session->reader);
     if (session->state == TP_SESSION_STOPPING && silent_ns > session->patience_ns)
-        tp_session_abandon(session);
+        tp_remote_session_abandon(session);
 }

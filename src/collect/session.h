@@ -22,16 +22,16 @@ typedef struct tp_feed {
     bool is_optional; /* failing to start it is no error */
 } tp_feed;
 
-typedef enum tp_session_state {
+typedef enum tp_remote_session_state {
     TP_SESSION_IDLE,
     TP_SESSION_STARTING,
     TP_SESSION_STREAMING,
     TP_SESSION_STOPPING,
     TP_SESSION_ENDED,
-} tp_session_state;
+} tp_remote_session_state;
 
-typedef struct tp_session {
-    tp_session_state state;
+typedef struct tp_remote_session {
+    tp_remote_session_state state;
     tp_feed feed; /* without its sinks, which the reader has */
     tp_reader *reader;
     uint64_t bytes;
@@ -46,16 +46,16 @@ typedef struct tp_session {
     int fd;
     int64_t heard_ns;    /* the last sign of life */
     int64_t patience_ns; /* how much silence to bear while it stops */
-} tp_session;
+} tp_remote_session;
 
-tp_session *tp_session_new(tp_runtime *runtime, const tp_feed *feed);
-void tp_session_free(tp_session *session);
+tp_remote_session *tp_remote_session_new(tp_runtime *runtime, const tp_feed *feed);
+void tp_remote_session_free(tp_remote_session *session);
 
-void tp_session_start(tp_session *session);
+void tp_remote_session_start(tp_remote_session *session);
 /* Asks for the rundown and the end of the stream. A session that has not started just ends. */
-void tp_session_stop(tp_session *session);
+void tp_remote_session_stop(tp_remote_session *session);
 /* Ends it now, keeping what has arrived. */
-void tp_session_abandon(tp_session *session);
+void tp_remote_session_abandon(tp_remote_session *session);
 /* Does what depends on time: delivers events held for sorting once the stream has fallen quiet,
  * and abandons a stop that has been silent for too long. */
-void tp_session_check_silence(tp_session *session);
+void tp_remote_session_check_silence(tp_remote_session *session);

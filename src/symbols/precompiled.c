@@ -113,7 +113,7 @@ static const tp_metadata *read_module(decoder *self)
     if (index == 0 || !self->source)
         return holder;
     uint32_t own_references = tp_metadata_rows(holder, TP_MD_ASSEMBLY_REF);
-    if (index > own_references) {
+    if (index > own_references && self->image->has_manifest) {
         holder = &self->image->manifest;
         index -= own_references + 1;
     }
@@ -245,9 +245,8 @@ void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
             methods = section;
         else if (type == SECTION_INSTANCE_ENTRY_POINTS)
             image->instances = section;
-        else if (type == SECTION_MANIFEST &&
-                 !tp_metadata_open(&image->manifest, section, "", &ignored))
-            image->manifest = (tp_metadata){0};
+        else if (type == SECTION_MANIFEST)
+            image->has_manifest = tp_metadata_open(&image->manifest, section, "", &ignored);
     }
     index_methods(image, methods);
     index_instances(image);

@@ -15,6 +15,7 @@ typedef struct tp_assembly_source {
 /* It borrows the assembly. */
 typedef struct tp_precompiled {
     const tp_assembly *assembly;
+    bool has_manifest;
     tp_metadata manifest;
     tp_cursor instances; /* the table of generic instances */
     /* Both by row of the image's table of functions. */

@@ -22,6 +22,7 @@ static const tp_option OPTIONS[] = {
 typedef struct stack_snapshot {
     tp_code_map *code;
     tp_samples *samples;
+    tp_sink to_samples;
     tp_feed feed;
     int64_t least_ns;
     bool has_sample;
@@ -31,10 +32,14 @@ typedef struct stack_snapshot {
     tp_intern_table names;
 } stack_snapshot;
 
+/* Only stacks go on: without its sampler's own events, a sample of no weight still counts. */
 static void on_event(void *self, const tp_event *event)
 {
     stack_snapshot *snapshot = self;
-    snapshot->has_sample |= event->schema->source == TP_SOURCE_SAMPLER && event->stack;
+    if (event->schema->source != TP_SOURCE_SAMPLER || !event->stack)
+        return;
+    snapshot->has_sample = true;
+    snapshot->to_samples.event(snapshot->to_samples.self, event);
 }
 
 static void on_end(void *self, const tp_trace *trace)
@@ -79,8 +84,8 @@ static void on_leave(void *self, tp_member *member)
 
 static bool take_snapshot(stack_snapshot *snapshot, tp_target *target, tp_error *error)
 {
+    snapshot->to_samples = tp_samples_sink(snapshot->samples);
     tp_sink sinks[] = {tp_code_map_sink(snapshot->code),
-                       tp_samples_sink(snapshot->samples),
                        {.self = snapshot, .event = on_event, .end = on_end}};
     tp_plan plan = {.sampling = TP_SAMPLING_RUNTIME};
     snapshot->feed = tp_plan_feed(&plan, (tp_circumstances){0}, TP_FEED_EVENTS);
