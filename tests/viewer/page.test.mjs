@@ -169,6 +169,19 @@ test('allocations, exceptions, contention and pauses agree with their reports', 
   assertShows((await tab.cells('Workload.Story.WaitForGate'))[1], rowOf(report('contention'), 'WaitForGate').wait_ns);
 });
 
+test('counters come onto the timeline, with the values of their report', async (t) => {
+  const trace = corpus('diagnostics-trace.nettrace');
+  const [counter] = tracepipeJson(['report', trace, 'counters']).rows.filter((row) => row.max !== 0);
+  const tab = await openTab(t, window, view(trace));
+  const timeline = tab.page.locator('#timeline');
+  const folded = await timeline.boundingBox();
+  await tab.page.locator('#counters').click();
+  await timeline.hover({ position: { x: folded.width - 13, y: folded.height - 10 } });
+  const [name, value] = await tab.page.locator('#tooltip > *').allTextContents();
+  assert.equal(name, counter.name);
+  assertShows(value, counter.last);
+});
+
 test('a name or a source line that looks like markup stays text', async (t) => {
   const trace = join(scratch(), '<img src=x onerror=alert(3)>.nettrace');
   writeFileSync(trace, readFileSync(story));
