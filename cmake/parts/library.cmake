@@ -98,3 +98,7 @@ if(TRACEPIPE_INSTALL)
                 ${PROJECT_BINARY_DIR}/tracepipe-config-version.cmake DESTINATION ${cmake_destination}
           COMPONENT library)
 endif()
+
+if(TARGET tracer_fuzz)
+  set_property(TARGET tracer_fuzz PROPERTY LINK_LIBRARIES tracepipe_static)
+endif()

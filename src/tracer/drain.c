@@ -16,6 +16,7 @@
 
 enum {
     SEQUENCE_POINT_BYTES = 2 << 20,
+    MOST_SORTED_EVENTS = 16,
     RECENT_SCHEMAS = 16
 };
 
@@ -28,6 +29,7 @@ typedef struct batch {
     bool has_backlog;
     tp_lane *first_lane;
     size_t lane_count;
+    size_t event_count;
     uint64_t last_ns;
     struct recent_schema {
         const tp_schema *schema;
@@ -99,7 +101,7 @@ static const struct recent_schema *look_up(batch *work, uint32_t index)
     return recent;
 }
 
-static void take_event(batch *work, tp_lane_head *head, const tp_record *record,
+static bool take_event(batch *work, tp_lane_head *head, const tp_record *record,
                        tp_nettrace_event *event)
 {
     tp_session *session = work->session;
@@ -120,14 +122,55 @@ static void take_event(batch *work, tp_lane_head *head, const tp_record *record,
 
     if (event->frame_count > 0 && session->names_code)
         tp_names_cover(&session->names, &session->stream, event->frames, event->frame_count);
-    if (tp_stream_write_packed(&session->stream, type->schema, event)) {
-        session->kept += !(type->schema->flags & TP_EVENT_NAMES_CODE);
-        head->has_events = true;
-    } else {
+    bool is_kept = tp_stream_write_packed(&session->stream, type->schema, event);
+    if (!is_kept)
         report_loss(session, head, 1);
-    }
+    session->kept += is_kept && !(type->schema->flags & TP_EVENT_NAMES_CODE);
+    head->has_events |= is_kept;
     if (event->sorted)
         session->stream.floor_ns = event->time;
+    return is_kept;
+}
+
+/* A flood repeats one kind of event. This takes the repeats of the one just written, for as long as
+ * they need nothing but a time and their bytes. */
+static void take_repeats(const batch *work, tp_lane_head *head, tp_record model,
+                         tp_nettrace_event *event)
+{
+    const batch plan = {
+        .start = work->start, .end_ticks = work->end_ticks, .ns_per_tick = work->ns_per_tick};
+    tp_stream *stream = &work->session->stream;
+    const size_t record_bytes = tp_record_bytes(0, model.sizes);
+    const uint8_t *at = head->cursor;
+    uint64_t ticks = head->ticks;
+    int error = 0;
+    for (const uint8_t *end = head->end; at != end && !error; at += record_bytes) {
+        const tp_record *record = (const tp_record *)(const void *)at;
+        if (record->schema != model.schema || record->sizes != model.sizes ||
+            record->ticks < ticks || record->ticks >= plan.end_ticks)
+            break;
+        ticks = record->ticks;
+        event->time = time_of(&plan, ticks);
+        event->payload = record + 1;
+        error = tp_nettrace_write_event(stream->encoder, event);
+    }
+    tp_stream_check(stream, error);
+    stream->needs_point |= at != head->cursor;
+    work->session->kept += (size_t)(at - head->cursor) / record_bytes;
+    head->cursor = at;
+    head->ticks = ticks;
+}
+
+static void take_events(batch *work, tp_lane_head *head, const tp_record *record,
+                        tp_nettrace_event *event)
+{
+    const tp_schema *schema = look_up(work, record->schema)->schema;
+    bool is_kept = take_event(work, head, record, event);
+    work->session->stream.needs_point |= !event->sorted;
+    /* A lone lane's events are all in order, and a live reader shows sorted ones at once. */
+    event->sorted = work->lane_count == 1 && ++work->event_count < MOST_SORTED_EVENTS;
+    if (is_kept && !event->sorted && event->frame_count == 0 && !schema->has_strings)
+        take_repeats(work, head, *record, event);
 }
 
 static void drain_lane(batch *work, tp_lane *lane)
@@ -143,8 +186,7 @@ static void drain_lane(batch *work, tp_lane *lane)
             take_context(session, head, (const tp_context_record *)record);
             use_context(&session->stream, head, &event);
         } else {
-            take_event(work, head, record, &event);
-            event.sorted = work->lane_count == 1;
+            take_events(work, head, record, &event);
         }
     }
     work->last_ns = TP_MAX(work->last_ns, event.time);
@@ -270,7 +312,6 @@ bool tp_drain_batch(tp_session *session)
 
     tp_stream_check(stream, tp_nettrace_writer_flush(stream->encoder));
     stream->bytes_since_point += out->size - size_before;
-    stream->needs_point |= work.lane_count > 1;
     bool is_quiet = work.lane_count == 0;
     if (stream->bytes_since_point >= SEQUENCE_POINT_BYTES || (is_quiet && stream->needs_point))
         tp_stream_sequence_point(stream, session->watermark.ns);
