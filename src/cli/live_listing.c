@@ -10,6 +10,9 @@
 #include "collect/sieve.h"
 #include "wire/clr_events.h"
 
+#include <stdio_ext.h>
+#include <unistd.h>
+
 typedef struct live_listing {
     tp_listing listing;
     tp_plan plan;
@@ -88,6 +91,13 @@ static bool join(void *context, tp_target *target, tp_member *member)
     return true;
 }
 
+/* As `head` does when it has enough, which is no error. */
+static bool reader_has_left(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
+}
+
 static bool tick(void *context, const tp_live_status *status)
 {
     live_listing *self = context;
@@ -95,7 +105,7 @@ static bool tick(void *context, const tp_live_status *status)
         tp_log_note("Listening. Press Ctrl+C to stop.");
     self->announced = status->recording;
     fflush(self->listing.out);
-    return !tp_listing_is_full(&self->listing);
+    return !tp_listing_is_full(&self->listing) && !reader_has_left();
 }
 
 static bool list(live_listing *self, const tp_args *args, tp_target *target, tp_error *error)
@@ -130,6 +140,10 @@ int tp_list_target(const tp_args *args, tp_event_format format, uint64_t limit)
         tp_log_warning("the target dropped %s events. Raise --buffersize, or ask for fewer.",
                        tp_show_count(self.lost).text);
     tp_listing_close(&self.listing);
+    if (reader_has_left()) {
+        __fpurge(stdout);
+        clearerr(stdout);
+    }
     tp_provider_list_free(&self.plan.providers);
     return target ? tp_target_conclude(target, ok ? NULL : &error) : tp_error_report(&error);
 }

@@ -130,6 +130,14 @@ void tp_outputs_close(tp_outputs *outputs, tp_trace_output *output)
     output->rewriter = NULL;
 }
 
+void tp_outputs_discard(tp_outputs *outputs)
+{
+    TP_EACH (output, outputs->all)
+        if (!tp_outputs_is_stream((*output)->path))
+            unlink((*output)->path);
+    tp_outputs_free(outputs);
+}
+
 void tp_outputs_free(tp_outputs *outputs)
 {
     TP_EACH (output, outputs->all) {

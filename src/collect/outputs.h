@@ -40,4 +40,6 @@ tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_loca
 /* Returns the bytes written so far, to all the files. */
 uint64_t tp_outputs_flush(tp_outputs *outputs);
 void tp_outputs_close(tp_outputs *outputs, tp_trace_output *output);
+/* Removes the files, which must be closed, of a recording that never began. */
+void tp_outputs_discard(tp_outputs *outputs);
 void tp_outputs_free(tp_outputs *outputs);

@@ -380,6 +380,8 @@ bool tp_record(tp_target *target, tp_recording *recording, tp_error *error)
     bool ok = !self.stopped_samplers && tp_live_run(target, &live, error);
     recording->status = live.status;
     finish(&self);
+    if (!ok && !live.status.started && !live.records_without_runtime)
+        tp_outputs_discard(&recording->outputs);
     if (recording->outputs.failure.code)
         *error = recording->outputs.failure;
     return ok && !recording->outputs.failure.code;

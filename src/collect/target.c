@@ -41,6 +41,12 @@ static bool open_process(tp_target *target, pid_t pid, tp_error *error)
             found.process.age_ns > start_up_ns)
             break;
     }
+    if (found.socket_path && access(found.socket_path, W_OK) != 0 && errno == EACCES) {
+        free(found.socket_path);
+        return tp_fail(error, TP_EXIT_UNREACHED,
+                       "process %d belongs to another user (uid %u). Run as that user, or as root.",
+                       pid, found.process.uid);
+    }
     target->pid = found.process.pid;
     target->title = tp_process_title(target->pid);
     target->seeks_socket = !adopt_socket(target, &found);

@@ -37,7 +37,9 @@ enum {
 static uint32_t read_number(tp_cursor *cursor, bool is_signed)
 {
     uint32_t first = tp_cursor_u8(cursor);
-    unsigned bytes = (unsigned)__builtin_ctz(~first) + 1;
+    unsigned bytes = 1;
+    while (bytes <= sizeof(uint32_t) && first >> (bytes - 1) & 1)
+        bytes++;
     if (bytes > sizeof(uint32_t))
         return tp_cursor_u32(cursor);
     uint32_t rest = 0;

@@ -3,7 +3,7 @@ import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSyn
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { binary, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { binary, run, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import {
   assembly, assertComplete, assertNamed, background, collect, count, FOREVER_MS, HOT, info, lacksNamespaces,
   lacksOsSampler, newTrace, startCollect, startWorkload, top, UNSHARE, workload,
@@ -62,7 +62,21 @@ test('a running process with its own TMPDIR', async (t) => {
   });
 
   await t.test('refuses blocking buffers, which it does not have', () => {
-    assertUnreached(['collect', '-p', app.pid, '--buffering-mode', 'block', '-o', newTrace()], /takes \.NET 11/);
+    const trace = newTrace();
+    assertUnreached(['collect', '-p', app.pid, '--buffering-mode', 'block', '-o', trace], /takes \.NET 11/);
+    assert.equal(existsSync(trace), false);
+  });
+
+  await t.test('is not for another user to record', { skip: process.getuid() !== 0 && 'needs root' }, () => {
+    const tool = join(folder, 'tracepipe');
+    copyFileSync(binary, tool);
+    const result = run(tool, ['collect', '-p', `${app.pid}`], { uid: 65534, gid: 65534, cwd: folder, env: { TMPDIR: temporary } });
+    assert.equal(result.status, 1);
+    assert.match(result.stderr, /belongs to another user/);
+  });
+
+  await t.test('has its events listed until the reader leaves', () => {
+    runOk('bash', ['-c', `set -o pipefail; ${binary} events -p ${app.pid} --profile thread-time | head -n 1`]);
   });
 
   await t.test('passes the doctor, until it is stopped', () => {
