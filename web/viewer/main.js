@@ -104,7 +104,8 @@ function unpackData() {
   const packed = atob(byId("data").textContent ?? "");
   const bytes = new Uint8Array(packed.length);
   for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  // Not through a Blob, which would make a round trip to another process.
+  return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 async function start() {
