@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events.h"
+#include <tracepipe/events.h>
 
 TP_BEGIN_API_
 

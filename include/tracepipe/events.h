@@ -1,7 +1,7 @@
 /* Providers and events, defined at run time. The rules in tracepipe.h apply. */
 #pragma once
 
-#include "api.h"
+#include <tracepipe/api.h>
 
 TP_BEGIN_API_
 

@@ -1,7 +1,7 @@
 /* The machinery under macros.h. Nothing here is for use by programs. */
 #pragma once
 
-#include "events.h"
+#include <tracepipe/events.h>
 
 /*
  * A field is a tuple (shape, C type, field type, name, argument maker). The shape decides which

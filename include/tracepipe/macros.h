@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "macro_support.h"
+#include <tracepipe/macro_support.h>
 
 /* Fields. An event has at most 32, and an object counts as two besides its members. */
 #define TP_BOOL(name) TP_VALUE_(bool, BOOL, #name, tp_arg_u64)

@@ -1,7 +1,7 @@
 /* Sessions started by the program itself. The rules in tracepipe.h apply. */
 #pragma once
 
-#include "api.h"
+#include <tracepipe/api.h>
 
 TP_BEGIN_API_
 

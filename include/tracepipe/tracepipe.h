@@ -15,11 +15,11 @@
  */
 #pragma once
 
-#include "counters.h"
-#include "events.h"
-#include "macros.h"
-#include "runtime.h"
-#include "session.h"
+#include <tracepipe/counters.h>
+#include <tracepipe/events.h>
+#include <tracepipe/macros.h>
+#include <tracepipe/runtime.h>
+#include <tracepipe/session.h>
 
 #define TP_VERSION_MAJOR 1
 #define TP_VERSION_MINOR 0

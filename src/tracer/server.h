@@ -6,7 +6,7 @@
 
 void tp_server_listen_default(bool beside_dotnet, bool suspends);
 /* Adds ports in the syntax of DOTNET_DiagnosticPorts: "address[,tag]...;address...". */
-int tp_server_add_ports(const char *ports);
+int tp_server_add_ports(const char *text);
 /* Whether a port that suspends the start has yet to be resumed. */
 bool tp_server_is_suspended(void);
 

@@ -172,7 +172,7 @@ static void signal_handlers_and_exiting_threads_can_write(void **unused)
     uint64_t session = start_session(counting("Test-Race"));
     TP_WRITE(race, pair, 0, 0); /* so that the library's key is the older */
     pthread_key_create(&late_key, write_while_exiting);
-    signal(SIGUSR1, write_from_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = write_from_handler}, NULL);
     pthread_join(spawn(write_awkwardly, NULL), NULL);
     assert_int_equal(stop_session(session).events, 5);
 }
