@@ -1,5 +1,6 @@
 #include "collect/sampler/managed_names.h"
 
+#include "base/text.h"
 #include "base/utf.h"
 #include "collect/sampler/native_symbols.h"
 #include "collect/sampler/ready_to_run.h"
@@ -238,7 +239,8 @@ static void open_file(naming *pass, uint64_t index)
         return;
     tp_cursor file = tp_cursor_over(pass->mapped.bytes, pass->mapped.size);
     tp_bundle bundle;
-    bool bundled = tp_bundle_open(&bundle, file);
+    /* Telling a bundle takes a search through the file. */
+    bool bundled = !tp_text_ends_with(mapping->path, ".dll") && tp_bundle_open(&bundle, file);
     TP_EACH (module, pass->names->modules) {
         tp_cursor bytes = module_bytes(module, mapping, file, bundled ? &bundle : NULL);
         tp_error ignored;
