@@ -1,5 +1,6 @@
 /* A zip file is read from the front, by the header before each member, since its directory comes
- * last and a pipe cannot seek. The trace is the first member that starts as one. */
+ * last and a pipe cannot seek. The first member that starts as a trace, or an assembly, is taken.
+ */
 #include "import/decompress.h"
 
 #include "base/memory.h"
@@ -50,7 +51,7 @@ typedef struct zip_member {
     uint64_t stored_left;
     uint8_t start[TP_NETTRACE_MAGIC_BYTES];
     size_t start_bytes;
-    bool is_trace;
+    bool is_wanted;
 } zip_member;
 
 struct tp_decompressor {
@@ -58,6 +59,7 @@ struct tp_decompressor {
     void *self;
     stage stage;
     const char *name;
+    bool wants_assembly;
     bool may_end;       /* no compressed stream is open */
     tp_buffer gathered; /* a header that arrives in pieces */
     uint64_t offset;
@@ -76,6 +78,11 @@ tp_decompressor *tp_decompressor_new(tp_byte_consumer *consume, void *self)
     stream->self = self;
     stream->may_end = true;
     return stream;
+}
+
+void tp_decompressor_want_assembly(tp_decompressor *stream)
+{
+    stream->wants_assembly = true;
 }
 
 void tp_decompressor_free(tp_decompressor *stream)
@@ -122,21 +129,28 @@ static void pass_on(tp_decompressor *stream, const uint8_t *bytes, size_t size)
         stream->stage = STOPPED;
 }
 
-static void take_member_data(tp_decompressor *stream, const uint8_t *bytes, size_t size)
+static bool starts_as_wanted(const tp_decompressor *stream, const uint8_t *start)
 {
     static const uint8_t netperf_start[] = "\x14\0\0\0!Fas";
+    if (stream->wants_assembly)
+        return memcmp(start, "MZ", 2) == 0;
+    return memcmp(start, TP_NETTRACE_MAGIC, TP_NETTRACE_MAGIC_BYTES) == 0 ||
+           memcmp(start, netperf_start, TP_NETTRACE_MAGIC_BYTES) == 0;
+}
+
+static void take_member_data(tp_decompressor *stream, const uint8_t *bytes, size_t size)
+{
     zip_member *member = &stream->member;
     member->crc = (uint32_t)crc32_z(member->crc, bytes, size);
     size_t taken = TP_MIN(size, sizeof member->start - member->start_bytes);
     memcpy(member->start + member->start_bytes, bytes, taken);
     member->start_bytes += taken;
     if (taken > 0 && member->start_bytes == sizeof member->start) {
-        member->is_trace = memcmp(member->start, TP_NETTRACE_MAGIC, sizeof member->start) == 0 ||
-                           memcmp(member->start, netperf_start, sizeof member->start) == 0;
-        if (member->is_trace)
+        member->is_wanted = starts_as_wanted(stream, member->start);
+        if (member->is_wanted)
             pass_on(stream, member->start, sizeof member->start);
     }
-    if (member->is_trace)
+    if (member->is_wanted)
         pass_on(stream, bytes + taken, size - taken);
 }
 
@@ -214,7 +228,8 @@ static void seek_member(tp_decompressor *stream, tp_cursor *input)
         tp_buffer_consume(&stream->gathered, skipped);
         stream->stage = ZIP_HEAD;
     } else if (skipped >= ZIP_MAX_DESCRIPTOR_BYTES) {
-        fail(stream, "not a trace: no member that holds one");
+        fail(stream, stream->wants_assembly ? "no member that holds an assembly"
+                                            : "not a trace: no member that holds one");
     }
 }
 
@@ -263,7 +278,7 @@ static void read_member_head(tp_decompressor *stream, tp_cursor *input)
         fail(stream, "a compression method other than deflate");
 }
 
-static void check_trace_member(tp_decompressor *stream, uint32_t expected_crc)
+static void check_wanted_member(tp_decompressor *stream, uint32_t expected_crc)
 {
     if (stream->member.crc != expected_crc)
         fail(stream, "a wrong checksum");
@@ -285,12 +300,12 @@ static void read_member_data(tp_decompressor *stream, tp_cursor *input)
     const zip_member *member = &stream->member;
     if (!(member->method == ZIP_STORED ? copy_some(stream, input) : inflate_some(stream, input)))
         return;
-    if (!member->is_trace)
+    if (!member->is_wanted)
         stream->stage = ZIP_SEEKING;
     else if (member->flags & ZIP_HAS_DESCRIPTOR)
         stream->stage = ZIP_DESCRIPTOR;
     else
-        check_trace_member(stream, member->expected_crc);
+        check_wanted_member(stream, member->expected_crc);
 }
 
 static void read_descriptor(tp_decompressor *stream, tp_cursor *input)
@@ -299,7 +314,7 @@ static void read_descriptor(tp_decompressor *stream, tp_cursor *input)
         return;
     tp_cursor descriptor = tp_buffer_cursor(&stream->gathered);
     uint32_t first = tp_cursor_u32(&descriptor);
-    check_trace_member(stream, first == ZIP_DESCRIPTOR_MAGIC ? tp_cursor_u32(&descriptor) : first);
+    check_wanted_member(stream, first == ZIP_DESCRIPTOR_MAGIC ? tp_cursor_u32(&descriptor) : first);
 }
 
 static void read_plain(tp_decompressor *stream, tp_cursor *input)

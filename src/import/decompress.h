@@ -11,6 +11,9 @@ typedef struct tp_decompressor tp_decompressor;
 tp_decompressor *tp_decompressor_new(tp_byte_consumer *consume, void *self);
 void tp_decompressor_free(tp_decompressor *stream);
 
+/* Before the first push: from a zip, take the first PE file rather than the first trace. */
+void tp_decompressor_want_assembly(tp_decompressor *stream);
+
 /* Returns false once more would be of no use. */
 bool tp_decompressor_push(tp_decompressor *stream, const uint8_t *bytes, size_t size);
 /* Ends the input. Returns what was wrong with it and at which offset, or NULL. */
