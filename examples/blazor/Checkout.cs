@@ -14,7 +14,9 @@ public static class Checkout
 
     public static Receipt PlaceOrder(int number)
     {
-        var receipt = new Receipt(number, Pricing.FindBestDiscount(number) + Pricing.ComputeTax(number));
+        // Orders of one size would fall into step with the runtime's sampler, which counts loop turns.
+        var items = Random.Shared.Next(1, 20);
+        var receipt = new Receipt(number, Pricing.FindBestDiscount(items) + Pricing.ComputeTax(items));
         History.Add(receipt);
         Orders.Add(1);
         return receipt;
@@ -31,22 +33,22 @@ public sealed class Receipt(int number, uint total)
 /// <summary>Two methods with the same loop, which share the work 70 to 30.</summary>
 public static class Pricing
 {
-    private const int StepsPerTenth = 10_000;
+    private const int StepsPerItem = 1000;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static uint FindBestDiscount(int order)
+    public static uint FindBestDiscount(int items)
     {
-        var price = (uint)order;
-        for (var step = 0; step < 7 * StepsPerTenth; step++)
+        var price = (uint)items;
+        for (var steps = 7 * StepsPerItem * items; steps > 0; steps--)
             price = (price * 1664525) + 1013904223;
         return price % 100;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static uint ComputeTax(int order)
+    public static uint ComputeTax(int items)
     {
-        var price = (uint)order;
-        for (var step = 0; step < 3 * StepsPerTenth; step++)
+        var price = (uint)items;
+        for (var steps = 3 * StepsPerItem * items; steps > 0; steps--)
             price = (price * 1664525) + 1013904223;
         return price % 20;
     }

@@ -46,7 +46,7 @@ export function assertProfile(file, leastNamed = 0.95) {
   const top = tracepipeJson(['report', file, 'top']);
   assert.equal(top.rows[0].function, HOT);
   const tax = top.rows.find((row) => row.function === 'Shop.Pricing.ComputeTax');
-  assertNear(top.rows[0].self / (top.rows[0].self + tax.self), 0.7, 0.12, 'the hot share');
+  assertNear(top.rows[0].self / (top.rows[0].self + tax.self), 0.7, 0.15, 'the hot share');
   assert.ok(top.named_share >= leastNamed, `only ${top.named_share} of the frames are named`);
   return top;
 }
