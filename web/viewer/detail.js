@@ -40,7 +40,7 @@ function sourceTables({ page, slice }, fn) {
       { title: "Self", width: 66, cell: (row) => shareCell(row.self, slice.weight) },
       { title: "Total", width: 66, cell: (row) => shareCell(row.total, slice.weight) },
       { title: "Line", width: 48, cell: (row) => numberCell(String(row.line), "quiet") },
-      { title: file, cell: (row) => element("td", "code", row.text) },
+      { title: file, cell: (row) => Object.assign(element("td", "code", row.text), { title: row.text.trim() }) },
     ]);
     table.title = path;
     const problem = source ? source.problem : "The page was made without this file's text.";
