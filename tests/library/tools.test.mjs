@@ -52,15 +52,16 @@ test('the sampler finds a known split, and interrupts no sleep', () => {
 });
 
 test('dotnet-counters reads Metrics and EventCounters', async (t) => {
-  async function read(counters) {
-    const job = await launchSubject(t, ['counters']);
+  async function read(counters, polls) {
+    const job = await launchSubject(t, ['counters', polls]);
+    job.finish();
     const file = join(job.folder, 'counters.csv');
-    const tool = start(stock('dotnet-counters'), ['collect', '-p', `${job.pid}`, '--counters', counters, '--duration', '00:00:03', '-o', file], { env: job.env });
+    const tool = start(stock('dotnet-counters'), ['collect', '-p', `${job.pid}`, '--counters', counters, '-o', file], { env: job.env });
     assert.equal(await tool.exited, 0);
     const rows = readFileSync(file, 'utf8').trim().split('\n').slice(1).map((line) => line.split(','));
     return (name) => Number(rows.find((row) => row[1] === 'Test' && row[2] === name)[4]);
   }
-  const [metric, counter] = await Promise.all([read('Test'), read('EventCounters\\Test')]);
+  const [metric, counter] = await Promise.all([read('Test', 6), read('EventCounters\\Test', 3)]);
   // Without its prefix the tool asks for both forms, so the subject fills each interval twice.
   assert.deepEqual(['tiny', 'huge (ms)[zone=west]', 'requests (ms / 1 sec)'].map(metric), [-0.000125, 1.5e21, 500]);
   for (const percentile of [50, 95, 99]) assertNear(metric(`latency (ms)[Percentile=${percentile}]`), percentile, percentile * 0.02);

@@ -1,5 +1,7 @@
 /* Modes whose few events are checked value by value. */
 #include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #include "subject.h"
 
@@ -67,6 +69,7 @@ static void add_counter(tp_counter **counter, uint64_t kind, const char *name, c
 
 static tp_counter *latency;
 static tp_counter *requests;
+static atomic_long polls;
 
 /* Polled between any two readings of the others, so that each interval holds the same. */
 static double fill_interval(void *context)
@@ -75,12 +78,13 @@ static double fill_interval(void *context)
     for (int value = 1; value <= 100; value++)
         tp_counter_record(latency, value);
     tp_counter_add(requests, 250);
+    polls++;
     return -0.000125;
 }
 
+/* counters POLLS: ends once it has been polled that often. */
 void run_counters(const long *numbers)
 {
-    (void)numbers;
     tp_counter *gauge = NULL;
     add_counter(&latency, TP_COUNTER_HISTOGRAM, "latency", NULL);
     add_counter(&requests, TP_COUNTER_RATE, "requests", NULL);
@@ -90,4 +94,6 @@ void run_counters(const long *numbers)
         .size = sizeof polled, .name = "tiny", .poll = fill_interval};
     REQUIRE(tp_counter_new(&gauge, TP_PROVIDER_HANDLE(test), &polled) == 0);
     await_end_of_input();
+    while (polls < numbers[0])
+        usleep(10000);
 }

@@ -1,7 +1,7 @@
 /* Modes that write many events. */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -56,6 +56,18 @@ static void *write_new_stacks(void *unused)
     return unused;
 }
 
+/* getrusage() would count the memory of the parent before exec. */
+static void print_peak_memory(void)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    REQUIRE(status);
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+            printf("%ld\n", strtol(line + strlen("VmHWM:"), NULL, 10));
+    }
+    fclose(status);
+}
+
 /* churn ROUNDS EVENTS_EACH: four new threads a round, and never the same stack twice. Prints the
  * peak memory in KiB after each quarter. */
 void run_churn(const long *numbers)
@@ -63,9 +75,8 @@ void run_churn(const long *numbers)
     events_each = numbers[1];
     for (long round = 1; round <= numbers[0]; round++) {
         run_threads(4, write_new_stacks);
-        struct rusage usage;
-        if (round % (numbers[0] / 4) == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
-            printf("%ld\n", usage.ru_maxrss);
+        if (round % (numbers[0] / 4) == 0)
+            print_peak_memory();
     }
 }
 
