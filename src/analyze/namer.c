@@ -1,12 +1,13 @@
 #include "analyze/namer.h"
 
 #include "base/text.h"
+#include "wire/clr_events.h"
 
 /* What one address stands for: a run of `frames`, outermost first. */
 typedef struct place {
     uint32_t first_frame;
     uint32_t frame_count;
-    bool named;
+    const tp_code *code; /* if it has a name */
     bool managed;
     bool gc_poll;
     bool included;
@@ -81,7 +82,7 @@ static void add_named(tp_namer *namer, place *at, const tp_code *code, uint64_t 
     source[0] = (tp_source_frame){0};
     tp_lines *lines = namer->naming.lines;
     size_t count = lines ? tp_lines_resolve(lines, code, address, source) : 1;
-    at->named = true;
+    at->code = code;
     at->managed = code->module->kind == TP_FUNCTION_MANAGED;
     at->gc_poll = tp_is_gc_poll(code->name);
     for (size_t i = count; i-- > 0;) {
@@ -119,19 +120,36 @@ static uint32_t place_of(tp_namer *namer, const tp_tally_entry *entry, uint64_t 
     return index;
 }
 
+static uint32_t tier_of(const tp_code *code)
+{
+    return code->flags >> TP_METHOD_TIER_SHIFT & TP_METHOD_TIER_MASK;
+}
+
+/* To frame pointers, a body that took over in mid-loop seems called by the one that it replaced. */
+static bool is_replaced_body(const tp_code *caller, const tp_code *callee)
+{
+    return caller && callee && tier_of(callee) == TP_METHOD_TIER_OSR &&
+           tier_of(caller) != TP_METHOD_TIER_OSR && caller->method_id == callee->method_id;
+}
+
 /* Fills `path`, leaf first. */
 static void find_places(tp_namer *namer, const tp_tally_entry *entry)
 {
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(namer->tally, entry->site.stack, &depth);
+    bool has_frame_pointers =
+        namer->naming.leaf_is_exact && tp_code_map_has_mappings(namer->tally->options.code);
+    const tp_code *callee = NULL;
     namer->path.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
         uint32_t index =
             place_of(namer, entry, addresses[i], i == 0 && namer->naming.leaf_is_exact);
-        if (namer->places.items[index].gc_poll && !namer->naming.keep_gc_polls && i + 1 < depth)
+        const place *at = &namer->places.items[index];
+        if (at->gc_poll && !namer->naming.keep_gc_polls && i + 1 < depth)
             namer->path.count = 0; /* the caller is charged for the poll and all under it */
-        else
+        else if (!has_frame_pointers || !is_replaced_body(at->code, callee))
             TP_PUSH(namer->path, index);
+        callee = at->code;
     }
 }
 
@@ -156,9 +174,9 @@ static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
             named.stack = tp_profile_add_stack(namer->profile, named.stack,
                                                namer->frames.items[at->first_frame + frame]);
         named.frames++;
-        named.named_frames += at->named;
+        named.named_frames += at->code != NULL;
         named.managed_frames += at->managed;
-        named.named_managed_frames += at->managed && at->named;
+        named.named_managed_frames += at->managed && at->code;
         included |= at->included;
         excluded |= at->excluded;
     }

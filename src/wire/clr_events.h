@@ -39,6 +39,7 @@ enum {
     TP_METHOD_HELPER = 0x10,
     TP_METHOD_TIER_SHIFT = 7,
     TP_METHOD_TIER_MASK = 0x7,
+    TP_METHOD_TIER_OSR = 5, /* took over from a slower body in mid-loop */
 };
 
 /* The runtime drops the outermost frames of a deeper stack. */

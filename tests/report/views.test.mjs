@@ -76,6 +76,16 @@ test('the summary finds the hot method, the collections and the exceptions', () 
   assert.match(tracepipe(['report', trace]).stdout, /System\.FormatException/);
 });
 
+test('a method that was recompiled in mid-loop is not shown as its own caller', () => {
+  const file = join(scratch(), 'os.nettrace');
+  const env = { DOTNET_TC_OnStackReplacement_InitialCounter: '1', DOTNET_OSR_HitLimit: '1' };
+  tracepipe(['collect', '--sampler', 'os', '-o', file, '--', 'dotnet', join(project('examples/shop'), 'shop.dll'), '1'], { env });
+  assert.match(tracepipe(['report', file, 'jit', '--include', 'Program.Main']).stdout, /OSR/i);
+  const stacks = tracepipe(['convert', file, '--format', 'folded', '-o', '-']).stdout;
+  assert.match(stacks, /Program\.Main[^;]*;[^;]*PlaceOrder/);
+  assert.doesNotMatch(stacks, /Program\.Main[^;\n]*;[^;\n]*Program\.Main/);
+});
+
 test('stacks that the runtime cut at 100 frames are counted', () => {
   const deep = record('deep.nettrace', join(project('tests/report/recursion'), 'recursion.dll'));
   const top = tracepipeJson(['report', deep, 'top']);
