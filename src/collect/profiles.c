@@ -35,7 +35,7 @@ const tp_collect_profile tp_collect_profiles[] = {
      "CommandExecuted@Activity2Stop:\"",
      TP_SAMPLING_NONE},
     {"pgo", "the methods that run, their types and the JIT's counts, for `mibc create`",
-     TP_RUNTIME_PROVIDER ":0x1F000080018:5", TP_SAMPLING_NONE},
+     TP_RUNTIME_PROVIDER ":0x16000080018:5", TP_SAMPLING_NONE},
     {0},
 };
 

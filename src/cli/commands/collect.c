@@ -165,6 +165,14 @@ static bool convert_files(const tp_args *args, const tp_variant *format, const t
     return converted > 0 || !outputs->all.count;
 }
 
+static void suggest_next_step(const tp_args *args, const char *path)
+{
+    if (strcasestr(tp_args_text(args, "profile", ""), "pgo"))
+        tp_log_note("Next: tracepipe mibc create %s -r APP_FOLDER -o app.mibc", path);
+    else
+        tp_log_note("Next: tracepipe report %s", path);
+}
+
 static int record(const tp_args *args, tp_recording *recording)
 {
     const tp_variant *format = read_format(args);
@@ -185,7 +193,7 @@ static int record(const tp_args *args, tp_recording *recording)
     if (ok && format && !convert_files(args, format, outputs, &error))
         exit_code = tp_error_report(&error);
     if (ok && !format && outputs->all.count && !tp_outputs_is_stream(path))
-        tp_log_note("Next: tracepipe report %s", outputs->all.items[0]->path);
+        suggest_next_step(args, outputs->all.items[0]->path);
     tp_outputs_free(outputs);
     free(path);
     return exit_code;
