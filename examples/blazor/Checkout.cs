@@ -14,7 +14,7 @@ public static class Checkout
 
     public static Receipt PlaceOrder(int number)
     {
-        // Orders of one size would fall into step with the runtime's sampler, which counts loop turns.
+        // Orders of one size could fall into step with the runtime's sampler, which counts loop turns.
         var items = Random.Shared.Next(1, 20);
         var receipt = new Receipt(number, Pricing.FindBestDiscount(items) + Pricing.ComputeTax(items));
         History.Add(receipt);

@@ -58,6 +58,7 @@ test('connectDSRouter attaches a running page, and a stop waits while it is busy
   const { page } = await openTab(t, await serveElsewhere(t));
   await placeOrders(page, 1);
   await page.evaluate((url) => globalThis.getDotnetRuntime(0).connectDSRouter(url), job.socketUrl);
+  await job.waitFor(/Recording/);
   await placeOrders(page, ORDERS);
   const busy = page.evaluate(() => {
     for (const end = Date.now() + 3000; Date.now() < end;);
@@ -65,6 +66,7 @@ test('connectDSRouter attaches a running page, and a stop waits while it is busy
   await sleep(200);
   await stop(job);
   await busy;
+  assert.match(job.stderr, /Cross-Origin-Opener-Policy/);
   assert.equal(assertProfile(file).complete, true);
 });
 

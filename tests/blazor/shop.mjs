@@ -34,6 +34,9 @@ export async function serveElsewhere(t, edit = (html) => html) {
     const name = request.url === '/' ? 'index.html' : request.url;
     const content = await readFile(join(app, name));
     response.setHeader('content-type', types[extname(name)]);
+    // With the coarse clock of a page that is not isolated, the runtime's sampler can run away.
+    response.setHeader('cross-origin-opener-policy', 'same-origin');
+    response.setHeader('cross-origin-embedder-policy', 'require-corp');
     response.end(name === 'index.html' ? edit(content.toString()) : content);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

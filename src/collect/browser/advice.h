@@ -25,3 +25,8 @@
 #define TP_ADVICE_OTHER_PORT                                                                      \
     "this .NET app sets DOTNET_DiagnosticPorts to another address. Remove that setting, or give " \
     "its HOST:PORT to --listen."
+
+#define TP_ADVICE_ISOLATION                                                                        \
+    "If the page slows to a crawl, .NET's sampler has been misled by the browser's coarse clock. " \
+    "Use --serve, or have your server send `Cross-Origin-Opener-Policy: same-origin` and "         \
+    "`Cross-Origin-Embedder-Policy: require-corp`."

@@ -1,5 +1,6 @@
 #include "collect/browser/instrumentation.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/browser/advice.h"
@@ -84,8 +85,13 @@ static bool is_mono_in_browser(tp_target *target, tp_runtime *runtime)
 
 bool tp_page_check_sampling(tp_target *target, tp_runtime *runtime, tp_error *error)
 {
-    if (runtime->os_pid || !is_mono_in_browser(target, runtime) || !lacks_setting(target, runtime))
+    if (runtime->os_pid || !is_mono_in_browser(target, runtime))
         return true;
-    return tp_fail(error, TP_EXIT_FAILED,
-                   TP_ADVICE_NO_INSTRUMENTATION "\nOr pass --sampler none, to record the rest.");
+    if (lacks_setting(target, runtime))
+        return tp_fail(error, TP_EXIT_FAILED,
+                       TP_ADVICE_NO_INSTRUMENTATION
+                       "\nOr pass --sampler none, to record the rest.");
+    if (target->bridge && !target->options.bridge.serve)
+        tp_log_note(TP_ADVICE_ISOLATION);
+    return true;
 }
