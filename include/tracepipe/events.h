@@ -138,7 +138,7 @@ typedef struct tp_event_options {
     const char *name;
     const tp_field_spec *fields; /* ends with TP_FIELD_END; NULL for none */
     uint64_t keywords;           /* 0 matches every session's keywords */
-    uint32_t id;                 /* unique within the provider, at most 65533 */
+    uint32_t id;                 /* unique within the provider, at most 65531 */
     uint32_t level;              /* TP_LEVEL_... */
     uint32_t version;            /* at most 255 */
     uint32_t opcode;             /* TP_OPCODE_..., at most 255 */

@@ -9,10 +9,10 @@
  * for a sample of it, unless its id is -1. */
 #define TP_NO_THREAD UINT32_MAX
 
-/* Ids that no provider's own events can have. */
+/* Ids that no provider's own events can have. TraceEvent reserves the two above them. */
 enum {
-    TP_COUNTER_MEAN_ID = 0xFFFE,
-    TP_COUNTER_SUM_ID = 0xFFFF
+    TP_COUNTER_MEAN_ID = 0xFFFC,
+    TP_COUNTER_SUM_ID = 0xFFFD
 };
 
 typedef enum tp_builtin_event {
