@@ -1,0 +1,62 @@
+# What libtracepipe needs besides under Emscripten: hooks, its JavaScript and the DevTools profiler.
+# As with any Emscripten library, -pthread in CMAKE_C_FLAGS builds it for threads.
+if(NOT EMSCRIPTEN)
+  return()
+endif()
+
+set(scripts_dir ${PROJECT_SOURCE_DIR}/web/library)
+set(scripts_destination ${CMAKE_INSTALL_DATADIR}/tracepipe)
+
+file(GLOB page_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tracer/browser/*.c)
+target_sources(tracepipe_objects PRIVATE ${page_sources})
+target_sources(tracepipe_disabled_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/stub/browser/hooks.c)
+target_compile_options(tracepipe_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Oz>)
+# A page has no use for the files of Linux perf; src/tracer/browser/ stands in.
+set_source_files_properties(src/tracer/perf_files.c src/wire/jitdump.c src/wire/elf.c PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(src/os/browser_hooks.c src/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
+
+# Has TARGET link one script, made of modules that lose their imports and exports. Their top-level
+# names must differ. The last module defines `library`, which the program sees as VARIABLE.
+function(tracepipe_script target file variable)
+  set(script "")
+  foreach(module IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts_dir}/${module}.js)
+    file(READ ${scripts_dir}/${module}.js text)
+    string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
+    string(REPLACE "\nexport " "\n" text "${text}")
+    string(APPEND script "${text}")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${file} @ONLY
+       CONTENT "var @variable@ = (() => {\n@script@return library;\n})();\n")
+  target_link_options(${target} INTERFACE
+                      $<BUILD_INTERFACE:--pre-js=${PROJECT_BINARY_DIR}/${file}>
+                      $<INSTALL_INTERFACE:--pre-js=$<INSTALL_PREFIX>/${scripts_destination}/${file}>)
+  if(TRACEPIPE_INSTALL)
+    install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${scripts_destination} COMPONENT library)
+  endif()
+endfunction()
+
+# Options of a program's own: tracepipe::hooks and tracepipe::devtools.
+foreach(name hooks devtools)
+  add_library(tracepipe_${name} INTERFACE)
+  add_library(tracepipe::${name} ALIAS tracepipe_${name})
+  set_target_properties(tracepipe_${name} PROPERTIES EXPORT_NAME ${name})
+endforeach()
+
+# web/library/flags.mjs gives the same flags to builds without CMake.
+target_compile_options(tracepipe_hooks INTERFACE -finstrument-functions)
+target_link_options(tracepipe_hooks INTERFACE --profiling-funcs)
+target_link_options(tracepipe_static INTERFACE -Wl,--undefined=tp_page_start,--undefined=tp_hook_depth)
+target_link_options(tracepipe_devtools INTERFACE -Wl,--undefined=tp_devtools_observe)
+target_link_libraries(tracepipe_devtools INTERFACE tracepipe_static)
+
+tracepipe_script(tracepipe_static tracepipe.js tracepipeHost loader names channels sessions main)
+tracepipe_script(tracepipe_devtools tracepipe-devtools.js tracepipeDevtools
+                 devtools/filter devtools/panel devtools/profiler devtools/main)
+tracepipe_script(tracepipe_disabled_static tracepipe-disabled.js tracepipeHost disabled)
+
+if(TRACEPIPE_INSTALL)
+  install(TARGETS tracepipe_hooks tracepipe_devtools EXPORT tracepipe)
+  install(PROGRAMS ${scripts_dir}/flags.mjs DESTINATION ${scripts_destination} COMPONENT library)
+  install(FILES ${scripts_dir}/tracepipe.d.ts DESTINATION ${scripts_destination} COMPONENT library)
+endif()

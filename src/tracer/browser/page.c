@@ -1,0 +1,96 @@
+/* What `globalThis.tracepipe` calls. Strings come from tp_page_allocate(), and are taken over. */
+#include <emscripten.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <tracepipe/tracepipe.h>
+
+#include "os/browser.h"
+#include "tracer/library.h"
+#include "tracer/server.h"
+
+EM_JS_DEPS(tp_page, "$wasmTable,$UTF8ToString,$stringToUTF8,$lengthBytesUTF8")
+EM_JS(void, tp_js_start, (void), { tracepipeHost.start(); })
+EM_JS(void, tp_js_session_ended, (void *channel, int error, double events, double lost),
+      { tracepipeHost.sessionEnded(channel, error, events, lost); })
+
+static uint64_t resume_by_ns;
+
+/* Before the program's own constructors, so that they are traced too. */
+__attribute__((constructor(101))) static void start_with_module(void)
+{
+    tp_js_start();
+}
+
+EMSCRIPTEN_KEEPALIVE void *tp_page_allocate(size_t size)
+{
+    return malloc(size);
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_set(char *name, char *value)
+{
+    setenv(name, value, true);
+    free(name);
+    free(value);
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_start(const char *module_name)
+{
+    tp_browser_name_process(module_name);
+    tp_os_lock();
+    resume_by_ns = tp_library_start_early();
+    tp_os_unlock();
+}
+
+EMSCRIPTEN_KEEPALIVE bool tp_page_is_held(void)
+{
+    tp_os_lock();
+    bool is_held = tp_server_is_suspended() && tp_os_now_ns() < resume_by_ns;
+    tp_os_unlock();
+    return is_held;
+}
+
+EMSCRIPTEN_KEEPALIVE int tp_page_add_port(char *port)
+{
+    tp_os_lock();
+    int error = tp_library_is_running() ? tp_server_add_ports(port) : -ESRCH;
+    tp_os_unlock();
+    free(port);
+    return error;
+}
+
+static ptrdiff_t write_to_channel(void *channel, const void *data, size_t size)
+{
+    return tp_os_write((int)(intptr_t)channel, data, size);
+}
+
+static void hand_over(void *channel, uint64_t session)
+{
+    tp_session_result result = {.size = sizeof result};
+    int error = tp_session_stop(session, &result);
+    /* A shutdown on another thread may have released the session, whole, just now. */
+    tp_js_session_ended(channel, error == -ENOENT ? 0 : error, (double)result.events,
+                        (double)result.lost);
+}
+
+/* Returns the session's id, or a negative errno. */
+EMSCRIPTEN_KEEPALIVE double tp_page_start_session(char *providers, double buffer_bytes,
+                                                  bool has_stacks, void *channel)
+{
+    const tp_session_options options = {.size = sizeof options,
+                                        .providers = providers,
+                                        .output = TP_OUTPUT_CALLBACK,
+                                        .write = write_to_channel,
+                                        .ended = hand_over,
+                                        .context = channel,
+                                        .buffer_bytes = (uint64_t)buffer_bytes,
+                                        .flags = has_stacks ? 0 : TP_SESSION_NO_STACKS};
+    uint64_t session = 0;
+    int error = tp_session_start(&options, &session);
+    free(providers);
+    return error ? error : (double)session;
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_stop_session(double session)
+{
+    tp_session_request_stop((uint64_t)session);
+}
