@@ -9,7 +9,6 @@ enum {
     ONE_BYTE_LIMIT = 0x80,
     TWO_BYTE_LIMIT = 0x4000,
     TWO_BYTE_MARK = 0x8000,
-    MAX_RANK = 32,
     MAX_NAME_BYTES = 64 * 1024,
 };
 
@@ -147,7 +146,7 @@ static void walk_method(walk *at)
 static void walk_array_shape(walk *at)
 {
     uint32_t rank = tp_blob_unsigned(&at->blob);
-    if (rank > MAX_RANK)
+    if (rank > TP_SIGNATURE_MAX_RANK)
         tp_cursor_fail(&at->blob);
     say(at, rank == 1 ? "[*" : "[");
     for (uint32_t i = 1; i < rank && !at->blob.failed; i++)

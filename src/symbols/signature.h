@@ -20,6 +20,7 @@ typedef enum tp_element {
 
 enum {
     TP_SIGNATURE_MAX_NESTING = 64,
+    TP_SIGNATURE_MAX_RANK = 32,
     TP_SIGNATURE_INSTANTIATION = 0x0A, /* starts that of a MethodSpec */
 };
 

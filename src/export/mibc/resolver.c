@@ -212,11 +212,12 @@ static void put_named(tp_resolver *resolver, const tp_run_type *type, unsigned d
 static void put_type(tp_resolver *resolver, uint64_t id, unsigned depth, tp_buffer *out)
 {
     const tp_run_type *type = tp_pgo_run_type(resolver->run, resolver->pid, id);
-    /* Half the readers' limit, as a generic instance takes two of their levels. */
-    bool fits = depth < TP_SIGNATURE_MAX_NESTING / 2 && out->size < MAX_SIGNATURE_BYTES;
+    /* A reader needs one more level for the definition of a generic instance. */
+    bool fits = depth + 1 < TP_SIGNATURE_MAX_NESTING && out->size < MAX_SIGNATURE_BYTES;
     if (!type)
         omit(resolver, TP_OMISSION_UNDESCRIBED);
-    else if (fits && is_constructed(type) && type->arguments.count == 1)
+    else if (fits && is_constructed(type) && type->arguments.count == 1 &&
+             type->rank <= TP_SIGNATURE_MAX_RANK)
         put_constructed(resolver, type, depth, out);
     else if (fits && is_defined(type->token, TP_MD_TYPE_DEF))
         put_named(resolver, type, depth, out);
