@@ -13,6 +13,7 @@
 
 #define SOCKET_PREFIX "dotnet-diagnostic-"
 #define ROUTER_PREFIX "dsrouter-"
+#define DIAGNOSTICS_THREAD ".NET EventPipe"
 #define DEFAULT_FOLDER "/tmp"
 
 /* File times and process start times come from different, coarse clocks. */
@@ -230,4 +231,43 @@ char *tp_discover_explain(const tp_process *process)
                   folder);
     free(folder);
     return reason;
+}
+
+static void add_children(pid_t parent, tp_pids *pids)
+{
+    tp_thread_ids threads = {0};
+    tp_buffer text = {0};
+    tp_procfs_threads((uint32_t)parent, &threads);
+    TP_EACH (thread, threads) {
+        char *file = tp_format("task/%u/children", *thread);
+        const char *at = tp_process_file(parent, file, &text);
+        char *end;
+        for (long child; (child = strtol(at, &end, 10)) > 0; at = end)
+            TP_PUSH(*pids, (pid_t)child);
+        free(file);
+    }
+    tp_buffer_free(&text);
+    TP_VEC_FREE(threads);
+}
+
+tp_pids tp_discover_descendants(pid_t ancestor)
+{
+    tp_pids pids = {0};
+    add_children(ancestor, &pids);
+    for (size_t i = 0; i < pids.count; i++)
+        add_children(pids.items[i], &pids);
+    return pids;
+}
+
+void tp_discover_diagnostics_threads(pid_t pid, tp_thread_ids *threads)
+{
+    tp_procfs_threads((uint32_t)pid, threads);
+    size_t kept = 0;
+    TP_EACH (thread, *threads) {
+        char name[TP_THREAD_NAME_BYTES];
+        tp_procfs_thread_name((uint32_t)pid, *thread, name);
+        if (strcmp(name, DIAGNOSTICS_THREAD) == 0)
+            threads->items[kept++] = *thread;
+    }
+    threads->count = kept;
 }

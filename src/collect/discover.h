@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "collect/process.h"
+#include "collect/sampler/procfs.h"
 
 typedef struct tp_found {
     tp_process process;
@@ -32,3 +33,11 @@ const char *tp_discover_disabling_variable(pid_t pid);
 
 /* Our own temporary folder. */
 const char *tp_temporary_folder(void);
+
+typedef TP_VEC(pid_t) tp_pids;
+
+/* The children of a process, their children, and so on. */
+tp_pids tp_discover_descendants(pid_t ancestor);
+
+/* Replaces the contents of `threads` with those on which a runtime serves diagnostics. */
+void tp_discover_diagnostics_threads(pid_t pid, tp_thread_ids *threads);

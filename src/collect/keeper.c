@@ -1,7 +1,7 @@
 #include "collect/keeper.h"
 
 #include "base/units.h"
-#include "collect/roster.h"
+#include "collect/outposts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +24,7 @@ typedef struct keeper {
     tp_keeper_setup setup;
     tp_loop loop;
     tp_roster roster;
+    tp_outposts outposts; /* once the tool has left */
     tp_buffer tail;
     int child_signal_fd;
     bool command_runs;
@@ -84,6 +85,7 @@ static void on_tool_left(void *context)
     self->told_ns = tp_now_ns();
     signal_command(self, SIGTERM);
     tp_roster_listen(&self->roster, self->setup.port.fd);
+    tp_outposts_init(&self->outposts, &self->roster, self->setup.port.path);
 }
 
 /* Whoever reads the tool's output must see its end even if we stay. */
@@ -91,6 +93,10 @@ static void detach(void)
 {
     setsid();
     prctl(PR_SET_NAME, "tracepipe-keep");
+    /* A signal to everything named tracepipe must not strand the command's descendants. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         close(fd);
     if (chdir("/") != 0)
@@ -113,6 +119,7 @@ static void serve(keeper *self)
     TP_EACH (runtime, self->roster.runtimes)
         tp_runtime_resume(*runtime);
     tp_roster_advance(&self->roster);
+    tp_outposts_advance(&self->outposts);
     tp_loop_wait(&self->loop, TP_NS_PER_S);
 }
 
@@ -139,6 +146,7 @@ void tp_keeper_run(tp_keeper_setup setup)
         tell_tool(&self, &(tp_keeper_news){.kind = TP_KEEPER_STAYING});
     while (self.has_children)
         serve(&self);
+    tp_outposts_free(&self.outposts);
     tp_port_remove(&self.setup.port);
     _exit(0);
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "collect/outposts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PORTS_VARIABLE "DOTNET_DiagnosticPorts"
-
 enum {
     SIGNAL_EXIT_BASE = 128,
     CANNOT_RUN_EXIT = 127,
@@ -23,9 +22,9 @@ enum {
 
 static void set_environment(const tp_launch_options *options, const char *port_path)
 {
-    const char *others = getenv(PORTS_VARIABLE);
+    const char *others = getenv(TP_PORTS_VARIABLE);
     bool has_others = others && *others;
-    putenv(tp_format(PORTS_VARIABLE "=%s%s%s", has_others ? others : "", has_others ? ";" : "",
+    putenv(tp_format(TP_PORTS_VARIABLE "=%s%s%s", has_others ? others : "", has_others ? ";" : "",
                      port_path));
     for (const char *const *setting = options->settings; setting && *setting; setting++)
         putenv(tp_strdup(*setting));
@@ -110,7 +109,7 @@ static bool open_pair(int ends[2])
 }
 
 bool tp_launch_prepare(tp_launch *launch, tp_loop *loop, const tp_launch_options *options,
-                       int *port_fd, tp_error *error)
+                       tp_port *opened, tp_error *error)
 {
     tp_port port;
     if (!tp_port_open_private(&port, error))
@@ -143,8 +142,7 @@ bool tp_launch_prepare(tp_launch *launch, tp_loop *loop, const tp_launch_options
                        strerror(cause));
     }
     tp_loop_watch(loop, launch->control_fd, on_news, launch);
-    *port_fd = port.fd;
-    tp_port_free(&port);
+    *opened = port;
     return true;
 }
 

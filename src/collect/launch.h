@@ -25,10 +25,11 @@ typedef struct tp_launch {
     int gate_fd; /* the command waits on this before exec */
 } tp_launch;
 
-/* Makes the process, and holds it just before exec so that a sampler can attach. `*port_fd` becomes
- * the caller's listening socket. Call it before starting a thread or handling a signal. */
+/* Makes the process, and holds it just before exec so that a sampler can attach. The caller listens
+ * on `*opened` and frees it, but leaves its files to the keeper. Call it before starting a thread
+ * or handling a signal. */
 bool tp_launch_prepare(tp_launch *launch, tp_loop *loop, const tp_launch_options *options,
-                       int *port_fd, tp_error *error);
+                       tp_port *opened, tp_error *error);
 /* Lets it run. Calling it again does nothing. */
 bool tp_launch_release(tp_launch *launch, tp_error *error);
 

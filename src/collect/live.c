@@ -269,7 +269,8 @@ static void look_for_stop(run *self)
     if (self->live->duration_ns && status->elapsed_ns >= self->live->duration_ns)
         begin_stop(self, TP_STOP_DURATION);
 
-    if (!status->joined && !tp_target_is_reachable(self->target, &self->failure))
+    bool awaits_runtime = !status->joined || self->target->kind == TP_TARGET_COMMAND;
+    if (awaits_runtime && !tp_target_is_reachable(self->target, &self->failure))
         begin_stop(self, TP_STOP_FAILURE);
 
     bool all_left = status->joined && !self->members.count;

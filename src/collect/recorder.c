@@ -13,8 +13,6 @@
 #include <glob.h>
 #include <unistd.h>
 
-#define DIAGNOSTICS_THREAD ".NET EventPipe"
-
 static const int64_t flush_period_ns = 200LL * TP_NS_PER_MS;
 
 enum {
@@ -95,13 +93,9 @@ static void on_sampled_exit(void *context, uint32_t pid)
 static void find_diagnostics_threads(sampled_tree *tree)
 {
     tp_thread_ids threads = {0};
-    tp_procfs_threads(tree->root_pid, &threads);
-    TP_EACH (thread, threads) {
-        char name[TP_THREAD_NAME_BYTES];
-        tp_procfs_thread_name(tree->root_pid, *thread, name);
-        if (strcmp(name, DIAGNOSTICS_THREAD) == 0)
-            *tp_map_at(&tree->diagnostics_threads, tp_procfs_inner_id(tree->root_pid, *thread)) = 1;
-    }
+    tp_discover_diagnostics_threads((pid_t)tree->root_pid, &threads);
+    TP_EACH (thread, threads)
+        *tp_map_at(&tree->diagnostics_threads, tp_procfs_inner_id(tree->root_pid, *thread)) = 1;
     TP_VEC_FREE(threads);
 }
 

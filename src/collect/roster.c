@@ -91,10 +91,9 @@ static void on_advertise_bytes(void *self)
     drop_caller(caller);
 }
 
-static void on_connection(void *self)
+void tp_roster_accept(tp_roster *roster, int listen_fd)
 {
-    tp_roster *roster = self;
-    int fd = accept4(roster->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return;
     struct ucred peer = tp_socket_peer(fd);
@@ -109,6 +108,12 @@ static void on_connection(void *self)
     *caller = (tp_caller){.roster = roster, .fd = fd};
     TP_PUSH(roster->callers, caller);
     tp_loop_watch(roster->loop, fd, on_advertise_bytes, caller);
+}
+
+static void on_connection(void *self)
+{
+    tp_roster *roster = self;
+    tp_roster_accept(roster, roster->listen_fd);
 }
 
 void tp_roster_listen(tp_roster *roster, int fd)

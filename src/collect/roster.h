@@ -18,6 +18,8 @@ void tp_roster_free(tp_roster *roster);
 
 /* Takes a listening socket, and adds each runtime that dials it. */
 void tp_roster_listen(tp_roster *roster, int fd);
+/* Takes one connection from a listening socket that stays the caller's. */
+void tp_roster_accept(tp_roster *roster, int listen_fd);
 /* Adds a runtime that we dial. */
 tp_runtime *tp_roster_add(tp_roster *roster, const char *socket_path);
 

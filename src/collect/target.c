@@ -208,14 +208,16 @@ static bool open_command(tp_target *target, tp_error *error)
 {
     const tp_target_options *options = &target->options;
     tp_launch_options launch = {options->command, options->settings, options->show_child_io};
-    int port_fd;
-    if (!tp_launch_prepare(&target->launch, &target->loop, &launch, &port_fd, error))
+    tp_port port;
+    if (!tp_launch_prepare(&target->launch, &target->loop, &launch, &port, error))
         return false;
     target->kind = TP_TARGET_COMMAND;
     target->pid = target->launch.pid;
     target->title = tp_command_title(options->command);
     target->roster.family = target->launch.keeper_pid;
-    tp_roster_listen(&target->roster, port_fd);
+    tp_roster_listen(&target->roster, port.fd);
+    tp_outposts_init(&target->outposts, &target->roster, port.path);
+    tp_port_free(&port);
     const char *variable = tp_discover_disabling_variable(0);
     if (variable)
         tp_log_warning("%s=0 is set, so no .NET runtime will connect. Unset it.", variable);
@@ -281,6 +283,7 @@ tp_target *tp_target_open(const tp_target_options *options, tp_error *error)
 int tp_target_close(tp_target *target)
 {
     tp_bridge_close(target->bridge);
+    tp_outposts_free(&target->outposts);
     tp_roster_free(&target->roster);
     tp_port_remove(&target->port);
     int exit_code = target->kind == TP_TARGET_COMMAND ? tp_launch_finish(&target->launch) : 0;
@@ -311,12 +314,17 @@ static void check_process(tp_target *target)
 void tp_target_wait(tp_target *target, int64_t timeout_ns)
 {
     tp_roster_advance(&target->roster);
+    tp_outposts_advance(&target->outposts);
     tp_loop_wait(&target->loop, timeout_ns);
     check_process(target);
 }
 
 bool tp_target_is_reachable(const tp_target *target, tp_error *error)
 {
+    if (target->outposts.failure.code) {
+        *error = target->outposts.failure;
+        return false;
+    }
     return !target->bridge || tp_bridge_check(target->bridge, error);
 }
 

@@ -4,7 +4,7 @@
 
 #include "collect/browser/bridge.h"
 #include "collect/launch.h"
-#include "collect/roster.h"
+#include "collect/outposts.h"
 
 /* Exactly one of `pid`, `name`, `port`, `command`, `browser` and `device` is set. */
 typedef struct tp_target_options {
@@ -41,6 +41,7 @@ typedef struct tp_target {
 
     tp_loop loop;
     tp_launch launch;
+    tp_outposts outposts;
     tp_port port;
     tp_bridge *bridge;
     bool seeks_socket; /* the process has none, so far */
@@ -61,7 +62,7 @@ bool tp_target_release(tp_target *target, tp_error *error);
 /* Does the input and output that is due, waiting up to `timeout_ns` for some. */
 void tp_target_wait(tp_target *target, int64_t timeout_ns);
 
-/* False, with the error set, once it is plain that no runtime will ever connect. */
+/* False, with the error set, once it is plain that an awaited runtime will never connect. */
 bool tp_target_is_reachable(const tp_target *target, tp_error *error);
 
 /* Whether another runtime is likely to come: under a command, or from a page that reloads. */

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { runOk, scratch, stock, tracepipe, tryTracepipe, until } from '../support/tool.mjs';
 import {
   assembly, assertComplete, assertNamed, childTraces, collect, count, events, FOREVER_MS, hasSampled, HOT, info,
-  lacksOsSampler, newTrace, samplers, startCollect, top, workload,
+  lacksNamespaces, lacksOsSampler, newTrace, samplers, startCollect, top, UNSHARE, workload,
 } from './support.mjs';
 
 const shell = (script) => ['--', 'sh', '-c', script];
@@ -70,6 +70,39 @@ test('a runtime that starts after the tool has gone does not hang, and the port 
   }
   await until(() => readdirSync(temporary).length === 0, 'the port to go', 30_000);
   assert.equal(readFileSync(join(folder, 'said'), 'utf8'), 'ready\n');
+});
+
+test('nor does it hang if the port was cleaned away, and the keeper told to end', async () => {
+  const [folder, temporary] = [scratch(), scratch()];
+  const late = `until [ -e go ]; do sleep 0.05; done; ${line('spin', 0)} > said; touch ended`;
+  try {
+    tryTracepipe(['collect', '-o', newTrace(), ...shell(`echo $PPID > keeper; (${late}) &`)], { cwd: folder, env: { TMPDIR: temporary } });
+    process.kill(Number(readFileSync(join(folder, 'keeper'), 'utf8')), 'SIGTERM');
+    rmSync(join(temporary, readdirSync(temporary)[0]), { recursive: true });
+  } finally {
+    writeFileSync(join(folder, 'go'), '');
+  }
+  await until(() => existsSync(join(folder, 'ended')) && readdirSync(temporary).length === 0, 'the runtime to end', 30_000);
+  assert.equal(readFileSync(join(folder, 'said'), 'utf8'), 'ready\n');
+});
+
+/** Records the workload in namespaces where a new file system covers TMPDIR. */
+function collectSandboxed(mountOptions, trace) {
+  const script = `mount -t tmpfs -o ${mountOptions} none $TMPDIR && ${line('spin', 300, 6)}`;
+  return tryTracepipe(['collect', '-o', trace, '--', 'unshare', ...UNSHARE, 'sh', '-c', script], { env: { TMPDIR: scratch() }, timeout: 60_000 });
+}
+
+test('a runtime in a sandbox with its own TMPDIR is recorded', { skip: lacksNamespaces }, () => {
+  const trace = newTrace();
+  const result = collectSandboxed('rw', trace);
+  assert.equal(result.status, 6, result.stderr);
+  assertNamed(childTraces(trace).find((child) => hasSampled(child, HOT)));
+});
+
+test('a runtime that can never reach the port ends the recording', { skip: lacksNamespaces }, () => {
+  const result = collectSandboxed('ro', newTrace());
+  assert.equal(result.status, 1, result.stderr);
+  assert.match(result.stderr, /process \d+ waits for .*Read-only file system\. Set TMPDIR/);
 });
 
 test('a command that changes its user is recorded', { skip: process.getuid() !== 0 && 'needs root' }, () => {
