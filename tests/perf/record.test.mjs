@@ -1,7 +1,7 @@
 // `perf record`, judged by stock perf.
 import assert from 'node:assert/strict';
-import { appendFileSync, existsSync, readdirSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KINDS, assertKnownCosts, deploy, lineOf, reusingAddresses, workload } from '../lines/support.mjs';
@@ -90,8 +90,11 @@ test('Ctrl+C leaves a whole file', async (t) => {
   assert.ok(perfLines('perf.data', options)(lineOf('plain 75%')) > 0);
 });
 
-test('when perf is missing or refuses, the command is not run', () => {
+test('when perf is missing or refuses, nothing is run and nothing recorded is lost', () => {
   const options = inScratch();
+  const earlier = join(options.cwd, 'perf.data.jit/42.nettrace');
+  mkdirSync(dirname(earlier));
+  writeFileSync(earlier, '');
   const record = (env, ...more) =>
     tryTracepipe(['perf', 'record', ...more, '--', 'touch', 'ran'], { ...options, env: { ...options.env, ...env } });
   const missing = record({ PERF: join(options.cwd, 'absent') });
@@ -100,8 +103,8 @@ test('when perf is missing or refuses, the command is not run', () => {
   const refused = record({}, '--event', 'no-such-event');
   assert.equal(refused.status, 2);
   assert.match(refused.stderr, /no-such-event[^]*`perf record` failed/);
-  assert.ok(!existsSync(join(options.cwd, 'ran')));
+  assert.ok(!existsSync(join(options.cwd, 'ran')) && existsSync(earlier));
 
   assert.match(record({}).stderr, /No \.NET runtime ran/);
-  assert.ok(existsSync(join(options.cwd, 'ran')));
+  assert.ok(existsSync(join(options.cwd, 'ran')) && !existsSync(earlier));
 });

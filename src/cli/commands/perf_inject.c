@@ -14,6 +14,7 @@ static int run(const tp_args *args)
     const char *input = tp_args_text(args, "input", TP_DEFAULT_PERF_DATA);
     tp_perf_injection injection = {.input = input,
                                    .output = tp_args_text(args, "output", input),
+                                   .keeps_old = true,
                                    .search = tp_args_symbol_search(args),
                                    .strict = tp_args_switch(args, "strict", false)};
     TP_EACH (operand, args->operands)

@@ -82,26 +82,31 @@ static char *make_folder(const char *perf_data, const char *ending, tp_error *er
     return absolute;
 }
 
-static char *without(char *folder, bool (*is_stale)(const char *name))
+static void remove_all(const char *folder, bool (*is_stale)(const char *name))
 {
     tp_perf_inputs stale = {0};
-    if (folder)
-        list(folder, is_stale, &stale);
+    list(folder, is_stale, &stale);
     TP_EACH (file, stale)
         (void)unlink(file->path);
     tp_perf_inputs_free(&stale);
-    return folder;
 }
 
-char *tp_perf_folder_for_recording(const char *perf_data, tp_error *error)
+char *tp_perf_folder_make(const char *perf_data, tp_error *error)
 {
-    return without(make_folder(perf_data, ".jit", error), is_recording);
+    return make_folder(perf_data, ".jit", error);
 }
 
 char *tp_perf_folder_for_code(const char *perf_data, tp_error *error)
 {
-    char *parent = make_folder(perf_data, ".jit", error);
+    char *parent = tp_perf_folder_make(perf_data, error);
     char *folder = parent ? make_folder(parent, "/code", error) : NULL;
     free(parent);
-    return without(folder, is_code);
+    if (folder)
+        remove_all(folder, is_code);
+    return folder;
+}
+
+void tp_perf_folder_clear(const char *folder)
+{
+    remove_all(folder, is_recording);
 }

@@ -26,10 +26,13 @@ bool tp_perf_check_output(const char *perf_data, tp_error *error);
 /* Adds the traces and jitdumps that were recorded with `perf_data`. */
 void tp_perf_folder_list(const char *perf_data, tp_perf_inputs *inputs);
 
-/* These make the folder, or its code/, remove what an earlier run wrote there, and return its
- * absolute path, which the caller frees; or NULL. */
-char *tp_perf_folder_for_recording(const char *perf_data, tp_error *error);
+/* These make the folder, or an empty code/ in it, and return its absolute path, which the caller
+ * frees; or NULL. */
+char *tp_perf_folder_make(const char *perf_data, tp_error *error);
 char *tp_perf_folder_for_code(const char *perf_data, tp_error *error);
+
+/* Removes the traces and jitdumps of an earlier recording. */
+void tp_perf_folder_clear(const char *folder);
 
 /* Whether a file's name is that of a jitdump, or of an ELF file that perf made from one. */
 bool tp_perf_is_jitdump(const char *path);

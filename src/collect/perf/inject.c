@@ -234,10 +234,12 @@ static bool write_staged(job *self, const char *path, tp_error *error)
     return out && tp_file_close(out, path, error);
 }
 
-static bool replace(const char *output, const char *result, tp_error *error)
+static bool replace(const tp_perf_injection *injection, const char *result, tp_error *error)
 {
+    const char *output = injection->output;
     char *old = tp_format("%s.old", output);
-    bool done = (rename(output, old) == 0 || errno == ENOENT) && rename(result, output) == 0;
+    bool done = (!injection->keeps_old || rename(output, old) == 0 || errno == ENOENT) &&
+                rename(result, output) == 0;
     if (!done)
         (void)tp_file_fail(error, output, "replace", errno);
     free(old);
@@ -252,7 +254,7 @@ static bool write_output(job *self, tp_error *error)
     char *staged = tp_format("%s/staged.data", self->code_folder);
     char *result = tp_format("%s/result.data", self->code_folder);
     bool done = write_staged(self, staged, error) && tp_perf_inject_jit(staged, result, error) &&
-                replace(self->injection->output, result, error);
+                replace(self->injection, result, error);
     (void)unlink(staged);
     (void)unlink(result);
     free(staged);

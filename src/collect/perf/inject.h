@@ -7,7 +7,8 @@
 
 typedef struct tp_perf_injection {
     const char *input;
-    const char *output; /* may be the input; a file that was there is kept as OUTPUT.old */
+    const char *output; /* may be the input */
+    bool keeps_old;     /* a file that was there, as OUTPUT.old */
     /* Traces and jitdumps. A process without a jitdump here gets the one that it had mapped. */
     tp_perf_inputs recordings;
     tp_symbol_search search;

@@ -56,6 +56,8 @@ static bool join(void *context, tp_target *target, tp_member *member)
         return tp_fail(&self->failure, TP_EXIT_UNSUPPORTED,
                        "perf cannot see this runtime, as it is no process on this machine. Use "
                        "'tracepipe collect'.");
+    if (attached)
+        tp_perf_folder_clear(self->folder);
     char *path = tp_format("%s/%d.nettrace", self->folder, (int)runtime->pid);
     member->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
     free(path);
@@ -128,7 +130,10 @@ static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_er
                     .join = join,
                     .leave = leave,
                     .tick = tick};
-    bool done = (!launched || start_perf(self, target->pid)) && tp_live_run(target, &live, error);
+    bool done = !launched || start_perf(self, target->pid);
+    if (done && launched)
+        tp_perf_folder_clear(self->folder);
+    done = done && tp_live_run(target, &live, error);
     outcome->runtimes = live.status.started;
     if (self->perf.pid)
         (void)tp_perf_recorder_finish(&self->perf, &self->failure);
@@ -150,7 +155,7 @@ bool tp_perf_record_target(const tp_perf_recording *recording, tp_perf_outcome *
     *outcome = (tp_perf_outcome){0};
     job self = {.recording = recording, .dump.fd = -1};
     if (!tp_perf_check_output(recording->output, error) ||
-        !(self.folder = tp_perf_folder_for_recording(recording->output, error)))
+        !(self.folder = tp_perf_folder_make(recording->output, error)))
         return false;
 
     /* Blocks of stubs would end the jitdump, and single stubs slow the start-up by half. */
