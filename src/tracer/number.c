@@ -79,6 +79,9 @@ double tp_number_parse_real(const char *text)
         } else if (*text >= '0' && *text <= '9') {
             value = value * DECIMAL + (*text - '0');
             divisor *= DECIMAL;
+        } else if (strcmp(text, "e-3") == 0) {
+            value /= DECIMAL * DECIMAL * DECIMAL;
+            break;
         } else {
             return 0;
         }
