@@ -28,8 +28,10 @@ tp_remote_session *tp_remote_session_new(tp_runtime *runtime, const tp_feed *fee
     for (size_t i = 0; i < feed->request.providers.count; i++)
         if (tp_provider_list_add(&request->providers, &feed->request.providers.items[i]) < 0)
             tp_out_of_memory();
-    session->reader = tp_reader_new(
-        &(tp_reader_options){"the live stream", feed->sinks, feed->sink_count, feed->time_order});
+    session->reader = tp_reader_new(&(tp_reader_options){.name = "the live stream",
+                                                         .sinks = feed->sinks,
+                                                         .sink_count = feed->sink_count,
+                                                         .time_order = feed->time_order});
     return session;
 }
 

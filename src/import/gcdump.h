@@ -4,7 +4,11 @@
 #include "base/error.h"
 #include "model/heap_graph.h"
 
-/* Whether a file that begins with `start` is a .gcdump. 64 bytes are enough to tell. */
+enum {
+    TP_GCDUMP_TELLING_BYTES = 64
+};
+
+/* Whether a file is a .gcdump, of which `start` holds at least TP_GCDUMP_TELLING_BYTES, or all. */
 bool tp_gcdump_recognize(tp_cursor start);
 
 /* Returns NULL on failure. `name` is for messages. The graph borrows nothing from `file`. */

@@ -30,27 +30,27 @@ static tp_heap_graph *load_gcdump(const char *path, tp_error *error)
     return graph;
 }
 
-static tp_heap_graph *load_trace(const char *path, tp_error *error)
+/* A trace, or a .gcdump that is compressed or comes through a pipe. */
+static tp_heap_graph *load_stream(const char *path, tp_error *error)
 {
     tp_heap_events *events = tp_heap_events_new();
     tp_sink sink = tp_heap_events_sink(events);
-    tp_reader *reader =
-        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
+    tp_buffer gcdump = {0};
+    tp_reader *reader = tp_reader_new(
+        &(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1, .gcdump = &gcdump});
     tp_heap_graph *graph = NULL;
-    if (tp_reader_read_file(reader, path, error)) {
+    bool ok = tp_reader_read_file(reader, path, error);
+    if (ok && gcdump.size > 0) {
+        graph = tp_gcdump_read(tp_cursor_over(gcdump.bytes, gcdump.size), path, error);
+    } else if (ok) {
         graph = tp_heap_events_graph(events);
         if (!graph)
             tp_error_set(error, TP_EXIT_FAILED,
                          "%s: this trace holds no heap snapshot. Take one with `tracepipe heap "
                          "collect`.",
                          path);
-    } else if (strstr(error->message, "heap report")) {
-        /* The trace reader has met a .gcdump, and its advice would lead back here. */
-        tp_error_set(error, TP_EXIT_FAILED,
-                     "%s: a .gcdump cannot be read compressed or from a pipe. Save it as a plain "
-                     "file first.",
-                     path);
     }
+    tp_buffer_free(&gcdump);
     tp_reader_free(reader);
     tp_heap_events_free(events);
     return graph;
@@ -58,5 +58,5 @@ static tp_heap_graph *load_trace(const char *path, tp_error *error)
 
 tp_heap_graph *tp_heap_file_load(const char *path, tp_error *error)
 {
-    return tp_heap_file_is_gcdump(path) ? load_gcdump(path, error) : load_trace(path, error);
+    return tp_heap_file_is_gcdump(path) ? load_gcdump(path, error) : load_stream(path, error);
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "import/decompress.h"
+#include "import/gcdump.h"
 #include "import/nettrace.h"
 
 #include <errno.h>
@@ -23,14 +24,33 @@ struct tp_reader {
     char *name;
     tp_decompressor *decompressor;
     tp_nettrace parser;
+    tp_buffer *gcdump; /* NULL once the input is known to be none */
+    bool is_gcdump;
     bool stopped;
     bool hides_progress;
 };
 
+static void keep_gcdump(tp_reader *reader, const uint8_t *bytes, size_t size)
+{
+    tp_buffer *kept = reader->gcdump;
+    tp_buffer_put(kept, bytes, size);
+    if (reader->is_gcdump || kept->size < TP_GCDUMP_TELLING_BYTES)
+        return;
+    reader->is_gcdump = tp_gcdump_recognize(tp_cursor_over(kept->bytes, kept->size));
+    if (!reader->is_gcdump) {
+        tp_buffer_free(kept);
+        reader->gcdump = NULL;
+    }
+}
+
 static bool parse(void *self, const uint8_t *bytes, size_t size)
 {
     tp_reader *reader = self;
-    return tp_nettrace_push(&reader->parser, bytes, size) && !reader->stopped;
+    if (reader->gcdump)
+        keep_gcdump(reader, bytes, size);
+    if (reader->is_gcdump)
+        return !reader->gcdump->failed;
+    return (tp_nettrace_push(&reader->parser, bytes, size) && !reader->stopped) || reader->gcdump;
 }
 
 tp_reader *tp_reader_new(const tp_reader_options *options)
@@ -38,6 +58,7 @@ tp_reader *tp_reader_new(const tp_reader_options *options)
     tp_reader *reader = tp_alloc(1, sizeof *reader);
     reader->name = tp_strdup(options->name ? options->name : "the trace");
     reader->decompressor = tp_decompressor_new(parse, reader);
+    reader->gcdump = options->gcdump;
     tp_dispatch_init(&reader->parser.dispatch, options);
     return reader;
 }
@@ -101,8 +122,20 @@ static void find_damage(tp_reader *reader)
                  parser->trace.bytes == 0 ? "empty: it ends" : "cut short", parser->trace.bytes);
 }
 
+static bool finish_gcdump(tp_reader *reader, tp_error *error)
+{
+    const char *fault =
+        reader->gcdump->failed ? "out of memory" : tp_decompressor_finish(reader->decompressor);
+    return !fault ||
+           tp_fail(error, TP_EXIT_FAILED, "%s: %s. %s", reader->name, fault, remedy_for(fault));
+}
+
 bool tp_reader_finish(tp_reader *reader, tp_error *error)
 {
+    if (reader->is_gcdump)
+        return finish_gcdump(reader, error);
+    if (reader->gcdump)
+        tp_buffer_free(reader->gcdump);
     tp_nettrace *parser = &reader->parser;
     tp_trace *trace = &parser->trace;
     if (!reader->stopped)

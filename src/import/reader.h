@@ -1,6 +1,7 @@
 /* Turns the bytes of a trace, in any version and any compression, into calls on sinks. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "model/event.h"
 
@@ -15,6 +16,8 @@ typedef struct tp_reader_options {
     const tp_sink *sinks; /* copied; each event reaches them in this order */
     size_t sink_count;
     bool time_order; /* deliver events sorted by time, at the cost of holding some back */
+    /* If given, an input that proves to be a .gcdump is no error: its plain bytes are put here. */
+    tp_buffer *gcdump;
 } tp_reader_options;
 
 tp_reader *tp_reader_new(const tp_reader_options *options);
