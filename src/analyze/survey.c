@@ -1,11 +1,13 @@
 #include "analyze/survey.h"
 
 #include "analyze/contention.h"
+#include "analyze/counters.h"
 #include "analyze/exceptions.h"
 #include "analyze/gc.h"
 #include "analyze/jit.h"
 #include "analyze/totals.h"
 #include "base/units.h"
+#include "wire/gc_events.h"
 
 #include <math.h>
 
@@ -23,6 +25,8 @@ struct tp_survey {
     tp_contention *contention;
     tp_exceptions *exceptions;
     tp_jit *jit;
+    tp_counters *counters;
+    bool has_snapshot;
 
     tp_highlights highlights;
     double duration_ns;
@@ -37,6 +41,8 @@ tp_survey *tp_survey_new(const tp_tally_options *options)
     survey->contention = tp_contention_new(options);
     survey->exceptions = tp_exceptions_new(options);
     survey->jit = tp_jit_new(options);
+    survey->counters =
+        tp_counters_new(&(tp_counters_options){.filter = survey->filter, .history = 1});
     return survey;
 }
 
@@ -47,7 +53,20 @@ void tp_survey_free(tp_survey *survey)
     tp_contention_free(survey->contention);
     tp_exceptions_free(survey->exceptions);
     tp_jit_free(survey->jit);
+    tp_counters_free(survey->counters);
     free(survey);
+}
+
+static bool lists_objects(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return schema->source == TP_SOURCE_RUNTIME && schema->id == TP_RUNTIME_BULK_NODE;
+}
+
+static void on_objects(void *self, const tp_event *event)
+{
+    (void)event;
+    ((tp_survey *)self)->has_snapshot = true;
 }
 
 void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS])
@@ -56,7 +75,9 @@ void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS])
     *sinks++ = tp_allocations_sink(survey->allocations);
     *sinks++ = tp_contention_sink(survey->contention);
     *sinks++ = tp_exceptions_sink(survey->exceptions);
-    *sinks = tp_jit_sink(survey->jit);
+    *sinks++ = tp_jit_sink(survey->jit);
+    *sinks++ = tp_counters_sink(survey->counters);
+    *sinks = (tp_sink){.self = survey, .wants = lists_objects, .event = on_objects};
 }
 
 void tp_highlights_free(tp_highlights *highlights)
@@ -172,6 +193,33 @@ static void find_compilations(tp_survey *survey)
                   timed ? " of wall time" : ""));
 }
 
+static void find_counters(tp_survey *survey)
+{
+    tp_series_list list = tp_counters_list(survey->counters, false);
+    size_t names = 0;
+    size_t providers = 0;
+    TP_EACH (counter, list) {
+        bool is_new_provider =
+            counter == list.items || counter[-1]->provider != (*counter)->provider;
+        providers += is_new_provider;
+        names += is_new_provider || counter[-1]->name != (*counter)->name;
+    }
+    if (names > 0)
+        add(survey, "counters", 0,
+            tp_format("Readings of %s counter%s, from %s%s.", tp_show_count(names).text,
+                      tp_plural(names), list.items[0]->provider,
+                      providers > 1 ? " and others" : ""));
+    TP_VEC_FREE(list);
+}
+
+/* Nobody takes a snapshot by chance, so it outranks the pause that it caused. */
+static void find_snapshot(tp_survey *survey)
+{
+    if (survey->has_snapshot)
+        add(survey, TP_HEAP_HIGHLIGHT, survey->duration_ns,
+            tp_strdup("The trace holds a heap snapshot."));
+}
+
 static int compare_highlights(const void *left, const void *right)
 {
     const tp_highlight *a = left;
@@ -191,6 +239,8 @@ tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
     find_waits(survey);
     find_exceptions(survey);
     find_compilations(survey);
+    find_counters(survey);
+    find_snapshot(survey);
     TP_SORT(survey->highlights, compare_highlights);
     return survey->highlights;
 }

@@ -3,8 +3,11 @@
 
 #include "analyze/tally.h"
 
+/* Of this one, `heap report` says more. */
+#define TP_HEAP_HIGHLIGHT "heap"
+
 typedef struct tp_highlight {
-    const char *view; /* the view of `report` that says more */
+    const char *view; /* the view of `report` that says more, or TP_HEAP_HIGHLIGHT */
     char *text;
     double stake; /* roughly, the share of the run that mending it could save */
 } tp_highlight;
@@ -13,7 +16,7 @@ typedef TP_VEC(tp_highlight) tp_highlights;
 void tp_highlights_free(tp_highlights *highlights);
 
 enum {
-    TP_SURVEY_SINKS = 5
+    TP_SURVEY_SINKS = 7
 };
 typedef struct tp_survey tp_survey;
 

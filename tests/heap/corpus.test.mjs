@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { binary, corpus, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { stockReport } from './support.mjs';
 
 const folder = scratch();
@@ -33,14 +33,30 @@ test('types that the runtime did not name are declared', () => {
   }
 });
 
+test('a .gcdump opens compressed and from a pipe, and a verb for traces points to heap report', () => {
+  const file = corpus('heapview-monovm.gcdump');
+  const plain = tracepipeJson(['heap', 'report', file]);
+  const zipped = join(folder, 'whole.gz');
+  writeFileSync(zipped, gzipSync(readFileSync(file)));
+  assert.deepEqual(tracepipeJson(['heap', 'report', zipped]), plain);
+  const inPieces = '{ head -c 50 "$1"; sleep 0.1; tail -c +51 "$1"; } | "$0" heap report - --json';
+  assert.deepEqual(JSON.parse(runOk('sh', ['-c', inPieces, binary, file]).stdout), plain);
+  for (const input of [file, zipped]) assert.match(tryTracepipe(['report', input]).stderr, /use `tracepipe heap report`/);
+});
+
+test('the summary of a trace leads with its snapshot', () => {
+  assert.match(tracepipe(['report', corpus('ocvs-post1GC.nettrace')]).stdout, /^.*\n +heap +.*snapshot[^]*Next: tracepipe heap report/);
+  assert.doesNotMatch(tracepipe(['report', corpus('filtrace-jit.nettrace')]).stdout, /snapshot/);
+});
+
 test('unusable input gets the file, the cause and a remedy', () => {
   const cut = join(folder, 'cut.gcdump');
   writeFileSync(cut, readFileSync(corpus('heapview-monovm.gcdump')).subarray(0, 200_000));
   const zipped = join(folder, 'zipped.gcdump.gz');
-  writeFileSync(zipped, gzipSync(readFileSync(corpus('ocvs-post1GC.gcdump'))));
+  writeFileSync(zipped, gzipSync(readFileSync(corpus('ocvs-post1GC.gcdump'))).subarray(0, -4));
   for (const [file, message] of [
     [cut, /cut\.gcdump: the list of objects .* cut short.*heap collect/],
-    [zipped, /zipped\.gcdump\.gz: .* compressed.*plain file/],
+    [zipped, /zipped\.gcdump\.gz: .*cut short.*Copy the file again/],
     [corpus('filtrace-jit.nettrace'), /filtrace-jit\.nettrace: .* no heap snapshot.*heap collect/],
     [join(folder, 'absent'), /absent/],
   ]) {

@@ -51,9 +51,11 @@ static void print_text(const summary *result)
     tp_print_samples_report(result->input->args, "Top functions", trace, result->profile,
                             &result->table);
     putchar('\n');
-    if (result->highlights.count > 0)
-        tp_print_line("Next: tracepipe report %s %s, or tracepipe view %s", path,
-                      result->highlights.items[0].view, path);
+    const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
+    if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
+        tp_print_line("Next: tracepipe heap report %s, or tracepipe view %s", path, path);
+    else if (view)
+        tp_print_line("Next: tracepipe report %s %s, or tracepipe view %s", path, view, path);
     else
         tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
 }
