@@ -17,7 +17,6 @@ tp_counters *tp_counters_new(const tp_counters_options *options)
 {
     tp_counters *counters = tp_alloc(1, sizeof *counters);
     counters->options = *options;
-    counters->meter_interval_s = options->interval_s;
     return counters;
 }
 
@@ -144,15 +143,10 @@ tp_series *tp_counters_add(tp_counters *counters, const tp_series *identity, tp_
     if (tp_series_accumulates(counter))
         counter->total += reading.value;
     counters->latest_ns = TP_MAX(counters->latest_ns, reading.time_ns);
+    uint64_t unix_ns = (uint64_t)counters->start_unix_ns + (uint64_t)reading.time_ns;
+    if (options->on_reading)
+        options->on_reading(options->self, counter, (int64_t)unix_ns);
     return counter;
-}
-
-void tp_counters_publish(tp_counters *counters, const tp_series *counter)
-{
-    uint64_t unix_ns =
-        (uint64_t)counters->start_unix_ns + (uint64_t)tp_series_latest(counter)->time_ns;
-    if (counters->options.on_reading)
-        counters->options.on_reading(counters->options.self, counter, (int64_t)unix_ns);
 }
 
 static void on_event_counter(tp_counters *counters, const tp_event *event)
@@ -185,10 +179,8 @@ static void on_event_counter(tp_counters *counters, const tp_event *event)
     };
     tp_reading reading = {event->time_ns, tp_payload_real(event, is_rate ? "Increment" : "Mean"),
                           tp_payload_real(event, "IntervalSec")};
-    const tp_series *counter =
-        *identity.name ? tp_counters_add(counters, &identity, reading) : NULL;
-    if (counter)
-        tp_counters_publish(counters, counter);
+    if (*identity.name)
+        tp_counters_add(counters, &identity, reading);
     for (size_t i = 0; i < TEXTS; i++)
         tp_buffer_free(&buffers[i]);
 }
@@ -227,9 +219,9 @@ static int compare_counters(const void *left, const void *right)
     const tp_series *a = *(const tp_series *const *)left;
     const tp_series *b = *(const tp_series *const *)right;
     const int orders[] = {
-        strcmp(a->provider, b->provider),     strcmp(a->name, b->name),
-        TP_COMPARE(a->is_meter, b->is_meter), TP_COMPARE(a->instrument, b->instrument),
-        strverscmp(a->tags, b->tags),         TP_COMPARE(a->kind, b->kind),
+        strcmp(a->provider, b->provider), TP_COMPARE(b->is_meter, a->is_meter),
+        strcmp(a->name, b->name),         TP_COMPARE(a->instrument, b->instrument),
+        strverscmp(a->tags, b->tags),     TP_COMPARE(a->kind, b->kind),
     };
     for (size_t i = 0; i < TP_COUNT_OF(orders); i++)
         if (orders[i] != 0)
@@ -241,9 +233,19 @@ static int compare_counters(const void *left, const void *right)
 static bool is_current(const tp_counters *counters, const tp_series *counter)
 {
     const tp_reading *latest = tp_series_latest(counter);
+    if (counter->histogram && tp_series_latest(counter->histogram)->time_ns > latest->time_ns)
+        return false;
     double age_s = ((double)counters->latest_ns - (double)latest->time_ns) / TP_NS_PER_S;
     double interval_s = fmax(latest->interval_s, counter->nominal_s);
-    return age_s <= interval_s * (counter->kind == TP_SERIES_QUANTILE ? 1 : STALE_INTERVALS);
+    return age_s <= interval_s * STALE_INTERVALS;
+}
+
+bool tp_counters_have(const tp_counters *counters, const tp_counter_choice *choice)
+{
+    TP_EACH (counter, counters->all)
+        if (tp_counter_choice_covers(choice, (*counter)->provider, (*counter)->name))
+            return true;
+    return false;
 }
 
 tp_series_list tp_counters_list(tp_counters *counters, bool current_only)

@@ -31,8 +31,11 @@ tp_counters *tp_counters_new(const tp_counters_options *options);
 void tp_counters_free(tp_counters *counters);
 tp_sink tp_counters_sink(tp_counters *counters);
 
-/* By provider, name and tags. Release the list with TP_VEC_FREE; its items last with `counters`. */
+/* By provider (Meters first), name and tags. Release it with TP_VEC_FREE; its items last with
+ * `counters`. */
 tp_series_list tp_counters_list(tp_counters *counters, bool current_only);
+
+bool tp_counters_have(const tp_counters *counters, const tp_counter_choice *choice);
 
 typedef struct tp_counter_problem {
     const char *text;

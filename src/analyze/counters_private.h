@@ -4,11 +4,12 @@
 #include "analyze/counters.h"
 #include "base/intern.h"
 
-/* What a Meter says of an instrument once, before its values. */
+/* What a Meter says of an instrument once, before its values, and when it last spoke of it. */
 typedef struct tp_instrument {
     const char *unit;
     const char *meter_tags;
     const char *instrument_tags;
+    int64_t heard_ns;
 } tp_instrument;
 
 struct tp_counters {
@@ -25,14 +26,13 @@ struct tp_counters {
     tp_map meters; /* the interned names of those seen */
     tp_intern_table instrument_keys;
     TP_VEC(tp_instrument) instruments;
-    double meter_interval_s; /* of the collection under way */
+    double meter_interval_s; /* of the collection under way; 0 if the target does not say */
     tp_buffer scratch;
 };
 
 /* Finds the series that `identity` describes, and adds a reading. Its strings need not last.
- * Returns the series, or NULL if it is not wanted. Call tp_counters_publish once it is complete. */
+ * Returns the series, or NULL if it is not wanted. */
 tp_series *tp_counters_add(tp_counters *counters, const tp_series *identity, tp_reading reading);
-void tp_counters_publish(tp_counters *counters, const tp_series *counter);
 void tp_counters_complain(tp_counters *counters, bool is_fatal, const char *text);
 
 bool tp_is_metrics_event(const tp_schema *schema);

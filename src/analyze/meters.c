@@ -2,6 +2,7 @@
  * their positions do not, and later versions only append. Most numbers travel as text. */
 #include "analyze/counters_private.h"
 
+#include "base/units.h"
 #include "model/payload.h"
 #include "wire/clr_events.h"
 
@@ -34,6 +35,7 @@ typedef struct fields {
     tp_buffer texts[MAX_FIELDS];
     size_t count;
     int64_t time_ns;
+    double interval_s;
 } fields;
 
 static void keep_value(void *self, const char *name, const tp_value *value)
@@ -75,14 +77,28 @@ static void on_begin(tp_counters *counters, fields *event)
         .unit = tp_intern_string(strings, text_at(event, BEGIN_UNIT)),
         .meter_tags = tp_intern_string(strings, text_at(event, BEGIN_METER_TAGS)),
         .instrument_tags = tp_intern_string(strings, text_at(event, BEGIN_INSTRUMENT_TAGS)),
+        .heard_ns = event->time_ns,
     };
     *instrument_of(counters, event, BEGIN_ID) = described;
 }
 
+/* libtracepipe does not announce its collections, but sends one value of an instrument in each. */
+static double interval_of(const tp_counters *counters, const tp_instrument *instrument,
+                          int64_t now_ns)
+{
+    if (counters->meter_interval_s > 0)
+        return counters->meter_interval_s;
+    double since_s = ((double)now_ns - (double)instrument->heard_ns) / TP_NS_PER_S;
+    return instrument->heard_ns != 0 ? since_s : counters->options.interval_s;
+}
+
+/* Also sets the event's interval. */
 static tp_series identity_of(tp_counters *counters, fields *event, tp_series_kind kind,
                              size_t id_field)
 {
-    const tp_instrument *instrument = instrument_of(counters, event, id_field);
+    tp_instrument *instrument = instrument_of(counters, event, id_field);
+    event->interval_s = interval_of(counters, instrument, event->time_ns);
+    instrument->heard_ns = event->time_ns;
     return (tp_series){
         .provider = text_at(event, METER),
         .name = text_at(event, INSTRUMENT),
@@ -102,11 +118,8 @@ static tp_series identity_of(tp_counters *counters, fields *event, tp_series_kin
 static tp_series *add(tp_counters *counters, const fields *event, const tp_series *identity,
                       double value)
 {
-    tp_reading reading = {event->time_ns, value, counters->meter_interval_s};
-    tp_series *counter = isnan(value) ? NULL : tp_counters_add(counters, identity, reading);
-    if (counter)
-        tp_counters_publish(counters, counter);
-    return counter;
+    tp_reading reading = {event->time_ns, value, event->interval_s};
+    return isnan(value) ? NULL : tp_counters_add(counters, identity, reading);
 }
 
 static void on_gauge(tp_counters *counters, fields *event)
@@ -138,6 +151,7 @@ static void on_histogram(tp_counters *counters, fields *event)
     if (counter)
         counter->sum += event->values[FIRST_VALUE + 2].real;
     identity.kind = TP_SERIES_QUANTILE;
+    identity.histogram = counter;
     for (const char *rest = text_at(event, FIRST_VALUE); *rest; rest += *rest == ';') {
         size_t length = strcspn(rest, ";");
         size_t key = strcspn(rest, "=;");

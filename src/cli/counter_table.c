@@ -19,6 +19,7 @@ void tp_table_counter_identity(tp_table *table, const tp_series *counter)
                                         [TP_SERIES_QUANTILE] = "quantile"};
     tp_buffer text = {0};
     tp_table_text(table, counter->provider);
+    tp_table_text(table, counter->is_meter ? "meter" : "event_counter");
     tp_table_text(table, counter->name);
     tp_series_tags(counter, &text);
     add_text(table, &text);
@@ -31,10 +32,15 @@ void tp_table_counter_identity(tp_table *table, const tp_series *counter)
 void tp_table_counter_label(tp_table *table, size_t columns, const tp_series *counter,
                             const tp_series *previous)
 {
-    if (!previous || previous->provider != counter->provider)
-        for (size_t i = 0; i < columns; i++)
-            tp_table_text(table, i == 0 ? counter->provider : NULL);
     tp_buffer label = {0};
+    if (!previous || previous->provider != counter->provider ||
+        previous->is_meter != counter->is_meter) {
+        tp_buffer_printf(&label, "%s%s", counter->provider,
+                         counter->is_meter ? "" : " (EventCounters)");
+        add_text(table, &label);
+        for (size_t i = 1; i < columns; i++)
+            tp_table_text(table, NULL);
+    }
     tp_buffer_text(&label, "  ");
     tp_series_label(counter, &label);
     add_text(table, &label);

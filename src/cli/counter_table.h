@@ -8,12 +8,11 @@ enum {
     TP_GRAPH_COLUMNS = 16
 };
 
-/* "provider", "name", "tags", "quantile", "kind" and "unit", which every row of JSON starts with.
- */
+/* What every row of JSON starts with. */
 #define TP_COUNTER_JSON_COLUMNS                                               \
-    {"provider", NULL, TP_COLUMN_TEXT}, {"name", NULL, TP_COLUMN_TEXT},       \
-        {"tags", NULL, TP_COLUMN_TEXT}, {"quantile", NULL, TP_COLUMN_NUMBER}, \
-        {"kind", NULL, TP_COLUMN_TEXT},                                       \
+    {"provider", NULL, TP_COLUMN_TEXT}, {"source", NULL, TP_COLUMN_TEXT},     \
+        {"name", NULL, TP_COLUMN_TEXT}, {"tags", NULL, TP_COLUMN_TEXT},       \
+        {"quantile", NULL, TP_COLUMN_NUMBER}, {"kind", NULL, TP_COLUMN_TEXT}, \
     {                                                                         \
         "unit", NULL, TP_COLUMN_TEXT                                          \
     }

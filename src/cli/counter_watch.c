@@ -14,6 +14,7 @@ enum {
     SHORTEST_INTERVAL_NS = 100 * TP_NS_PER_MS,
     BUFFER_MB = 16,
     FIRST_RUNTIME_THAT_SHARES = 8,
+    FIRST_READING_INTERVALS = 2, /* an observable counter needs two to show growth */
     SILENT_INTERVALS = 3,
     SILENCE_GRACE_S = 3,
 };
@@ -111,6 +112,20 @@ static void on_leave(void *self, tp_member *member)
         state->feed.sink_count = 0;
 }
 
+/* Each of --counters is checked alone, so that a misspelled one is not hidden by the rest. */
+static void tell_silence(watch *state)
+{
+    if (state->silence_told)
+        return;
+    state->silence_told = true;
+    TP_EACH (choice, state->selection.choices)
+        if (!tp_counters_have(state->counters, choice))
+            tp_log_warning("no counters have come from %s. Check the names in --counters; a "
+                           "trimmed app also needs "
+                           "EventSourceSupport and MetricsSupport set to true.",
+                           choice->provider);
+}
+
 static void tell_problems(watch *state, const tp_live_status *status)
 {
     for (const tp_counter_problem *problem;
@@ -123,12 +138,8 @@ static void tell_problems(watch *state, const tp_live_status *status)
     }
     int64_t patience_ns =
         SILENT_INTERVALS * state->request.interval_ns + (int64_t)SILENCE_GRACE_S * TP_NS_PER_S;
-    if (state->readings == 0 && status->elapsed_ns > patience_ns && !state->silence_told) {
-        tp_log_warning(
-            "no counters have come yet. Check the names in --counters; a trimmed app also needs "
-            "EventSourceSupport and MetricsSupport set to true.");
-        state->silence_told = true;
-    }
+    if (status->elapsed_ns > patience_ns)
+        tell_silence(state);
 }
 
 static bool show_batch(watch *state, int64_t elapsed_ns)
@@ -200,9 +211,11 @@ static bool run_session(watch *state, const tp_args *args, tp_target *target, tp
         *error = state->failure;
         return false;
     }
-    if (ok && state->readings == 0 && !state->silence_told)
-        tp_log_warning("no counters came. The first are due after one interval; check the names in "
-                       "--counters too.");
+    if (ok && state->counters &&
+        live.status.elapsed_ns > FIRST_READING_INTERVALS * state->request.interval_ns)
+        tell_silence(state);
+    else if (ok && state->readings == 0)
+        tp_log_warning("no counters came. The first are due after one or two intervals.");
     return ok;
 }
 

@@ -74,8 +74,11 @@ static bool is_named(const char *name, const char *wanted)
     return strchr(wanted, '*') ? tp_text_matches(name, wanted) : strcasecmp(name, wanted) == 0;
 }
 
-static bool has_name(const tp_counter_choice *choice, const char *name)
+bool tp_counter_choice_covers(const tp_counter_choice *choice, const char *provider,
+                              const char *name)
 {
+    if (!is_named(provider, choice->provider))
+        return false;
     TP_EACH (wanted, choice->names)
         if (is_named(name, *wanted))
             return true;
@@ -87,7 +90,7 @@ tp_counter_verdict tp_counter_selection_test(const tp_counter_selection *selecti
 {
     tp_counter_verdict verdict = TP_NOT_SELECTED;
     TP_EACH (choice, selection->choices) {
-        if (!is_named(provider, choice->provider) || !has_name(choice, name))
+        if (!tp_counter_choice_covers(choice, provider, name))
             continue;
         if (is_meter != choice->event_counters_only)
             return TP_SELECTED;

@@ -29,3 +29,5 @@ typedef enum tp_counter_verdict {
 /* Letter case is ignored, and `*` stands for anything. */
 tp_counter_verdict tp_counter_selection_test(const tp_counter_selection *selection,
                                              const char *provider, const char *name, bool is_meter);
+bool tp_counter_choice_covers(const tp_counter_choice *choice, const char *provider,
+                              const char *name);

@@ -2,11 +2,15 @@
 
 #include <math.h>
 
+/* Asked for less than a second, .NET takes its first reading at once. That tells no rate. */
+static const double SLIVER_SHARE = 0.1;
+
 double tp_series_level(const tp_series *counter, const tp_reading *reading)
 {
     if (!tp_series_accumulates(counter))
         return reading->value;
-    return reading->interval_s > 0 ? reading->value / reading->interval_s : NAN;
+    bool is_sliver = reading->interval_s <= counter->nominal_s * SLIVER_SHARE;
+    return is_sliver ? NAN : reading->value / reading->interval_s;
 }
 
 void tp_series_tags(const tp_series *counter, tp_buffer *out)

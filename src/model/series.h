@@ -28,8 +28,9 @@ typedef struct tp_series {
     uint32_t instrument; /* tells apart instruments that agree in all of the above */
     bool is_meter;
     tp_series_kind kind;
-    double quantile;  /* from 0 to 1 */
-    double nominal_s; /* the interval that was asked for; 0 if unknown */
+    const struct tp_series *histogram; /* of a quantile; NULL if the target sends no counts */
+    double quantile;                   /* from 0 to 1 */
+    double nominal_s;                  /* the interval that was asked for; 0 if unknown */
 
     TP_VEC(tp_reading) readings; /* the latest ones, oldest first; never empty */
     double total;                /* of a rate or histogram, as far back as the target knows */

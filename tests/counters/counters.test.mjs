@@ -8,6 +8,7 @@ import { test } from 'node:test';
 import { assertNear, binary, cache, project, run, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 
 const workload = join(project('tests/counters/workload'), 'workload.dll');
+const HOSTS = { 8: join(cache, 'dotnet8/lib/dotnet/dotnet'), 10: 'dotnet' };
 const BOTH = ['--counters', 'Known,EventCounters\\Known'];
 const FAST = ['--refresh-interval', '200ms'];
 
@@ -17,8 +18,8 @@ function background(t, command, args, options) {
   return job;
 }
 
-async function target(t, ...args) {
-  const job = background(t, 'dotnet', [workload, ...args]);
+async function target(t, mode = 'points', runtime = 10) {
+  const job = background(t, HOSTS[runtime], [workload, mode]);
   await job.waitFor(/ready/);
   return ['-p', `${job.pid}`];
 }
@@ -31,9 +32,9 @@ async function freePort() {
   return port;
 }
 
-for (const culture of ['points', 'commas']) {
-  test(`monitor has the right values in a pipe, from a target that writes decimal ${culture}`, async (t) => {
-    const args = ['counters', 'monitor', '--json', ...BOTH, '--refresh-interval', '0.25', ...(await target(t, culture))];
+for (const [culture, runtime] of [['points', 10], ['commas', 10], ['commas', 8]]) {
+  test(`monitor has the right values in a pipe, from .NET ${runtime} that writes decimal ${culture}`, async (t) => {
+    const args = ['counters', 'monitor', '--json', ...BOTH, '--refresh-interval', '0.25', ...(await target(t, culture, runtime))];
     const job = background(t, binary, args, { env: { LC_ALL: 'de_DE.UTF-8' } });
     const [line] = await job.waitFor(/^(?=.*"sent")(?=.*"steps")(?=.*"quantile":0\.5).*\n/m);
     const row = (name, kind) => JSON.parse(line).rows.find((each) => each.name === name && each.kind === kind);
@@ -47,6 +48,38 @@ for (const culture of ['points', 'commas']) {
     assert.equal(row('latency', 'quantile').tags, 'route=/cart');
   });
 }
+
+test('libtracepipe keeps a fractional interval, and its rates are right live and in a trace', async (t) => {
+  const service = background(t, join(project('examples/service'), 'service'), []);
+  await until(() => tracepipe(['ps']).stdout.match(new RegExp(`\\b${service.pid} +service`)), 'the service');
+  const process = ['-p', `${service.pid}`];
+  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Example-Shop,EventCounters\\Example-Shop', ...FAST, ...process]);
+  await job.waitFor(/(\n[^]*){8}/);
+  const frames = job.stdout.split('\n').slice(0, -1).map((line) => JSON.parse(line).rows);
+  for (const source of ['meter', 'event_counter']) {
+    const named = (name) => frames.flat().filter((row) => row.source === source && row.name === name);
+    const shortest = (values) => Math.min(...values.filter((value) => value > 0));
+    assert.ok(shortest(named('uptime').map((row) => row.change)) < 0.5, `the interval of ${source}`);
+    assert.ok(shortest(named('orders').map((row) => row.change / row.value)) < 0.5, `the time that ${source} divides by`);
+  }
+
+  const trace = join(scratch(), 'service.nettrace');
+  tracepipe(['collect', '--counters', 'Example-Shop', '--duration', '1900ms', '-o', trace, ...process]);
+  const [meter, eventCounter] = tracepipeJson(['report', trace, 'counters']).rows.filter((row) => row.name === 'orders');
+  assert.deepEqual([meter.source, eventCounter.source], ['meter', 'event_counter']);
+  assertNear(meter.mean / eventCounter.mean, 1, 0.3, 'the ratio of the two rates');
+});
+
+test('a provider that stays silent is named, and an idle histogram has no percentiles', async (t) => {
+  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Known,Typo', ...FAST, ...(await target(t, 'bursts'))]);
+  await job.waitFor(/no counters have come from Typo/);
+  await job.waitFor(/"histogram"[^}]*"change":0[^]*\n/);
+  assert.doesNotMatch(job.stderr, /from Known/);
+  for (const line of job.stdout.split('\n').slice(0, -1)) {
+    const rows = JSON.parse(line).rows.filter((row) => row.name === 'latency');
+    if (rows[0]?.change === 0) assert.equal(rows.length, 1, line);
+  }
+});
 
 test('a Meter wins over an EventSource of its name, and names narrow it', async (t) => {
   const args = ['counters', 'monitor', ...FAST, '--counters', ' known [ Temp*, level ] ,Known[queue]', ...(await target(t))];
@@ -120,6 +153,7 @@ test('report counters and the page read them from a trace', async (t) => {
   assertNear(row('sent').mean, 1000, 1);
   assert.equal(row('sent').growth, 1000 * row('sent').readings);
   assert.match(tracepipe(['report', trace, 'counters', '--include', 'sent']).stdout, /sent +1000 B\/s/);
+  assert.match(tracepipe(['report', trace]).stdout, /counters +Readings of 6 counters, from Known\./);
   assert.match(tracepipe(['view', trace, '-o', '-']).stdout, /temperature/);
 });
 

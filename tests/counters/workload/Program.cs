@@ -1,4 +1,5 @@
 // Publishes counters whose values are known. With "commas" it runs in a culture that writes 1,5.
+// With "bursts" the histogram is idle in most intervals.
 using System.Diagnostics.Metrics;
 using System.Diagnostics.Tracing;
 using System.Globalization;
@@ -28,7 +29,7 @@ Console.WriteLine("ready");
 while (true)
 {
     latency.Record(12.5, new KeyValuePair<string, object?>("route", "/cart"));
-    Thread.Sleep(10);
+    Thread.Sleep(args.Contains("bursts") ? 700 : 10);
     GC.KeepAlive(level);
     GC.KeepAlive(walked);
 }
