@@ -107,4 +107,5 @@ test('when perf is missing or refuses, nothing is run and nothing recorded is lo
 
   assert.match(record({}).stderr, /No \.NET runtime ran/);
   assert.ok(existsSync(join(options.cwd, 'ran')) && !existsSync(earlier));
+  assert.ok(existsSync(join(options.cwd, 'perf.data.old.jit/42.nettrace')));
 });

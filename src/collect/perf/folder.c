@@ -106,7 +106,20 @@ char *tp_perf_folder_for_code(const char *perf_data, tp_error *error)
     return folder;
 }
 
-void tp_perf_folder_clear(const char *folder)
+void tp_perf_folder_retire(const char *perf_data)
 {
-    remove_all(folder, is_recording);
+    tp_perf_inputs earlier = {0};
+    tp_perf_folder_list(perf_data, &earlier);
+    tp_error ignored; /* then they are removed, as they must not pass for the new ones */
+    char *old = earlier.count > 0 ? make_folder(perf_data, ".old.jit", &ignored) : NULL;
+    if (old)
+        remove_all(old, is_recording);
+    TP_EACH (file, earlier) {
+        char *moved = old ? tp_format("%s/%s", old, tp_path_base(file->path)) : NULL;
+        if (!moved || rename(file->path, moved) != 0)
+            (void)unlink(file->path);
+        free(moved);
+    }
+    free(old);
+    tp_perf_inputs_free(&earlier);
 }

@@ -31,8 +31,8 @@ void tp_perf_folder_list(const char *perf_data, tp_perf_inputs *inputs);
 char *tp_perf_folder_make(const char *perf_data, tp_error *error);
 char *tp_perf_folder_for_code(const char *perf_data, tp_error *error);
 
-/* Removes the traces and jitdumps of an earlier recording. */
-void tp_perf_folder_clear(const char *folder);
+/* perf keeps an earlier file as FILE.old. This moves its traces and jitdumps along with it. */
+void tp_perf_folder_retire(const char *perf_data);
 
 /* Whether a file's name is that of a jitdump, or of an ELF file that perf made from one. */
 bool tp_perf_is_jitdump(const char *path);

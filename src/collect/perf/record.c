@@ -57,7 +57,7 @@ static bool join(void *context, tp_target *target, tp_member *member)
                        "perf cannot see this runtime, as it is no process on this machine. Use "
                        "'tracepipe collect'.");
     if (attached)
-        tp_perf_folder_clear(self->folder);
+        tp_perf_folder_retire(self->recording->output);
     char *path = tp_format("%s/%d.nettrace", self->folder, (int)runtime->pid);
     member->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
     free(path);
@@ -132,7 +132,7 @@ static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_er
                     .tick = tick};
     bool done = !launched || start_perf(self, target->pid);
     if (done && launched)
-        tp_perf_folder_clear(self->folder);
+        tp_perf_folder_retire(self->recording->output);
     done = done && tp_live_run(target, &live, error);
     outcome->runtimes = live.status.started;
     if (self->perf.pid)
