@@ -249,6 +249,10 @@ static void read_plain(tp_cursor map, tp_il_body *body)
     uint16_t count = tp_cursor_u16(&map);
     tp_cursor il_offsets = tp_cursor_split(&map, count * sizeof(int32_t));
     tp_cursor native_offsets = tp_cursor_split(&map, count * sizeof(uint32_t));
+    /* Mono, for want of a map, puts all of a method at IL offset 0. A real map has a prolog too. */
+    tp_cursor first = il_offsets;
+    if (count == 1 && tp_cursor_i32(&first) == 0)
+        return;
     for (unsigned i = 0; i < count && !map.failed; i++)
         add_row(&body->plain, (tp_il_row){.native_offset = tp_cursor_u32(&native_offsets),
                                           .il_offset = tp_cursor_i32(&il_offsets)});

@@ -140,6 +140,16 @@ static void a_map_after_a_loss_joins_nothing(void **state)
     tp_il_maps_free(&maps);
 }
 
+static void a_placeholder_map_gives_no_line(void **state)
+{
+    (void)state;
+    tp_il_maps maps = {0};
+    send_method(&maps, 1);
+    send_map(&maps, &(row){0, 0, 0}, 1, 1);
+    assert_at(&maps, &code, 8, "0:-1");
+    tp_il_maps_free(&maps);
+}
+
 static void the_same_id_at_the_same_address_is_told_by_time(void **state)
 {
     (void)state;
@@ -239,6 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_are_sorted_and_real_offsets_win),
         cmocka_unit_test(a_map_after_a_loss_joins_nothing),
+        cmocka_unit_test(a_placeholder_map_gives_no_line),
         cmocka_unit_test(the_same_id_at_the_same_address_is_told_by_time),
         cmocka_unit_test(the_tail_of_a_cut_map_is_unknown),
         cmocka_unit_test(inlined_frames_follow_the_tree_unless_it_loops),
