@@ -12,12 +12,14 @@ enum {
 static void put_path(tp_buffer *out, const char *path, const char *end, uint32_t process_id)
 {
     static const char placeholder[] = "{pid}";
-    for (const char *found; (found = strstr(path, placeholder)) && found < end;
-         path = found + strlen(placeholder)) {
-        tp_buffer_put(out, path, (size_t)(found - path));
-        tp_number_put_integer(out, process_id, 10);
+    while (path < end) {
+        if (strncmp(path, placeholder, strlen(placeholder)) == 0) {
+            tp_number_put_integer(out, process_id, 10);
+            path += strlen(placeholder);
+        } else {
+            tp_buffer_put(out, path++, 1);
+        }
     }
-    tp_buffer_put(out, path, (size_t)(end - path));
 }
 
 /* Attempt 0 is the name itself, 1 is STEM.PID.EXTENSION, and N is STEM.PID-N.EXTENSION. */

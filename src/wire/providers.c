@@ -180,9 +180,12 @@ static int append(tp_provider_list *list, tp_provider_config config, text_span n
 static bool could_be_name(text_span name)
 {
     static const char *const typeset_quotes[] = {"\u2018", "\u2019", "\u201C", "\u201D"};
-    for (size_t i = 0; i < sizeof typeset_quotes / sizeof *typeset_quotes; i++)
-        if (memmem(name.start, span_length(name), typeset_quotes[i], strlen(typeset_quotes[i])))
-            return false;
+    const size_t quote_bytes = strlen(typeset_quotes[0]);
+    /* memmem() would add 1.5 KB to every WebAssembly program. */
+    for (size_t at = 0; at + quote_bytes <= span_length(name); at++)
+        for (size_t i = 0; i < sizeof typeset_quotes / sizeof *typeset_quotes; i++)
+            if (memcmp(name.start + at, typeset_quotes[i], quote_bytes) == 0)
+                return false;
     return !holds_any(name, "=;\"'\t");
 }
 
