@@ -91,7 +91,7 @@ __attribute__((noinline)) static void close_full_window(float *gap)
         return;
     double expected = window_size - window_left;
     double actual = close_window() * WINDOWS_PER_PERIOD / period_ms;
-    double corrected = *gap * (1 + LEARNING_RATE * (actual / expected - 1));
+    double corrected = *gap * (1 + LEARNING_RATE * (actual - expected) / TP_MAX(expected, 1.0));
     /* Two mean windows fill any window; the margin keeps a coarse clock from wearing that down. */
     *gap = (float)TP_MIN(TP_MAX(corrected, 1.0 / MAX_GAPS_PER_WINDOW), 8.0);
 }
