@@ -5,6 +5,7 @@ import { get } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
 import { assertNear, binary, cache, project, run, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 
 const workload = join(project('tests/counters/workload'), 'workload.dll');
@@ -71,10 +72,10 @@ test('libtracepipe keeps a fractional interval, and its rates are right live and
 });
 
 test('a provider that stays silent is named, and an idle histogram has no percentiles', async (t) => {
-  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Known,Typo', ...FAST, ...(await target(t, 'bursts'))]);
+  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Kno*,Typo', ...FAST, ...(await target(t, 'bursts'))]);
   await job.waitFor(/no counters have come from Typo/);
   await job.waitFor(/"histogram"[^}]*"change":0[^]*\n/);
-  assert.doesNotMatch(job.stderr, /from Known/);
+  assert.doesNotMatch(job.stderr, /from Kno/);
   for (const line of job.stdout.split('\n').slice(0, -1)) {
     const rows = JSON.parse(line).rows.filter((row) => row.name === 'latency');
     if (rows[0]?.change === 0) assert.equal(rows.length, 1, line);
@@ -154,7 +155,8 @@ test('report counters and the page read them from a trace', async (t) => {
   assert.equal(row('sent').growth, 1000 * row('sent').readings);
   assert.match(tracepipe(['report', trace, 'counters', '--include', 'sent']).stdout, /sent +1000 B\/s/);
   assert.match(tracepipe(['report', trace]).stdout, /counters +Readings of 6 counters, from Known\./);
-  assert.match(tracepipe(['view', trace, '-o', '-']).stdout, /temperature/);
+  const [, packed] = /<script id="data"[^>]*>([^<]*)/.exec(tracepipe(['view', trace, '-o', '-']).stdout);
+  assert.ok(gunzipSync(Buffer.from(packed, 'base64')).includes('"temperature"'));
 });
 
 test('Prometheus scrapes serve and answers with the right values', async (t) => {

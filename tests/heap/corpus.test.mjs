@@ -44,6 +44,12 @@ test('a .gcdump opens compressed and from a pipe, and a verb for traces points t
   for (const input of [file, zipped]) assert.match(tryTracepipe(['report', input]).stderr, /use `tracepipe heap report`/);
 });
 
+test('the diff of a heap that shrank leads with what shrank most', () => {
+  const files = ['ocvs-post1GC.gcdump', 'heapview-monovm.gcdump'].map((name) => corpus(name));
+  const [there, back] = [files, [...files].reverse()].map((pair) => tracepipeJson(['heap', 'diff', ...pair]).rows[0]);
+  assert.deepEqual([back.type, back.bytes], [there.type, -there.bytes]);
+});
+
 test('the summary of a trace leads with its snapshot', () => {
   assert.match(tracepipe(['report', corpus('ocvs-post1GC.nettrace')]).stdout, /^.*\n +heap +.*snapshot[^]*Next: tracepipe heap report/);
   assert.doesNotMatch(tracepipe(['report', corpus('filtrace-jit.nettrace')]).stdout, /snapshot/);

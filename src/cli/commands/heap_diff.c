@@ -40,7 +40,9 @@ static void compare(comparison *c)
 
     const char **roots = tp_heap_main_roots(&c->paths, &c->holders);
     tp_heap_totals types = tp_heap_totals_ranked(&c->growth.by_type, TP_HEAP_BY_BYTES);
-    TP_EACH (growth, types) {
+    for (size_t i = 0; i < types.count; i++) {
+        /* Of a heap that shrank, what shrank most comes first. */
+        const tp_heap_total *growth = &types.items[c->growth.bytes < 0 ? types.count - 1 - i : i];
         const tp_heap_total *now = &c->after.summary.by_type.items[growth->type];
         tp_table_number(&c->table, (double)growth->bytes);
         tp_table_number(&c->table, (double)growth->count);
