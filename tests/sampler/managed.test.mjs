@@ -75,7 +75,7 @@ test('unprivileged: eight sleepers get under 1%, and loops of known cost come ou
   const [tool, file] = ['tracepipe', 'out.nettrace'].map((name) => join(folder, name));
   copyFileSync(binary, tool);
   const user = process.getuid() === 0 ? { uid: 65534, gid: 65534, env: { HOME: folder } } : {};
-  runOk(tool, ['collect', '-o', file, '--sample-rate', '4000', '--', 'dotnet', join(folder, 'managed.dll'), 'sleepers', '2'], user);
+  runOk(tool, ['collect', '-o', file, '--rate', '4000', '--', 'dotnet', join(folder, 'managed.dll'), 'sleepers', '2'], user);
   const report = top(file);
   assert.equal(report.clock, 'cpu');
   assert.ok(report.row(DOZE).total < 0.01 && report.row(HEAVY).self > 0.4);

@@ -20,7 +20,7 @@ test('the example names its slow step, here and in dotnet-trace', () => {
 });
 
 test('C++ functions of known cost, at a chosen rate', () => {
-  const report = top(record(['--sample-rate', '4000', '--', work, 'split', '0.6']));
+  const report = top(record(['--rate', '4000', '--', work, 'split', '0.6']));
   assertNear(report.samples, 2400, 300, 'samples');
   assertNear(report.split(HEAVY, LIGHT), 0.75, 0.03, 'the heavy share');
   assert.ok(report.row('shop::split').total > 0.95 && report.row('main').total > 0.95);
@@ -85,7 +85,7 @@ async function overflow(t) {
   const target = start('taskset', ['-c', '0', work, 'threads', '60']);
   t.after(() => target.kill());
   await target.waitFor(/ready/);
-  const tool = start(binary, ['collect', '-p', String(target.pid), '--sample-rate', '2000', '-o', file]);
+  const tool = start(binary, ['collect', '-p', String(target.pid), '--rate', '2000', '-o', file]);
   t.after(() => tool.kill());
   await until(() => reportSoFar(file).samples > 50, 'samples');
 
