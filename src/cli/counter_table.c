@@ -90,6 +90,7 @@ void tp_table_counter_value(tp_table *table, const tp_series *counter, double va
 void tp_table_counter_graph(tp_table *table, const tp_series *counter)
 {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const size_t tallest = TP_COUNT_OF(BARS) - 1;
     size_t count = counter->readings.count;
     size_t columns = TP_MIN(count, TP_GRAPH_COLUMNS);
     double peaks[TP_GRAPH_COLUMNS];
@@ -105,7 +106,7 @@ void tp_table_counter_graph(tp_table *table, const tp_series *counter)
     }
     tp_buffer graph = {0};
     for (size_t column = 0; column < columns; column++) {
-        double height = tp_share(peaks[column] - low, high - low) * (TP_COUNT_OF(BARS) - 1);
+        double height = tp_share(peaks[column] - low, high - low) * (double)tallest;
         tp_buffer_text(&graph, isfinite(height) ? BARS[lround(height)] : " ");
     }
     add_text(table, &graph);

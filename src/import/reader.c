@@ -48,7 +48,7 @@ static bool parse(void *self, const uint8_t *bytes, size_t size)
     tp_reader *reader = self;
     if (reader->gcdump)
         keep_gcdump(reader, bytes, size);
-    if (reader->is_gcdump)
+    if (reader->gcdump && reader->is_gcdump)
         return !reader->gcdump->failed;
     return (tp_nettrace_push(&reader->parser, bytes, size) && !reader->stopped) || reader->gcdump;
 }
