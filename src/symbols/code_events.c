@@ -1,7 +1,6 @@
 /* Feeds the code map from the events that name code: the runtime's, ours and the universal ones. */
 #include "symbols/code_map_private.h"
 
-#include "base/text.h"
 #include "base/utf.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
@@ -11,9 +10,6 @@ enum {
     METHOD_VERSION_WITH_CODE_VERSION = 2,
     MODULE_VERSION_WITH_PDB = 2
 };
-
-/* Universal mapping ids are small numbers, kept apart here from the runtime's module ids. */
-static const uint64_t UNIVERSAL_MODULE_BIT = UINT64_C(1) << 63;
 
 typedef void handler(tp_code_map *map, const tp_event *event, tp_sighting_kind kind);
 
@@ -140,51 +136,6 @@ static void on_thread_name(tp_code_map *map, const tp_event *event, tp_sighting_
     name_thread(map, thread, take_text(map, &payload));
 }
 
-static const char *take_sized_text(tp_code_map *map, tp_cursor *payload)
-{
-    tp_cursor text = tp_cursor_split(payload, tp_cursor_u16(payload));
-    return tp_intern_lookup(&map->strings,
-                            tp_intern(&map->strings, text.at, tp_cursor_left(&text)));
-}
-
-/* Reads a start and an end address. */
-static tp_code take_universal_range(const tp_event *event, tp_cursor *payload)
-{
-    tp_code code = {.pid = event->pid, .arguments = "", .start = tp_cursor_varint(payload)};
-    uint64_t end = tp_cursor_varint(payload);
-    code.size = end > code.start ? end - code.start : 0;
-    return code;
-}
-
-static void on_universal_mapping(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
-{
-    tp_cursor payload = tp_event_payload(event);
-    uint64_t module_id = tp_cursor_varint(&payload) | UNIVERSAL_MODULE_BIT;
-    tp_code code = take_universal_range(event, &payload);
-    uint64_t file_offset = tp_cursor_varint(&payload);
-    const char *path = take_sized_text(map, &payload);
-    tp_module *module = tp_code_map_name_module(map, event->pid, module_id, path);
-    bool is_managed = tp_text_ends_with(path, ".dll") || strstr(path, "doublemapper");
-    module->kind = is_managed ? TP_FUNCTION_MANAGED : TP_FUNCTION_NATIVE;
-    module->load_bias = code.start - file_offset;
-    code.module = module;
-    if (!payload.failed)
-        tp_code_map_add(map, &map->mappings, code, kind, event->time_ns);
-}
-
-static void on_universal_symbol(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
-{
-    tp_cursor payload = tp_event_payload(event);
-    uint64_t symbol_id = tp_cursor_varint(&payload);
-    uint64_t module_id = tp_cursor_varint(&payload) | UNIVERSAL_MODULE_BIT;
-    tp_code code = take_universal_range(event, &payload);
-    code.method_id = symbol_id | UNIVERSAL_MODULE_BIT;
-    code.name = take_sized_text(map, &payload);
-    code.module = tp_code_map_touch_module(map, event->pid, module_id);
-    if (!payload.failed)
-        tp_code_map_add(map, &map->named, code, kind, event->time_ns);
-}
-
 static const struct route {
     tp_source source;
     uint32_t id;
@@ -204,8 +155,10 @@ static const struct route {
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, NULL, on_module, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_NATIVE_MODULE, NULL, on_native_module, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_THREAD_NAME, NULL, on_thread_name, TP_SEEN_ALIVE},
-    {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessMapping", on_universal_mapping, TP_SEEN_ALIVE},
-    {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessSymbol", on_universal_symbol, TP_SEEN_ALIVE},
+    {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessMapping", tp_code_map_add_universal_mapping,
+     TP_SEEN_ALIVE},
+    {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessSymbol", tp_code_map_add_universal_symbol,
+     TP_SEEN_ALIVE},
 };
 
 static const struct route *route_of(const tp_schema *schema)

@@ -29,6 +29,7 @@ void tp_code_map_free(tp_code_map *map)
     tp_map_free(&map->methods);
     tp_map_free(&map->method_modules);
     tp_map_free(&map->starts);
+    tp_map_free(&map->mapping_users);
     tp_map_free(&map->thread_names);
     TP_VEC_FREE(map->replacements);
     tp_arena_free(&map->arena);

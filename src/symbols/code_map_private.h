@@ -12,6 +12,7 @@ struct tp_code_map {
     tp_map methods;        /* by tp_code_key, to the latest tp_code */
     tp_map method_modules; /* by tp_code_key of a method, to its module's id */
     tp_map starts;         /* from an address to the latest tp_code that starts there */
+    tp_map mapping_users;  /* from a universal mapping's id to the processes that have it */
     tp_map thread_names;   /* from an OS id to text */
 
     TP_VEC(int64_t) replacements; /* the times at which an address may have changed hands */
@@ -38,3 +39,9 @@ tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t modu
 /* Copies `code` into one of the map's indexes. */
 void tp_code_map_add(tp_code_map *map, tp_code_index *index, tp_code code, tp_sighting_kind kind,
                      int64_t time_ns);
+
+/* Take in a ProcessMapping and a ProcessSymbol event. */
+void tp_code_map_add_universal_mapping(tp_code_map *map, const tp_event *event,
+                                       tp_sighting_kind kind);
+void tp_code_map_add_universal_symbol(tp_code_map *map, const tp_event *event,
+                                      tp_sighting_kind kind);
