@@ -26,6 +26,9 @@ static void set_environment(const tp_launch_options *options, const char *port_p
     bool has_others = others && *others;
     putenv(tp_format(TP_PORTS_VARIABLE "=%s%s%s", has_others ? others : "", has_others ? ";" : "",
                      port_path));
+    /* `dotnet test` gives its host 100 ms to exit, too little to finish a trace, and then kills it.
+     */
+    setenv("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "60000", 0);
     for (const char *const *setting = options->settings; setting && *setting; setting++)
         putenv(tp_strdup(*setting));
 }

@@ -48,7 +48,9 @@ test('`dotnet run` records the program that it starts', () => {
   const trace = newTrace();
   const result = tryTracepipe(['collect', '-o', trace, '--', 'dotnet', 'run', '--no-build', '--project', folder]);
   assert.equal(result.status, 9, result.stderr);
-  assert.equal(childTraces(trace).filter((child) => hasSampled(child, HOT)).length, 1);
+  const programs = childTraces(trace).filter((child) => hasSampled(child, HOT));
+  assert.equal(programs.length, 1);
+  assert.ok(result.stderr.includes(`Next: tracepipe report ${programs[0]}`), result.stderr);
 });
 
 test('a wrapper script leaves an empty trace, in place of any older one', () => {

@@ -125,16 +125,30 @@ static void warn_about_file(const tp_trace_output *output, bool is_page)
                        output->path, tp_show_count(output->totals.lost).text);
 }
 
-static int compare_by_size(const void *left, const void *right)
+/* Under `dotnet run` or `dotnet test` these outweigh the program that the user is after. */
+static bool is_sdk_tool(const tp_trace_output *output)
+{
+    static const char *const TITLES[] = {
+        "dotnet",       "MSBuild",        "csc",          "fsc", "vbc",
+        "VBCSCompiler", "vstest.console", "datacollector"};
+    for (size_t i = 0; i < TP_COUNT_OF(TITLES); i++)
+        if (strcmp(output->title, TITLES[i]) == 0)
+            return true;
+    return false;
+}
+
+static int compare_by_interest(const void *left, const void *right)
 {
     const tp_trace_output *a = *(tp_trace_output *const *)left;
     const tp_trace_output *b = *(tp_trace_output *const *)right;
+    if (is_sdk_tool(a) != is_sdk_tool(b))
+        return is_sdk_tool(a) ? 1 : -1;
     return TP_COMPARE(b->totals.bytes, a->totals.bytes);
 }
 
 static void describe_files(tp_outputs *outputs, bool of_pages)
 {
-    TP_SORT(outputs->all, compare_by_size);
+    TP_SORT(outputs->all, compare_by_interest);
     size_t listed = 0;
     size_t unlisted = 0;
     TP_EACH (output, outputs->all) {
@@ -147,7 +161,7 @@ static void describe_files(tp_outputs *outputs, bool of_pages)
         warn_about_file(*output, of_pages);
     }
     if (unlisted)
-        tp_log_note("And %zu smaller file%s, one for each other process.", unlisted,
+        tp_log_note("And %zu more file%s, one for each other process.", unlisted,
                     tp_plural(unlisted));
 }
 
