@@ -32,13 +32,15 @@ static const char *const BLOCKING_CALLS[] = {
     "Interop+*.CFRunLoopRun*",
 };
 
-bool tp_is_blocking_call(const char *function)
+tp_call_kind tp_call_kind_of(const char *function)
 {
     if (tp_text_starts_with(function, "System.Threading.SpinWait.") ||
         strstr(function, ".SpinWait"))
-        return false;
+        return TP_CALL_RUNS;
     for (size_t i = 0; i < TP_COUNT_OF(BLOCKING_CALLS); i++)
         if (tp_text_matches(function, BLOCKING_CALLS[i]))
-            return true;
-    return false;
+            return TP_CALL_BLOCKS;
+    bool reads = tp_text_matches(function, "Interop+*.Read*") ||
+                 tp_text_matches(function, "Interop+*.<Read*");
+    return reads ? TP_CALL_AS_CALLER : TP_CALL_RUNS;
 }

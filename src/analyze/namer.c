@@ -162,6 +162,13 @@ static uint32_t stand_in_stack(tp_profile *profile, uint32_t raw_stack)
     return tp_profile_add_stack(profile, TP_ROOT_STACK, frame);
 }
 
+/* A run of frames in a library without symbols says no more than one of them. */
+static bool repeats_module(const tp_namer *namer, uint32_t caller, const place *at)
+{
+    return !at->code && !at->managed && caller != TP_ROOT_STACK &&
+           namer->profile->stacks.items[caller].frame == namer->frames.items[at->first_frame];
+}
+
 static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
 {
     find_places(namer, entry);
@@ -170,7 +177,8 @@ static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
     bool excluded = false;
     for (size_t i = namer->path.count; i-- > 0;) {
         const place *at = &namer->places.items[namer->path.items[i]];
-        for (uint32_t frame = 0; frame < at->frame_count; frame++)
+        for (uint32_t frame = 0; frame < at->frame_count && !repeats_module(namer, named.stack, at);
+             frame++)
             named.stack = tp_profile_add_stack(namer->profile, named.stack,
                                                namer->frames.items[at->first_frame + frame]);
         named.frames++;

@@ -191,7 +191,7 @@ typedef struct builder {
     tp_profile *profile;
     tp_namer *namer;
     tp_samples_view view;
-    TP_VEC(int8_t) blocking; /* by function: 1, -1, or 0 if not yet asked */
+    TP_VEC(tp_call_kind) call_kinds; /* by function; 0 if not yet asked */
 } builder;
 
 static void add_part(builder *build, const tp_tally_entry *entry, const tp_named_stack *stack,
@@ -205,22 +205,28 @@ static void add_part(builder *build, const tp_tally_entry *entry, const tp_named
         build->profile->other_state_weight += part.weight;
 }
 
+static tp_call_kind call_kind_of(builder *build, uint32_t stack)
+{
+    uint32_t function = tp_profile_frame(build->profile, stack)->function;
+    TP_EXTEND(build->call_kinds, (size_t)function + 1);
+    if (build->call_kinds.items[function] == 0)
+        build->call_kinds.items[function] =
+            tp_call_kind_of(build->profile->functions.items[function].name);
+    return build->call_kinds.items[function];
+}
+
 /* A sample can be "managed" there too: a thread that wakes is held up by the sampler itself. */
 static bool ends_in_blocking_call(builder *build, const tp_tally_entry *entry,
                                   const tp_named_stack *stack)
 {
-    /* Older runtimes do not name the stub through which a method calls native code. */
-    uint32_t leaf = stack->stack;
-    uint32_t caller = build->profile->stacks.items[leaf].parent;
-    if (entry->label == TP_MOMENT_EXTERNAL && tp_profile_function(build->profile, leaf)->unnamed &&
-        caller != TP_ROOT_STACK)
-        leaf = caller;
-    uint32_t function = tp_profile_frame(build->profile, leaf)->function;
-    TP_EXTEND(build->blocking, (size_t)function + 1);
-    if (build->blocking.items[function] == 0)
-        build->blocking.items[function] =
-            tp_is_blocking_call(build->profile->functions.items[function].name) ? 1 : -1;
-    return build->blocking.items[function] > 0;
+    const tp_profile *profile = build->profile;
+    uint32_t at = stack->stack;
+    /* The runtime does not name every stub through which a method calls native code. */
+    if (entry->label == TP_MOMENT_EXTERNAL && tp_profile_function(profile, at)->unnamed)
+        at = profile->stacks.items[at].parent;
+    while (at != TP_ROOT_STACK && call_kind_of(build, at) == TP_CALL_AS_CALLER)
+        at = profile->stacks.items[at].parent;
+    return at != TP_ROOT_STACK && call_kind_of(build, at) == TP_CALL_BLOCKS;
 }
 
 /* The part of a runtime's samples during which the thread ran. */
@@ -298,6 +304,6 @@ tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
     TP_EACH (entry, tally->entries)
         add_entry(&build, entry);
     tp_namer_finish(build.namer);
-    TP_VEC_FREE(build.blocking);
+    TP_VEC_FREE(build.call_kinds);
     return profile;
 }

@@ -14,12 +14,6 @@ enum {
     IDLE_AFTER_NS = 2 * TP_NS_PER_S,
 };
 
-enum {
-    VERDICT_UNKNOWN,
-    VERDICT_BLOCKS,
-    VERDICT_RUNS
-};
-
 typedef struct moment {
     int64_t time_ns;
     uint32_t stack;
@@ -86,18 +80,18 @@ static bool is_blocked(tp_wall_samples *wall, const wall_thread *thread, size_t 
     tp_tally_site site = site_of(wall, thread, index);
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(wall->tally, site.stack, &depth);
-    if (depth == 0)
-        return false;
     TP_EXTEND(wall->stack_verdicts, (size_t)site.stack + 1);
     uint8_t *verdict = &wall->stack_verdicts.items[site.stack];
-    if (*verdict == VERDICT_UNKNOWN) {
+    for (uint32_t i = 0; i < depth && !*verdict; i++) {
         uint32_t pid = wall->tally->threads.items[site.thread].pid;
         const tp_code *code =
-            tp_code_map_find(wall->tally->options.code, pid, addresses[0], site.time_ns);
-        if (code && code->name)
-            *verdict = tp_is_blocking_call(code->name) ? VERDICT_BLOCKS : VERDICT_RUNS;
+            tp_code_map_find(wall->tally->options.code, pid, addresses[i], site.time_ns);
+        if (!code || !code->name)
+            break;
+        tp_call_kind kind = tp_call_kind_of(code->name);
+        *verdict = kind == TP_CALL_AS_CALLER ? 0 : (uint8_t)kind;
     }
-    return *verdict == VERDICT_BLOCKS;
+    return *verdict == TP_CALL_BLOCKS;
 }
 
 /* `cpu_share` is the part of their time for which unblocked and blocked samples ran, or NULL. */

@@ -150,6 +150,16 @@ const char *tp_trust_why_empty(const tp_profile *profile)
     return "No samples match. To see waiting threads too, add --state all.";
 }
 
+/* An option that may have left no samples, or NULL. */
+static const char *given_filter(const tp_args *args)
+{
+    static const char *const FILTERS[] = {"from", "to", "thread", "include", "exclude"};
+    for (size_t i = 0; i < TP_COUNT_OF(FILTERS); i++)
+        if (tp_args_has(args, FILTERS[i]))
+            return FILTERS[i];
+    return NULL;
+}
+
 void tp_print_samples_report(const tp_args *args, const char *title, const tp_trace *trace,
                              const tp_profile *profile, const tp_table *table)
 {
@@ -161,7 +171,10 @@ void tp_print_samples_report(const tp_args *args, const char *title, const tp_tr
         tp_json_end_object(&json);
         return;
     }
-    if (profile->count == 0) {
+    const char *filter = given_filter(args);
+    if (profile->count == 0 && filter && *profile->sampler && profile->other_state_weight == 0) {
+        tp_print_line("No samples match --%s and any other filters. Widen them.", filter);
+    } else if (profile->count == 0) {
         tp_print_line("%s", tp_trust_why_empty(profile));
     } else {
         char *clock = tp_trust_clock(profile);

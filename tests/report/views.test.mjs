@@ -64,6 +64,10 @@ test('filters divide the samples without losing any', () => {
   assert.equal(report('top', '--state', 'all', '--thread', `${busiest.thread}`).samples, busiest.samples);
 });
 
+test('an empty report blames the filter that emptied it', () => {
+  assert.match(tracepipe(['report', trace, 'top', '--from', '1h']).stdout, /No samples match --from/);
+});
+
 test('a name that nothing matches is an error', () => {
   const result = tryTracepipe(['report', trace, 'callers', 'NoSuchMethod']);
   assert.equal(result.status, 2);
@@ -82,13 +86,16 @@ test('a method that was recompiled in mid-loop is not shown as its own caller', 
   tracepipe(['collect', '--sampler', 'os', '-o', file, '--', 'dotnet', join(project('examples/shop'), 'shop.dll'), '1'], { env });
   assert.match(tracepipe(['report', file, 'jit', '--include', 'Program.Main']).stdout, /OSR/i);
   const stacks = tracepipe(['convert', file, '--format', 'folded', '-o', '-']).stdout;
+  assert.doesNotMatch(stacks, /\[libcoreclr\.so\][^;\n]*;[^;\n]*\[libcoreclr\.so\]/);
   assert.match(stacks, /Program\.Main[^;]*;[^;]*PlaceOrder/);
   assert.doesNotMatch(stacks, /Program\.Main[^;\n]*;[^;\n]*Program\.Main/);
 });
 
-test('stacks that the runtime cut at 100 frames are counted', () => {
+test('stacks that the runtime cut at 100 frames are counted, and a file watcher waits', () => {
   const deep = record('deep.nettrace', join(project('tests/report/recursion'), 'recursion.dll'));
   const top = tracepipeJson(['report', deep, 'top']);
   assert.ok(top.cut_stacks > top.samples / 2, `${top.cut_stacks} of ${top.samples}`);
   assert.match(tracepipe(['report', deep, 'top']).stdout, /cut at 100 frames/);
+  const watching = (state) => tracepipeJson(['report', deep, 'top', '--include', 'ProcessEvents', '--state', state]).samples;
+  assert.ok(watching('waiting') > 0.8 * watching('all'));
 });

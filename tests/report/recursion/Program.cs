@@ -1,4 +1,6 @@
-// Works for a second, deeper than the runtime walks a stack.
+// Works for a second, deeper than the runtime walks a stack, while a thread watches a folder as in
+// any ASP.NET app.
+using var watcher = new System.IO.FileSystemWatcher(System.AppContext.BaseDirectory) { EnableRaisingEvents = true };
 Descend(150);
 
 static long Descend(int depth)
