@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "collect/browser/instrumentation.h"
 #include "collect/discover.h"
+#include "collect/provider_set.h"
 #include "collect/sampler/procfs.h"
 #include "collect/sampler/thread_times.h"
 #include "collect/sieve.h"
@@ -16,7 +17,7 @@
 static const int64_t flush_period_ns = 200LL * TP_NS_PER_MS;
 
 enum {
-    MAX_FEED_SINKS = 3
+    MAX_FEED_SINKS = 4
 };
 
 /* One runtime's way into its file. */
@@ -150,6 +151,14 @@ static bool is_not_repeated(const void *plan, const tp_schema *schema)
     return !tp_plan_asks_for(plan, schema);
 }
 
+/* A runtime describes a kind of event only when it writes the first. */
+static bool note_provider(void *heard, const tp_schema *schema)
+{
+    if (!tp_provider_list_find(heard, schema->provider))
+        tp_provider_set_enable(heard, schema->provider, 0, 0);
+    return false;
+}
+
 static void add_feed(recorder *self, tp_member *member, tp_circumstances circumstances,
                      tp_feed_role role)
 {
@@ -158,16 +167,18 @@ static void add_feed(recorder *self, tp_member *member, tp_circumstances circums
     tp_feed feed = tp_plan_feed(plan, circumstances, role);
     if (!feed.request.providers.count)
         return;
-    tp_sink sinks[MAX_FEED_SINKS] = {tp_rewriter_add_source(to->output->rewriter)};
-    if (role != TP_FEED_EVENTS) {
-        to->sieves[role] = (tp_sieve){.to = sinks[0], .keeps = is_not_repeated, .rule = plan};
-        sinks[0] = tp_sieve_sink(&to->sieves[role]);
-    }
+    to->sieves[role] = (tp_sieve){.to = tp_rewriter_add_source(to->output->rewriter),
+                                  .keeps = role == TP_FEED_EVENTS ? NULL : is_not_repeated,
+                                  .rule = plan};
+    tp_sink sinks[MAX_FEED_SINKS] = {tp_sieve_sink(&to->sieves[role])};
     feed.sinks = sinks;
     feed.sink_count = 1;
     if (to->output->sampler)
         sinks[feed.sink_count++] =
             tp_sampler_watch_runtime(to->output->sampler, (uint32_t)to->output->pid);
+    if (role == TP_FEED_EVENTS)
+        sinks[feed.sink_count++] =
+            (tp_sink){.self = &self->recording->heard, .wants = note_provider};
     if (self->recording->stop_event && role == TP_FEED_EVENTS)
         sinks[feed.sink_count++] = tp_stop_event_sink(self->recording->stop_event);
     tp_member_add(member, &feed);

@@ -16,6 +16,7 @@ typedef struct tp_recording {
     /* The results, also after a failure. Every file is closed. Release with tp_outputs_free. */
     tp_outputs outputs;
     tp_live_status status;
+    tp_provider_list heard; /* the providers that wrote something; the caller frees it */
 } tp_recording;
 
 /* Fills in what the plan asks of the target, before that is opened. */

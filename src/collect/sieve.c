@@ -1,5 +1,7 @@
 #include "collect/sieve.h"
 
+#include "wire/clr_events.h"
+
 static void on_header(void *self, const tp_trace_header *header)
 {
     const tp_sieve *sieve = self;
@@ -15,7 +17,12 @@ static bool wants(void *self, const tp_schema *schema)
 
 static void on_event(void *self, const tp_event *event)
 {
-    const tp_sieve *sieve = self;
+    tp_sieve *sieve = self;
+    if (tp_schema_is(event->schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT)) {
+        if (sieve->has_process_info)
+            return;
+        sieve->has_process_info = true;
+    }
     if (!sieve->unsampled_threads || event->schema->source != TP_SOURCE_SAMPLER ||
         !tp_map_find(sieve->unsampled_threads, event->thread))
         sieve->to.event(sieve->to.self, event);
@@ -33,6 +40,12 @@ static void on_watermark(void *self, int64_t time_ns)
     sieve->to.watermark(sieve->to.self, time_ns);
 }
 
+static void on_thread_name(void *self, uint64_t thread, const char *name)
+{
+    const tp_sieve *sieve = self;
+    sieve->to.thread_name(sieve->to.self, thread, name);
+}
+
 static void on_end(void *self, const tp_trace *trace)
 {
     const tp_sieve *sieve = self;
@@ -48,6 +61,7 @@ tp_sink tp_sieve_sink(tp_sieve *sieve)
         .event = on_event,
         .loss = sieve->to.loss ? on_loss : NULL,
         .watermark = sieve->to.watermark ? on_watermark : NULL,
+        .thread_name = sieve->to.thread_name ? on_thread_name : NULL,
         .end = sieve->to.end ? on_end : NULL,
     };
 }

@@ -48,6 +48,7 @@ test('a running process with its own TMPDIR', async (t) => {
     const trace = collect('-n', name, '--duration', '00:00:00:01');
     assertComplete(trace);
     assertNamed(trace);
+    assert.equal(count(trace, 'ProcessInfo'), 1, 'two would make up a thread in topN');
     const { duration_ns: duration } = info(trace);
     assert.ok(duration > 0.9e9, `${duration} ns`);
   });

@@ -6,7 +6,9 @@ import { collect, count, events, info, newTrace, startWorkload, workload } from 
 
 test('arguments reach the EventSource whole', () => {
   const providers = 'Other:0x1:2,Test-Workload:*:Verbose:quoted="a=b;c,d";bare=x=y;list=1,2;"odd;key"=é:\\new;tail=p;q';
-  const trace = collect('--providers', providers, '--', ...workload('tick', 300));
+  const trace = newTrace();
+  const { stderr } = tracepipe(['collect', '-o', trace, '--providers', providers, '--', ...workload('tick', 300)]);
+  assert.deepEqual(stderr.match(/\S+(?= wrote no events)/g), ['Other']);
   const received = Object.fromEntries(events(trace, '--event', 'Argument').map(({ fields }) => [fields.key, fields.value]));
   assert.deepEqual(received, { quoted: 'a=b;c,d', bare: 'x=y', list: '1,2', 'odd;key': 'é:\\new', tail: 'p;q' });
 });

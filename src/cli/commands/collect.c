@@ -165,6 +165,22 @@ static void describe_files(tp_outputs *outputs, bool of_pages)
                     tp_plural(unlisted));
 }
 
+/* To a runtime, a mistyped name is just a provider that does not exist yet. */
+static void note_silent_providers(const tp_args *args, const tp_provider_list *heard)
+{
+    tp_provider_list asked = {0};
+    tp_texts lists = tp_args_all(args, "providers");
+    TP_EACH (list, lists)
+        (void)tp_provider_list_parse(&asked, *list, TP_PROVIDER_DEFAULTS_TOOL, NULL);
+    for (size_t i = 0; i < asked.count; i++)
+        if (!tp_provider_list_find(heard, asked.items[i].name))
+            tp_log_note(
+                "%s wrote no events. If it should have, check its name, keywords and level.",
+                asked.items[i].name);
+    TP_VEC_FREE(lists);
+    tp_provider_list_free(&asked);
+}
+
 static bool convert_files(const tp_args *args, const tp_variant *format, const tp_outputs *outputs,
                           tp_error *error)
 {
@@ -204,6 +220,9 @@ static int record(const tp_args *args, tp_recording *recording)
     int exit_code = tp_target_conclude(target, ok ? NULL : &error);
     tp_outputs *outputs = &recording->outputs;
     describe_files(outputs, options.browser);
+    if (ok)
+        note_silent_providers(args, &recording->heard);
+    tp_provider_list_free(&recording->heard);
     if (ok && format && !convert_files(args, format, outputs, &error))
         exit_code = tp_error_report(&error);
     if (ok && !format && outputs->all.count && !tp_outputs_is_stream(path))
