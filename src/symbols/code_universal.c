@@ -75,7 +75,9 @@ static const char *split_managed_name(tp_code_map *map, tp_code *code)
 {
     size_t assembly_length;
     const char *assembly = find_assembly(code->name, &assembly_length);
-    const char *type = assembly ? assembly + assembly_length + strlen("] ") : "";
+    if (!assembly)
+        return NULL;
+    const char *type = assembly + assembly_length + strlen("] ");
     const char *type_end = strstr(type, "::");
     const char *arguments = type_end ? strchr(type_end, '(') : NULL;
     const char *arguments_end = arguments ? strrchr(arguments, ')') : NULL;
