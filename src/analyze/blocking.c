@@ -16,7 +16,7 @@ static const char *const BLOCKING_CALLS[] = {
     "System.Threading.Tasks.Task.*Wait*",
     "System.GC.*WaitFor*",
     "System.Console*.Read*",
-    "System.IO.StdInReader.*Read*",
+    "System.IO.StdInReader.*",
     "System.IO.Pipes.*.ReadCore*",
     "System.IO.Pipes.*.WaitForConnection*",
     "System.IO.FileSystemWatcher+RunningInstance*",
