@@ -10,10 +10,12 @@ enum {
     CLI_NATIVE_HEADER = 64,
     HEADER_SIGNATURE = 0x00525452,
     OLDEST_MAJOR_VERSION = 8, /* .NET 7; older ones number the manifest's assemblies differently */
+    SECTION_FUNCTIONS = 102,
     SECTION_METHOD_ENTRY_POINTS = 103,
     SECTION_INSTANCE_ENTRY_POINTS = 109,
     SECTION_MANIFEST = 112,
 
+    LEAST_FUNCTION_BYTES = 8, /* a row of their table; 12 on x86-64 */
     ARRAY_BLOCK = 16,
     MAX_BUCKET_BITS = 24,
 
@@ -42,9 +44,10 @@ static uint32_t read_number(tp_cursor *cursor, bool is_signed)
         bytes++;
     if (bytes > sizeof(uint32_t))
         return tp_cursor_u32(cursor);
-    uint32_t rest = 0;
-    tp_cursor_copy(cursor, &rest, bytes - 1);
-    uint32_t value = (rest << 8 | first) >> bytes;
+    uint32_t value = first;
+    for (unsigned i = 1; i < bytes; i++)
+        value |= (uint32_t)tp_cursor_u8(cursor) << 8 * i;
+    value >>= bytes;
     uint32_t sign = is_signed ? 1U << (7 * bytes - 1) : 0;
     return (value ^ sign) - sign;
 }
@@ -58,19 +61,19 @@ static tp_cursor skipped(tp_cursor cursor, uint64_t bytes)
 /* Entry `index` of a list of offsets, each of 1 << `size_bits` bytes, that count from its start. */
 static tp_cursor follow_offset(tp_cursor list, uint32_t index, unsigned size_bits)
 {
-    size_t bytes = TP_MIN((size_t)1 << size_bits, sizeof(uint32_t));
-    uint32_t offset = 0;
-    tp_cursor cell = skipped(list, (uint64_t)index * bytes);
-    tp_cursor_copy(&cell, &offset, bytes);
+    tp_cursor cell = skipped(list, (uint64_t)index << TP_MIN(size_bits, 2U));
+    uint32_t offset = size_bits == 0   ? tp_cursor_u8(&cell)
+                      : size_bits == 1 ? tp_cursor_u16(&cell)
+                                       : tp_cursor_u32(&cell);
     return cell.failed ? cell : skipped(list, offset);
 }
 
 /* An entry point starts with its function's row, and a flag or two about fixups. */
-static void add_entry(tp_map *by_row, tp_cursor entry, uint64_t value)
+static tp_precompiled_row *row_of_entry(const tp_precompiled *image, tp_cursor entry)
 {
     uint32_t id = read_number(&entry, false);
-    if (!entry.failed)
-        *tp_map_at(by_row, id >> (id & 1 ? 2 : 1)) = value;
+    uint32_t row = id >> (id & 1 ? 2 : 1);
+    return !entry.failed && row < image->row_count ? &image->rows[row] : NULL;
 }
 
 /* Each block of a sparse array is a binary tree over the low bits of the index. */
@@ -95,8 +98,9 @@ static void index_methods(tp_precompiled *image, tp_cursor array)
         TP_MIN(header >> 2, tp_metadata_rows(&image->assembly->metadata, TP_MD_METHOD_DEF));
     for (uint32_t index = 0; index < count; index++) {
         tp_cursor node = follow_offset(array, index / ARRAY_BLOCK, header & 3);
-        if (find_in_block(&node, index))
-            add_entry(&image->tokens, node, tp_token(TP_MD_METHOD_DEF, index + 1));
+        tp_precompiled_row *row = find_in_block(&node, index) ? row_of_entry(image, node) : NULL;
+        if (row)
+            row->token = tp_token(TP_MD_METHOD_DEF, index + 1);
     }
 }
 
@@ -217,7 +221,9 @@ static void index_instances(tp_precompiled *image)
         decoder pass = {image, NULL, skipped(image->instances, offset), &image->assembly->metadata};
         tp_buffer_clear(&ignored);
         read_instance(&pass, &ignored);
-        add_entry(&image->instance_offsets, pass.at, offset);
+        tp_precompiled_row *row = row_of_entry(image, pass.at);
+        if (row)
+            row->instance_offset = offset;
     }
     tp_buffer_free(&ignored);
 }
@@ -243,21 +249,23 @@ void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
         tp_cursor rest = tp_assembly_at(assembly, tp_cursor_u32(&header));
         tp_cursor section = tp_cursor_split(&rest, tp_cursor_u32(&header));
         tp_error ignored;
-        if (type == SECTION_METHOD_ENTRY_POINTS)
+        if (type == SECTION_FUNCTIONS)
+            image->row_count = (uint32_t)(tp_cursor_left(&section) / LEAST_FUNCTION_BYTES);
+        else if (type == SECTION_METHOD_ENTRY_POINTS)
             methods = section;
         else if (type == SECTION_INSTANCE_ENTRY_POINTS)
             image->instances = section;
         else if (type == SECTION_MANIFEST)
             image->has_manifest = tp_metadata_open(&image->manifest, section, "", &ignored);
     }
+    image->rows = tp_alloc(image->row_count, sizeof *image->rows);
     index_methods(image, methods);
     index_instances(image);
 }
 
 void tp_precompiled_close(tp_precompiled *image)
 {
-    tp_map_free(&image->tokens);
-    tp_map_free(&image->instance_offsets);
+    free(image->rows);
 }
 
 bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
@@ -265,10 +273,12 @@ bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
 {
     tp_buffer_clear(&text->type);
     tp_buffer_clear(&text->signature);
-    method_site site = {&image->assembly->metadata, (uint32_t)tp_map_get(&image->tokens, row)};
-    const uint64_t *offset = tp_map_find(&image->instance_offsets, row);
+    if (row >= image->row_count)
+        return false;
+    method_site site = {&image->assembly->metadata, image->rows[row].token};
+    uint32_t offset = image->rows[row].instance_offset;
     if (offset) {
-        decoder reading = {image, source, skipped(image->instances, *offset), site.module};
+        decoder reading = {image, source, skipped(image->instances, offset), site.module};
         site = read_instance(&reading, &text->type);
         site.token = reading.at.failed ? 0 : site.token;
     }

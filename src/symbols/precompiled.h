@@ -2,7 +2,6 @@
  * points. Asking the runtime instead costs it a name for every method that runs even once. */
 #pragma once
 
-#include "base/map.h"
 #include "symbols/assembly.h"
 
 /* Generic code may be compiled into another image than that of its definition. */
@@ -12,15 +11,20 @@ typedef struct tp_assembly_source {
     const tp_metadata *(*find)(void *self, const char *name);
 } tp_assembly_source;
 
+/* What starts at a row of the image's table of functions; 0 where it is not that kind. */
+typedef struct tp_precompiled_row {
+    uint32_t token;           /* of a plain method */
+    uint32_t instance_offset; /* of a generic instance's signature, in `instances` */
+} tp_precompiled_row;
+
 /* It borrows the assembly. */
 typedef struct tp_precompiled {
     const tp_assembly *assembly;
     bool has_manifest;
     tp_metadata manifest;
     tp_cursor instances; /* the table of generic instances */
-    /* Both by row of the image's table of functions. */
-    tp_map tokens;           /* of plain methods */
-    tp_map instance_offsets; /* of signatures, in `instances` */
+    tp_precompiled_row *rows;
+    uint32_t row_count;
 } tp_precompiled;
 
 /* An assembly without precompiled code, or with damaged tables, gives fewer methods or none. */
