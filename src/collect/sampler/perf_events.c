@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -102,6 +103,19 @@ static bool settle_permissions(struct perf_event_attr *attributes, tp_error *err
     return true;
 }
 
+/* Without /sys, sysconf only counts the CPUs that we may run on, which need not be the first. */
+static long cpu_limit(void)
+{
+    long limit = sysconf(_SC_NPROCESSORS_CONF);
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return limit;
+    for (long cpu = limit; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET((size_t)cpu, &allowed))
+            limit = cpu + 1;
+    return limit;
+}
+
 tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, tp_error *error)
 {
     long max_frames = tp_procfs_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
@@ -141,7 +155,7 @@ tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, tp_error *error)
     events->ring_bytes = RING_BYTES;
     for (uint32_t served_hz = RING_HZ; served_hz < hz; served_hz *= 2)
         events->ring_bytes *= 2;
-    for (long cpus = sysconf(_SC_NPROCESSORS_CONF); cpus > 0; cpus--)
+    for (long cpus = cpu_limit(); cpus > 0; cpus--)
         TP_PUSH(events->rings, (ring){.fd = -1});
     return events;
 }

@@ -425,6 +425,9 @@ static bool attach(tp_sampler *sampler, process *target, tp_error *error)
          pass++) {
         known = target->threads.count;
         tp_procfs_threads(target->pid, &ids);
+        /* A launch needs no /proc: it has one thread, and the kernel tells of all that follows. */
+        if (ids.count == 0 && sampler->options.before_exec)
+            TP_PUSH(ids, target->pid);
         TP_EACH (id, ids) {
             if (!attached || tp_map_find(&target->threads, *id))
                 continue;
@@ -434,7 +437,9 @@ static bool attach(tp_sampler *sampler, process *target, tp_error *error)
     }
     TP_VEC_FREE(ids);
     if (attached && target->threads.count == 0)
-        return tp_fail(error, TP_EXIT_UNREACHED, "there is no process %u.", target->pid);
+        return tp_fail(error, TP_EXIT_UNREACHED,
+                       "there is no process %u in /proc. Check the id, and that /proc is mounted.",
+                       target->pid);
     tp_procfs_mappings(target->pid, add_mapping, target);
     return attached;
 }
