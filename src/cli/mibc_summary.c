@@ -36,6 +36,7 @@ static int compare_causes(const void *a, const void *b)
 static causes causes_of(const tp_mibc_builder *builder)
 {
     causes all = {0};
+    TP_RESERVE(all, TP_COUNT_OF(REASONS));
     tp_map indexes = {0};
     TP_EACH (omitted, builder->omitted) {
         uint64_t *index =
@@ -56,7 +57,8 @@ void tp_mibc_warn_of_assemblies(const tp_mibc_builder *builder)
     causes all = causes_of(builder);
     TP_EACH (each, all) {
         if (each->example->why == TP_OMISSION_MISMATCHED)
-            tp_log_warning("%s", each->example->refusal);
+            tp_log_warning("%s It is skipped. Give the very build that ran with -r.",
+                           each->example->refusal);
         if (each->example->why == TP_OMISSION_MISSING)
             tp_log_warning("the assembly %s was not found, so it is skipped. Give its file or "
                            "folder with -r.",

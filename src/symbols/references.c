@@ -1,5 +1,6 @@
 #include "symbols/references.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "symbols/bundle.h"
 #include "symbols/signature.h"
@@ -110,8 +111,7 @@ static bool try_bytes(search *find, tp_cursor bytes, const char *path, bool is_n
                         memcmp(module->pdb_guid, assembly->pdb_id, TP_GUID_BYTES) != 0;
     if (!has_other_id && find->fits(find->self, &assembly->metadata))
         return true;
-    tp_error_set(&error, TP_EXIT_FAILED,
-                 "%s does not match the %s that ran: %s. Give that very build with -r.", path,
+    tp_error_set(&error, TP_EXIT_FAILED, "%s does not match the %s that ran: %s.", path,
                  module->name, has_other_id ? "its id differs" : "its methods differ");
     return refuse(find->result, error.message);
 }
@@ -174,8 +174,12 @@ static bool try_own_place(search *find)
     const char *path = find->module->path;
     if (path[0] != '/')
         return false;
-    if (access(path, F_OK) == 0)
-        return try_file(find, path);
+    if (access(path, F_OK) == 0) {
+        bool found = try_file(find, path);
+        if (found && find->result->refusal)
+            tp_log_warning("%s Using %s instead.", find->result->refusal, path);
+        return found;
+    }
     char *folder = tp_format("%.*s", (int)(tp_path_base(path) - path), path);
     tp_paths neighbours = {0};
     add_path(&neighbours, folder, 1);

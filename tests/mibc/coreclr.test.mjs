@@ -130,6 +130,7 @@ test('a missing, other or damaged assembly is named and skipped', () => {
     assert.deepEqual(reasons(other), ['dynamic', 'mismatched_assembly workload']);
     assert.deepEqual(own(other), []);
   }
+  assert.match(create(trace, '-r', folder).stderr, /is damaged.* Using .*workload\.dll instead/);
   mkdirSync(join(folder, 'z'));
   copyFileSync(workload, join(folder, 'z/workload.dll'));
   assert.deepEqual(own(create(...given, '-r', folder)), own(profile));
@@ -164,7 +165,7 @@ test('attaching late recovers the plain methods, and says why not the generic on
   const file = join(scratch(), 'late.nettrace');
   tracepipe(['collect', '-p', `${job.pid}`, '--profile', 'pgo', '--duration', '500ms', '-o', file]);
   const late = create(file);
-  assert.deepEqual(own(late).sort(), own(profile).filter((name) => !/`|<.*\(/.test(name.split('(')[0] + '(')).sort());
+  assert.deepEqual(own(late).sort(), own(profile).filter((name) => !name.split('(')[0].includes('<')).sort());
   assert.deepEqual(reasons(late), ['dynamic', 'no_type_arguments']);
 });
 
