@@ -11,12 +11,14 @@
 #define TP_BEGIN_API_ extern "C" {
 #define TP_END_API_ }
 #define TP_NULL_ nullptr
+#define TP_ASSERT_ static_assert
 #define TP_CAST_(type, value) static_cast<type>(value)
 #define TP_ADDRESS_(pointer) reinterpret_cast<uintptr_t>(pointer)
 #else
 #define TP_BEGIN_API_
 #define TP_END_API_
 #define TP_NULL_ NULL
+#define TP_ASSERT_ _Static_assert
 #define TP_CAST_(type, value) ((type)(value))
 #define TP_ADDRESS_(pointer) ((uintptr_t)(pointer))
 #endif

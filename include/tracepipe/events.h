@@ -7,6 +7,7 @@ TP_BEGIN_API_
 
 #define TP_MAX_PAYLOAD_BYTES 65535 /* in the trace, where strings are UTF-16 */
 #define TP_MAX_STACK_FRAMES 128    /* a deeper stack keeps its innermost frames */
+#define TP_MAX_EVENT_ID 65531      /* those above are for counters and readers */
 #define TP_MAX_FIELDS 255
 #define TP_MAX_NESTING 8
 #define TP_MAX_NAME_BYTES 255 /* of a provider, event, field or counter */
@@ -138,7 +139,7 @@ typedef struct tp_event_options {
     const char *name;
     const tp_field_spec *fields; /* ends with TP_FIELD_END; NULL for none */
     uint64_t keywords;           /* 0 matches every session's keywords */
-    uint32_t id;                 /* unique within the provider, at most 65531 */
+    uint32_t id;                 /* unique within the provider, at most TP_MAX_EVENT_ID */
     uint32_t level;              /* TP_LEVEL_... */
     uint32_t version;            /* at most 255 */
     uint32_t opcode;             /* TP_OPCODE_..., at most 255 */

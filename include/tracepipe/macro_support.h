@@ -78,9 +78,18 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
     }                                                                                        \
     TP_SEMICOLON_
 
+/* A constructor could not report that the library refused the event. */
+#define TP_CHECK_RANGE_(value, most, what)                               \
+    TP_ASSERT_(TP_CAST_(uint64_t, value) < TP_CAST_(uint64_t, most) + 1, \
+               "the event's " what " is out of range")
+
 /* The write function is inlined, so that a stack starts in the function that wrote the event. */
 #define TP_EVENT_FUNCTIONS_(provider, event, name, id, version, opcode, flags, level, keywords, \
                             ...)                                                                \
+    TP_CHECK_RANGE_(id, TP_MAX_EVENT_ID, "id");                                                 \
+    TP_CHECK_RANGE_(level, TP_LEVEL_VERBOSE, "level");                                          \
+    TP_CHECK_RANGE_(version, UINT8_MAX, "version");                                             \
+    TP_CHECK_RANGE_(opcode, UINT8_MAX, "opcode");                                               \
     __attribute__((unused)) static inline void tp_define_##provider##_##event##_(void)          \
     {                                                                                           \
         static const tp_field_spec tp_fields_[] = {TP_EACH_(TP_SPEC_, __VA_ARGS__)};            \

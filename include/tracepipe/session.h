@@ -41,7 +41,7 @@ typedef struct tp_session_options {
     size_t filter_count;
     const char *path;
     tp_output_callback write;
-    /* Called once the trace is complete or has failed; tp_session_stop() then does not wait. */
+    /* Called once the trace is complete or has failed. It may call tp_session_stop(). */
     void (*ended)(void *context, uint64_t session);
     void *context;
     uint64_t buffer_bytes;   /* 256 MB by default, at least 256 KB; touched only as needed */
@@ -71,7 +71,8 @@ TP_API int tp_session_start(const tp_session_options *options, uint64_t *session
 TP_API int tp_session_request_stop(uint64_t session);
 
 /*
- * Completes a session's trace and releases the session. `result` may be NULL.
+ * Completes a session's trace and releases the session, after which neither of its callbacks runs.
+ * `result` may be NULL.
  *
  * Returns the error that ended the trace early, if any (such as -ENOSPC, -EPIPE, or -ETIMEDOUT for
  * a reader that stopped reading), with `result` filled in. Fails with -ENOENT for an unknown id,

@@ -45,3 +45,4 @@ void tp_posix_unwind_refresh(void);
  */
 int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns);
 void tp_posix_pacer_close(int pacer);
+bool tp_posix_can_pace(void);

@@ -23,7 +23,7 @@ static bool is_unfiltered(void)
     return strstr(status, "\nSeccomp:\t0") != NULL;
 }
 
-int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns)
+static int open_event(pid_t thread, uint64_t period_ns)
 {
     /* A signal raised inside the kernel could interrupt a system call. */
     struct perf_event_attr event = {
@@ -35,9 +35,21 @@ int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns)
         .exclude_kernel = true,
         .exclude_hv = true,
     };
-    int pacer = is_unfiltered() ? (int)syscall(SYS_perf_event_open, &event, thread, -1, -1,
-                                               PERF_FLAG_FD_CLOEXEC)
-                                : -1;
+    if (!is_unfiltered())
+        return TP_NO_CHANNEL;
+    return (int)syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool tp_posix_can_pace(void)
+{
+    int probe = open_event(0, TP_NS_PER_MS);
+    tp_os_close(probe);
+    return probe >= 0;
+}
+
+int tp_posix_pacer_open(pid_t thread, int signal_number, uint64_t period_ns)
+{
+    int pacer = open_event(thread, period_ns);
     const struct f_owner_ex owner = {F_OWNER_TID, thread};
     if (pacer >= 0 && fcntl(pacer, F_SETOWN_EX, &owner) == 0 &&
         fcntl(pacer, F_SETSIG, signal_number) == 0 && fcntl(pacer, F_SETFL, O_ASYNC) == 0 &&

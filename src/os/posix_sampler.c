@@ -436,5 +436,9 @@ const char *tp_os_sampler_name(void)
 
 uint64_t tp_os_sampler_period_ns(void)
 {
-    return PERIOD_NS;
+    /* The coarse clock moves once a scheduler tick. */
+    struct timespec tick;
+    if (tp_posix_can_pace() || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) != 0)
+        return PERIOD_NS;
+    return TP_MAX((uint64_t)tick.tv_nsec, PERIOD_NS);
 }

@@ -1,5 +1,7 @@
 /* The lock, the service thread, and what fork and exit do to them. */
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,12 +17,17 @@ enum {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed;
+/* Held while waiting for the mutex. A service with a backlog lets go of the mutex only for moments,
+ * and would otherwise have it back before any waiter has woken. */
+static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
+/* A futex, because a condition variable would take the mutex back without passing the turnstile. */
+static atomic_uint notifications;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 
 static TP_OS_THREAD_LOCAL struct {
     bool holds_lock;
     bool is_service;
+    bool forks_inside; /* from a signal handler that interrupted the library */
     int saved_errno;
     int saved_cancel_state;
 } self;
@@ -29,6 +36,7 @@ static TP_OS_THREAD_LOCAL struct {
 static const tp_service *service;
 static pthread_t service_thread;
 static bool service_runs;
+static bool has_waiters;
 static struct pollfd watched[MAX_WATCHED];
 static size_t watched_count;
 
@@ -36,13 +44,11 @@ static size_t watched_count;
 static atomic_int wake_descriptor = -1;
 static atomic_bool wake_pending;
 
-static void create_condition(void)
+static void take_mutex(void)
 {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_mutex_lock(&turnstile);
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&turnstile);
 }
 
 __attribute__((destructor(101))) static void close_wake_descriptor(void)
@@ -52,9 +58,24 @@ __attribute__((destructor(101))) static void close_wake_descriptor(void)
         close(descriptor);
 }
 
+static void before_fork(void)
+{
+    self.forks_inside = self.holds_lock;
+    if (!self.forks_inside)
+        tp_os_lock();
+}
+
+static void continue_in_parent(void)
+{
+    if (!self.forks_inside)
+        tp_os_unlock();
+}
+
 static void continue_in_child(void)
 {
-    create_condition(); /* its waiters were left behind */
+    if (self.forks_inside)
+        return; /* nothing can be tidied in mid-change, and such a child only execs or exits */
+    pthread_mutex_init(&turnstile, NULL); /* its holder was left behind */
     close_wake_descriptor();
     service_runs = false;
     self.is_service = false;
@@ -65,8 +86,7 @@ static void continue_in_child(void)
 
 static void prepare(void)
 {
-    create_condition();
-    pthread_atfork(tp_os_lock, tp_os_unlock, continue_in_child);
+    pthread_atfork(before_fork, continue_in_parent, continue_in_child);
 }
 
 void tp_os_lock(void)
@@ -75,7 +95,7 @@ void tp_os_lock(void)
     self.holds_lock = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &self.saved_cancel_state);
     pthread_once(&prepared, prepare);
-    pthread_mutex_lock(&mutex);
+    take_mutex();
 }
 
 void tp_os_unlock(void)
@@ -96,13 +116,22 @@ bool tp_os_wait(uint64_t deadline_ns)
     if (self.is_service)
         return false;
     struct timespec deadline = tp_posix_timespec(deadline_ns);
-    pthread_cond_timedwait(&changed, &mutex, &deadline);
+    unsigned seen = notifications;
+    has_waiters = true;
+    pthread_mutex_unlock(&mutex);
+    syscall(SYS_futex, &notifications, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
+            FUTEX_BITSET_MATCH_ANY);
+    take_mutex();
     return true;
 }
 
 void tp_os_notify(void)
 {
-    pthread_cond_broadcast(&changed);
+    if (!has_waiters)
+        return;
+    has_waiters = false;
+    notifications++;
+    syscall(SYS_futex, &notifications, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 bool tp_os_is_service(void)
@@ -194,5 +223,5 @@ void tp_os_service_stop(void)
     tp_os_wake();
     pthread_mutex_unlock(&mutex);
     pthread_join(service_thread, NULL);
-    pthread_mutex_lock(&mutex);
+    take_mutex();
 }

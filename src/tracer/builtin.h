@@ -11,7 +11,7 @@
 
 /* Ids that no provider's own events can have. TraceEvent reserves the two above them. */
 enum {
-    TP_COUNTER_MEAN_ID = 0xFFFC,
+    TP_COUNTER_MEAN_ID = TP_MAX_EVENT_ID + 1,
     TP_COUNTER_SUM_ID = 0xFFFD
 };
 

@@ -20,6 +20,11 @@ enum {
 };
 
 static tp_counter *counters;
+/* exit() unregisters providers under threads that still count, so from then on counters are kept.
+ */
+static atomic_bool is_exiting;
+static bool watches_exit;
+static tp_counter *orphans;
 static tp_counter *publishing;
 static uint32_t last_id;
 static uint64_t subscribed_slots;
@@ -147,21 +152,33 @@ static void destroy(tp_counter *counter)
     free(counter);
 }
 
-static void remove_at(tp_counter **link)
+static void orphan(tp_counter *counter)
+{
+    unsubscribe(counter, TP_EVERY_SLOT);
+    counter->next = orphans;
+    orphans = counter;
+}
+
+static void note_exit(void)
+{
+    is_exiting = true;
+}
+
+static void remove_at(tp_counter **link, void (*dispose)(tp_counter *counter))
 {
     tp_counter *counter = *link;
     *link = counter->next;
     if (counter == publishing && tp_os_is_service())
         counter->is_removed = true;
     else
-        destroy(counter);
+        dispose(counter);
 }
 
 void tp_counters_remove(const tp_provider_state *provider)
 {
     for (tp_counter **link = &counters; *link;) {
         if ((*link)->provider == provider)
-            remove_at(link);
+            remove_at(link, is_exiting ? orphan : destroy);
         else
             link = &(*link)->next;
     }
@@ -250,6 +267,8 @@ static int add_counter(tp_counter **added, tp_provider *provider, const tp_count
     tp_provider_state *state = provider ? provider->state : NULL;
     if (!state)
         return -EINVAL;
+    if (!watches_exit)
+        watches_exit = atexit(note_exit) == 0;
     int error = tp_builtins_add_event_counters(provider, &state->counter_mean, &state->counter_sum);
     tp_counter *counter = error ? NULL : copy_counter(*options);
     if (!counter)
@@ -287,9 +306,10 @@ void tp_counter_free(tp_counter *counter)
     tp_os_lock();
     tp_provider_await_unpinned(counter->provider);
     tp_counter **link = &counters;
-    while (*link != counter)
+    while (*link && *link != counter)
         link = &(*link)->next;
-    remove_at(link);
+    if (*link)
+        remove_at(link, destroy);
     tp_os_unlock();
 }
 

@@ -44,6 +44,7 @@ static uint64_t poll_everything(void)
 {
     uint64_t due_ns[4];
     size_t count = 0;
+    tp_settings_yield_to_dotnet();
     due_ns[count++] = state == RUNNING ? tp_server_poll() : TP_NEVER;
     due_ns[count++] = tp_counters_poll();
     due_ns[count++] = tp_sessions_poll(state == STOPPING);

@@ -50,8 +50,10 @@ int tp_output_create_file(tp_output *output, const char *path, tp_file_policy po
 {
     int channel = -EEXIST;
     for (unsigned attempt = policy == TP_FILE_LEAVE_NAME;
-         channel == -EEXIST && attempt < MAX_NAME_ATTEMPTS; attempt++)
+         channel == -EEXIST && attempt < MAX_NAME_ATTEMPTS; attempt++) {
         channel = create_file(path, attempt, policy == TP_FILE_OVERWRITE);
+        output->is_renamed = attempt > 0;
+    }
     return tp_output_use_channel(output, channel);
 }
 

@@ -21,6 +21,7 @@ typedef struct tp_output {
     size_t pending_sent;
     uint64_t sent_bytes;
     uint64_t progress_ns; /* when the reader last took something */
+    bool is_renamed;      /* the file has the process id added to its name */
     bool is_flushing;
     int error; /* once set, nothing more is sent */
 } tp_output;

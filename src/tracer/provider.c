@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "tracer/builtin.h"
 #include "tracer/counter.h"
 #include "tracer/options.h"
 #include "tracer/session.h"
@@ -189,6 +188,8 @@ int tp_provider_register(tp_provider *provider, const char *name)
 
 void tp_provider_unregister(tp_provider *provider)
 {
+    if (tp_os_holds_lock())
+        return; /* a destructor, after exit() from a signal handler that interrupted the library */
     tp_os_lock();
     tp_provider_remove(provider);
     tp_os_unlock();
@@ -216,7 +217,7 @@ int tp_event_define(tp_event_type *event, tp_provider *provider, const tp_event_
 {
     tp_event_options known;
     int error = tp_options_read(&known, sizeof known, options);
-    if (error || (known.flags & ~(uint64_t)TP_EVENT_NO_STACK) || known.id >= TP_COUNTER_MEAN_ID)
+    if (error || (known.flags & ~(uint64_t)TP_EVENT_NO_STACK) || known.id > TP_MAX_EVENT_ID)
         return error ? error : -EINVAL;
     tp_os_lock();
     error = tp_provider_add_event(event, provider, &known);

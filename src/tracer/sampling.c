@@ -10,6 +10,7 @@
 #include "wire/own_events.h"
 
 static int sample_signal;
+static _Atomic uint64_t period_ns; /* as the latest session was told */
 static uint64_t sampling_slots;
 static bool sampler_runs;
 /* The service's: who hears of waiting threads. A session's last words are for itself alone. */
@@ -64,7 +65,7 @@ void tp_sample_write(const uint64_t *frames, size_t frame_count)
 {
     uint64_t cpu_ns = tp_own_writer ? atomic_exchange(&tp_own_writer->requested_sample_ns, 0) : 0;
     if (frames && frame_count > 0)
-        write_running(cpu_ns ? cpu_ns : tp_os_sampler_period_ns(), frames, frame_count, 0);
+        write_running(cpu_ns ? cpu_ns : period_ns, frames, frame_count, 0);
 }
 
 int tp_thread_configure(const tp_thread_options *options)
@@ -87,7 +88,8 @@ void tp_sampling_set_signal(int signal_number)
 
 void tp_sampling_describe(tp_stream *stream)
 {
-    const tp_arg args[] = {tp_arg_u64(TP_OWN_CLOCK_CPU), tp_arg_u64(tp_os_sampler_period_ns()),
+    period_ns = tp_os_sampler_period_ns();
+    const tp_arg args[] = {tp_arg_u64(TP_OWN_CLOCK_CPU), tp_arg_u64(period_ns),
                            tp_arg_u64(TP_MAX_STACK_FRAMES), tp_arg_str(tp_os_sampler_name())};
     tp_stream_write(stream, tp_builtin(TP_BUILTIN_SAMPLER_INFO), args);
 }

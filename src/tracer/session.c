@@ -18,6 +18,7 @@
 #define ROOM_WAIT_NS (10 * TP_NS_PER_MS)
 #define SNAPSHOT_PATIENCE_NS (500 * TP_NS_PER_MS)
 #define WRITER_PATIENCE_NS (2 * TP_NS_PER_SECOND)
+#define BLOCKING_CLIENT_PATIENCE_NS (5 * TP_NS_PER_SECOND)
 #define READER_PATIENCE_NS (30 * TP_NS_PER_SECOND)
 #define HURRIED_READER_PATIENCE_NS (2 * TP_NS_PER_SECOND)
 
@@ -26,6 +27,7 @@ static uint64_t occupied_slots;
 /* Their sessions are gone, but a writer that was inside at the stop has not come out. */
 static uint64_t quarantined_slots;
 static uint64_t last_id;
+static uint64_t ending_id; /* of the session whose `ended` callback is running */
 
 uint64_t tp_session_next_id(void)
 {
@@ -282,10 +284,29 @@ static void conclude(tp_session *session)
         tp_session_release(session);
     tp_os_notify();
     if (ended) {
+        ending_id = id;
         tp_os_unlock();
         ended(context, id);
         tp_os_lock();
+        ending_id = 0;
+        tp_os_notify();
     }
+}
+
+void tp_session_await_ended_callback(uint64_t id)
+{
+    while (ending_id == id && tp_os_wait(TP_NEVER))
+        continue;
+}
+
+/* A client may ask writers to wait for it, but while it takes nothing they drop and count. */
+static void limit_blocking(const tp_session *session, uint64_t now_ns)
+{
+    const tp_session_spec *spec = &session->spec;
+    if (spec->owner == TP_OWNER_CLIENT && (spec->flags & TP_SESSION_BLOCK))
+        tp_pools[session->slot].blocks =
+            !tp_output_is_stalled(&spec->output) ||
+            now_ns < spec->output.progress_ns + BLOCKING_CLIENT_PATIENCE_NS;
 }
 
 static void give_up_on_stalled_reader(tp_session *session, bool hurry)
@@ -308,6 +329,7 @@ static uint64_t advance(tp_session *session, bool hurry)
         if (tp_session_error(session))
             tp_session_ask_to_stop(session);
         uint64_t now_ns = tp_os_now_ns();
+        limit_blocking(session, now_ns);
         if (session->stop_requested_ns == 0 || !is_ready_to_part(session, now_ns)) {
             tp_output_watch(output);
             return has_backlog ? 0 : now_ns + DRAIN_PERIOD_NS;
@@ -354,6 +376,7 @@ uint64_t tp_sessions_poll(bool hurry)
 
 void tp_sessions_forget(void)
 {
+    ending_id = 0;
     tp_writers_forget_others();
     tp_providers_forget_sessions();
     while (occupied_slots != 0) {

@@ -74,6 +74,8 @@ const tp_provider_config *tp_session_config(const tp_session *session, const cha
 
 /* Waits, where it may, until the callbacks and the sampler have heard of a new session. */
 void tp_session_await_running(uint64_t id);
+/* Waits, where it may, until the session's `ended` callback is not running. */
+void tp_session_await_ended_callback(uint64_t id);
 void tp_session_ask_to_stop(tp_session *session);
 /* The error that ended its trace early, or 0. */
 int tp_session_error(const tp_session *session);

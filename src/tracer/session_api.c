@@ -147,6 +147,7 @@ static int stop(uint64_t id, tp_session_result *result)
     if (result)
         hand_over(session, result);
     tp_session_release(session);
+    tp_session_await_ended_callback(id); /* the caller may free its context next */
     return error;
 }
 

@@ -1,5 +1,7 @@
 #include "tracer/settings.h"
 
+#include <errno.h>
+
 #include "tracer/number.h"
 #include "tracer/session.h"
 
@@ -9,6 +11,8 @@ enum {
 };
 
 static bool is_ignored;
+/* The session whose settings .NET would follow too, if it started. */
+static uint64_t contested_session;
 
 void tp_settings_ignore(bool ignore)
 {
@@ -71,4 +75,18 @@ void tp_settings_start_session(bool beside_dotnet, bool is_first_start)
         tp_session_open(&spec, &id);
     else
         tp_session_spec_free(&spec);
+    bool is_contested = policy == TP_FILE_KEEP_EXISTING && path.is_inherited &&
+                        tp_setting_get("EnableEventPipe").is_inherited && !spec.output.is_renamed;
+    contested_session = is_contested ? id : 0;
+}
+
+void tp_settings_yield_to_dotnet(void)
+{
+    tp_session *session = tp_session_find(contested_session);
+    if (!session || !tp_os_hosts_dotnet())
+        return;
+    session->spec.output.error = -EEXIST; /* not one more byte goes to that file */
+    contested_session = 0;
+    if (session->stop_requested_ns == 0)
+        tp_settings_start_session(true, false);
 }

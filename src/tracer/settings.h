@@ -18,3 +18,5 @@ uint32_t tp_setting_number(const char *name, unsigned base, uint32_t otherwise);
 
 /* Starts the session that the settings ask for, if any. */
 void tp_settings_start_session(bool beside_dotnet, bool is_first_start);
+/* If .NET has been loaded since, and will write that session's file, moves on to another file. */
+void tp_settings_yield_to_dotnet(void);

@@ -60,6 +60,10 @@ tp_writer *tp_writer_borrow(void)
 
 void tp_writer_return(tp_writer *writer)
 {
+    /* Its thread may have ended in mid-write, or been left behind by a fork. */
+    unsigned entries = atomic_load_explicit(&writer->entries, memory_order_relaxed);
+    if (tp_writer_is_inside(entries))
+        tp_writer_leave(writer, entries - 1);
     writer->has_hooks = false;
     writer->requested_sample_ns = 0;
     writer->stack = (tp_stack_bounds){0};
@@ -122,7 +126,6 @@ void tp_writers_forget_others(void)
             writer->owner = context.thread = tp_os_thread_id();
             tp_writer_set_context(writer, &context);
         } else {
-            writer->entries = 0;
             tp_writer_return(writer);
         }
     }

@@ -1,10 +1,11 @@
 // What the library writes, as TraceEvent and our own reader see it.
 import assert from 'node:assert/strict';
 import { readFileSync, statSync } from 'node:fs';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { jsonLines, judge, judgeCount, judgeEvents } from '../support/judge.mjs';
-import { runOk, scratch, tracepipe, tracepipeJson, until } from '../support/tool.mjs';
+import { run, runOk, scratch, tracepipe, tracepipeJson, until } from '../support/tool.mjs';
 import { launchSubject, record, recording, subject } from './support.mjs';
 
 const VERSIONS = [4, 6];
@@ -145,4 +146,9 @@ test('a full disk or a failed allocation does the program no harm', () => {
   assert.equal(runOk('sh', ['-c', 'ulimit -f 100; exec "$0" flood 2 200000', subject()], { env }).stderr, '');
   assert.equal(statSync(env.TRACEPIPE_EventPipeOutputPath).size, 100 * 512);
   assert.ok(Number(runOk(subject(), ['starved'], { env: { TMPDIR: scratch() } }).stdout) > 80);
+});
+
+test('exit() neither hangs after a crash inside the library, nor frees a counter under other threads', () => {
+  assert.equal(run('timeout', ['10', subject(), 'crash']).status, constants.signals.SIGSEGV);
+  assert.equal(runOk(subject(), ['leave']).stdout, 'kept\n');
 });

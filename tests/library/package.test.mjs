@@ -89,6 +89,7 @@ test('the header is clean as C11 and C++17, in GCC and Clang, and checks argumen
     for (const language of [['-std=c11'], ['-xc++', '-std=c++17', '-Wold-style-cast']]) {
       runOk(compiler, [...strict, ...language, source]);
       assert.notEqual(run(compiler, [...strict, ...language, '-DWRONG_ARGUMENTS', source]).status, 0);
+      assert.match(run(compiler, [...strict, ...language, '-DWRONG_ID', source]).stderr, /id is out of range/);
     }
   }
 });

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { judge } from '../support/judge.mjs';
-import { preset, project, runOk, scratch, tracepipeJson, until } from '../support/tool.mjs';
+import { preset, project, root, runOk, scratch, tracepipeJson, until } from '../support/tool.mjs';
 import { attach, call, collect, launch, launchSubject, message, open, readAll, recording, subject, text, u32 } from './support.mjs';
 
 const [BAD_ENCODING, UNKNOWN_COMMAND, UNKNOWN_MAGIC] = [0x80131384, 0x80131385, 0x80131386];
@@ -100,6 +100,19 @@ test('silent, slow and vanished clients hold up neither the program nor other cl
   deaf.socket.destroy();
 });
 
+test('a client that asked writers to wait, and then reads nothing, holds them only for a while', async (t) => {
+  const port = join(scratch(), 'port');
+  const job = launch(t, subject(), ['flood', 1, 2e6], { TRACEPIPE_DiagnosticPorts: `${port},listen` });
+  await until(() => existsSync(port), 'the port');
+  const deaf = await attach(port, collect(6, { blocks: 1 }));
+  t.after(() => deaf.socket.destroy());
+  deaf.socket.pause();
+  const began = performance.now();
+  await call(port, message(0x0401));
+  assert.equal(await job.exited, 0);
+  assert.ok(performance.now() - began > 4000, 'the writer waited first');
+});
+
 test('1,000 attaches leak nothing', async (t) => {
   const job = await launchSubject(t, ['ticker', 1]);
   const cycle = async (count) => {
@@ -178,4 +191,21 @@ test("beside real .NET, its socket and its file stay .NET's", async (t) => {
   assert.equal(await job.finish(), 0);
   const files = ['app.nettrace', `app.${job.pid}.nettrace`].map((name) => join(folder, name));
   assert.deepEqual(judge('count', ...files).map((count) => [count.complete, count.events > 100]), [[true, true], [true, false]]);
+});
+
+test('.NET that starts after the library still gets its file to itself', async (t) => {
+  const folder = scratch();
+  const library = join(preset('release', 'tracepipe_shared'), 'libtracepipe.so');
+  const early = join(folder, 'early.so');
+  runOk('cc', ['-shared', '-fPIC', '-Iinclude', '-o', early, 'tests/library/programs/early.c', library], { cwd: root });
+  const job = launch(t, 'dotnet', [join(project('tests/library/host'), 'host.dll'), library], {
+    LD_PRELOAD: `${library} ${early}`,
+    DOTNET_EnableEventPipe: '1', DOTNET_EventPipeOutputPath: join(folder, 'app.nettrace'), DOTNET_EventPipeConfig: 'Early:0:5',
+  });
+  await job.waitFor(/ready/);
+  assert.equal(await job.finish(), 0);
+  const files = ['app.nettrace', `app.${job.pid}.nettrace`].map((name) => join(folder, name));
+  assert.deepEqual(judge('count', ...files).map((count) => count.complete), [true, true]);
+  const isOurs = (file) => readFileSync(file).includes(Buffer.from('heartbeat', 'utf16le'));
+  assert.deepEqual(files.map(isOurs), [false, true]);
 });

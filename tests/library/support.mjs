@@ -55,11 +55,11 @@ export function message(command, ...parts) {
 }
 
 /** CollectTracing of a version from 1 to 6, for the provider "Test". */
-export function collect(version, { megabytes = 1, format = 1, ids = [], type = 0 } = {}) {
+export function collect(version, { megabytes = 1, format = 1, ids = [], type = 0, blocks = 0 } = {}) {
   const since = (first, ...parts) => (version >= first ? parts : []);
   const rundown = version >= 4 ? [u64(0x80020139)] : since(2, u8(1));
   return message(0x0201 + version, ...since(5, u32(type)), u32(megabytes), u32(format), ...rundown, ...since(3, u8(1)),
-    u32(1), u64(0xff), u32(5), text('Test'), u32(0), ...since(5, u8(0), u32(ids.length), ...ids.map(u32)), ...since(6, u32(0)));
+    u32(1), u64(0xff), u32(5), text('Test'), u32(0), ...since(5, u8(0), u32(ids.length), ...ids.map(u32)), ...since(6, u32(blocks)));
 }
 
 export async function open(path) {

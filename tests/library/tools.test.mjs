@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { jsonLines } from '../support/judge.mjs';
 import { assertNear, project, runOk, scratch, start, stock, tracepipe, tracepipeJson } from '../support/tool.mjs';
-import { launch, launchSubject, record, subject } from './support.mjs';
+import { launch, launchSubject, recording, subject } from './support.mjs';
 
 const SAMPLER = 'Microsoft-DotNETCore-SampleProfiler';
 const topN = (file) => runOk(stock('dotnet-trace'), ['report', file, 'topN', '-n', '10']).stdout;
@@ -43,12 +44,26 @@ test('dotnet-trace launches Lua, and reports its functions', () => {
   assert.match(tracepipe(['report', file, 'gc']).stdout, /Induced/);
 });
 
-test('the sampler finds a known split, and interrupts no sleep', () => {
-  const report = tracepipeJson(['report', record(['split', 1500], SAMPLER).file, 'top']);
+function profileSplit(env) {
+  const file = join(scratch(), 'trace.nettrace');
+  runOk(subject(), ['split', '1500'], { env: { ...recording(file, SAMPLER), ...env } });
+  const report = tracepipeJson(['report', file, 'top']);
   assert.equal(report.clock, 'cpu');
   assert.equal(report.rows[0].function, 'spin');
   const [seventy, thirty] = ['seventy', 'thirty'].map((name) => rowOf(report, name).total);
   assertNear(seventy / (seventy + thirty), 0.7, 0.08, 'the larger share');
+  return file;
+}
+
+test('the sampler finds a known split, and interrupts no sleep', () => {
+  profileSplit({});
+});
+
+test('under a seccomp filter it does so at scheduler ticks, and the trace says how far apart they are', () => {
+  const events = jsonLines(tracepipe(['events', profileSplit({ SANDBOXED: '1' }), '--json']).stdout);
+  const periodNs = Number(events.find((event) => event.name === 'SamplerInfo').fields.PeriodNs);
+  const weights = events.map((event) => Number(event.fields.WeightNs)).filter((ns) => ns > 0).sort((a, b) => a - b);
+  assertNear(weights[weights.length >> 1] / periodNs, 1, 0.6, 'the usual sample, in periods');
 });
 
 test('dotnet-counters reads Metrics and EventCounters', async (t) => {

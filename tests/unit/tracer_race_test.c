@@ -102,6 +102,24 @@ static void a_writer_that_never_leaves_keeps_its_memory(void **unused)
     assert_int_equal(stop_session(next).events, 0);
 }
 
+static void end_slowly(void *has_ended, uint64_t session)
+{
+    (void)session;
+    usleep(50 * POLL_US);
+    *(atomic_bool *)has_ended = true;
+}
+
+static void a_stop_waits_for_the_ended_callback(void **unused)
+{
+    (void)unused;
+    static atomic_bool has_ended;
+    tp_session_options options = counting("Test-Race");
+    options.ended = end_slowly;
+    options.context = &has_ended;
+    stop_session(start_session(options));
+    assert_true(has_ended);
+}
+
 enum {
     CROWD = 100, /* more threads than the smallest buffer has chunks */
     EVENTS_EACH = 300
@@ -272,6 +290,7 @@ int main(void)
         TRACER_TEST(a_stalled_writer_holds_up_no_other_event),
         TRACER_TEST(a_stop_waits_for_a_writer_that_is_inside),
         TRACER_TEST(a_writer_that_never_leaves_keeps_its_memory),
+        TRACER_TEST(a_stop_waits_for_the_ended_callback),
         TRACER_TEST(idle_threads_give_up_their_chunks),
         TRACER_TEST(signal_handlers_and_exiting_threads_can_write),
         TRACER_TEST(sessions_come_and_go_under_writing_exiting_and_forking),

@@ -9,6 +9,10 @@ TP_EVENT_FULL(shop, unused, 3, 1, TP_OPCODE_INFO, TP_EVENT_NO_STACK, TP_LEVEL_IN
               TP_F32(b), TP_GUID(c), TP_POINTER(d), TP_OBJECT(e, TP_ARRAY(STR, f), TP_STRN(g)));
 TP_SPAN(shop, visit, 4, TP_LEVEL_INFO, 0x1);
 
+#ifdef WRONG_ID
+TP_SPAN(shop, last, TP_MAX_EVENT_ID, TP_LEVEL_INFO, 0);
+#endif
+
 TP_DECLARE_PROVIDER(shared);
 TP_DECLARE_EVENT(shared, plain, 1, TP_LEVEL_INFO, 0, TP_U8(a));
 TP_DECLARE_EVENT_FULL(shared, full, 2, 1, TP_OPCODE_INFO, 0, TP_LEVEL_INFO, 0);

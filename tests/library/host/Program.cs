@@ -3,7 +3,8 @@ using System.Runtime.InteropServices;
 
 var library = NativeLibrary.Load(args[0]);
 var init = Marshal.GetDelegateForFunctionPointer<Init>(NativeLibrary.GetExport(library, "tp_init"));
-if (init(0) != 0)
+const int AlreadyRunning = -114;
+if (init(0) is not (0 or AlreadyRunning))
     return 1;
 Console.WriteLine("ready");
 Console.In.ReadToEnd();

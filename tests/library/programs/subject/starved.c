@@ -15,6 +15,17 @@ void *__real_mmap(void *at, size_t size, int protection, int flags, int file, of
 
 static atomic_long until_failure = -1;
 static atomic_long live_blocks;
+static const void *_Atomic watched_block;
+
+void watch_block(const void *block)
+{
+    watched_block = block;
+}
+
+bool was_watched_block_freed(void)
+{
+    return !watched_block;
+}
 
 static bool fails(void)
 {
@@ -57,6 +68,8 @@ void *__wrap_realloc(void *old, size_t size)
 void __wrap_free(void *block)
 {
     live_blocks -= block != NULL;
+    if (block == watched_block)
+        watched_block = NULL;
     __real_free(block);
 }
 

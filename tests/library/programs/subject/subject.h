@@ -25,7 +25,14 @@ void run_split(const long *numbers);
 void run_jit(const long *numbers);
 void run_counters(const long *numbers);
 void run_starved(const long *numbers);
+void run_crash(const long *numbers);
+void run_leave(const long *numbers);
+
+/* Puts this thread and later ones under a seccomp filter that allows everything. */
+void enter_sandbox(void);
 
 /* Prints "ready", then returns at the end of standard input. */
 void await_end_of_input(void);
 double thread_seconds(void);
+void watch_block(const void *block);
+bool was_watched_block_freed(void);
