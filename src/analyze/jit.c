@@ -1,7 +1,5 @@
 #include "analyze/jit.h"
 
-#include "base/text.h"
-
 enum {
     JITTING_STARTED = 145,
     /* A compilation that fails has no end, so a thread's oldest ones are forgotten. */
@@ -144,22 +142,6 @@ tp_sink tp_jit_sink(tp_jit *jit)
     return (tp_sink){.self = jit, .wants = wants, .event = on_event};
 }
 
-static bool matches_any(const tp_jit_method *method, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (tp_text_matches(method->name, patterns[i]) ||
-            tp_text_matches(method->module, patterns[i]))
-            return true;
-    return false;
-}
-
-static bool is_kept(const tp_filter *filter, const tp_jit_method *method)
-{
-    return (filter->include_count == 0 ||
-            matches_any(method, filter->includes, filter->include_count)) &&
-           !matches_any(method, filter->excludes, filter->exclude_count);
-}
-
 static void add_cost(tp_jit_cost *sum, const tp_jit_cost *more)
 {
     sum->count += more->count;
@@ -212,7 +194,7 @@ const tp_jit_summary *tp_jit_summarize(tp_jit *jit)
                                 .module = code ? code->module->name : "",
                                 .tier = done->tier,
                                 .cost = done->cost};
-        if (!is_kept(&jit->options.filter, &method))
+        if (!tp_filter_keeps_names(&jit->options.filter, method.name, method.module))
             continue;
         add_cost(&summary->total, &method.cost);
         add_cost(&summary->tiers[method.tier], &method.cost);

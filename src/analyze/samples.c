@@ -2,6 +2,7 @@
 
 #include "analyze/blocking.h"
 #include "analyze/namer.h"
+#include "analyze/sample_state.h"
 #include "analyze/wall_samples.h"
 #include "base/utf.h"
 #include "wire/clr_events.h"
@@ -155,8 +156,7 @@ static bool wants(void *self, const tp_schema *schema)
     const tp_samples *samples = self;
     return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
            tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
-           schema->source == TP_SOURCE_OWN ||
-           (schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0) ||
+           schema->source == TP_SOURCE_OWN || tp_is_universal_sample(schema) ||
            (samples->wall.as_stock && is_stock_moment(schema));
 }
 

@@ -27,13 +27,12 @@ void tp_listing_open(tp_listing *listing, const tp_args *args, const char *path,
                             .latest_ns = INT64_MIN};
     tp_input_open(&listing->input, args, path);
     const tp_filter *filter = &listing->input.filter;
-    if (filter->states != TP_STATE_ALL)
-        tp_usage_error(args, "--state divides the time of samples, and does not apply to a list of "
-                             "events. Use it with 'tracepipe report'.");
     listing->input.time_order = !tp_args_switch(args, "unsorted", false);
     bool stacks = tp_args_switch(args, "stacks", false);
-    if (stacks || filter->include_count > 0 || filter->exclude_count > 0)
+    if (stacks || filter->states != TP_STATE_ALL || filter->include_count > 0 ||
+        filter->exclude_count > 0)
         listing->code = tp_code_map_new();
+    listing->states.code = listing->code;
     listing->list = tp_event_list_new(out, format, stacks ? listing->code : NULL);
 }
 
@@ -90,6 +89,8 @@ static bool keeps(const tp_listing *listing, const tp_event *event)
 {
     const tp_filter *filter = &listing->input.filter;
     return tp_filter_keeps_event(filter, event) &&
+           (filter->states == TP_STATE_ALL ||
+            filter->states & tp_sample_state(&listing->states, event)) &&
            (filter->include_count == 0 ||
             has_frame(listing->code, event, filter->includes, filter->include_count)) &&
            !has_frame(listing->code, event, filter->excludes, filter->exclude_count);
@@ -154,6 +155,7 @@ bool tp_list_file(const tp_args *args, const char *path, FILE *out, tp_event_for
     tp_listing_open(&listing, args, path, out, format);
     listing.limit = limit;
     bool ok = !listing.code || learn_names(&listing, path, error);
+    tp_input_add(&listing.input, tp_sample_states_sink(&listing.states));
     tp_input_add(&listing.input, tp_listing_sink(&listing));
     ok = ok && tp_input_read(&listing.input, error);
     if (ok)

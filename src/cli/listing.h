@@ -1,6 +1,7 @@
 /* Choosing events and listing them, for `events` and the jsonl and csv formats. */
 #pragma once
 
+#include "analyze/sample_state.h"
 #include "cli/input.h"
 #include "export/event_list.h"
 
@@ -12,6 +13,7 @@ typedef struct tp_listing {
     tp_texts providers;
     tp_texts events;
     tp_code_map *code; /* NULL if nothing needs names; else its sink must see the trace */
+    tp_sample_states states;
     tp_event_list *list;
     FILE *out;
     uint64_t limit; /* 0 for none */
