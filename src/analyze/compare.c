@@ -1,4 +1,3 @@
-/* The number of samples that fall in a function is taken as a Poisson count. */
 #include "analyze/compare.h"
 
 #include "analyze/reshape.h"
@@ -6,6 +5,11 @@
 #include <math.h>
 
 static const double SIGNIFICANT_DEVIATIONS = 3;
+/* Few functions can be this large, so chance has few tries, and less proves a change in one. */
+static const double LARGE_SHARE = 0.2;
+static const double LARGE_SIGNIFICANT_DEVIATIONS = 2.6;
+/* Beyond this share, what sampling no longer explains is left for the machine's changing speed. */
+static const double MOST_BINOMIAL_SHARE = 1.0 / 3;
 static const double AGREEING_DEVIATIONS = 2;
 /* Start-up and compilation vary from run to run by about this much, whatever the sampling rate. */
 static const double RUN_DEVIATION_NS = 15e6;
@@ -27,6 +31,7 @@ typedef struct comparer {
     amounts whole;
     double scale_variance; /* relative */
     double run_variance;
+    bool by_timer;
     amounts *self;   /* by function */
     bool *explained; /* by stack: a significant change already accounts for its samples */
 } comparer;
@@ -128,19 +133,31 @@ static double weight_per_sample(const comparer *self, const amounts *sum, int si
     return known->weight[side] / known->count[side];
 }
 
-static tp_change change_of(const comparer *self, uint32_t function, const amounts *sum)
+/* Events are a Poisson count. A timer's samples are binomial, since their total is no matter of
+ * chance; a `share` of 0 makes no allowance for that, nor for a function's size. */
+static tp_change judge(const comparer *self, uint32_t function, const amounts *sum, double share)
 {
     double scale = self->result.scale;
     tp_change change = {.function = function,
                         .before = sum->weight[TP_BEFORE],
                         .after = sum->weight[TP_AFTER] * scale};
     double mean = (change.before + change.after) / 2;
-    double variance = mean * weight_per_sample(self, sum, TP_BEFORE) +
-                      mean * weight_per_sample(self, sum, TP_AFTER) * scale +
+    double sampling = mean * weight_per_sample(self, sum, TP_BEFORE) +
+                      mean * weight_per_sample(self, sum, TP_AFTER) * scale;
+    double variance = sampling * (1 - fmin(share, MOST_BINOMIAL_SHARE)) +
                       mean * mean * self->scale_variance + self->run_variance;
-    change.noise = SIGNIFICANT_DEVIATIONS * sqrt(variance);
+    change.noise = sqrt(variance) *
+                   (share >= LARGE_SHARE ? LARGE_SIGNIFICANT_DEVIATIONS : SIGNIFICANT_DEVIATIONS);
     change.significant = fabs(change.after - change.before) > change.noise;
     return change;
+}
+
+static tp_change own_change(const comparer *self, uint32_t function)
+{
+    const amounts *sum = &self->self[function];
+    double share = (sum->count[TP_BEFORE] + sum->count[TP_AFTER]) /
+                   (self->whole.count[TP_BEFORE] + self->whole.count[TP_AFTER]);
+    return judge(self, function, sum, self->by_timer ? share : 0);
 }
 
 static bool is_below(const tp_profile *profile, uint32_t stack, uint32_t function)
@@ -183,7 +200,7 @@ static bool find_spread_change(const comparer *self, const amounts *by_stack, tp
     double clearest = 0;
     for (uint32_t stack = 1; stack < merged->stacks.count; stack++) {
         uint32_t function = tp_profile_frame(merged, stack)->function;
-        tp_change change = change_of(self, function, &sums[function].total);
+        tp_change change = judge(self, function, &sums[function].total, 0);
         if (!change.significant || self->result.changes.items[function].significant)
             continue;
         double clarity = fabs(change.after - change.before) / change.noise;
@@ -239,9 +256,9 @@ static int by_importance(const void *left, const void *right)
 static void list_changes(comparer *self)
 {
     tp_comparison *result = &self->result;
-    result->whole = change_of(self, 0, &self->whole);
+    result->whole = judge(self, 0, &self->whole, 0);
     for (uint32_t i = 0; i < result->merged->functions.count; i++)
-        TP_PUSH(result->changes, change_of(self, i, &self->self[i]));
+        TP_PUSH(result->changes, own_change(self, i));
     if (result->changes.count == 0)
         return;
     add_spread_changes(self);
@@ -257,7 +274,8 @@ static void list_changes(comparer *self)
 tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_scaling scaling)
 {
     tp_profile *merged = tp_profile_new(before->unit);
-    comparer self = {.result = {.merged = merged, .scale = 1}};
+    comparer self = {.result = {.merged = merged, .scale = 1},
+                     .by_timer = before->state_basis != TP_STATES_NONE};
     if (before->unit == TP_UNIT_NANOSECONDS)
         self.run_variance = RUN_DEVIATION_NS * RUN_DEVIATION_NS;
     merge_side(&self, before, TP_BEFORE);

@@ -22,7 +22,7 @@ typedef struct tp_change {
     bool significant;  /* larger than `noise` */
     double before;
     double after;
-    double noise; /* three standard deviations of the difference */
+    double noise; /* the largest difference that chance would explain */
 } tp_change;
 
 typedef struct tp_comparison {
@@ -34,7 +34,7 @@ typedef struct tp_comparison {
     TP_VEC(tp_change) changes;
 } tp_comparison;
 
-/* Both profiles must have weight. */
+/* Both profiles must have weight, in the same unit. */
 tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_scaling scaling);
 void tp_comparison_free(tp_comparison *comparison);
 

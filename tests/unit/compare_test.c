@@ -5,7 +5,8 @@
 
 enum {
     PERIOD_NS = 1000000,
-    TRIALS = 200
+    TRIALS = 400,
+    MOST_FUNCTIONS = 16
 };
 
 static uint32_t call(tp_profile *profile, uint32_t parent, const char *name)
@@ -23,28 +24,33 @@ static void add_samples(tp_profile *profile, uint32_t stack, uint64_t count)
     profile->weight += weight;
 }
 
-/* Nearly a Poisson count: many chances, each small. */
-static uint64_t around(uint64_t *seed, uint64_t mean)
+/* A timer's samples: each falls in a function by chance, but their total is fixed. */
+static void scatter(const uint64_t *means, uint64_t *seed, uint64_t *counts)
 {
-    enum {
-        CHANCES_EACH = 16
-    };
-    uint64_t count = 0;
-    for (uint64_t i = 0; i < mean * CHANCES_EACH; i++)
-        count += random_below(seed, CHANCES_EACH) == 0;
-    return count;
+    uint64_t total = 0;
+    for (int i = 0; means[i]; i++)
+        total += means[i];
+    for (uint64_t sample = 0; sample < total; sample++) {
+        int i = 0;
+        for (uint64_t at = random_below(seed, total); at >= means[i]; i++)
+            at -= means[i];
+        counts[i]++;
+    }
 }
 
 /* Main calls f0, f1... with the given samples, exactly if `seed` is NULL. They end with 0. */
 static tp_profile *flat(const uint64_t *counts, uint64_t *seed)
 {
     tp_profile *profile = tp_profile_new(TP_UNIT_NANOSECONDS);
+    profile->state_basis = TP_STATES_SAMPLED;
+    uint64_t scattered[MOST_FUNCTIONS] = {0};
+    if (seed)
+        scatter(counts, seed, scattered);
     uint32_t main_stack = call(profile, TP_ROOT_STACK, "Main");
     for (int i = 0; counts[i]; i++) {
         char name[32];
         snprintf(name, sizeof name, "f%d", i);
-        add_samples(profile, call(profile, main_stack, name),
-                    seed ? around(seed, counts[i]) : counts[i]);
+        add_samples(profile, call(profile, main_stack, name), seed ? scattered[i] : counts[i]);
     }
     return profile;
 }
@@ -75,11 +81,9 @@ static outcome judge(tp_profile *before, tp_profile *after, tp_scaling scaling)
 
 #define COUNTS(...) ((const uint64_t[]){__VA_ARGS__, 0})
 
-static void noise_rarely_fails_and_a_regression_nearly_always_does(void **state)
+/* `slower` has its regression in f1. */
+static void assert_gate(const uint64_t *usual, const uint64_t *slower, int percent_caught)
 {
-    (void)state;
-    const uint64_t *usual = COUNTS(2000, 1500, 800, 300, 100, 40, 10, 3);
-    const uint64_t *slower = COUNTS(2000, 1800, 800, 300, 100, 40, 10, 3);
     uint64_t seed = 1;
     int false_alarms = 0;
     int named_first = 0;
@@ -91,7 +95,17 @@ static void noise_rarely_fails_and_a_regression_nearly_always_does(void **state)
         named_first += result.fails && strcmp(result.first, "f1") == 0;
     }
     assert_in_range(false_alarms, 0, TRIALS / 50);
-    assert_in_range(named_first, TRIALS * 95 / 100, TRIALS);
+    assert_in_range(named_first, TRIALS * percent_caught / 100, TRIALS);
+}
+
+static void noise_rarely_fails_and_a_regression_nearly_always_does(void **state)
+{
+    (void)state;
+    assert_gate(COUNTS(2000, 1500, 800, 300, 100, 40, 10, 3),
+                COUNTS(2000, 1800, 800, 300, 100, 40, 10, 3), 95);
+    assert_gate(COUNTS(1000, 1000, 1000), COUNTS(1000, 1200, 1000), 95);
+    assert_gate(COUNTS(600, 600, 600), COUNTS(600, 720, 600), 80);
+    assert_gate(COUNTS(1000, 1000, 1000, 1000, 900), COUNTS(1000, 1200, 1000, 1000, 900), 90);
 }
 
 static void a_longer_recording_is_scaled_and_its_regression_still_found(void **state)

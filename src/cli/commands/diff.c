@@ -18,6 +18,9 @@ static const tp_option OPTIONS[] = {
     {0},
 };
 
+/* A gate puts this much growth in most functions down to the machine, unless --scale is given. */
+static const double MOST_EXCUSED_GROWTH = 0.25;
+
 static const char *const SIDE_NAMES[TP_SIDES] = {"before", "after"};
 static const char *const SIDE_TITLES[TP_SIDES] = {"Before: ", "After: "};
 
@@ -87,6 +90,18 @@ static const tp_change *find_failure(const diff *self)
             return change;
     return tp_change_exceeds(comparison, &comparison->whole, self->limit) ? &comparison->whole
                                                                           : NULL;
+}
+
+/* The growth that scaling took out of every function. */
+static double scaled_growth(const diff *self)
+{
+    return 1 / self->comparison.scale - 1;
+}
+
+static bool scale_hides_too_much(const diff *self)
+{
+    return !tp_args_has(self->args, "scale") &&
+           scaled_growth(self) > fmax(self->limit, MOST_EXCUSED_GROWTH);
 }
 
 /* The caller frees it. */
@@ -171,7 +186,7 @@ static void print_json(const diff *self)
         tp_json_end_object(&json);
     }
     tp_json_number(&json, "scale", comparison->scale);
-    tp_json_bool(&json, "failed", find_failure(self) != NULL);
+    tp_json_bool(&json, "failed", find_failure(self) || scale_hides_too_much(self));
     tp_json_begin_object(&json, "total");
     write_amounts(&json, &comparison->whole);
     tp_json_end_object(&json);
@@ -251,7 +266,16 @@ static void note_sensitivity(const diff *self)
 static bool check_limit(const diff *self, tp_error *error)
 {
     const tp_change *failure = find_failure(self);
+    if (!failure && scale_hides_too_much(self))
+        return tp_fail(error, TP_EXIT_REGRESSION,
+                       "Most functions grew by %.0f%%, above the limit of %g%%. If that is only a "
+                       "longer recording or a slower machine, add --scale auto.",
+                       100 * scaled_growth(self), 100 * self->limit);
     if (!failure) {
+        if (!tp_args_has(self->args, "scale") && scaled_growth(self) > self->limit)
+            tp_log_warning("Passed, but most functions grew by %.0f%%, which was put down to the "
+                           "machine or the recording's length. --scale none counts it.",
+                           100 * scaled_growth(self));
         note_sensitivity(self);
         return true;
     }
@@ -264,6 +288,11 @@ static bool check_limit(const diff *self, tp_error *error)
 
 static bool compare(diff *self, tp_error *error)
 {
+    if (self->sides[TP_BEFORE].profile->unit != self->sides[TP_AFTER].profile->unit)
+        return tp_fail(error, TP_EXIT_FAILED,
+                       "%s and %s cannot be compared: one sampler measures time, and the other "
+                       "only counts. Record both the same way.",
+                       self->sides[TP_BEFORE].input.path, self->sides[TP_AFTER].input.path);
     self->comparison = tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile,
                                   (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO));
     const char *output = tp_args_text(self->args, "output", NULL);
