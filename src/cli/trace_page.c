@@ -114,6 +114,8 @@ static void add_profile(tp_page *page, const char *measure, tp_profile *profile,
 
 static const char *describe_sampler(tp_page *page, const tp_profile *profile, bool is_split)
 {
+    if (profile->unit == TP_UNIT_COUNT)
+        return "This sampler gives shares of CPU time, not seconds.";
     bool estimated = is_split && profile->state_basis == TP_STATES_ESTIMATED;
     return tp_page_text(page, "%s clock, every %s, by the %s sampler.%s",
                         profile->cpu_clock ? "CPU" : "Wall",
@@ -130,7 +132,8 @@ static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
         tp_profile *running = tp_samples_profile(
             input->samples, (tp_samples_view){.states = TP_STATE_RUNNING, .lines = lines});
         waits_are_known = running->state_basis != TP_STATES_SAMPLED;
-        add_profile(page, running->cpu_clock ? "cpu" : "running", running,
+        const char *clock = running->cpu_clock ? "cpu" : "running";
+        add_profile(page, running->unit == TP_UNIT_COUNT ? "samples" : clock, running,
                     describe_sampler(page, running, true));
     }
     if (waits_are_known && (states & TP_STATE_WAITING)) {

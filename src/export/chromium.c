@@ -93,8 +93,27 @@ static void write_thread(tp_json *json, const tp_profile *profile, const tp_thre
     TP_VEC_FREE(list.open);
 }
 
+/* Some samplers only count. Their samples are drawn up to the thread's next, or for one period. */
+static void invent_durations(tp_profile *profile)
+{
+    double period_ns = profile->period_ns > 0 ? (double)profile->period_ns : TP_NS_PER_MS;
+    const tp_sample **next = tp_alloc(profile->threads.count, sizeof(const tp_sample *));
+    for (size_t i = profile->samples.count; i-- > 0;) {
+        tp_sample *sample = &profile->samples.items[i];
+        const tp_sample *later = next[sample->thread];
+        double gap_ns = later ? (double)later->time_ns - (double)sample->time_ns : INFINITY;
+        sample->weight = fmin(gap_ns, period_ns * (double)sample->count);
+        next[sample->thread] = sample;
+    }
+    free((void *)next);
+}
+
 void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *info)
 {
+    bool only_counts = profile->unit == TP_UNIT_COUNT;
+    if (only_counts)
+        invent_durations(profile);
+    char *title = tp_format("%s%s", info->title, only_counts ? " (durations are estimates)" : "");
     tp_runs threads = tp_runs_of(profile);
     tp_map named_processes = {0};
     tp_json json = {.out = out};
@@ -102,7 +121,7 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     tp_json_begin_array(&json, "traceEvents");
     TP_EACH (thread, threads) {
         if ((*tp_map_at(&named_processes, thread->thread->pid))++ == 0)
-            write_name(&json, "process_name", thread->thread, info->title);
+            write_name(&json, "process_name", thread->thread, title);
         write_thread(&json, profile, thread);
     }
     tp_json_end_array(&json);
@@ -111,6 +130,7 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     tp_json_string(&json, "measure", info->measure);
     tp_json_end_object(&json);
     tp_json_end_object(&json);
+    free(title);
     tp_map_free(&named_processes);
     tp_runs_free(&threads);
 }

@@ -197,8 +197,8 @@ static void put_header(encoder *self, const tp_trace *trace)
     put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->count, "count");
     put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->weight, unit);
     put_value_type(self, PROFILE_PERIOD_TYPE, self->names->weight, unit);
-    put_number(&self->top, PROFILE_PERIOD,
-               self->profile->period_ns > 0 ? (uint64_t)self->profile->period_ns : 1);
+    bool has_period = self->profile->unit == TP_UNIT_NANOSECONDS && self->profile->period_ns > 0;
+    put_number(&self->top, PROFILE_PERIOD, has_period ? (uint64_t)self->profile->period_ns : 1);
     put_number(&self->top, PROFILE_TIME_NANOS, (uint64_t)trace->header.start_unix_ns);
     put_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)trace->end_ns);
 }

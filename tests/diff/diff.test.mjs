@@ -3,7 +3,9 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
+import { listEvents } from '../support/events.mjs';
 import { assertNear, corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { browserTrace } from '../viewer/browser_trace.mjs';
 import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
 
@@ -46,6 +48,26 @@ test('a 20% regression in one method fails, and is named first', () => {
 test('the same change the other way passes, as faster', () => {
   const row = price(tracepipeJson(['diff', slower, first, '--fail-above', '5%']).rows);
   assert.ok(row.significant && row.change < 0);
+});
+
+test('a gate fails when everything takes twice as long, unless told to scale', () => {
+  const half = join(folder, 'half.nettrace');
+  const times = listEvents(first, '--event', 'Thread/Sample').map((event) => event.time_ns);
+  tracepipe(['slice', first, '-o', half, '--from', `${Math.round(times[times.length >> 1] / 1e6)}ms`]);
+  const gate = ['diff', half, first, '--fail-above', '15%', '--include', 'Steady'];
+  const { status, stdout, stderr } = tryTracepipe([...gate, '--json']);
+  assert.equal(status, 6);
+  assert.equal(JSON.parse(stdout).failed, true);
+  assert.match(stderr, /Most functions grew by \d+%.*--scale auto/);
+  const scaled = tracepipeJson([...gate, '--scale', 'auto']);
+  assertNear(scaled.scale, 0.5, 0.15);
+  tracepipe(['diff', half, first]);
+});
+
+test('times are not compared with counts', () => {
+  const { status, stderr } = tryTracepipe(['diff', browserTrace(), first]);
+  assert.equal(status, 2);
+  assert.match(stderr, /one sampler measures time, and the other only counts/);
 });
 
 test('unscaled weights are those of the reports', () => {

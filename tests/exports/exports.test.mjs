@@ -6,6 +6,7 @@ import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { launchBrowser, openPage } from '../support/browser.mjs';
 import { assertNear, corpus, root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { browserTrace } from '../viewer/browser_trace.mjs';
 import { MARKUP, recordStory } from '../viewer/story.mjs';
 
 const browser = await launchBrowser();
@@ -125,6 +126,30 @@ test('the timeline keeps the order of things, and the gaps where a thread did no
   const earlyEnd = Math.max(...spansOf('Early').map(({ ts, dur }) => ts + dur));
   assert.ok(spansOf('Aside')[0].ts > earlyEnd - 50_000);
   assert.ok(spansOf('Late')[0].ts > earlyEnd + 650_000, 'two 200 ms turns and a 300 ms sleep lie between');
+});
+
+test("a browser's samples are exported as counts, and drawn at their times", () => {
+  const trace = browserTrace();
+  const counts = new Map([['Shop.Cart.Total', 30], ['Shop.Cart.Main', 10]]);
+  for (const format of ['speedscope', 'folded']) assert.deepEqual(SELF_WEIGHTS[format](convert(trace, format)), counts);
+  assert.match(pprof(convert(trace, 'pprof'), '-raw'), /^Period: 1$/m);
+  const drawn = SELF_WEIGHTS.chromium(convert(trace, 'chromium'));
+  for (const [name, count] of counts) assert.equal(drawn.get(name), count * 10e6, name);
+});
+
+test("--state keeps the report's samples in a list of events, and every other event", () => {
+  const trace = corpus('msperftools-gc-threads-exception.nettrace');
+  const count = (state) => {
+    const events = readFileSync(convert(trace, 'jsonl', '--state', state), 'utf8').trimEnd().split('\n');
+    const samples = events.filter((line) => JSON.parse(line).provider.endsWith('SampleProfiler')).length;
+    return { samples, others: events.length - samples };
+  };
+  const { others } = count('all');
+  for (const state of ['running', 'waiting']) {
+    const { samples } = tracepipeJson(['report', trace, 'top', '--state', state]);
+    assert.ok(samples > 0);
+    assert.deepEqual(count(state), { samples, others });
+  }
 });
 
 test('pprof has source lines, counts and labels', () => {

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { corpus, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { browserTrace } from './browser_trace.mjs';
 import { MARKUP, recordStory, workload } from './story.mjs';
 import { amount, assertShows, openTab, VIEWPORT } from './tab.mjs';
 
@@ -221,6 +222,19 @@ test('a cut trace says so, and one without stacks shows no empty panel', async (
   assert.match(await tab.text('#nothing'), /has no samples/);
   assert.match(await tab.text('#facts'), /5,906/);
   for (const panel of ['#flame-panel', '#lower', '#timeline-panel']) assert.ok(await tab.page.locator(panel).isHidden());
+});
+
+test("a browser's samples are shown as counts, never as times", async (t) => {
+  const tab = await openTab(t, window, view(browserTrace()));
+  assert.equal(await tab.total(), '40');
+  assert.deepEqual((await tab.cells('Shop.Cart.Total')).slice(0, 2), ['75.0%', '30']);
+  assert.match(await tab.text('#trust'), /shares of CPU time, not seconds/);
+});
+
+test('a narrow window does not scroll sideways, and has room for names', async (t) => {
+  const tab = await openTab(t, await browser.newContext({ viewport: { width: 400, height: 800 } }), storyPage);
+  assert.equal(await tab.page.evaluate(() => document.documentElement.scrollWidth), 400);
+  assert.ok((await tab.page.locator('#functions td:last-child').first().boundingBox()).width > 150);
 });
 
 test('the theme follows the system, and t changes it', async (t) => {

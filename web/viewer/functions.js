@@ -74,7 +74,9 @@ export class FunctionTable {
     const order = this.order ?? { title: first, descending: true };
     const all = baseline ? [...view.changes.keys()] : view.slice.ranked(state.labels);
     this.rows = sortRows(all.filter((fn) => !matches || matches[fn]), columns, order);
-    this.selected = state.selected >= 0 ? state.selected : (this.rows[0] ?? all[0] ?? -1);
+    // The groups of roots lead a heap's table, but nothing holds them.
+    const firstType = profile.data.measure === "heap" ? this.rows.find((fn) => view.slice.self[fn] > 0) : undefined;
+    this.selected = state.selected >= 0 ? state.selected : (firstType ?? this.rows[0] ?? all[0] ?? -1);
 
     const table = makeTable(this.rows.slice(0, this.limit), columns, {
       order,

@@ -46,7 +46,7 @@ export class Profile {
   }
 
   isRunningTime() {
-    return this.data.measure === "cpu" || this.data.measure === "running";
+    return ["cpu", "samples", "running"].includes(this.data.measure);
   }
 
   /** The same with shorter stacks, for the flame graph; itself if they would not change. @returns {Profile} */

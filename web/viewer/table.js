@@ -66,8 +66,8 @@ function headCell({ title, width, key }, order, onSort) {
  * @param {(order: Order) => void} [options.onSort]
  */
 export function makeTable(rows, columns, { onPick, selected, order, onSort } = {}) {
-  const widths = columns.map(({ width }) => {
-    const column = element("col", "");
+  const widths = columns.map(({ title, width }) => {
+    const column = element("col", title ? "" : "aside");
     if (width) column.style.width = `${width}px`;
     return column;
   });
