@@ -4,10 +4,12 @@
  * Time runs only during bursts, and a sample falls after each period of that time, so idleness is
  * charged to nobody and short bursts add up. The sample belongs to the stack of the gap between two
  * hooks in which it fell. Reading the clock at every hook would cost too much, and reading it at
- * every Nth would favour code that makes many calls. So each kind of gap has a learned duration,
+ * every Nth would favour code that makes many calls. So each kind of gap has an estimated length,
  * and the clock is read when those add up to a small window: at once after a long gap, and seldom
- * among short ones. The gap that fills the window takes the window's time and corrects its
- * estimate.
+ * among short ones. The gap that fills the window takes the window's time.
+ *
+ * The estimates come from probes, which time about one gap for each window by itself. Most gaps are
+ * far shorter than a step of the clock, but the mean of many probes is still true.
  */
 #include <emscripten.h>
 #include <errno.h>
@@ -15,25 +17,41 @@
 
 #include "os/browser.h"
 
-#define LEARNING_RATE (1.0 / 32)
+/* Lengths of gaps are in mean windows. No window is longer than two. */
+#define LONG_GAP 8.0
+#define SHORTEST_GAP (1.0 / 1024)
 
 enum {
     DEFAULT_PERIOD_US = 1000,
     SHORTEST_PERIOD_US = 100,
     LONGEST_PERIOD_US = 1000000,
     WINDOWS_PER_PERIOD = 128,
-    /* Bounds the time that is misplaced when a gap turns out far longer than it used to be. */
-    MAX_GAPS_PER_WINDOW = 1024,
-    GAP_KIND_BITS = 14,
+    MOST_HOOKS_PER_PROBE = 2048,
+    MOST_HOOKS_FROM_WINDOW_TO_PROBE = 32,
+    /* A kind of gap with fewer probes than this goes by the windows that it fills. */
+    FEW_PROBES = 32,
+    REMEMBERED_PROBES = 16384,
+    GAP_KIND_BITS = 13,
     GAP_KINDS = 1 << GAP_KIND_BITS,
     MAX_FRAMES = 128
 };
 
+typedef struct gap_kind {
+    float length;
+    float probe_mean; /* with the clock's own cost */
+    uint32_t probe_count;
+} gap_kind;
+
 static const tp_sample_sink *sink;
 static uint64_t period_ns;
 static double period_ms;
-static float *gap_windows; /* by kind of gap: its estimated length, in mean windows */
+static gap_kind *gap_kinds;
 static uint32_t last_hook;
+
+static int hooks_until_probe; /* 0 during a probe */
+static double probe_start_ms;
+static double clock_step = WINDOWS_PER_PERIOD; /* the least that it has been seen to take */
+static double clock_cost;
 
 static float window_size; /* in mean windows, as is `window_left` */
 static float window_left;
@@ -85,29 +103,86 @@ static double close_window(void)
     return length_ms;
 }
 
-__attribute__((noinline)) static void close_full_window(float *gap)
+static void plan_probe(int most_hooks)
+{
+    hooks_until_probe = 2 + (int)(next_random() * (float)most_hooks);
+}
+
+static double in_windows(double ms)
+{
+    return ms * WINDOWS_PER_PERIOD / period_ms;
+}
+
+/* Too long to be explained by the clock's steps. */
+static bool is_long(double length)
+{
+    return length > LONG_GAP && length > 2.5 * clock_step;
+}
+
+static void set_length(gap_kind *gap, double length)
+{
+    gap->length = (float)TP_MIN(TP_MAX(length, SHORTEST_GAP), LONG_GAP);
+}
+
+__attribute__((noinline)) static void close_full_window(gap_kind *gap)
 {
     if (is_reporting)
         return;
     double expected = window_size - window_left;
-    double actual = close_window() * WINDOWS_PER_PERIOD / period_ms;
-    double corrected = *gap * (1 + LEARNING_RATE * (actual - expected) / TP_MAX(expected, 1.0));
-    /* Two mean windows fill any window; the margin keeps a coarse clock from wearing that down. */
-    *gap = (float)TP_MIN(TP_MAX(corrected, 1.0 / MAX_GAPS_PER_WINDOW), 8.0);
+    double actual = in_windows(close_window());
+    if (gap->probe_count < FEW_PROBES)
+        set_length(gap, gap->length * (1 + (actual - expected) / TP_MAX(expected, 1) / FEW_PROBES));
+    if (hooks_until_probe > MOST_HOOKS_FROM_WINDOW_TO_PROBE)
+        plan_probe(MOST_HOOKS_FROM_WINDOW_TO_PROBE);
+}
+
+__attribute__((noinline)) static void begin_probe(void)
+{
+    double before_ms = tp_browser_now_ms();
+    probe_start_ms = tp_browser_now_ms();
+    double cost = in_windows(probe_start_ms - before_ms);
+    if (cost > 0)
+        clock_step = TP_MIN(clock_step, cost);
+    static uint32_t count;
+    count += count < 4 * REMEMBERED_PROBES;
+    if (!is_long(cost))
+        clock_cost += (cost - clock_cost) / count;
+}
+
+__attribute__((noinline)) static void end_probe(gap_kind *gap)
+{
+    double length = in_windows(tp_browser_now_ms() - probe_start_ms);
+    plan_probe(MOST_HOOKS_PER_PROBE);
+    if (is_long(length)) {
+        gap->length = LONG_GAP; /* until its next probe, in case the thread was only preempted */
+        return;
+    }
+    gap->probe_count += gap->probe_count < REMEMBERED_PROBES;
+    gap->probe_mean += ((float)length - gap->probe_mean) / (float)gap->probe_count;
+    if (gap->probe_count >= FEW_PROBES)
+        set_length(gap, gap->probe_mean - clock_cost);
 }
 
 void tp_browser_sampler_pass(uint32_t hook)
 {
     const uint32_t golden_ratio = 0x9E3779B1;
-    float *gap = &gap_windows[(hook + last_hook) * golden_ratio >> (32 - GAP_KIND_BITS)];
+    gap_kind *gap = &gap_kinds[(hook + last_hook) * golden_ratio >> (32 - GAP_KIND_BITS)];
     last_hook = hook * golden_ratio;
-    window_left -= *gap;
+    /* The estimate from before the probe, or a gap that met a step of the clock would be favoured.
+     */
+    window_left -= gap->length;
+    if (hooks_until_probe == 0)
+        end_probe(gap);
     if (window_left <= 0)
         close_full_window(gap);
+    if (--hooks_until_probe == 0)
+        begin_probe();
 }
 
 void tp_browser_sampler_begin_burst(void)
 {
+    if (hooks_until_probe == 0)
+        plan_probe(MOST_HOOKS_FROM_WINDOW_TO_PROBE); /* that one would have timed the idleness */
     open_window(tp_browser_now_ms());
 }
 
@@ -138,12 +213,12 @@ uint64_t tp_os_sampler_period_ns(void)
 int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
 {
     (void)signal_number;
-    gap_windows = malloc(GAP_KINDS * sizeof *gap_windows);
-    if (!gap_windows)
+    gap_kinds = malloc(GAP_KINDS * sizeof *gap_kinds);
+    if (!gap_kinds)
         return -ENOMEM;
     /* A new kind of gap is timed by itself, until it has proved short. */
     for (size_t at = 0; at < GAP_KINDS; at++)
-        gap_windows[at] = 2;
+        gap_kinds[at] = (gap_kind){.length = 2};
     sink = new_sink;
     period_ms = (double)tp_os_sampler_period_ns() / TP_NS_PER_MS;
     until_sample_ms = period_ms * next_random();
@@ -156,8 +231,8 @@ void tp_os_sampler_stop(void)
 {
     tp_os_sampler_rest();
     tp_browser_feed_sampler(false);
-    free(gap_windows);
-    gap_windows = NULL;
+    free(gap_kinds);
+    gap_kinds = NULL;
 }
 
 void tp_os_sampler_rest(void)

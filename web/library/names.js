@@ -40,6 +40,7 @@ export function nameOf(code) {
   }
   // Such a function's `name` is its index. Binaryen writes a byte such as "(" as \28.
   const escaped = new TextDecoder().decode(functionNames.get(parseInt(code?.name ?? '')));
+  if (/^__(original_main|main_argc_argv)$/.test(escaped)) return 'main';
   return escaped.replace(/\\([0-7][0-9a-f])/g, (_, byte) => String.fromCharCode(parseInt(byte, 16)));
 }
 
