@@ -4,6 +4,7 @@
 #include "analyze/contention.h"
 #include "analyze/exceptions.h"
 #include "cli/symbol_options.h"
+#include "cli/table.h"
 
 const tp_option tp_measure_options[] = {
     {"measure", NULL, TP_OPTION_CHOICE, "time|alloc|exceptions|contention",
@@ -83,12 +84,20 @@ static tp_profile *read_contention(tp_input *input, tp_lines *lines, tp_measure_
     return profile;
 }
 
-static bool is_filtered(const tp_args *args)
+bool tp_args_are_filtered(const tp_args *args)
 {
     for (const tp_option *option = tp_filter_options; option->name; option++)
         if (tp_args_has(args, option->name))
             return true;
     return false;
+}
+
+void tp_print_none_found(const tp_args *args, const char *what, const char *advice)
+{
+    if (tp_args_are_filtered(args))
+        tp_print_line("No %s match. Try it without the filters.", what);
+    else
+        tp_print_line("No %s found. %s", what, advice);
 }
 
 bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *path,
@@ -112,7 +121,7 @@ bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *pa
     if (profile->other_state_weight > 0)
         return tp_fail(error, TP_EXIT_FAILED, "%s: no samples are in that state. Try --state all.",
                        path);
-    if (is_filtered(args))
+    if (tp_args_are_filtered(args))
         return tp_fail(error, TP_EXIT_FAILED, "%s: no %s match. Try it without the filters.", path,
                        MEASURES[measure].noun);
     return tp_fail(error, TP_EXIT_FAILED, "%s: the trace has no %s. %s", path,

@@ -35,3 +35,8 @@ void tp_measured_close(tp_measured *measured);
 
 /* A sentence that says why a trace may have nothing of a measure, and what to do. */
 const char *tp_measure_advice(tp_measure measure);
+
+/* Whether any of tp_filter_options was given. */
+bool tp_args_are_filtered(const tp_args *args);
+/* For an empty report: blames the filters if there are any, and else gives `advice`. */
+void tp_print_none_found(const tp_args *args, const char *what, const char *advice);

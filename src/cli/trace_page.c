@@ -2,8 +2,10 @@
 
 #include "analyze/heap_profile.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "cli/heap.h"
+#include "cli/measure.h"
 #include "cli/page_output.h"
 #include "cli/symbol_options.h"
 #include "cli/trust.h"
@@ -265,6 +267,11 @@ static void add_heap(tp_page *page, tp_heap_graph *graph)
 
 static bool read_gcdump(tp_page *page, const tp_args *args, const char *path, tp_error *error)
 {
+    if (tp_args_are_filtered(args))
+        tp_usage_error(
+            args,
+            "the filters are for traces, and %s is a heap snapshot. Search in the page instead.",
+            path);
     tp_heap_graph *graph = tp_heap_load(args, path, error);
     if (!graph)
         return false;
@@ -322,6 +329,9 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *pa
     tp_heap_graph *graph = tp_heap_events_graph(self->heap);
     if (graph)
         add_heap(page, graph);
+    if (page->profiles.count == 0 && tp_args_are_filtered(args))
+        tp_log_warning(
+            "no stacks match, so the page has no flame graph. Try it without the filters.");
     return true;
 }
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { judgeEvents } from '../support/judge.mjs';
-import { assertNear, corpus, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { assertNear, corpus, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { MARKUP, recordStory } from './story.mjs';
 
 const story = recordStory();
@@ -70,6 +70,13 @@ test('a compilation has its tier', () => {
   assert.equal(tierOf('Spin'), 'minimal');
   assert.equal(tierOf('Refuse'), 'tier0');
   assert.ok(rows.every((row) => row.function.startsWith('Workload.Story.') && row.time_ns > 0));
+});
+
+test('filters that keep nothing are blamed, not the recording', () => {
+  for (const view of ['jit', 'exceptions', 'contention'])
+    assert.match(tracepipe(['report', story, view, '--include', 'no such name']).stdout, /^No .* match\. Try it without the filters/);
+  assert.match(tracepipe(['view', story, '--include', 'no such name', '-o', '-']).stderr, /no stacks match/);
+  assert.equal(tryTracepipe(['view', corpus('perfview-test1.gcdump'), '--include', 'String', '-o', '-']).status, 3);
 });
 
 test('a trace without such events says how to record them', () => {

@@ -91,7 +91,7 @@ export class App {
     byId("nothing").hidden = !empty;
     byId("nothing").textContent = view
       ? "Nothing was recorded in this selection. Press Esc to widen it."
-      : "This trace has no samples or other stacks to draw. For those, record with “tracepipe collect” and no --providers or --profile.";
+      : "This trace has no samples or other stacks to draw, or none that the filters keep. For stacks, record with “tracepipe collect” and no --providers or --profile.";
     if (empty) return;
     this.flame.render(view);
     this.table.render(view);

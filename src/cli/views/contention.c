@@ -47,10 +47,11 @@ static void add_rows(tp_table *table, const tp_profile *profile)
     TP_VEC_FREE(sites);
 }
 
-static void print_text(const tp_profile *profile, const tp_table *table, uint64_t unfinished)
+static void print_text(const tp_args *args, const tp_profile *profile, const tp_table *table,
+                       uint64_t unfinished)
 {
     if (profile->count == 0) {
-        tp_print_line("No waits for locks found. %s", tp_measure_advice(TP_MEASURE_CONTENTION));
+        tp_print_none_found(args, "waits for locks", tp_measure_advice(TP_MEASURE_CONTENTION));
         return;
     }
     tp_print_heading("Lock contention: %s of wall time in %s wait%s, all threads added",
@@ -80,7 +81,7 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_pr
         tp_table_json(&table, &json, "rows");
         tp_json_end_object(&json);
     } else {
-        print_text(profile, &table, unfinished);
+        print_text(args, profile, &table, unfinished);
         tp_trust_print(trace, profile);
     }
     tp_table_free(&table);

@@ -40,7 +40,7 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_th
         tp_table_json(&table, &json, "rows");
         tp_json_end_object(&json);
     } else if (profile->count == 0) {
-        tp_print_line("No exceptions found. %s", tp_measure_advice(TP_MEASURE_EXCEPTIONS));
+        tp_print_none_found(args, "exceptions", tp_measure_advice(TP_MEASURE_EXCEPTIONS));
     } else {
         tp_print_heading("Exceptions: %s thrown, caught or not",
                          tp_show_count(profile->count).text);

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/measure.h"
 #include "cli/trust.h"
 
 #include <math.h>
@@ -51,11 +52,14 @@ static void print_json(const tp_trace *trace, const tp_jit_cost *total, const tp
     tp_json_end_object(&json);
 }
 
-static void print_text(const tp_jit_cost *total, const tp_table *tiers, const tp_table *methods)
+#define ADVICE "record with --clrevents jit --clreventlevel verbose"
+
+static void print_text(const tp_args *args, const tp_jit_cost *total, const tp_table *tiers,
+                       const tp_table *methods)
 {
-    static const char ADVICE[] = "record with --clrevents jit --clreventlevel verbose";
     if (total->count == 0) {
-        tp_print_line("No compilations found. To see them, %s, from the program's start.", ADVICE);
+        tp_print_none_found(args, "compilations",
+                            "To see them, " ADVICE ", from the program's start.");
         return;
     }
     tp_print_heading("JIT: %s compilation%s made %s of code%s%s%s",
@@ -89,7 +93,7 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_ji
     if (tp_wants_json(args)) {
         print_json(trace, &summary->total, &tiers, &methods);
     } else {
-        print_text(&summary->total, &tiers, &methods);
+        print_text(args, &summary->total, &tiers, &methods);
         tp_trust_print(trace, NULL);
     }
     tp_table_free(&tiers);
