@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "api.h"
+#include <tracepipe/api.h>
 
 TP_BEGIN_API_
 

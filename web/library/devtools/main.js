@@ -59,9 +59,11 @@ function timed(callee, direction, name) {
   };
 }
 
+/** @param {import('../loader.js').Callable} imported */
 loader.wrapImport = (imported) =>
   PLUMBING.test(imported.name) ? imported : timed(imported, 'Wasm to JS', () => imported.name.replace(/^_/, ''));
 
+/** @param {WebAssembly.Exports} exports */
 loader.wrapExports = (exports) => Object.fromEntries(Object.entries(exports).map(([key, value]) => [
   key,
   typeof value === 'function' && !PLUMBING.test(key)
@@ -69,6 +71,7 @@ loader.wrapExports = (exports) => Object.fromEntries(Object.entries(exports).map
     : value,
 ]));
 
+/** @param {() => unknown} main */
 loader.runMain = (main) => {
   const start = reportStartup('Start-up: initialize', initializeStart);
   try {
