@@ -31,7 +31,7 @@ void run_crash(const long *numbers)
 {
     (void)numbers;
     static tp_provider provider;
-    signal(SIGSEGV, report_crash);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_crash}, NULL);
     tp_provider_register(&provider, mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
