@@ -1,42 +1,56 @@
-// Runs suites. A suite is a folder with *.test.mjs files and a `needs` file that lists words of
-// scripts/needs/. One whose needs are missing is skipped, or fails under CI=true.
+// Runs suites, a few side by side. A suite is a folder with *.test.mjs files and a `needs` file that
+// lists words of scripts/needs/. One whose needs are missing is skipped, or fails under CI=true.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { root } from './support/tool.mjs';
+import { root, start } from './support/tool.mjs';
 
-const SUITE_TIMEOUT_MS = 30 * 60 * 1000;
+const FILE_TIMEOUT_MS = 30 * 60 * 1000;
+// Tests spend much of their time waiting for a recording to end, so one more than the cores pays.
+const SIDE_BY_SIDE = Math.min(availableParallelism() + 1, 4);
+
 const folder = join(root, 'tests');
 const known = readdirSync(folder).filter((name) => existsSync(join(folder, name, 'needs')));
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
+const needsOf = (suite) => readFileSync(join(folder, suite, 'needs'), 'utf8').split(/\s+/).filter(Boolean);
 
-function missingNeeds(suite) {
-  const words = readFileSync(join(folder, suite, 'needs'), 'utf8').split(/\s+/).filter(Boolean);
+function findMissingNeeds() {
   const ensure = (word) => spawnSync(join(root, 'scripts/need'), ['ensure', word], { stdio: 'inherit' });
-  return words.filter((word) => ensure(word).status !== 0);
+  return new Set([...new Set(chosen.flatMap(needsOf))].filter((word) => ensure(word).status !== 0));
 }
 
-// One file at a time: tests that sample CPU time are truest with the cores to themselves.
-function passes(suite) {
-  const files = readdirSync(join(folder, suite)).filter((name) => name.endsWith('.test.mjs'));
-  const results = files.map((file) =>
-    spawnSync(process.execPath, ['--test', '--test-reporter=spec', join(folder, suite, file)], {
-      stdio: ['ignore', 'inherit', 'inherit'],
-      timeout: SUITE_TIMEOUT_MS,
-    }));
-  return results.length > 0 && results.every((result) => result.status === 0);
+async function runFile(suite, file) {
+  const job = start(process.execPath, ['--test', '--test-reporter=spec', join(folder, suite, file)], { timeout: FILE_TIMEOUT_MS });
+  job.child.stdin.end();
+  const code = await job.exited;
+  console.log(`\n== ${suite}/${file}\n${job.stdout}${job.stderr}`.trimEnd());
+  return code === 0;
 }
 
-function runSuite(suite) {
-  console.log(`\n== ${suite}`);
-  const missing = missingNeeds(suite);
-  if (missing.length > 0) {
-    const outcome = process.env.CI === 'true' ? 'failed' : 'skipped';
-    return { suite, outcome, detail: `needs ${missing.join(', ')} (scripts/need install ${missing.join(' ')})` };
+async function runSuite(suite, missingNeeds) {
+  const missing = needsOf(suite).filter((word) => missingNeeds.has(word)).join(' ');
+  if (missing) {
+    return { outcome: process.env.CI === 'true' ? 'failed' : 'skipped', detail: `run: scripts/need install ${missing}` };
   }
-  const start = Date.now();
-  const outcome = passes(suite) ? 'passed' : 'failed';
-  return { suite, outcome, detail: `${Math.round((Date.now() - start) / 1000)} s` };
+  const began = Date.now();
+  const passes = [];
+  for (const file of readdirSync(join(folder, suite)).filter((name) => name.endsWith('.test.mjs'))) {
+    passes.push(await runFile(suite, file));
+  }
+  const outcome = passes.length > 0 && passes.every(Boolean) ? 'passed' : 'failed';
+  return { outcome, detail: `${Math.round((Date.now() - began) / 1000)} s` };
+}
+
+async function runAll() {
+  const missingNeeds = findMissingNeeds();
+  const results = new Map();
+  const waiting = [...chosen];
+  const work = async () => {
+    for (let suite; (suite = waiting.shift()); ) results.set(suite, await runSuite(suite, missingNeeds));
+  };
+  await Promise.all(Array.from({ length: SIDE_BY_SIDE }, work));
+  return chosen.map((suite) => ({ suite, ...results.get(suite) }));
 }
 
 const unknown = chosen.find((suite) => !known.includes(suite));
@@ -45,7 +59,7 @@ if (unknown) {
   process.exit(3);
 }
 
-const results = chosen.map(runSuite);
+const results = await runAll();
 console.log();
 for (const { suite, outcome, detail } of results) console.log(`${suite.padEnd(12)} ${outcome.padEnd(8)} ${detail}`);
 const count = (outcome) => results.filter((result) => result.outcome === outcome).length;
