@@ -13,6 +13,18 @@ import { dial, frameOf, send, upgrade } from './socket.mjs';
 
 const STOP_TRACING = Buffer.concat([Buffer.from('DOTNET_IPC_V1\0'), Buffer.of(28, 0, 2, 1, 0, 0), randomBytes(8)]);
 
+function collectTracing(provider) {
+  const words = (...values) => Buffer.from(Uint32Array.from(values).buffer);
+  const [bufferMb, nettrace, count, keywords, level, noArguments] = [1, 1, 1, [0, 0], 4, 0];
+  const command = Buffer.concat([
+    Buffer.from('DOTNET_IPC_V1\0'), Buffer.of(0, 0, 2, 2, 0, 0),
+    words(bufferMb, nettrace, count, ...keywords, level, provider.length + 1),
+    Buffer.from(`${provider}\0`, 'utf16le'), words(noArguments),
+  ]);
+  command.writeUInt16LE(command.length, 14);
+  return command;
+}
+
 async function startRoute(t, ...args) {
   const folder = scratch();
   const path = join(folder, 'port');
@@ -40,6 +52,19 @@ test('a command written in pieces reaches the page as one message', async (t) =>
     tool.write(STOP_TRACING.subarray(...piece));
   }
   await expectCommand(page);
+});
+
+test('the remedy for a runaway sampler comes once a tool asks for samples', async (t) => {
+  const { route, path } = await startRoute(t);
+  const stopping = ask(path);
+  await expectCommand(await dial(route, 1));
+  stopping.destroy();
+  await route.waitFor(/Routing to page 1/);
+  assert.doesNotMatch(route.stderr, /Cross-Origin/);
+
+  connect(path).on('error', () => {}).write(collectTracing('Microsoft-DotNETCore-SampleProfiler'));
+  await dial(route, 1);
+  await route.waitFor(/Cross-Origin-Opener-Policy/);
 });
 
 test('a slow tool gets every byte of a page that has closed meanwhile', async (t) => {

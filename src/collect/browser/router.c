@@ -2,11 +2,13 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "collect/browser/advice.h"
 #include "collect/discover.h"
 #include "collect/interrupt.h"
 #include "collect/port.h"
 #include "collect/roster.h"
 #include "collect/socket.h"
+#include "wire/clr_events.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -48,6 +50,7 @@ typedef struct router {
     door doors[MAX_DOORS];
     size_t door_count;
     TP_VEC(call *) calls; /* oldest first */
+    bool owes_advice; /* the page is on a server that may not isolate it, and we have not said so */
 } router;
 
 static void hang_up(call *self)
@@ -124,8 +127,28 @@ static void on_tool(void *argument)
     tp_loop_watch(&self->loop, fd, on_tool_bytes, added);
 }
 
+static bool asks_for_samples(const tp_buffer *command)
+{
+    tp_ipc_header header;
+    if (tp_ipc_read_header(command->bytes, &header) != 0 ||
+        header.command < TP_IPC_COLLECT_TRACING || header.command > TP_IPC_COLLECT_TRACING6)
+        return false;
+    tp_cursor payload = tp_buffer_cursor(command);
+    tp_cursor_skip(&payload, TP_IPC_HEADER_BYTES);
+    tp_ipc_collect request;
+    if (tp_ipc_read_collect(&payload, header.command, &request) != 0)
+        return false;
+    bool asks = tp_provider_list_find(&request.providers, TP_SAMPLE_PROVIDER) != NULL;
+    tp_provider_list_free(&request.providers);
+    return asks;
+}
+
 static void put_through(call *self, tp_runtime *page)
 {
+    if (self->router->owes_advice && asks_for_samples(&self->command)) {
+        self->router->owes_advice = false;
+        tp_log_note(TP_ADVICE_ISOLATION);
+    }
     tp_loop *loop = &self->router->loop;
     self->page_fd = page->idle_fd;
     page->idle_fd = -1;
@@ -243,7 +266,7 @@ static bool open_doors(router *self, const char *ipc_path, tp_error *error)
 static bool route(router *self, const tp_bridge *bridge, int64_t patience_ns, tp_error *error)
 {
     tp_log_note("Tools reach the page as process %d: `tracepipe collect -p %d`, or dotnet-trace, "
-                "dotnet-counters or dotnet-gcdump with the same -p. Ctrl-C stops.",
+                "dotnet-counters or dotnet-gcdump with the same -p. Ctrl+C stops.",
                 (int)getpid(), (int)getpid());
     while (tp_interrupt_take() == TP_INTERRUPT_NONE) {
         if (!tp_bridge_check(bridge, error) || !check_patience(self, patience_ns, error))
@@ -277,7 +300,7 @@ bool tp_router_run(const tp_bridge_options *options, const char *ipc_path, int64
     tp_port port;
     if (!tp_port_open_private(&port, error))
         return false;
-    router self = {0};
+    router self = {.owes_advice = !options->serve};
     tp_interrupt_watch(&self.loop, false);
     tp_roster_init(&self.pages, &self.loop);
     self.pages.of_pages = true;

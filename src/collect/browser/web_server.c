@@ -89,7 +89,7 @@ static void *serve(void *argument)
 
 bool tp_web_server_start(tp_web_server *server, tp_error *error)
 {
-    /* Signals stay with the thread that waits for Ctrl-C. */
+    /* Signals stay with the thread that waits for Ctrl+C. */
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
