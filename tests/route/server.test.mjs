@@ -5,6 +5,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
+import { runInNewContext } from 'node:vm';
 import { listen } from '../support/page.mjs';
 import { runOk, scratch, tryTracepipe } from '../support/tool.mjs';
 import { upgrade } from './socket.mjs';
@@ -58,6 +59,20 @@ test('adds one script to a page, however large', async (t) => {
   const [head, source] = /^<!doctype html><script src="([^"]+)"[^>]*><\/script>/.exec(text);
   assert.ok(text.slice(head.length) === rest);
   assert.match((await get(server, source)).text, /DOTNET_DiagnosticPorts/);
+});
+
+test("a page's own tracepipeConfig keeps the connection", async (t) => {
+  const server = await listen(t, ['route', '--serve', folderOf({ 'index.html': INDEX })]);
+  const script = (await get(server, '/.tracepipe/connect.js')).text;
+  const own = "globalThis.tracepipeConfig = { other: 1, environment: { A: 'b' } }; JSON.stringify(tracepipeConfig)";
+  const config = JSON.parse(runInNewContext(script + own, { document: {}, location: new URL(server.url) }));
+  const environment = { A: 'b', DOTNET_DiagnosticPorts: `${server.socketUrl},nosuspend` };
+  assert.deepEqual(config, { other: 1, environment });
+});
+
+test('names the page to open when there is no index.html', async (t) => {
+  const server = await listen(t, ['route', '--serve', folderOf({ 'app.js': '', 'app.html': INDEX })]);
+  await server.waitFor(/Open http:\S+\d\/app\.html in/);
 });
 
 test('finds wwwroot, a base path and the routes of a single-page app', async (t) => {
@@ -121,6 +136,7 @@ test('says so when the port is taken, or an argument is wrong', async (t) => {
     [['-ws', server.socketUrl], 1, /already in use/],
     [['--listen', '8088'], 3, /HOST:PORT/],
     [['--serve', join(scratch(), 'missing')], 2, /missing: cannot serve/],
+    [['--serve', folderOf({ 'wwwroot/app.js': '' })], 2, /has no index\.html/],
     [['android'], 3, /server-websocket/],
   ]) {
     const result = tryTracepipe(['route', ...args]);

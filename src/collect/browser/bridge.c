@@ -41,8 +41,8 @@ static void hint_if_alone(lws_sorted_usec_list_t *timer)
 static void announce(const tp_bridge *bridge)
 {
     if (bridge->options.serve)
-        tp_log_note("Serving %s. Open http://%s%s in a browser.", bridge->options.serve,
-                    bridge->web.authority, bridge->site.base);
+        tp_log_note("Serving %s. Open http://%s%s%s in a browser.", bridge->options.serve,
+                    bridge->web.authority, bridge->site.base, bridge->site.page);
     else
         tp_log_note("Listening on ws://%s/diagnostics for a page. Load it with "
                     "DOTNET_DiagnosticPorts set to that address, or give the address to "

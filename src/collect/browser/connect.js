@@ -60,6 +60,14 @@
     }
   }
 
+  /**
+   * .NET calls a library's initializer once all is downloaded, and waits for it before Main.
+   * @param {any} config @param {() => unknown} onRuntimeReady
+   */
+  function beforeMain(config, onRuntimeReady) {
+    (config.resources.modulesAfterRuntimeReady ??= []).push({ name: 'tracepipe', moduleExports: { onRuntimeReady } });
+  }
+
   /** @param {any} runtime */
   function attach(runtime) {
     if (!runtime.connectDSRouter) {
@@ -74,13 +82,15 @@
       return;
     }
 
-    if (start === 'held') {
-      // .NET waits for a library's initializer before it calls Main.
-      const released = Promise.race([resumed(), pause(HOLD_TURNS)]);
-      const initializer = { name: 'tracepipe', moduleExports: { onRuntimeReady: () => released } };
-      (config.resources.modulesAfterRuntimeReady ??= []).push(initializer);
+    if (start === 'settled') {
+      beforeMain(config, () => void pause(SETTLE_TURNS).then(() => connect(runtime)));
+      return;
     }
-    pause(start === 'settled' ? SETTLE_TURNS : 0).then(() => connect(runtime));
+    if (start === 'held') {
+      const released = Promise.race([resumed(), pause(HOLD_TURNS)]);
+      beforeMain(config, () => released);
+    }
+    queueMicrotask(() => connect(runtime));
   }
 
   /**
@@ -112,7 +122,14 @@
     },
   });
 
-  // libtracepipe reads this.
+  // libtracepipe reads tracepipeConfig, to which the page may assign settings of its own.
   const port = start === 'held' ? address : `${address},nosuspend`;
-  page.tracepipeConfig = { environment: { DOTNET_DiagnosticPorts: port } };
+  let libraryConfig = { environment: { DOTNET_DiagnosticPorts: port } };
+  Object.defineProperty(page, 'tracepipeConfig', {
+    configurable: true,
+    get: () => libraryConfig,
+    set(own) {
+      libraryConfig = { ...own, environment: { DOTNET_DiagnosticPorts: port, ...own?.environment } };
+    },
+  });
 })();

@@ -168,6 +168,27 @@ static void prefer_wwwroot(tp_site *site)
     free(index);
 }
 
+static int is_page(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && strcmp(tp_site_mime_type(entry->d_name), TP_MIME_HTML) == 0;
+}
+
+/* Emscripten names its page after the program, so there may be no index.html. */
+static char *find_first_page(const char *root)
+{
+    char *index = resolve(root, "index.html", "");
+    char *page = index ? tp_strdup("") : NULL;
+    free(index);
+    struct dirent **entries = NULL;
+    int count = page ? 0 : scandir(root, &entries, is_page, alphasort);
+    if (count > 0)
+        page = tp_strdup(entries[0]->d_name);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free((void *)entries);
+    return page;
+}
+
 bool tp_site_open(tp_site *site, const char *folder, tp_error *error)
 {
     *site = (tp_site){.root = realpath(folder, NULL)};
@@ -180,6 +201,13 @@ bool tp_site_open(tp_site *site, const char *folder, tp_error *error)
                        folder);
     prefer_wwwroot(site);
     site->base = read_base(site->root);
+    site->page = find_first_page(site->root);
+    if (!site->page)
+        return tp_fail(error, TP_EXIT_FAILED,
+                       "%s has no index.html or other page. --serve takes the folder that holds "
+                       "it, or the output of `dotnet publish`. If a server makes the app's pages, "
+                       "run that server and leave out --serve.",
+                       folder);
     if (has_framework_file(site->root, "dotnet.runtime.") &&
         !has_framework_file(site->root, "dotnet.diagnostics."))
         return tp_fail(error, TP_EXIT_UNREACHED, "%s: " TP_ADVICE_NO_DIAGNOSTICS, folder);
@@ -190,4 +218,5 @@ void tp_site_close(tp_site *site)
 {
     free(site->root);
     free(site->base);
+    free(site->page);
 }

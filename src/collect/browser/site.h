@@ -7,10 +7,12 @@
 typedef struct tp_site {
     char *root; /* absolute, with no links in it */
     char *base; /* the path that index.html expects to be served under; begins and ends with '/' */
+    char *page; /* the one to open, under `base`; "" for index.html */
 } tp_site;
 
 /* Takes a folder of static files, or the output of `dotnet publish` with them in wwwroot. Refuses a
- * .NET app that has no diagnostics. Close the site after a failure too. */
+ * folder with no page, and a .NET app that has no diagnostics. Close the site after a failure too.
+ */
 bool tp_site_open(tp_site *site, const char *folder, tp_error *error);
 void tp_site_close(tp_site *site);
 
