@@ -6,9 +6,21 @@ import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../support/page.mjs';
 import { runOk, scratch, stock, tracepipe } from '../support/tool.mjs';
-import { app, assertProfile, openTab, placeOrders, serveElsewhere } from './shop.mjs';
+import {
+  app, assertProfile, assertSplit, NAMED_BY_RUNDOWN_ALONE, openTab, placeOrders, serveElsewhere,
+} from './shop.mjs';
 
 const ORDERS = 150;
+
+// No single trace has enough samples to show the split closely.
+const pooled = { hot: 0, tax: 0 };
+
+function checkAndPool(file, leastNamed) {
+  const profile = assertProfile(file, leastNamed);
+  pooled.hot += profile.hot;
+  pooled.tax += profile.tax;
+  return profile;
+}
 
 async function collect(t, ...args) {
   const folder = scratch();
@@ -29,7 +41,7 @@ test('one command records a served app from before Main', async (t) => {
   assert.deepEqual(errors, []);
   await stop(job);
 
-  assert.equal(assertProfile(file).complete, true);
+  assert.equal(checkAndPool(file).complete, true);
   assert.match(tracepipe(['report', file, 'callers', 'CreateDefault']).stdout, /Main/);
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
 });
@@ -49,7 +61,7 @@ test('each tab and each reload gets a file, with names although it is cut short'
 
   const files = readdirSync(folder).map((name) => join(folder, name));
   assert.equal(files.length, 3);
-  for (const each of files) assert.equal(assertProfile(each).complete, false);
+  for (const each of files) assert.equal(checkAndPool(each).complete, false);
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
 });
 
@@ -67,7 +79,7 @@ test('connectDSRouter attaches a running page, and a stop waits while it is busy
   await stop(job);
   await busy;
   assert.match(job.stderr, /Cross-Origin-Opener-Policy/);
-  assert.equal(assertProfile(file).complete, true);
+  assert.equal(checkAndPool(file).complete, true);
 });
 
 test('DOTNET_DiagnosticPorts gives live events from an app on its own server', async (t) => {
@@ -103,8 +115,13 @@ test('traces that the runtime downloads can be read', async (t) => {
     await page.evaluate(([name, settings]) => void globalThis.getDotnetRuntime(0)[name](settings), [call, options]);
     return (await saved).path();
   };
-  assertProfile(await download('collectCpuSamples', { durationSeconds: 3 }), 0.85);
+  checkAndPool(await download('collectCpuSamples', { durationSeconds: 3 }), NAMED_BY_RUNDOWN_ALONE);
   assert.match(tracepipe(['heap', 'report', await download('collectGcDump', {})]).stdout, /Shop\.Receipt/);
   const metrics = await download('collectMetrics', { durationSeconds: 2 });
   assert.match(tracepipe(['events', metrics]).stdout, /dotnet\.gc\.collections/);
+});
+
+test('the traces above, taken together, split 70 to 30', (t) => {
+  t.diagnostic(`${pooled.hot} samples to ${pooled.tax}`);
+  assertSplit(pooled.hot, pooled.tax);
 });

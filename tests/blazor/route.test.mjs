@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { listen } from '../support/page.mjs';
 import { runOk, scratch, stock, tracepipe, tracepipeJson } from '../support/tool.mjs';
-import { app, assertProfile, openTab, placeOrders } from './shop.mjs';
+import { app, assertProfile, NAMED_BY_RUNDOWN_ALONE, openTab, placeOrders } from './shop.mjs';
 
 test('route', async (t) => {
   const cwd = scratch();
@@ -16,7 +16,7 @@ test('route', async (t) => {
 
   await t.test('dotnet-trace records it', () => {
     runOk(stock('dotnet-trace'), ['collect', ...target, '--duration', '00:00:03', '-o', 'cpu.nettrace'], { cwd });
-    assertProfile(join(cwd, 'cpu.nettrace'), 0.85);
+    assertProfile(join(cwd, 'cpu.nettrace'), NAMED_BY_RUNDOWN_ALONE);
   });
 
   await t.test('dotnet-counters reads its meter, after a reload too', async () => {

@@ -8,7 +8,13 @@ import { after } from 'node:test';
 import { launchBrowser, openPage } from '../support/browser.mjs';
 import { assertNear, project, tracepipeJson, until } from '../support/tool.mjs';
 
-export const HOT = 'Shop.Pricing.FindBestDiscount';
+const HOT = 'Shop.Pricing.FindBestDiscount';
+const HOT_SHARE = 0.7;
+// The runtime chooses each step from the time since the last sample, so samples follow the bursts.
+const SAMPLER_BIAS = 0.04;
+// A rundown omits code that the interpreter has replaced, and one method is 5% of this app's frames.
+export const NAMED_BY_RUNDOWN_ALONE = 0.75;
+
 export const app = project('examples/blazor');
 export const browser = await launchBrowser();
 after(() => browser.close());
@@ -44,12 +50,23 @@ export async function serveElsewhere(t, edit = (html) => html) {
   return `http://127.0.0.1:${server.address().port}/`;
 }
 
-/** The app's two methods share their work 70 to 30, in bursts with idle time between. */
+/**
+ * The app's two methods share their work 70 to 30, in bursts with idle time between. Chance alone
+ * takes a split outside this range once in 15,000 runs.
+ */
+export function assertSplit(hotSamples, taxSamples) {
+  const count = hotSamples + taxSamples;
+  const chance = 4 * Math.sqrt((HOT_SHARE * (1 - HOT_SHARE)) / count);
+  assertNear(hotSamples / count, HOT_SHARE, SAMPLER_BIAS + chance, `the hot share of ${count} samples`);
+}
+
+/** Returns the JSON of `report top`, and the samples of the two methods. */
 export function assertProfile(file, leastNamed = 0.95) {
   const top = tracepipeJson(['report', file, 'top']);
   assert.equal(top.rows[0].function, HOT);
-  const tax = top.rows.find((row) => row.function === 'Shop.Pricing.ComputeTax');
-  assertNear(top.rows[0].self / (top.rows[0].self + tax.self), 0.7, 0.15, 'the hot share');
+  const hot = top.rows[0].self_samples;
+  const tax = top.rows.find((row) => row.function === 'Shop.Pricing.ComputeTax').self_samples;
+  assertSplit(hot, tax);
   assert.ok(top.named_share >= leastNamed, `only ${top.named_share} of the frames are named`);
-  return top;
+  return { ...top, hot, tax };
 }
