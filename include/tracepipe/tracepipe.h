@@ -1,5 +1,5 @@
 /*
- * libtracepipe: EventPipe for any C program. This header brings in the whole API.
+ * libtracepipe: EventPipe for any C program. This header brings in all but hooks.h.
  *
  * These rules hold for every function, unless its comment says otherwise:
  *

@@ -28,7 +28,7 @@ async function openApp(t, options, settings) {
 
 test('a program that is built from it traces itself, with minified names and to its exit', async (t) => {
   const tab = await openApp(t, '--hooks', '-Os -sMODULARIZE -sEXIT_RUNTIME');
-  const file = await tab.save(async () => (await globalThis.Module()).tracepipe.startupSession.stop());
+  const file = await tab.save(async () => (await globalThis.Module({ tracepipeConfig: { environment: { A: 'b' } } })).tracepipe.startupSession.stop());
   const { complete, event_types } = tracepipeJson(['info', file]);
   assert.deepEqual([complete, event_types.find((type) => type.name === 'order_placed').count], [true, 1]);
   await assert.rejects(tab.page.evaluate('tracepipe.startProfiler()'), /--devtools/);

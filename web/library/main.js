@@ -12,8 +12,10 @@ const SHUT_DOWN = -71;
 
 const clock = performance;
 const clockOrigin = clock.timeOrigin;
+// `tracepipe --serve` sets the global one, which a module's own must not hide.
+const [shared, own] = [globalThis.tracepipeConfig, Module['tracepipeConfig']];
 /** @type {import('./tracepipe.js').Config} */
-const config = Module['tracepipeConfig'] ?? globalThis.tracepipeConfig ?? {};
+const config = { ...shared, ...own, environment: { ...shared?.environment, ...own?.environment } };
 
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let timer;

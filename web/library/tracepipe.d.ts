@@ -62,7 +62,7 @@ export interface ProfilerOptions {
   output?: 'auto' | 'measure' | 'timeStamp';
 }
 
-/** Set `globalThis.tracepipeConfig`, or `Module.tracepipeConfig`, before the program's script runs. */
+/** Set `globalThis.tracepipeConfig`, before the program's script runs. `Module.tracepipeConfig` is laid over it. */
 export interface Config {
   /** Variables such as `DOTNET_DiagnosticPorts`. */
   environment?: Record<string, string>;
