@@ -173,19 +173,29 @@ const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t p
     return image;
 }
 
+/* Sixteen digits in lower case. strtoull would take a third of the time of parsing the table. */
+static uint64_t kernel_address(const char *digits)
+{
+    uint64_t address = 0;
+    for (size_t i = 0; i < 2 * sizeof address; i++)
+        address = address << 4 | (uint8_t)(digits[i] - (digits[i] >= 'a' ? 'a' - 10 : '0'));
+    return address;
+}
+
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and its name. Addresses are 0 for a user
  * who may not know them. Half of all lines may be the padding before a function. */
-static void add_kernel_symbol(tp_native_image *image, char *line)
+static void add_kernel_symbol(tp_native_image *image, char *line, size_t length)
 {
     enum {
         TYPE_AT = 17,
         NAME_AT = 19
     };
-    if (strnlen(line, NAME_AT) < NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
+    if (length <= NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
         strncmp(line + NAME_AT, "__pfx_", strlen("__pfx_")) == 0)
         return;
-    uint64_t address = strtoull(line, NULL, 16);
-    *strchrnul(line, '\t') = '\0';
+    uint64_t address = kernel_address(line);
+    if (line[length - 1] == ']')
+        *strchrnul(line, '\t') = '\0';
     if (address != 0)
         TP_PUSH(image->functions,
                 (tp_native_function){address, 0, line + NAME_AT, line[TYPE_AT] == 'T'});
@@ -202,8 +212,11 @@ const tp_native_image *tp_native_kernel(tp_native_symbols *symbols)
     tp_buffer_u8(&image->names, 0);
     if (image->names.failed)
         tp_out_of_memory();
-    for (char *rest = (char *)image->names.bytes; rest;)
-        add_kernel_symbol(image, strsep(&rest, "\n"));
+    for (char *line = (char *)image->names.bytes, *end; (end = strchr(line, '\n'));
+         line = end + 1) {
+        *end = '\0';
+        add_kernel_symbol(image, line, (size_t)(end - line));
+    }
     index_functions(image, false);
     return image;
 }
