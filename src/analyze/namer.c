@@ -83,7 +83,8 @@ static void add_named(tp_namer *namer, place *at, const tp_code *code, uint64_t 
     tp_lines *lines = namer->naming.lines;
     size_t count = lines ? tp_lines_resolve(lines, code, address, source) : 1;
     at->code = code;
-    at->managed = code->module->kind == TP_FUNCTION_MANAGED;
+    /* A stub is no method, so its label must not raise the share of methods that have names. */
+    at->managed = code->module->kind == TP_FUNCTION_MANAGED && !(code->flags & TP_METHOD_HELPER);
     at->gc_poll = tp_is_gc_poll(code->name);
     for (size_t i = count; i-- > 0;) {
         const tp_source_frame *frame = &source[i];
