@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <ctype.h>
+
 /* From the C++ runtime. */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
@@ -24,6 +26,17 @@ static size_t parameters_at(const char *name)
     return strlen(name);
 }
 
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool starts_operator(const char *text, const char *at)
+{
+    return tp_text_starts_with(at, "operator") && !is_word_character(at[strlen("operator")]) &&
+           (at == text || !is_word_character(at[-1]));
+}
+
 /* A function template's name follows its return type: a space outside all brackets. The name of an
  * operator, or of something local to a const method, may hold such spaces too. */
 static size_t return_type_length(const char *text, size_t length)
@@ -31,14 +44,17 @@ static size_t return_type_length(const char *text, size_t length)
     if (length == 0 || text[length - 1] != '>')
         return 0;
     const char *name = text;
-    int depth = 0;
+    int brackets = 0;
+    int angles = 0; /* outside other brackets, where they may be part of an expression */
     for (const char *at = text; at < text + length; at++) {
-        if (depth == 0 &&
-            (tp_text_starts_with(at, "operator") || tp_text_starts_with(at, " const::")))
+        bool is_outermost = brackets == 0 && angles == 0;
+        if (is_outermost && (starts_operator(text, at) || tp_text_starts_with(at, " const::")))
             break;
-        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
-        if (depth == 0 && *at == ' ')
+        if (is_outermost && *at == ' ')
             name = at + 1;
+        brackets += (strchr("({[", *at) != NULL) - (strchr(")}]", *at) != NULL);
+        if (brackets == 0)
+            angles += (*at == '<') - (*at == '>');
     }
     return (size_t)(name - text);
 }

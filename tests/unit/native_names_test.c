@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "collect/sampler/address_space.h"
+#include "symbols/demangle.h"
 
 #include <unistd.h>
 
@@ -61,11 +62,41 @@ static void later_mappings_replace_parts_of_earlier_ones(void **state)
     tp_native_symbols_free(&symbols);
 }
 
+static void a_demangled_name_has_no_return_type(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"main", "main", ""},
+        {"_ZN4shop4LoopILi3EE4spinEm", "shop::Loop<3>::spin", "(unsigned long)"},
+        {"_Z1fILi3EEvv", "f<3>", "()"},
+        {"_Z1fIjEPKmv", "f<unsigned int>", "()"},
+        {"_Z1fIiESt4pairIiiEv", "f<int>", "()"},
+        {"_ZN12_GLOBAL__N_11fIiEEvv", "(anonymous namespace)::f<int>", "()"},
+        {"_Z1fB5cxx11IiEvv", "f[abi:cxx11]<int>", "()"},
+        {"_ZlsIiER1AS1_T_", "operator<< <int>", "(A&, int)"},
+        {"_ZNK1AcvT_IiEEv", "A::operator int<int>", "() const"},
+        {"_Z1fIiE12operator_setv", "f<int>", "()"},
+        {"_Z1fIiEDTptfp_1xET_", "f<int>", "(int)"},
+        {"_Z1fIiEvv.cold", "f<int>", "() [clone .cold]"},
+        {"_ZZNK1A1gEvENKUlT_E_clIiEEDaS0_", "A::g() const::{lambda(auto:1)#1}::operator()<int>",
+         "(int) const"},
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(cases); i++) {
+        size_t split;
+        char *name = tp_demangle(cases[i][0], &split);
+        assert_string_equal(name + split, cases[i][2]);
+        name[split] = '\0';
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_a_function_of_this_program),
         cmocka_unit_test(later_mappings_replace_parts_of_earlier_ones),
+        cmocka_unit_test(a_demangled_name_has_no_return_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
