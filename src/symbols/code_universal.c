@@ -2,6 +2,7 @@
 #include "symbols/code_map_private.h"
 
 #include "base/text.h"
+#include "wire/clr_events.h"
 
 /* Ids of mappings, symbols and assemblies are small numbers, kept apart here from the runtime's. */
 static const uint64_t UNIVERSAL_BIT = UINT64_C(1) << 63;
@@ -84,6 +85,7 @@ static const char *split_managed_name(tp_code_map *map, tp_code *code)
     if (!arguments_end)
         return NULL;
     const char *method = type_end + strlen("::");
+    code->flags = strstr(arguments_end, "[PreJIT]") ? 0 : TP_METHOD_JITTED;
     tp_buffer_clear(&map->scratch);
     tp_buffer_printf(&map->scratch, "%.*s.%.*s", (int)(type_end - type), type,
                      (int)(arguments - method), method);

@@ -264,10 +264,12 @@ static bool resolve_inlinee(tp_lines *lines, const tp_code *code, tp_inline_node
 static tp_line_gap resolve_managed(tp_lines *lines, const tp_code *code, uint32_t offset,
                                    tp_source_frame *frames, size_t *count)
 {
-    if (code->flags & (TP_METHOD_DYNAMIC | TP_METHOD_HELPER) || code->token == 0)
+    if (code->flags & (TP_METHOD_DYNAMIC | TP_METHOD_HELPER))
         return TP_GAP_NO_SOURCE;
-    if (!(code->flags & TP_METHOD_JITTED))
+    if (!(code->flags & TP_METHOD_JITTED)) /* the OS sampler names these without a token */
         return TP_GAP_PRECOMPILED;
+    if (code->token == 0)
+        return TP_GAP_NO_SOURCE;
     const tp_il_body *body = body_of(lines, code);
     if (body->plain.count == 0 && body->rich.count == 0)
         return TP_GAP_NO_MAP;
