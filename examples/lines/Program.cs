@@ -12,61 +12,59 @@ static class Work
 {
     // Every step waits for the one before it, so all steps cost the same.
     const ulong Factor = 6364136223846793005;
-    const int Light = 50_000;
-    const int Heavy = 3 * Light;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static ulong Plain(ulong x)
+    public static ulong Plain(ulong x, int steps)
     {
-        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // plain 75%
-        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // plain 25%
+        for (int i = 0; i < 3 * steps; i++) x = (x ^ (x >> 29)) * Factor; // plain 75%
+        for (int i = 0; i < steps; i++) x = (x ^ (x >> 29)) * Factor; // plain 25%
         return x;
     }
 
-    public static async Task<ulong> Async(ulong seed)
+    public static async Task<ulong> Async(ulong seed, int steps)
     {
         await Task.CompletedTask;
         ulong x = seed;
-        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // async 75%
-        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // async 25%
+        for (int i = 0; i < 3 * steps; i++) x = (x ^ (x >> 29)) * Factor; // async 75%
+        for (int i = 0; i < steps; i++) x = (x ^ (x >> 29)) * Factor; // async 25%
         return x;
     }
 
-    public static readonly Func<ulong, ulong> Lambda = [MethodImpl(MethodImplOptions.NoInlining)] (x) =>
+    public static readonly Func<ulong, int, ulong> Lambda = [MethodImpl(MethodImplOptions.NoInlining)] (x, steps) =>
     {
-        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // lambda 75%
-        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // lambda 25%
+        for (int i = 0; i < 3 * steps; i++) x = (x ^ (x >> 29)) * Factor; // lambda 75%
+        for (int i = 0; i < steps; i++) x = (x ^ (x >> 29)) * Factor; // lambda 25%
         return x;
     };
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static ulong Generic<T>(ulong x, T salt) where T : notnull
+    public static ulong Generic<T>(ulong x, int steps, T salt) where T : notnull
     {
-        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // generic 75%
-        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // generic 25%
+        for (int i = 0; i < 3 * steps; i++) x = (x ^ (x >> 29)) * Factor; // generic 75%
+        for (int i = 0; i < steps; i++) x = (x ^ (x >> 29)) * Factor; // generic 25%
         return x + (ulong)salt.GetHashCode();
     }
 
     // Optimised from its first call, because unoptimised code inlines nothing.
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
-    public static ulong Inlined(ulong x)
+    public static ulong Inlined(ulong x, int steps)
     {
-        x = HeavyPart(x); // call 75%
-        x = LightPart(x); // call 25%
+        x = HeavyPart(x, steps); // call 75%
+        x = LightPart(x, steps); // call 25%
         return x;
     }
 
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    static ulong HeavyPart(ulong x)
+    static ulong HeavyPart(ulong x, int steps)
     {
-        for (int i = 0; i < Heavy; i++) x = (x ^ (x >> 29)) * Factor; // inlined 75%
+        for (int i = 0; i < 3 * steps; i++) x = (x ^ (x >> 29)) * Factor; // inlined 75%
         return x;
     }
 
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    static ulong LightPart(ulong x)
+    static ulong LightPart(ulong x, int steps)
     {
-        for (int i = 0; i < Light; i++) x = (x ^ (x >> 29)) * Factor; // inlined 25%
+        for (int i = 0; i < steps; i++) x = (x ^ (x >> 29)) * Factor; // inlined 25%
         return x;
     }
 }
@@ -75,14 +73,17 @@ static class Program
 {
     const int RoundsPerCheck = 50;
 
-    static readonly Dictionary<string, Func<ulong, ulong>> Kinds = new()
+    static readonly Dictionary<string, Func<ulong, int, ulong>> Kinds = new()
     {
         ["plain"] = Work.Plain,
-        ["async"] = x => Work.Async(x).Result,
+        ["async"] = (x, steps) => Work.Async(x, steps).Result,
         ["lambda"] = Work.Lambda,
-        ["generic"] = x => x % 2 == 0 ? Work.Generic(x, 1) : Work.Generic(x, "shared code"),
+        ["generic"] = (x, steps) => x % 2 == 0 ? Work.Generic(x, steps, 1) : Work.Generic(x, steps, "shared code"),
         ["inlined"] = Work.Inlined,
     };
+
+    // Rounds of one length could fall in step with the sampler, which would then favour one line.
+    static int SomeSteps() => Random.Shared.Next(25_000, 75_000);
 
     static void Main(string[] args)
     {
@@ -94,7 +95,7 @@ static class Program
         while (Process.GetCurrentProcess().TotalProcessorTime.TotalSeconds < seconds)
             for (int round = 0; round < RoundsPerCheck; round++)
                 foreach (var work in chosen)
-                    x = work(x) + 1;
+                    x = work(x, SomeSteps()) + 1;
         Console.WriteLine($"Result {x}");
     }
 }

@@ -4,22 +4,22 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertNear, cache, project, root, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { EXAMPLE, KINDS, assertKnownCosts, deploy, lineOf, reusingAddresses, selfAt, workload } from './support.mjs';
+import { ENOUGH_SECONDS, EXAMPLE, KINDS, RATE, assertKnownCosts, deploy, lineOf, reusingAddresses, selfAt, workload } from './support.mjs';
 
-const RATE = ['--sampler', 'os', '--rate', '5000'];
+const SAMPLING = ['--sampler', 'os', ...RATE];
 const ROUGHLY = 0.06; // for the shorter runs
 const NOT_INLINED = ['plain', 'async', 'lambda', 'generic', 'call'];
 
 function record(options, ...command) {
   const trace = join(scratch(), 'lines.nettrace');
-  tracepipe(['collect', '-o', trace, ...RATE, ...options, '--', ...command]);
+  tracepipe(['collect', '-o', trace, ...SAMPLING, ...options, '--', ...command]);
   return trace;
 }
 const linesOf = (trace) => tracepipeJson(['report', trace, 'lines']).rows;
 
 test('an unprivileged user gets each line within 3 points, from a self-contained app', () => {
   const { tool, app, sourceMap } = deploy();
-  tool('collect', '-o', 'a.nettrace', ...RATE, '--inlines', '--', app, '4');
+  tool('collect', '-o', 'a.nettrace', ...SAMPLING, '--inlines', '--', app, ENOUGH_SECONDS);
   const report = JSON.parse(tool('report', 'a.nettrace', 'lines', '--json').stdout);
   assert.equal(report.clock, 'cpu');
   assertKnownCosts((line) => selfAt(report.rows, line), KINDS);
@@ -31,13 +31,13 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   assert.ok(at('call 75%').self < 0.002);
 
   const listing = tool('report', 'a.nettrace', 'source', 'Work.Async', ...sourceMap).stdout;
-  assert.match(listing, /Task<ulong> Async\(ulong seed\)/);
+  assert.match(listing, /Task<ulong> Async\(ulong seed, int steps\)/);
   assert.match(listing, new RegExp(`1\\d\\.\\d% +\\d+\\.\\d% +${lineOf('async 75%')} .*// async 75%`));
   assert.doesNotMatch(listing, /plain 75%/);
 });
 
 test('.NET 8 gives lines in every tier, with the PDB and the source inside the assembly', () => {
-  const trace = record([], join(cache, 'dotnet8/lib/dotnet/dotnet'), workload(), 'lines', '2');
+  const trace = record([], join(cache, 'dotnet8/lib/dotnet/dotnet'), workload(), 'lines', '1.2');
   const rows = linesOf(trace);
   assertKnownCosts((line) => selfAt(rows, line), NOT_INLINED, ROUGHLY);
 
@@ -64,7 +64,7 @@ for (const [name, host] of [['10', 'dotnet'], ['8', join(cache, 'dotnet8/lib/dot
     t.after(() => job.kill());
     await job.waitFor(/Working/);
     const trace = join(scratch(), 'lines.nettrace');
-    tracepipe(['collect', '-o', trace, ...RATE, '--duration', '1500ms', '-p', String(job.pid)]);
+    tracepipe(['collect', '-o', trace, ...SAMPLING, '--duration', '1s', '-p', String(job.pid)]);
     const rows = linesOf(trace);
     assertKnownCosts((line) => selfAt(rows, line), ['plain', 'lambda'], 0.1);
   });
@@ -91,6 +91,8 @@ test('an address that is used again gets the lines of the code that was there', 
   const rows = linesOf(trace);
   assertKnownCosts((line) => selfAt(rows, line), ['plain', 'call'], ROUGHLY);
   assert.deepEqual(rows.filter((row) => row.function.startsWith('Lines.Work.') && row.line === 0), []);
+  const loading = rows.find((row) => row.function === 'System.Runtime.Loader.AssemblyLoadContext.LoadFromAssemblyPath');
+  assert.equal(loading.why_no_line, 'ReadyToRun');
 });
 
 test('inlined library code without a PDB is named, and charged to the line of the call', () => {

@@ -4,7 +4,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import { assertNear, project, root, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
-import { lineOf, selfAt } from './support.mjs';
+import { RATE, lineOf, selfAt } from './support.mjs';
 
 const SOURCE = join(root, 'tests/lines/native/work.cpp');
 const home = scratch();
@@ -14,7 +14,7 @@ let built;
 before(() => {
   built = project('tests/lines/native');
   cpSync(join(built, 'work'), program);
-  tracepipe(['collect', '-o', trace, '--sampler', 'os', '--rate', '5000', '--', program]);
+  tracepipe(['collect', '-o', trace, '--sampler', 'os', ...RATE, '--', program]);
 });
 
 const heavyShare = (...options) =>

@@ -9,6 +9,13 @@ const NOBODY = 65534;
 export const EXAMPLE = join(root, 'examples/lines/Program.cs');
 export const KINDS = ['plain', 'async', 'lambda', 'generic', 'inlined'];
 
+/**
+ * A share of 75% in 4,000 samples has a standard deviation of 0.7 points, so 3 points are more than
+ * four of them. At this rate that takes 0.4 s of CPU time, and the five kinds take ENOUGH_SECONDS.
+ */
+export const RATE = ['--rate', '10000'];
+export const ENOUGH_SECONDS = '2.6';
+
 export const workload = () => join(project('tests/lines/workload'), 'workload.dll');
 
 /**

@@ -24,8 +24,8 @@ before(() => {
     DOTNET_PerfMapJitDumpPath: home,
   };
   // Two events, so that records carry ids and differ in layout.
-  const events = ['-e', 'cpu-clock/freq=5000,call-graph=fp/', '-e', 'page-faults/period=100000000/'];
-  runOk('perf', ['record', '-k', '1', ...events, 'dotnet', join(project('examples/lines'), 'lines.dll'), '1', 'plain'], { cwd: home, env });
+  const events = ['-e', 'cpu-clock/freq=10000,call-graph=fp/', '-e', 'page-faults/period=100000000/'];
+  runOk('perf', ['record', '-k', '1', ...events, 'dotnet', join(project('examples/lines'), 'lines.dll'), '0.5', 'plain'], { cwd: home, env });
   dump = readdirSync(home).find((name) => name.endsWith('.dump'));
 });
 

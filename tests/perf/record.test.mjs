@@ -4,11 +4,10 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, writeFi
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KINDS, assertKnownCosts, deploy, lineOf, reusingAddresses, workload } from '../lines/support.mjs';
+import { ENOUGH_SECONDS, KINDS, RATE, assertKnownCosts, deploy, lineOf, reusingAddresses, workload } from '../lines/support.mjs';
 import { binary, project, runOk, scratch, start, tracepipe, tryTracepipe } from '../support/tool.mjs';
 import { MULTIPLY, perfAnnotate, perfLines, perfReport } from './support.mjs';
 
-const RATE = ['--rate', '5000'];
 const ROUGHLY = 0.08; // for the shorter runs
 const example = () => ['dotnet', join(project('examples/lines'), 'lines.dll')];
 const inScratch = () => {
@@ -18,7 +17,7 @@ const inScratch = () => {
 
 test('an unprivileged user gets each line within 3 points, and source beside the instructions', () => {
   const { tool, app, sourceMap, options, home } = deploy();
-  const { stderr } = tool('perf', 'record', ...RATE, '--inlines', ...sourceMap, '--', app, '4');
+  const { stderr } = tool('perf', 'record', ...RATE, '--inlines', ...sourceMap, '--', app, ENOUGH_SECONDS);
   assert.doesNotMatch(stderr, /warning/);
   assertKnownCosts(perfLines('perf.data', options), KINDS);
 
@@ -34,7 +33,7 @@ test('an unprivileged user gets each line within 3 points, and source beside the
 test('PDBs can be supplied later, and an edited source is not shown', () => {
   const { tool, app, sourceMap, options, home } = deploy();
   renameSync(`${app}.pdb`, join(home, 'src/lines.pdb'));
-  assert.match(tool('perf', 'record', ...RATE, '--', app, '1', 'plain').stderr, /have no line \(no PDB\)/);
+  assert.match(tool('perf', 'record', ...RATE, '--', app, '0.5', 'plain').stderr, /have no line \(no PDB\)/);
   assert.ok(perfReport('perf.data', 'symbol', options).get('[.] Lines.Work.Plain') > 0.5);
   assert.equal(perfLines('perf.data', options)(lineOf('plain 75%')), 0);
 
@@ -70,7 +69,7 @@ test('the .NET children of a script are followed, and its exit code is passed on
   assert.equal(status, 7, stderr);
   const shareOf = perfLines('perf.data', options);
   assert.ok(shareOf(lineOf('plain 75%')) > 0.1 && shareOf(lineOf('lambda 75%')) > 0.1);
-  assert.match(perfAnnotate('perf.data', 'Lines.Work+<>c.<.cctor>b__10_0', options), /lambda 75%/, 'source from inside the PDB');
+  assert.match(perfAnnotate('perf.data', 'Lines.Work+<>c.<.cctor>b__8_0', options), /lambda 75%/, 'source from inside the PDB');
 });
 
 test('reused addresses keep their own names and lines', () => {

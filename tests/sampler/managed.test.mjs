@@ -75,7 +75,7 @@ test('unprivileged: eight sleepers get under 1%, and loops of known cost come ou
   const [tool, file] = ['tracepipe', 'out.nettrace'].map((name) => join(folder, name));
   copyFileSync(binary, tool);
   const user = process.getuid() === 0 ? { uid: 65534, gid: 65534, env: { HOME: folder } } : {};
-  runOk(tool, ['collect', '-o', file, '--rate', '4000', '--', 'dotnet', join(folder, 'managed.dll'), 'sleepers', '2'], user);
+  runOk(tool, ['collect', '-o', file, '--rate', '8000', '--', 'dotnet', join(folder, 'managed.dll'), 'sleepers', '0.7'], user);
   const report = top(file);
   assert.equal(report.clock, 'cpu');
   assert.ok(report.row(DOZE).total < 0.01 && report.row(HEAVY).self > 0.4);
@@ -83,7 +83,7 @@ test('unprivileged: eight sleepers get under 1%, and loops of known cost come ou
 });
 
 test('dotnet-trace names the same hot methods, and charges no sleep to them', () => {
-  const file = record(['--', 'dotnet', app, 'bursts', '2']);
+  const file = record(['--', 'dotnet', app, 'bursts', '0.7']);
   const count = judgeCount(file);
   assert.deepEqual([count.error, count.lost, count.out_of_order], [null, 0, 0]);
   const rows = stockTop(file, 10);
@@ -95,7 +95,7 @@ test('dotnet-trace names the same hot methods, and charges no sleep to them', ()
 test('under seccomp the runtime samples, and sleepers still stay out of the CPU view', () => {
   const forbid = join(project('tests/sampler/native'), 'forbid-perf');
   const file = newTrace();
-  const collect = (...options) => run(forbid, [binary, 'collect', '-o', file, ...options, '--', 'dotnet', app, 'sleepers', '2']);
+  const collect = (...options) => run(forbid, [binary, 'collect', '-o', file, ...options, '--', 'dotnet', app, 'sleepers', '1']);
 
   const refused = collect('--sampler', 'os');
   assert.equal(refused.status, 4);

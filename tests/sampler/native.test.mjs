@@ -20,8 +20,8 @@ test('the example names its slow step, here and in dotnet-trace', () => {
 });
 
 test('C++ functions of known cost, at a chosen rate', () => {
-  const report = top(record(['--rate', '4000', '--', work, 'split', '0.6']));
-  assertNear(report.samples, 2400, 300, 'samples');
+  const report = top(record(['--rate', '8000', '--', work, 'split', '0.6']));
+  assertNear(report.samples, 4800, 600, 'samples');
   assertNear(report.split(HEAVY, LIGHT), 0.75, 0.03, 'the heavy share');
   assert.ok(report.row('shop::split').total > 0.95 && report.row('main').total > 0.95);
 });

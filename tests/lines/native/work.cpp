@@ -6,24 +6,24 @@
 
 namespace shop
 {
-__attribute__((always_inline)) inline uint64_t inner(uint64_t x)
+__attribute__((always_inline)) inline uint64_t inner(uint64_t x, int steps)
 {
     // clang-format off
-    for (int i = 0; i < 150000; i++) STEP(x); // native 75%
+    for (int i = 0; i < 3 * steps; i++) STEP(x); // native 75%
     // clang-format on
     return x;
 }
 
-__attribute__((always_inline)) inline uint64_t middle(uint64_t x)
+__attribute__((always_inline)) inline uint64_t middle(uint64_t x, int steps)
 {
-    return inner(x); // middle call
+    return inner(x, steps); // middle call
 }
 
-__attribute__((noinline)) uint64_t outer(uint64_t x)
+__attribute__((noinline)) uint64_t outer(uint64_t x, int steps)
 {
-    x = middle(x); // outer call
+    x = middle(x, steps); // outer call
     // clang-format off
-    for (int i = 0; i < 50000; i++) STEP(x); // native 25%
+    for (int i = 0; i < steps; i++) STEP(x); // native 25%
     // clang-format on
     return x;
 }
@@ -31,6 +31,7 @@ __attribute__((noinline)) uint64_t outer(uint64_t x)
 
 int main()
 {
-    for (uint64_t x = 1; std::clock() < CLOCKS_PER_SEC;)
-        x = shop::outer(x) + 1;
+    // Rounds differ in length, so as not to fall in step with the sampler.
+    for (uint64_t x = 1; std::clock() < CLOCKS_PER_SEC / 2;)
+        x = shop::outer(x, 25000 + (int)(x >> 48)) + 1;
 }

@@ -1,5 +1,6 @@
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Text.Json;
 using System.Text.RegularExpressions;
 
@@ -18,7 +19,12 @@ static class Program
             case "sleepers":
                 for (int i = 0; i < 8; i++)
                     new Thread(Doze) { IsBackground = true, Name = "sleeper" }.Start();
-                Repeat(amount, () => sink += Heavy(300_000) + Light(100_000));
+                Repeat(amount, () =>
+                {
+                    // Rounds differ in length, so as not to fall in step with the sampler.
+                    int steps = Random.Shared.Next(50_000, 150_000);
+                    sink += Heavy(3 * steps) + Light(steps);
+                });
                 break;
             case "bursts":
                 Repeat(amount, () =>
@@ -36,11 +42,15 @@ static class Program
         }
     }
 
+    [DllImport("libc", EntryPoint = "clock")]
+    static extern long CpuMicroseconds();
+
+    /// <summary>Counts CPU time, so that a busy machine gives as many samples as an idle one.</summary>
     static void Repeat(double seconds, Action work)
     {
         work();
         Console.WriteLine("ready");
-        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < seconds;)
+        for (double end = CpuMicroseconds() + seconds * 1e6; CpuMicroseconds() < end;)
             work();
     }
 

@@ -39,8 +39,10 @@ template <int Kind> struct Loop {
 __attribute__((noinline)) void split(double seconds)
 {
     repeat(seconds, [] {
-        Loop<3>::spin(300000);
-        Loop<1>::spin(100000);
+        // Rounds differ in length, so as not to fall in step with the sampler.
+        unsigned long steps = 50000 + std::rand() % 100000;
+        Loop<3>::spin(3 * steps);
+        Loop<1>::spin(steps);
     });
 }
 } // namespace shop
