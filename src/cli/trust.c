@@ -144,6 +144,9 @@ const char *tp_trust_why_empty(const tp_profile *profile)
         return "No samples match. A browser app is sampled only while it runs, and only if built "
                "with "
                "<WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>.";
+    if (strcmp(profile->sampler, "hooks") == 0)
+        return "No samples match. A WebAssembly program is sampled only while it runs on the "
+               "page's thread, and only if built with 'tracepipe-flags --hooks'.";
     if (profile->state_basis == TP_STATES_SAMPLED)
         return "No samples match. This trace's sampler sees only running threads: to see waiting "
                "ones, record with --sampler runtime.";
