@@ -114,6 +114,30 @@ static char **take_option(tp_args *args, const tp_options *options, char **argv)
     return argv;
 }
 
+static bool names_target(const tp_given *given)
+{
+    return strcmp(given->option->name, "name") == 0;
+}
+
+/* -n is a table's ROWS and a target's NAME. A number is ROWS if something else says what to read.
+ */
+static void settle_short_n(tp_args *args, const tp_options *options)
+{
+    const tp_option *rows = tp_options_find(options, "--number", strlen("--number"));
+    bool has_source = args->operands.count || args->launch || tp_args_has(args, "process-id") ||
+                      tp_args_has(args, "diagnostic-port") || tp_args_has(args, "browser");
+    uint64_t count;
+    TP_EACH (given, args->given)
+        has_source |= names_target(given) && !tp_parse_count(given->text, &count);
+    TP_EACH (given, args->given) {
+        if (!rows || !names_target(given) || !tp_parse_count(given->text, &count))
+            continue;
+        if (has_source)
+            given->option = rows;
+        has_source = true;
+    }
+}
+
 static void check_operands(const tp_args *args)
 {
     const tp_command *command = args->command;
@@ -143,6 +167,7 @@ void tp_args_parse(tp_args *args, const tp_command *command, char **argv)
     else if (*argv)
         while (*++argv)
             TP_PUSH(args->operands, *argv);
+    settle_short_n(args, &options);
     TP_VEC_FREE(options);
     check_operands(args);
 }

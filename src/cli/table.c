@@ -25,7 +25,8 @@ const tp_option tp_table_options[] = {
 };
 
 const tp_option tp_json_options[] = {
-    {"number", NULL, TP_OPTION_COUNT, "ROWS", "how many rows to show; 0 for all"},
+    {"number", NULL, TP_OPTION_COUNT, "ROWS",
+     "how many rows to show; 0 for all; also -n, beside another target"},
     JSON_OPTION,
     {0},
 };

@@ -42,6 +42,7 @@ for (const [args, complaint] of [
   [['report', 'x', '--state', 'asleep'], /running\|waiting\|all/],
   [['report', 'x', 'threads', '--inclusive'], /does not take --inclusive/],
   [['convert', 'x', '--format', 'speedscop'], /Did you mean 'speedscope'/],
+  [['stack', '-p', '1', '-n', 'app'], /only one target/],
   [['collect', 'dotnet', 'app.dll'], /Put '--' before/],
 ]) {
   test(`"${args.join(' ')}" is explained, with exit code 3`, () => {
@@ -51,6 +52,14 @@ for (const [args, complaint] of [
     assert.equal(result.stdout, '');
   });
 }
+
+test('-n is a number of rows beside another target, and else a name', () => {
+  const absent = 'no-such-program-here';
+  const rows = (...args) => JSON.parse(tryTracepipe(['doctor', '--json', ...args]).stdout).rows;
+  assert.match(rows('-n', absent).at(-1).text, new RegExp(`no process is named ${absent}`));
+  assert.equal(rows('-n', '2', '-n', absent).length, 2);
+  assert.equal(rows('--number', '1').length, 1);
+});
 
 test('a failed conversion leaves an earlier output as it was', () => {
   const folder = scratch();

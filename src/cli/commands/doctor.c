@@ -55,17 +55,19 @@ static int run(const tp_args *args)
     bool is_well = true;
     TP_EACH (finding, findings)
         is_well &= finding->verdict != TP_VERDICT_FAILED;
+    tp_findings shown = findings;
+    shown.count = TP_MIN(findings.count, tp_row_limit(args, 0));
     if (tp_wants_json(args))
-        write_findings(&findings, is_well);
+        write_findings(&shown, is_well);
     else
-        print_findings(&findings);
+        print_findings(&shown);
     tp_findings_free(&findings);
     return is_well ? TP_EXIT_OK : TP_EXIT_UNREACHED;
 }
 
 const tp_command tp_command_doctor = {
     .name = "doctor",
-    .usage = "[TARGET]",
+    .usage = "[OPTIONS] [TARGET]",
     .summary = "explain why attaching, sampling or symbols fail here",
     .details = "Tries each thing that recording depends on, and gives the fix for any that fails. "
                "With a target it also runs one short session there, and looks for its PDBs. The "

@@ -6,24 +6,10 @@
 
 static const tp_option OPTIONS[] = {
     {"number", NULL, TP_OPTION_COUNT, "ROWS",
-     "stop after so many; also -n, beside a file or target"},
+     "stop after so many; also -n, beside a file or another target"},
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop listening to a target after this long"},
     {0},
 };
-
-/* -n is a table's ROWS and a target's NAME. It is the name only if nothing else is to be read. */
-static void settle_short_n(const tp_args *args)
-{
-    bool has_source = args->operands.count || args->launch || tp_args_has(args, "process-id") ||
-                      tp_args_has(args, "diagnostic-port") || tp_args_has(args, "browser");
-    TP_EACH (given, args->given) {
-        if (strcmp(given->option->name, "name") != 0)
-            continue;
-        if (has_source)
-            given->option = &OPTIONS[0];
-        has_source = true;
-    }
-}
 
 static void refuse_live_options(const tp_args *args)
 {
@@ -40,7 +26,6 @@ static void refuse_live_options(const tp_args *args)
 
 static int run(const tp_args *args)
 {
-    settle_short_n(args);
     tp_event_format format = tp_wants_json(args) ? TP_EVENTS_JSON : TP_EVENTS_TEXT;
     const char *path = tp_args_operand(args, 0);
     if (!path && !tp_args_have_target(args))

@@ -139,18 +139,25 @@ static void write_thread(tp_json *json, const tp_profile *profile, const tp_samp
 }
 
 /* `json` is NULL for text. */
-static void show_threads(const stack_snapshot *snapshot, const tp_profile *profile, tp_json *json)
+static void show_threads(const stack_snapshot *snapshot, const tp_profile *profile, size_t limit,
+                         tp_json *json)
 {
     const tp_sample **latest = tp_alloc(profile->threads.count, sizeof *latest);
     TP_EACH (sample, profile->samples)
         latest[sample->thread] = sample;
+    size_t count = 0;
     for (size_t i = 0; i < profile->threads.count; i++) {
+        if (!latest[i] || ++count > limit)
+            continue;
         const char *name = thread_name(snapshot, &profile->threads.items[i]);
-        if (latest[i] && json)
+        if (json)
             write_thread(json, profile, latest[i], name);
-        else if (latest[i])
+        else
             print_thread(profile, latest[i], name);
     }
+    if (!json && count > limit)
+        tp_print_line("%zu more thread%s; --number 0 shows all.", count - limit,
+                      tp_plural(count - limit));
     free((void *)latest);
 }
 
@@ -164,11 +171,11 @@ static void show(const tp_args *args, const stack_snapshot *snapshot)
         tp_json_uint(&json, "pid", snapshot->pid);
         tp_trust_json(&json, &snapshot->trace, profile);
         tp_json_begin_array(&json, "threads");
-        show_threads(snapshot, profile, &json);
+        show_threads(snapshot, profile, tp_row_limit(args, 0), &json);
         tp_json_end_array(&json);
         tp_json_end_object(&json);
     } else {
-        show_threads(snapshot, profile, NULL);
+        show_threads(snapshot, profile, tp_row_limit(args, 0), NULL);
         if (profile->cut_count)
             tp_log_warning("stacks of %u frames have lost their outer ones.", profile->max_frames);
         if (!snapshot->trace.complete)
