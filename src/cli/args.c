@@ -16,7 +16,7 @@ void tp_usage_error(const tp_args *args, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(complaint, sizeof complaint, format, arguments);
     va_end(arguments);
-    tp_log_error("%s\nSee 'tracepipe %s --help'.", complaint, args->command->name);
+    tp_log_error("%s\nSee `tracepipe %s --help`.", complaint, args->command->name);
     exit(TP_EXIT_USAGE);
 }
 

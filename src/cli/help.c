@@ -69,7 +69,7 @@ void tp_help_verbs(FILE *out, const char *prefix)
             print_heading(out, topic = TOPICS[(*command)->topic], "");
         print_entry(out, (*command)->name, (*command)->summary, VERB_COLUMN);
     }
-    fputs("\nRun 'tracepipe VERB --help' for its options and examples.\n", out);
+    fputs("\nRun `tracepipe VERB --help` for its options and examples.\n", out);
 }
 
 char *tp_help_variant_label(const tp_variant *variant)

@@ -30,8 +30,8 @@ static void parse_threads(tp_input *input)
             uint64_t thread;
             if (!tp_parse_count(word + strspn(word, " "), &thread))
                 tp_usage_error(input->args,
-                               "--thread takes thread ids, not '%s'. 'tracepipe report FILE "
-                               "threads' lists them.",
+                               "--thread takes thread ids, not '%s'. `tracepipe report FILE "
+                               "threads` lists them.",
                                word);
             TP_PUSH(input->threads, thread);
         }

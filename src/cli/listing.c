@@ -143,7 +143,7 @@ static void warn_of_gaps(const tp_listing *listing)
         tp_log_warning("%s event%s came too late in the trace to be put in order.",
                        tp_show_count(listing->late).text, tp_plural(listing->late));
     if (listing->listed == 0 && input->trace->events > 0)
-        tp_log_note("No event matches. 'tracepipe info %s' lists the providers and events; give "
+        tp_log_note("No event matches. `tracepipe info %s` lists the providers and events; give "
                     "whole names, or use *.",
                     input->path);
 }

@@ -30,11 +30,13 @@ static void refuse_verb(char **argv, bool is_family)
     const char *best = one_word.best && !is_family ? one_word.best : two_words.best;
     const char *typed = is_family ? both : argv[0];
     if (strstr(argv[0], ".nettrace"))
-        tp_log_error("a verb comes first. Did you mean 'tracepipe report %s'?", typed);
+        tp_log_error("a verb comes first. Did you mean `tracepipe report %s`?", typed);
+    else if (is_family && argv[1] && strcmp(argv[1], "ps") == 0)
+        tp_log_error("there is no verb '%s'. `tracepipe ps` lists the processes.", typed);
     else if (best)
         tp_log_error("there is no verb '%s'. Did you mean '%s'?", typed, best);
     else
-        tp_log_error("there is no verb '%s'. Run 'tracepipe --help' for the list.", typed);
+        tp_log_error("there is no verb '%s'. Run `tracepipe --help` for the list.", typed);
     free(both);
 }
 

@@ -18,7 +18,7 @@ static const struct {
     const char *advice;
 } MEASURES[] = {
     [TP_MEASURE_TIME] = {"time", "samples",
-                         "'tracepipe collect' records them, unless --providers or --profile is "
+                         "`tracepipe collect` records them, unless --providers or --profile is "
                          "given: then add --sampler auto."},
     [TP_MEASURE_ALLOC] = {"alloc", "allocations", "Record them with --profile gc-verbose."},
     [TP_MEASURE_EXCEPTIONS] = {"exceptions", "exceptions",

@@ -148,7 +148,7 @@ bool tp_find_function(const tp_profile *profile, const char *name, uint32_t *fun
     TP_VEC_FREE(totals);
     if (best == 0)
         return tp_fail(error, TP_EXIT_FAILED,
-                       "no sampled function matches '%s'. The 'top' view lists them, with "
+                       "no sampled function matches '%s'. The `top` view lists them, with "
                        "--state all the waiting ones too.",
                        name);
     if (others > 0)

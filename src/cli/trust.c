@@ -138,7 +138,7 @@ char *tp_trust_clock(const tp_profile *profile)
 const char *tp_trust_why_empty(const tp_profile *profile)
 {
     if (!*profile->sampler)
-        return "This trace has no samples. 'tracepipe collect' records them, unless --providers or "
+        return "This trace has no samples. `tracepipe collect` records them, unless --providers or "
                "--profile is given: then add --sampler auto.";
     if (strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0)
         return "No samples match. A browser app is sampled only while it runs, and only if built "

@@ -97,7 +97,7 @@ void tp_reader_hide_progress(tp_reader *reader)
 static const char *remedy_for(const char *damage)
 {
     if (strstr(damage, ".gcdump"))
-        return "For a heap snapshot, use `tracepipe heap report`.";
+        return "For a heap snapshot, use `tracepipe heap report`, `heap diff` or `view`.";
     if (strstr(damage, "not a trace"))
         return "Name a .nettrace or .netperf file, plain or in gzip, zip or zstd.";
     if (strstr(damage, "unsupported"))

@@ -58,7 +58,7 @@ test('a gate fails when everything takes twice as long, unless told to scale', (
   const { status, stdout, stderr } = tryTracepipe([...gate, '--json']);
   assert.equal(status, 6);
   assert.equal(JSON.parse(stdout).failed, true);
-  assert.match(stderr, /Most functions grew by \d+%.*--scale auto/);
+  assert.match(stderr, /most functions grew by \d+%.*--scale auto/);
   const scaled = tracepipeJson([...gate, '--scale', 'auto']);
   assertNear(scaled.scale, 0.5, 0.15);
   tracepipe(['diff', half, first]);

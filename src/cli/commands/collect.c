@@ -24,7 +24,7 @@ static const tp_option OPTIONS[] = {
     {"inlines", NULL, TP_OPTION_SWITCH, NULL, "record which calls the JIT inlined (on launch)"},
     {"rundown", NULL, TP_OPTION_SWITCH, NULL,
      "list the process's code at the end; false also drops the names [as needed]"},
-    {"format", NULL, TP_OPTION_TEXT, "FORMAT", "also write the trace in a format of `convert`"},
+    {"format", "-f", TP_OPTION_TEXT, "FORMAT", "also write the trace in a format of `convert`"},
     {"stopping-event-provider-name", NULL, TP_OPTION_TEXT, "NAME", "stop at this provider's event"},
     {"stopping-event-event-name", NULL, TP_OPTION_TEXT, "NAME", "if it has this name"},
     {"stopping-event-payload-filter", NULL, TP_OPTION_TEXT, "FIELD:VALUE,...", "and these values"},

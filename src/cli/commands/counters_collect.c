@@ -13,7 +13,7 @@ enum {
 };
 
 static const tp_option OPTIONS[] = {
-    {"format", NULL, TP_OPTION_CHOICE, "csv|json", "[json if FILE ends in .json, else csv]"},
+    {"format", "-f", TP_OPTION_CHOICE, "csv|json", "[json if FILE ends in .json, else csv]"},
     {"output", "-o", TP_OPTION_PATH, "FILE",
      "where to write, with the format's ending added; - for standard output [counter]"},
     {0},

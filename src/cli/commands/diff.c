@@ -217,7 +217,7 @@ static void warn_of_doubts(const diff *self)
     const tp_profile *before = self->sides[TP_BEFORE].profile;
     const tp_profile *after = self->sides[TP_AFTER].profile;
     if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
-        tp_log_warning("The traces come from different samplers (%s time by '%s', and %s time by "
+        tp_log_warning("the traces come from different samplers (%s time by '%s', and %s time by "
                        "'%s'), which alone can make them differ. Record both the same way.",
                        tp_profile_clock(before), before->sampler, tp_profile_clock(after),
                        after->sampler);
@@ -268,12 +268,12 @@ static bool check_limit(const diff *self, tp_error *error)
     const tp_change *failure = find_failure(self);
     if (!failure && scale_hides_too_much(self))
         return tp_fail(error, TP_EXIT_REGRESSION,
-                       "Most functions grew by %.0f%%, above the limit of %g%%. If that is only a "
+                       "most functions grew by %.0f%%, above the limit of %g%%. If that is only a "
                        "longer recording or a slower machine, add --scale auto.",
                        100 * scaled_growth(self), 100 * self->limit);
     if (!failure) {
         if (!tp_args_has(self->args, "scale") && scaled_growth(self) > self->limit)
-            tp_log_warning("Passed, but most functions grew by %.0f%%, which was put down to the "
+            tp_log_warning("passed, but most functions grew by %.0f%%, which was put down to the "
                            "machine or the recording's length. --scale none counts it.",
                            100 * scaled_growth(self));
         note_sensitivity(self);

@@ -77,12 +77,12 @@ static int run(const tp_args *args)
 
 const tp_command tp_command_heap_collect = {
     .name = "heap collect",
-    .usage = "TARGET [OPTIONS]",
+    .usage = "[OPTIONS] TARGET",
     .summary = "take a snapshot of the managed heap",
     .details =
         "The target stands still for a full garbage collection. A snapshot that lost events is "
         "kept and marked as partial, and the exit code is 2.",
-    .examples = {"tracepipe heap collect -p 1234 -o before.gcdump",
+    .examples = {"tracepipe heap collect -p 4242 -o before.gcdump",
                  "tracepipe heap collect --delay 10s -- dotnet app.dll",
                  "tracepipe heap collect --browser"},
     .topic = TP_TOPIC_MEMORY,

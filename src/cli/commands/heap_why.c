@@ -68,7 +68,7 @@ static int report_no_such_type(const tp_heap_summary *summary, const tp_heap_pat
                      path, typed, suggestion.best);
     else
         tp_error_set(&error, TP_EXIT_USAGE,
-                     "%s: no object has a type like '%s'. 'tracepipe heap report' lists the types.",
+                     "%s: no object has a type like '%s'. `tracepipe heap report` lists the types.",
                      path, typed);
     return tp_error_report(&error);
 }

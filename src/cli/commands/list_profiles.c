@@ -54,7 +54,7 @@ static int run(const tp_args *args)
 
 const tp_command tp_command_list_profiles = {
     .name = "list-profiles",
-    .usage = "[--json]",
+    .usage = "[OPTIONS]",
     .summary = "list what `collect --profile` can record",
     .examples = {"tracepipe list-profiles", "tracepipe list-profiles --json"},
     .topic = TP_TOPIC_RECORD,

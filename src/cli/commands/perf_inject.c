@@ -30,7 +30,7 @@ const tp_command tp_command_perf_inject = {
     .summary = "add C# names and lines to a perf.data",
     .details =
         "A trace of the same run gives names and lines; the runtime's jitdump gives names and "
-        "instructions. Without either, it uses what 'perf record' kept beside the input, so "
+        "instructions. Without either, it uses what `perf record` kept beside the input, so "
         "that PDBs can be supplied later.",
     .examples =
         {"tracepipe perf inject --symbols ./pdbs",

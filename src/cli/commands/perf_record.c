@@ -33,7 +33,7 @@ static tp_perf_recording read_options(const tp_args *args)
         .inlines = tp_args_switch(args, "inlines", false),
     };
     if (recording.target.browser)
-        tp_usage_error(args, "perf cannot see into a browser. Use 'tracepipe collect --browser'.");
+        tp_usage_error(args, "perf cannot see into a browser. Use `tracepipe collect --browser`.");
     if (recording.inlines && !args->launch)
         tp_usage_error(args, "--inlines needs a launch, as the runtime decides on it at start-up.");
     return recording;

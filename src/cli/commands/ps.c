@@ -47,7 +47,7 @@ static int run(const tp_args *args)
 
 const tp_command tp_command_ps = {
     .name = "ps",
-    .usage = "[--json]",
+    .usage = "[OPTIONS]",
     .summary = "list the processes that can be traced",
     .details = "Lists .NET programs and users of libtracepipe, in containers too. Any other "
                "program can still be sampled, with `collect -p PID`.",

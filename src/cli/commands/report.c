@@ -11,6 +11,9 @@ enum {
 static int run(const tp_args *args)
 {
     const char *name = tp_args_operand(args, VIEW_OPERAND);
+    if (name && strstr(name, ".nettrace"))
+        tp_usage_error(args, "the file comes first, and then the view: `tracepipe report %s top`.",
+                       name);
     const tp_variant *view = tp_variant_choose(args, tp_views(), "view", name ? name : "summary");
     const char *operand = tp_args_operand(args, NAME_OPERAND);
     if (view->operand && !operand)

@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/command.h"
 #include "collect/browser/router.h"
 
@@ -7,13 +6,12 @@ static const tp_option OPTIONS[] = {
     {"listen", NULL, TP_OPTION_TEXT, "HOST:PORT",
      "where the page connects [" TP_BRIDGE_DEFAULT_LISTEN "]"},
     {"serve", NULL, TP_OPTION_PATH, "DIR", "also serve the app in this folder, and connect it"},
-    {"allow-origin", NULL, TP_OPTION_TEXT, "ORIGINS",
-     "accept pages from these too, such as https://app.example; separate with commas"},
+    {"allow-origin", NULL, TP_OPTION_TEXT, "ORIGIN,...", "accept pages from these origins too"},
     {"browser", NULL, TP_OPTION_SWITCH, NULL, "implied; accepted as in the other verbs"},
     {"web-socket", "-ws", TP_OPTION_TEXT, "URL", "--listen, written as ws://HOST:PORT/PATH"},
     {"ipc-server", "-ipcs", TP_OPTION_PATH, "PATH",
      "also take tools on this socket, for --diagnostic-port PATH,connect"},
-    {"runtime-timeout", "-rt", TP_OPTION_COUNT, "SECONDS",
+    {"runtime-timeout", "-rt", TP_OPTION_DURATION, "TIME",
      "exit when a tool has waited this long for a page [never]"},
     {"verbose", "-v", TP_OPTION_TEXT, "LEVEL", "accepted for dotnet-dsrouter's sake; no effect"},
     {0},
@@ -40,8 +38,7 @@ static int run(const tp_args *args)
     const char *mode = tp_args_operand(args, 0);
     if (mode && strcmp(mode, "server-websocket") != 0)
         tp_usage_error(args, "'%s' is not supported: the only mode is server-websocket.", mode);
-    int64_t patience_ns =
-        (int64_t)tp_args_count(args, "runtime-timeout", 0, INT32_MAX, 0) * TP_NS_PER_S;
+    int64_t patience_ns = tp_args_duration(args, "runtime-timeout", 0);
     char *listen = listen_address(args);
     tp_bridge_options options = {
         .listen = listen,

@@ -36,7 +36,7 @@ static void describe(const tp_input *input, const tp_slice *slice, const tp_rewr
     warn_of(totals->delayed, "events that were out of order, and got a later time", "");
     warn_of(totals->lost, "events that the recording had lost, and the new file shows as lost", "");
     if (slice->matched == 0 && input->trace->events > 0)
-        tp_log_warning("no event matches, so only names are kept. 'tracepipe info %s' shows the "
+        tp_log_warning("no event matches, so only names are kept. `tracepipe info %s` shows the "
                        "trace's length and providers.",
                        input->path);
     tp_log_note("Kept %s of %s events, in %s.", tp_show_count(totals->events).text,

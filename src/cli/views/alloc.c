@@ -16,8 +16,8 @@ enum {
 };
 
 static const tp_option OPTIONS[] = {
-    {"by", NULL, TP_OPTION_CHOICE, "type|function|line|stack", "alloc: what to add up by [type]"},
-    {"type", NULL, TP_OPTION_TEXT, "NAME", "alloc: only types that contain NAME, or match its *"},
+    {"by", NULL, TP_OPTION_CHOICE, "type|function|line|stack", "what to add up by [type]"},
+    {"type", NULL, TP_OPTION_TEXT, "NAME", "only types that contain NAME, or match its *"},
     {0},
 };
 

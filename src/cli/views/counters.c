@@ -107,7 +107,7 @@ static void print(const tp_input *input, tp_counters *counters)
             print_table(input->args, &list);
         else
             tp_print_line(
-                "No counters match. 'tracepipe collect --counters System.Runtime' records them.");
+                "No counters match. `tracepipe collect --counters System.Runtime` records them.");
         tp_trust_print(input->trace, NULL);
     }
     for (size_t i = 0; tp_counters_problem(counters, i); i++)

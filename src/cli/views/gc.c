@@ -11,7 +11,7 @@ enum {
 };
 
 static const tp_option OPTIONS[] = {
-    {"order", NULL, TP_OPTION_CHOICE, "pause|time", "gc: longest pause or earliest first [pause]"},
+    {"order", NULL, TP_OPTION_CHOICE, "pause|time", "longest pause or earliest first [pause]"},
     {0},
 };
 

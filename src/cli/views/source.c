@@ -180,7 +180,7 @@ static bool explain_no_lines(const tp_line_report *report, const char *name, con
                        function->module, tp_line_gap_label(gap), remedy ? remedy : "");
     }
     return tp_fail(error, TP_EXIT_FAILED,
-                   "no sampled function matches '%s'. 'tracepipe report %s top' lists them.", name,
+                   "no sampled function matches '%s'. `tracepipe report %s top` lists them.", name,
                    tp_args_operand(report->args, 0));
 }
 
