@@ -311,3 +311,10 @@ bool tp_change_exceeds(const tp_comparison *comparison, const tp_change *change,
     return change->significant && growth > limit * change->before &&
            growth >= fmin(limit, SMALLEST_GATED_SHARE) * comparison->whole.before;
 }
+
+const char *tp_comparison_unit(const tp_comparison *comparison)
+{
+    static const char *const NAMES[] = {
+        [TP_UNIT_NANOSECONDS] = "ns", [TP_UNIT_BYTES] = "bytes", [TP_UNIT_COUNT] = "count"};
+    return NAMES[comparison->merged->unit];
+}

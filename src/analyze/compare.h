@@ -41,3 +41,6 @@ void tp_comparison_free(tp_comparison *comparison);
 /* Whether a change is significant, more than `limit` of what it was before, and enough of the whole
  * to matter. */
 bool tp_change_exceeds(const tp_comparison *comparison, const tp_change *change, double limit);
+
+/* What the weights are in, for JSON: "ns", "bytes" or "count". */
+const char *tp_comparison_unit(const tp_comparison *comparison);

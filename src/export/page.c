@@ -125,10 +125,8 @@ static void write_change(tp_json *json, const char *key, const tp_change *change
 
 static void write_comparison(tp_json *json, const tp_comparison *comparison)
 {
-    static const char *const units[] = {
-        [TP_UNIT_NANOSECONDS] = "ns", [TP_UNIT_BYTES] = "bytes", [TP_UNIT_COUNT] = "count"};
     tp_json_begin_object(json, "comparison");
-    tp_json_string(json, "unit", units[comparison->merged->unit]);
+    tp_json_string(json, "unit", tp_comparison_unit(comparison));
     write_change(json, "whole", &comparison->whole);
     TP_PAGE_COLUMN(json, "changes", write_change, change, comparison->changes, change);
     tp_json_end_object(json);

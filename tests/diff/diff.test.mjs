@@ -23,7 +23,8 @@ function record(name, percent) {
 const [first, second, slower] = [record('first', 0), record('second', 0), record('slower', 20)];
 
 test('two recordings of one program pass', () => {
-  assert.equal(tracepipeJson(['diff', first, second, '--fail-above', '5%']).failed, false);
+  const { failed, unit } = tracepipeJson(['diff', first, second, '--fail-above', '5%']);
+  assert.deepEqual([failed, unit], [false, 'ns']);
   assert.equal(tracepipeJson(['diff', second, first, '--fail-above', '5%']).failed, false);
 });
 

@@ -60,7 +60,7 @@ test('a heap of known shape', async (t) => {
       [100, '[static var parents]', 'Known.Parent[]', 'Known.Parent', 'System.Byte[]'],
     ]);
     const mistyped = tryTracepipe(['heap', 'why', before, 'Atached']);
-    assert.equal(mistyped.status, 3);
+    assert.equal(mistyped.status, 2);
     assert.match(mistyped.stderr, /Did you mean Attached\?/);
   });
 

@@ -60,8 +60,8 @@ test('compilations in the corpus add up to what TraceEvent reads', () => {
   assert.equal(jit.native_bytes, sum(loads.map((event) => event.fields.MethodSize)));
   assert.equal(sum(jit.rows.map((row) => row.il_bytes)), sum(starts.map((event) => event.fields.MethodILSize)));
   const elapsed = sum(loads.map((event, i) => event.time_ns - starts[i].time_ns));
-  assertNear(jit.time_ns, elapsed, elapsed * 0.01);
-  assertNear(sum(jit.tiers.map((tier) => tier.time_ns)), jit.time_ns, 10);
+  assertNear(jit.compile_ns, elapsed, elapsed * 0.01);
+  assertNear(sum(jit.tiers.map((tier) => tier.compile_ns)), jit.compile_ns, 10);
 });
 
 test('a compilation has its tier', () => {
@@ -69,7 +69,7 @@ test('a compilation has its tier', () => {
   const tierOf = (name) => rows.find((row) => row.function === `Workload.Story.${name}`).tier;
   assert.equal(tierOf('Spin'), 'minimal');
   assert.equal(tierOf('Refuse'), 'tier0');
-  assert.ok(rows.every((row) => row.function.startsWith('Workload.Story.') && row.time_ns > 0));
+  assert.ok(rows.every((row) => row.function.startsWith('Workload.Story.') && row.compile_ns > 0));
 });
 
 test('filters that keep nothing are blamed, not the recording', () => {

@@ -180,6 +180,7 @@ static void print_json(const diff *self)
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
     tp_json_string(&json, "measure", self->sides[0].name);
+    tp_json_string(&json, "unit", tp_comparison_unit(comparison));
     for (int side = 0; side < TP_SIDES; side++) {
         tp_json_begin_object(&json, SIDE_NAMES[side]);
         tp_trust_json(&json, self->sides[side].input.trace, self->sides[side].profile);

@@ -64,10 +64,10 @@ static int report_no_such_type(const tp_heap_summary *summary, const tp_heap_pat
     }
     tp_error error;
     if (suggestion.best)
-        tp_error_set(&error, TP_EXIT_USAGE, "%s: no object has a type like '%s'. Did you mean %s?",
+        tp_error_set(&error, TP_EXIT_FAILED, "%s: no object has a type like '%s'. Did you mean %s?",
                      path, typed, suggestion.best);
     else
-        tp_error_set(&error, TP_EXIT_USAGE,
+        tp_error_set(&error, TP_EXIT_FAILED,
                      "%s: no object has a type like '%s'. `tracepipe heap report` lists the types.",
                      path, typed);
     return tp_error_report(&error);

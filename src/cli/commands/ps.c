@@ -4,9 +4,12 @@
 #include "collect/discover.h"
 
 static const tp_column COLUMNS[] = {
-    {"pid", "PID", TP_COLUMN_ID},           {"name", "Name", TP_COLUMN_TEXT},
-    {"path", NULL, TP_COLUMN_TEXT},         {"socket", NULL, TP_COLUMN_TEXT},
-    {"command", "Command", TP_COLUMN_TEXT}, {0},
+    {"pid", "PID", TP_COLUMN_ID},
+    {"name", "Name", TP_COLUMN_TEXT},
+    {"path", NULL, TP_COLUMN_TEXT},
+    {"socket", NULL, TP_COLUMN_TEXT},
+    {"command_line", "Command", TP_COLUMN_TEXT},
+    {0},
 };
 
 static void add_text(tp_table *table, char *text)

@@ -8,7 +8,7 @@
 #include <math.h>
 
 #define COST_COLUMNS                                                                      \
-    {"time_ns", "Time", TP_COLUMN_DURATION}, {"il_bytes", "IL", TP_COLUMN_BYTES},         \
+    {"compile_ns", "Time", TP_COLUMN_DURATION}, {"il_bytes", "IL", TP_COLUMN_BYTES},      \
         {"native_bytes", "Native", TP_COLUMN_BYTES}, {"count", "Count", TP_COLUMN_COUNT}, \
     {                                                                                     \
         "tier", "Tier", TP_COLUMN_TEXT                                                    \
@@ -45,7 +45,7 @@ static void print_json(const tp_trace *trace, const tp_jit_cost *total, const tp
     tp_trust_json(&json, trace, NULL);
     tp_json_uint(&json, "compilations", total->count);
     tp_json_uint(&json, "timed_compilations", total->timed_count);
-    tp_json_number(&json, "time_ns", time_of(total));
+    tp_json_number(&json, "compile_ns", time_of(total));
     tp_json_uint(&json, "native_bytes", total->native_bytes);
     tp_table_json(tiers, &json, "tiers");
     tp_table_json(methods, &json, "rows");
