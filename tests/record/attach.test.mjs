@@ -36,6 +36,7 @@ test('a running process with its own TMPDIR', async (t) => {
     const sleeper = threads.find((thread) => thread.name === 'sleeper');
     assert.equal(sleeper.state, 'waiting');
     assert.ok(functions(sleeper).includes('Workload.Program.Sleeper'));
+    assert.equal(tracepipeJson(['stack', '-p', `${app.pid}`, '-n', '1']).threads.length, 1);
     assert.match(tracepipe(['stack', 'report', '-p', `${app.pid}`]).stdout, /^Thread \(0x[0-9A-F]+\):.*\n(.+\n)* {2}App\d+!Workload\.Program\.Spin\(int32\)$/m);
   });
 

@@ -156,8 +156,7 @@ static void show_threads(const stack_snapshot *snapshot, const tp_profile *profi
             print_thread(profile, latest[i], name);
     }
     if (!json && count > limit)
-        tp_print_line("%zu more thread%s; --number 0 shows all.", count - limit,
-                      tp_plural(count - limit));
+        tp_print_line("… and %zu more thread%s", count - limit, tp_plural(count - limit));
     free((void *)latest);
 }
 
