@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/heap_live.h"
+#include "import/gcdump.h"
 #include "import/heap_file.h"
 
 static tp_heap_graph *take_now(const tp_args *args, tp_error *error)
@@ -20,10 +21,9 @@ static const char *name_of(const char *path)
     return path ? path : "the target's heap";
 }
 
-tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error)
+static tp_heap_graph *check_whole(const tp_args *args, const char *path, tp_heap_graph *graph,
+                                  tp_error *error)
 {
-    tp_heap_graph *graph = path ? tp_heap_file_load(path, error) : take_now(args, error);
-    path = name_of(path);
     if (!graph || !graph->defect)
         return graph;
     if (!tp_args_switch(args, "strict", false)) {
@@ -35,6 +35,19 @@ tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *err
                  graph->defect);
     tp_heap_graph_free(graph);
     return NULL;
+}
+
+tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error)
+{
+    tp_heap_graph *graph = path ? tp_heap_file_load(path, error) : take_now(args, error);
+    return check_whole(args, name_of(path), graph, error);
+}
+
+tp_heap_graph *tp_heap_load_bytes(const tp_args *args, const char *path, const tp_buffer *gcdump,
+                                  tp_error *error)
+{
+    tp_heap_graph *graph = tp_gcdump_read(tp_cursor_over(gcdump->bytes, gcdump->size), path, error);
+    return check_whole(args, path, graph, error);
 }
 
 bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *path,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/heap_summary.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "cli/table.h"
 
@@ -9,6 +10,9 @@
 
 /* A partial graph gets a warning, or is an error under --strict. Returns NULL on failure. */
 tp_heap_graph *tp_heap_load(const tp_args *args, const char *path, tp_error *error);
+/* The same, for the .gcdump that has already been read from `path`. */
+tp_heap_graph *tp_heap_load_bytes(const tp_args *args, const char *path, const tp_buffer *gcdump,
+                                  tp_error *error);
 
 /* All that the verbs need of a snapshot, without the memory that its graph takes. */
 typedef struct tp_snapshot {

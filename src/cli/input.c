@@ -112,9 +112,12 @@ bool tp_input_read(tp_input *input, tp_error *error)
     input->reader = tp_reader_new(&(tp_reader_options){.name = input->path,
                                                        .sinks = input->sinks.items,
                                                        .sink_count = input->sinks.count,
-                                                       .time_order = input->time_order});
+                                                       .time_order = input->time_order,
+                                                       .gcdump = input->gcdump});
     if (!tp_reader_read_file(input->reader, input->path, error))
         return false;
+    if (input->gcdump && input->gcdump->size > 0)
+        return true;
     const tp_trace *trace = input->trace = tp_reader_trace(input->reader);
     if (trace->complete)
         return true;

@@ -15,7 +15,8 @@ typedef struct tp_input {
     const char *path;
     tp_filter filter;      /* from the options; its states are all, unless --state was given */
     bool time_order;       /* set before reading, to get events sorted by time */
-    const tp_trace *trace; /* after reading */
+    tp_buffer *gcdump;     /* set before reading, to take a .gcdump too: its plain bytes go here */
+    const tp_trace *trace; /* after reading a trace */
 
     TP_VEC(tp_sink) sinks;
     TP_VEC(uint64_t) threads;

@@ -265,14 +265,19 @@ static void add_heap(tp_page *page, tp_heap_graph *graph)
     tp_heap_graph_free(graph);
 }
 
-static bool read_gcdump(tp_page *page, const tp_args *args, const char *path, tp_error *error)
+/* Uses up `self->gcdump`, or reads the file if that is empty. */
+static bool read_gcdump(tp_trace_page *self, const tp_args *args, const char *path, tp_error *error)
 {
+    tp_page *page = &self->page;
     if (tp_args_are_filtered(args))
         tp_usage_error(
             args,
             "the filters are for traces, and %s is a heap snapshot. Search in the page instead.",
             path);
-    tp_heap_graph *graph = tp_heap_load(args, path, error);
+    tp_heap_graph *graph = self->gcdump.size > 0
+                               ? tp_heap_load_bytes(args, path, &self->gcdump, error)
+                               : tp_heap_load(args, path, error);
+    tp_buffer_free(&self->gcdump);
     if (!graph)
         return false;
     add_date(page, graph->taken_unix_ns);
@@ -313,11 +318,14 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *pa
     page->time_slice_ns = choose_time_slice(path);
     tp_input_open(&self->input, args, path);
     if (tp_heap_file_is_gcdump(path))
-        return read_gcdump(page, args, path, error);
+        return read_gcdump(self, args, path, error);
 
     add_sinks(self);
+    self->input.gcdump = &self->gcdump;
     if (!tp_input_read(&self->input, error))
         return false;
+    if (self->gcdump.size > 0)
+        return read_gcdump(self, args, path, error);
     describe_trace(page, &self->input);
     add_samples(page, &self->input, self->lines);
     add_event_profiles(self, self->lines);
@@ -341,6 +349,7 @@ void tp_trace_page_free(tp_trace_page *self)
         tp_profile_free(entry->profile);
     tp_page_free(&self->page);
     tp_input_close(&self->input);
+    tp_buffer_free(&self->gcdump);
     if (!self->gc)
         return;
     tp_allocations_free(self->allocations);

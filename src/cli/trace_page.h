@@ -13,6 +13,7 @@
 typedef struct tp_trace_page {
     tp_page page;
     tp_input input;
+    tp_buffer gcdump; /* one that proved to be in a pipe or a compressed file */
     tp_lines *lines;
     tp_allocations *allocations;
     tp_exceptions *exceptions;

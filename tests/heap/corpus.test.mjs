@@ -41,6 +41,9 @@ test('a .gcdump opens compressed and from a pipe, and a verb for traces points t
   assert.deepEqual(tracepipeJson(['heap', 'report', zipped]), plain);
   const inPieces = '{ head -c 50 "$1"; sleep 0.1; tail -c +51 "$1"; } | "$0" heap report - --json';
   assert.deepEqual(JSON.parse(runOk('sh', ['-c', inPieces, binary, file]).stdout), plain);
+  const page = (input) => tracepipe(['view', '-', '-o', '-'], { input }).stdout;
+  assert.equal(page(readFileSync(zipped)), page(readFileSync(file)));
+  assert.notEqual(page(readFileSync(zipped)), page(readFileSync(corpus('ocvs-post1GC.gcdump'))));
   for (const input of [file, zipped]) assert.match(tryTracepipe(['report', input]).stderr, /use `tracepipe heap report`/);
 });
 
