@@ -23,6 +23,7 @@ typedef struct collection {
     uint32_t asked_mb;
     int64_t timeout_ns;
     bool verbose;
+    const tp_sink *copy;
     tp_heap_events *events;
     tp_gc *gc;
     int64_t joined_ns; /* 0 until a runtime has come */
@@ -53,13 +54,14 @@ static bool join(void *self, tp_target *target, tp_member *member)
     tp_provider_config provider = {.name = TP_RUNTIME_PROVIDER,
                                    .keywords = TP_HEAP_SNAPSHOT_KEYWORDS,
                                    .level = TP_PROVIDER_LEVEL_VERBOSE};
-    tp_sink sinks[] = {tp_heap_events_sink(c->events), tp_gc_sink(c->gc)};
+    tp_sink sinks[] = {tp_heap_events_sink(c->events), tp_gc_sink(c->gc),
+                       c->copy ? *c->copy : (tp_sink){0}};
     tp_feed feed = {
         .request = {.buffer_mb = plan_buffer(c, member->runtime->os_pid),
                     .rundown_keywords = RUNDOWN_MODULES,
                     .providers = {&provider, 1}},
         .sinks = sinks,
-        .sink_count = TP_COUNT_OF(sinks),
+        .sink_count = TP_COUNT_OF(sinks) - !c->copy,
     };
     if (c->verbose)
         tp_log_note("Asking process %llu for a snapshot, with a buffer of up to %u MB",
@@ -159,6 +161,7 @@ tp_heap_graph *tp_heap_take(tp_target *target, const tp_heap_request *request, t
         .asked_mb = request->buffer_mb,
         .timeout_ns = request->timeout_ns ? request->timeout_ns : default_timeout_ns,
         .verbose = request->verbose,
+        .copy = request->copy,
         .events = tp_heap_events_new(),
         .gc = tp_gc_new(&everything),
     };

@@ -3,6 +3,7 @@
 
 #include "cli/args.h"
 #include "collect/target.h"
+#include "model/event.h"
 #include "model/heap_graph.h"
 
 /* Zero means the default. */
@@ -11,6 +12,7 @@ typedef struct tp_heap_request {
     int64_t timeout_ns;
     uint32_t buffer_mb;
     bool verbose;
+    const tp_sink *copy; /* also gets the events of the snapshot; or NULL */
 } tp_heap_request;
 
 /* Both return NULL on failure. The graph may have a `defect`, and the caller frees it. */

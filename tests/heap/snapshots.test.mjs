@@ -127,10 +127,12 @@ test('the server collector, recorded by the stock tools too', async (t) => {
   });
 });
 
-test('the leak in the example is found from a launch', () => {
-  const file = join(folder, 'leak.gcdump');
+test('the leak in the example is found from a launch, in a .nettrace that is a trace', () => {
+  const file = join(folder, 'leak.nettrace');
   tracepipe(['heap', 'collect', '-o', file, '--delay', '2s', '--', 'dotnet', join(project('examples/leak'), 'leak.dll')]);
   assert.equal(tracepipeJson(['heap', 'why', file, 'Session']).rows[0].path[0], '[static var Changed]');
+  const { format, complete } = tracepipeJson(['info', file]);
+  assert.deepEqual([format, complete], ['nettrace', true]);
 });
 
 test('a target that cannot be reached leaves no file', () => {

@@ -1,16 +1,19 @@
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/heap_live.h"
 #include "cli/target_options.h"
 #include "collect/heap_plan.h"
 #include "export/gcdump.h"
+#include "export/nettrace.h"
 
 #include <time.h>
 
 static const tp_option OPTIONS[] = {
-    {"output", "-o", TP_OPTION_PATH, "FILE", "where to write [DATE_TIME_PID.gcdump]"},
+    {"output", "-o", TP_OPTION_PATH, "FILE",
+     "where to write; a name in .nettrace gets the events themselves [DATE_TIME_PID.gcdump]"},
     {"timeout", "-t", TP_OPTION_DURATION, "TIME", "give up on the snapshot after this long [5m]"},
     {"delay", NULL, TP_OPTION_DURATION, "TIME",
      "let the target run this long first [1s for a launched command, else 0]"},
@@ -33,6 +36,27 @@ static char *choose_output(const char *asked, const tp_target *target)
                        : tp_format("%s_%s.gcdump", stamp, target->title);
 }
 
+/* Each sets `*graph` if there was a snapshot, whether or not it could be written. */
+static bool take_gcdump(tp_target *target, const tp_heap_request *request, FILE *out,
+                        tp_heap_graph **graph, tp_error *error)
+{
+    *graph = tp_heap_take(target, request, error);
+    return *graph && tp_gcdump_write(*graph, out, error);
+}
+
+static bool take_trace(tp_target *target, tp_heap_request request,
+                       const tp_rewriter_options *options, tp_heap_graph **graph, tp_error *error)
+{
+    tp_rewriter *rewriter = tp_rewriter_open(options, error);
+    if (!rewriter)
+        return false;
+    tp_sink copy = tp_rewriter_add_source(rewriter);
+    request.copy = &copy;
+    *graph = tp_heap_take(target, &request, error);
+    tp_error later;
+    return tp_rewriter_close(rewriter, *graph != NULL, NULL, *graph ? error : &later) && *graph;
+}
+
 /* The file is opened first, so that a wrong path costs the target no pause. */
 static bool collect(tp_target *target, const tp_heap_request *request, const char *path,
                     tp_error *error)
@@ -40,8 +64,11 @@ static bool collect(tp_target *target, const tp_heap_request *request, const cha
     tp_output_file output;
     if (!tp_output_open(&output, path, NULL, error))
         return false;
-    tp_heap_graph *graph = tp_heap_take(target, request, error);
-    bool done = graph && tp_gcdump_write(graph, output.stream, error);
+    tp_heap_graph *graph = NULL;
+    tp_rewriter_options as_trace = {.path = path, .stream = output.stream};
+    bool done = tp_text_ends_with(path, ".nettrace")
+                    ? take_trace(target, *request, &as_trace, &graph, error)
+                    : take_gcdump(target, request, output.stream, &graph, error);
     if (!done) {
         tp_output_discard(&output);
     } else if ((done = tp_output_commit(&output, error))) {
