@@ -223,6 +223,18 @@ uint64_t tp_args_count(const tp_args *args, const char *name, uint64_t least, ui
     return count;
 }
 
+double tp_args_share(const tp_args *args, const char *name, double most, double otherwise)
+{
+    const tp_given *given = last_given(args, name);
+    if (!given)
+        return otherwise;
+    char *end;
+    double share = strtod(given->text, &end) / 100;
+    if (end == given->text || (*end && strcmp(end, "%") != 0) || !(share >= 0 && share <= most))
+        tp_usage_error(args, "--%s takes a percentage such as 5%%, not '%s'.", name, given->text);
+    return share;
+}
+
 int tp_args_choice(const tp_args *args, const char *name, int otherwise)
 {
     const tp_given *given = last_given(args, name);

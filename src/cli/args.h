@@ -53,6 +53,8 @@ int64_t tp_args_duration(const tp_args *args, const char *name, int64_t otherwis
 /* A value outside `least`..`most` is a usage error. */
 uint64_t tp_args_count(const tp_args *args, const char *name, uint64_t least, uint64_t most,
                        uint64_t otherwise);
+/* "5" or "5%" as the fraction 0.05. Anything else, or more than `most`, is a usage error. */
+double tp_args_share(const tp_args *args, const char *name, double most, double otherwise);
 /* The position of the word among the option's choices. */
 int tp_args_choice(const tp_args *args, const char *name, int otherwise);
 

@@ -50,24 +50,18 @@ bool tp_listing_is_full(const tp_listing *listing)
     return (listing->limit > 0 && listing->listed >= listing->limit) || ferror(listing->out);
 }
 
-/* Whole names, since the runtime's provider is a prefix of two others. */
-static bool is_named(const char *name, const char *pattern)
-{
-    return strchr(pattern, '*') ? tp_text_matches(name, pattern) : strcasecmp(name, pattern) == 0;
-}
-
 static bool wants(void *self, const tp_schema *schema)
 {
     const tp_listing *listing = self;
     bool provider_fits = listing->providers.count == 0;
     TP_EACH (pattern, listing->providers)
-        provider_fits |= is_named(schema->provider, *pattern);
+        provider_fits |= tp_filter_is_named(schema->provider, *pattern);
     bool event_fits = listing->events.count == 0;
     TP_EACH (pattern, listing->events) {
         uint64_t id;
         event_fits |= tp_parse_count(*pattern, &id)
                           ? id == schema->id || id == tp_event_listed_id(schema)
-                          : is_named(schema->name, *pattern);
+                          : tp_filter_is_named(schema->name, *pattern);
     }
     return provider_fits && event_fits;
 }

@@ -81,12 +81,7 @@ int tp_print_functions(const tp_input *input, const tp_profile *profile, size_t 
 
 double tp_least_share(const tp_args *args)
 {
-    const char *text = tp_args_text(args, "min-share", NULL);
-    char *end = "";
-    double percent = text ? strtod(text, &end) : DEFAULT_MIN_PERCENT;
-    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-        tp_usage_error(args, "--min-share takes a percentage such as 0.5%%, not '%s'.", text);
-    return percent / 100;
+    return tp_args_share(args, "min-share", 1, DEFAULT_MIN_PERCENT / 100.0);
 }
 
 void tp_print_calls(const tp_input *input, const tp_profile *profile, const char *title,

@@ -1,6 +1,5 @@
 #include "export/slice.h"
 
-#include "base/text.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
 
@@ -58,11 +57,9 @@ static role context_role(const tp_schema *schema)
 
 static bool has_provider(const tp_slice *slice, const char *name)
 {
-    for (size_t i = 0; i < slice->provider_count; i++) {
-        const char *pattern = slice->providers[i];
-        if (strchr(pattern, '*') ? tp_text_matches(name, pattern) : strcasecmp(name, pattern) == 0)
+    for (size_t i = 0; i < slice->provider_count; i++)
+        if (tp_filter_is_named(name, slice->providers[i]))
             return true;
-    }
     return slice->provider_count == 0;
 }
 

@@ -1,6 +1,6 @@
 #include "model/counter_selection.h"
 
-#include "base/text.h"
+#include "model/filter.h"
 
 static const char EVENT_COUNTERS_PREFIX[] = "EventCounters\\";
 static const char SPACE[] = " \t\r\n";
@@ -69,18 +69,13 @@ bool tp_counter_selection_parse(tp_counter_selection *selection, const char *tex
                              text, fault);
 }
 
-static bool is_named(const char *name, const char *wanted)
-{
-    return strchr(wanted, '*') ? tp_text_matches(name, wanted) : strcasecmp(name, wanted) == 0;
-}
-
 bool tp_counter_choice_covers(const tp_counter_choice *choice, const char *provider,
                               const char *name)
 {
-    if (!is_named(provider, choice->provider))
+    if (!tp_filter_is_named(provider, choice->provider))
         return false;
     TP_EACH (wanted, choice->names)
-        if (is_named(name, *wanted))
+        if (tp_filter_is_named(name, *wanted))
             return true;
     return choice->names.count == 0;
 }

@@ -21,3 +21,8 @@ bool tp_filter_excludes(const tp_filter *filter, const char *name, const char *o
 {
     return matches_any(filter->excludes, filter->exclude_count, name, owner);
 }
+
+bool tp_filter_is_named(const char *name, const char *pattern)
+{
+    return strchr(pattern, '*') ? tp_text_matches(name, pattern) : strcasecmp(name, pattern) == 0;
+}

@@ -41,6 +41,10 @@ static inline bool tp_filter_keeps_thread(const tp_filter *filter, uint64_t thre
     return filter->thread_count == 0;
 }
 
+/* For providers, events and counters, of which one name is often a part of another: whether
+ * `pattern` is the whole name, or has a `*` and matches it. Ignores case. */
+bool tp_filter_is_named(const char *name, const char *pattern);
+
 /* Whether the patterns take in, or shut out, a name or its owner: a module or a provider. */
 bool tp_filter_includes(const tp_filter *filter, const char *name, const char *owner);
 bool tp_filter_excludes(const tp_filter *filter, const char *name, const char *owner);

@@ -6,6 +6,7 @@
 #include "cli/page_output.h"
 #include "cli/trust.h"
 
+#include <float.h>
 #include <math.h>
 
 static const tp_option OPTIONS[] = {
@@ -30,18 +31,6 @@ typedef struct diff {
     tp_comparison comparison;
     double limit; /* infinite without --fail-above */
 } diff;
-
-static double parse_limit(const tp_args *args)
-{
-    const char *text = tp_args_text(args, "fail-above", NULL);
-    if (!text)
-        return INFINITY;
-    char *end;
-    double percent = strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0)
-        tp_usage_error(args, "--fail-above takes a percentage such as 5%%, not '%s'.", text);
-    return percent / 100;
-}
 
 static tp_shown show_weight(const diff *self, double weight)
 {
@@ -309,7 +298,7 @@ static bool compare(diff *self, tp_error *error)
 
 static int run(const tp_args *args)
 {
-    diff self = {.args = args, .limit = parse_limit(args)};
+    diff self = {.args = args, .limit = tp_args_share(args, "fail-above", DBL_MAX, INFINITY)};
     tp_error error;
     bool ok = true;
     int opened = 0;
