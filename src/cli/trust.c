@@ -135,7 +135,7 @@ char *tp_trust_clock(const tp_profile *profile)
                      tp_show_duration((double)profile->period_ns).text);
 }
 
-const char *tp_trust_why_empty(const tp_profile *profile)
+static const char *why_empty(const tp_profile *profile)
 {
     if (!*profile->sampler)
         return "This trace has no samples. `tracepipe collect` records them, unless --providers or "
@@ -178,7 +178,7 @@ void tp_print_samples_report(const tp_args *args, const char *title, const tp_tr
     if (profile->count == 0 && filter && *profile->sampler && profile->other_state_weight == 0) {
         tp_print_line("No samples match --%s and any other filters. Widen them.", filter);
     } else if (profile->count == 0) {
-        tp_print_line("%s", tp_trust_why_empty(profile));
+        tp_print_line("%s", why_empty(profile));
     } else {
         char *clock = tp_trust_clock(profile);
         tp_print_heading("%s: %s", title, clock);

@@ -22,9 +22,6 @@ void tp_trust_warn(const tp_trace *trace, const tp_profile *profile);
 /* "3.01 s of CPU time in 3,007 samples (OS sampler, every 1.00 ms)". Free it. */
 char *tp_trust_clock(const tp_profile *profile);
 
-/* Why a profile of samples is empty, and what to do. */
-const char *tp_trust_why_empty(const tp_profile *profile);
-
 /* Prints a whole report of samples, as text or JSON: `title`, clock, table ("rows") and caveats. */
 void tp_print_samples_report(const tp_args *args, const char *title, const tp_trace *trace,
                              const tp_profile *profile, const tp_table *table);

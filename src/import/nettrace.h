@@ -18,11 +18,11 @@ enum {
     TP_NETTRACE_V6 = 6,
 };
 
-typedef struct tp_event_type {
+typedef struct tp_nettrace_type {
     tp_schema schema; /* first, so that the two convert */
     tp_sink_set sinks;
     bool is_wrapper; /* the payload says what each event really is */
-} tp_event_type;
+} tp_nettrace_type;
 
 /* What a label list may change about an event's schema. */
 typedef struct tp_overrides {
@@ -133,9 +133,10 @@ bool tp_nettrace_damage(tp_nettrace *parser, const uint8_t *at, const char *form
 bool tp_nettrace_read_definition(tp_nettrace *parser, tp_cursor payload);
 bool tp_nettrace_read_metadata(tp_nettrace *parser, tp_cursor block);
 /* These two give the variant of `type` that an event has; NULL on damage. */
-tp_event_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_event_type *type, tp_cursor payload);
-tp_event_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
-                                    const tp_event_type *type, tp_overrides overrides);
+tp_nettrace_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_nettrace_type *type,
+                                     tp_cursor payload);
+tp_nettrace_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
+                                       const tp_nettrace_type *type, tp_overrides overrides);
 
 bool tp_nettrace_read_stacks(tp_nettrace *parser, tp_cursor block);
 bool tp_nettrace_read_labels(tp_nettrace *parser, tp_cursor block);

@@ -31,7 +31,7 @@ typedef struct row_header {
 /* What the latest row refers to. */
 typedef struct referents {
     tp_event event;
-    tp_event_type *type;
+    tp_nettrace_type *type;
     uint64_t *latest_sequence; /* of its capture thread */
     bool lacks_stack;
     uint8_t stale; /* flags of what the next row must look up, even if it has not changed */

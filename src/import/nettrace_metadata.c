@@ -201,15 +201,15 @@ static bool parse_v6(tp_nettrace *parser, tp_cursor input, tp_schema *schema)
 }
 
 /* The type that these bytes defined before, or NULL, in which case add_type must follow. */
-static tp_event_type *find_type(tp_nettrace *parser, const void *definition, size_t size)
+static tp_nettrace_type *find_type(tp_nettrace *parser, const void *definition, size_t size)
 {
     uint32_t index = tp_intern(&parser->definitions, definition, size);
-    return index < parser->schemas.count ? (tp_event_type *)parser->schemas.items[index] : NULL;
+    return index < parser->schemas.count ? (tp_nettrace_type *)parser->schemas.items[index] : NULL;
 }
 
-static tp_event_type *add_type(tp_nettrace *parser, tp_schema schema)
+static tp_nettrace_type *add_type(tp_nettrace *parser, tp_schema schema)
 {
-    tp_event_type *type = tp_arena_alloc(&parser->lasting, sizeof *type);
+    tp_nettrace_type *type = tp_arena_alloc(&parser->lasting, sizeof *type);
     type->schema = schema;
     type->schema.index = (uint32_t)parser->schemas.count;
     type->schema.count = 0;
@@ -225,7 +225,7 @@ static bool define(tp_nettrace *parser, uint32_t id, tp_cursor definition)
 {
     if (!has_room(parser, definition.at, tp_cursor_left(&definition)))
         return false;
-    tp_event_type *type = find_type(parser, definition.at, tp_cursor_left(&definition));
+    tp_nettrace_type *type = find_type(parser, definition.at, tp_cursor_left(&definition));
     if (!type) {
         tp_schema schema = {0};
         bool ok = parser->trace.header.version >= TP_NETTRACE_V6
@@ -261,8 +261,8 @@ bool tp_nettrace_read_metadata(tp_nettrace *parser, tp_cursor block)
            tp_nettrace_damage(parser, at, "an event definition that overruns its block");
 }
 
-tp_event_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
-                                    const tp_event_type *type, tp_overrides overrides)
+tp_nettrace_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
+                                       const tp_nettrace_type *type, tp_overrides overrides)
 {
     tp_schema schema = type->schema;
     if (overrides.present & TP_OVERRIDE_KEYWORDS)
@@ -277,14 +277,14 @@ tp_event_type *tp_nettrace_override(tp_nettrace *parser, const uint8_t *at,
                       schema.opcode, schema.level, schema.version};
     if (!has_room(parser, at, sizeof key))
         return NULL;
-    tp_event_type *variant = find_type(parser, key, sizeof key);
+    tp_nettrace_type *variant = find_type(parser, key, sizeof key);
     if (variant)
         return variant;
     tp_known_events_complete(&schema, &parser->lasting);
     return add_type(parser, schema);
 }
 
-tp_event_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_event_type *type, tp_cursor payload)
+tp_nettrace_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_nettrace_type *type, tp_cursor payload)
 {
     const tp_known_event *kind = tp_known_events_unwrap(payload);
     if (!kind)
@@ -292,7 +292,7 @@ tp_event_type *tp_nettrace_unwrap(tp_nettrace *parser, tp_event_type *type, tp_c
     uint64_t key[] = {VARIANT_KEY, type->schema.index, (uintptr_t)kind};
     if (!has_room(parser, payload.at, sizeof key))
         return NULL;
-    tp_event_type *variant = find_type(parser, key, sizeof key);
+    tp_nettrace_type *variant = find_type(parser, key, sizeof key);
     if (variant)
         return variant;
     tp_schema schema = type->schema;

@@ -64,7 +64,8 @@ bool tp_elf_open(tp_elf *elf, const void *bytes, size_t size)
     return true;
 }
 
-bool tp_elf_next_segment(const tp_elf *elf, size_t *position, tp_elf_segment *segment)
+/* Iterates: start with `*position` 0. */
+static bool next_segment(const tp_elf *elf, size_t *position, tp_elf_segment *segment)
 {
     Elf64_Phdr entry;
     while (segment_at(elf, (*position)++, &entry)) {
@@ -81,7 +82,7 @@ bool tp_elf_load_bias(const tp_elf *elf, uint64_t start, uint64_t file_offset, u
 {
     /* A mapping starts on a page boundary, which may lie before its segment. */
     tp_elf_segment segment;
-    for (size_t position = 0; tp_elf_next_segment(elf, &position, &segment);) {
+    for (size_t position = 0; next_segment(elf, &position, &segment);) {
         if (segment.executable && file_offset < segment.file_offset + segment.file_bytes) {
             *bias = start - file_offset + segment.file_offset - segment.address;
             return true;

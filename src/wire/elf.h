@@ -40,9 +40,6 @@ typedef struct tp_elf_symbols {
 /* False if the image is not such an ELF file. */
 bool tp_elf_open(tp_elf *elf, const void *bytes, size_t size);
 
-/* Iterates: start with `*position` 0. */
-bool tp_elf_next_segment(const tp_elf *elf, size_t *position, tp_elf_segment *segment);
-
 /* For an executable mapping of the file from `file_offset` at `start`: what the loader added to
  * every virtual address. */
 bool tp_elf_load_bias(const tp_elf *elf, uint64_t start, uint64_t file_offset, uint64_t *bias);
