@@ -146,7 +146,7 @@ static const char *why_empty(const tp_profile *profile)
                "<WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>.";
     if (strcmp(profile->sampler, "hooks") == 0)
         return "No samples match. A WebAssembly program is sampled only while it runs on the "
-               "page's thread, and only if built with 'tracepipe-flags --hooks'.";
+               "page's thread, and only if built with `tracepipe-flags --hooks`.";
     if (profile->state_basis == TP_STATES_SAMPLED)
         return "No samples match. This trace's sampler sees only running threads: to see waiting "
                "ones, record with --sampler runtime.";
