@@ -10,7 +10,6 @@ enum {
     RECORD_HEADER_BYTES = 16,
     RECORD_LOAD = 0,
     RECORD_LINES = 2,
-    RECORD_CLOSE = 3,
 
     MACHINE_NONE = 0,
     MACHINE_X86_64 = 62,
@@ -107,11 +106,6 @@ void tp_jitdump_put_code(tp_buffer *out, const tp_jitdump_code *code, const tp_j
     else
         tp_buffer_zeros(out, (size_t)code->size);
     end_record(out, start);
-}
-
-void tp_jitdump_put_close(tp_buffer *out, uint64_t time_ns)
-{
-    end_record(out, begin_record(out, RECORD_CLOSE, time_ns));
 }
 
 static bool damaged(tp_jitdump_reader *reader, const char *problem)

@@ -32,7 +32,6 @@ void tp_jitdump_put_header(tp_buffer *out, uint32_t machine, uint32_t pid, uint6
 /* `lines` (which may be none) are in order of address. The closing row that perf needs is added. */
 void tp_jitdump_put_code(tp_buffer *out, const tp_jitdump_code *code, const tp_jitdump_line *lines,
                          size_t line_count);
-void tp_jitdump_put_close(tp_buffer *out, uint64_t time_ns);
 
 typedef struct tp_jitdump_reader {
     uint32_t machine;

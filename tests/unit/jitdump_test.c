@@ -35,7 +35,9 @@ static void write_bodies(uint64_t seed, body bodies[BODIES], tp_buffer *file)
         tp_jitdump_put_code(file, &one->code, one->rows, one->row_count);
         one->end_offset = file->size;
     }
-    tp_jitdump_put_close(file, 100);
+    /* As the runtime ends its file: a record of kind 3 and 16 bytes, which the reader skips. */
+    static const uint32_t closing[] = {3, 16, 100, 0};
+    tp_buffer_put(file, closing, sizeof closing);
 }
 
 static void assert_read_back(const body *expected, const tp_jitdump_code *code, tp_cursor rows)
