@@ -7,13 +7,16 @@ enum {
     BULK_TYPE_EVENT = 15,
     METHOD_DETAILS_EVENT = 72,
     JITTING_STARTED_EVENT = 145,
+    RUNTIME_INFO_EVENT = 187,
     COUNTS_EVENT = 297,
     VERBOSE_COUNTS_EVENT = 298,
 
     RANK_SHIFT = 8, /* in the flags of a type */
     RANK_MASK = 0x3F,
     CHUNK_NUMBER_MASK = 0x7FFFFFFF,
-    MONO_INSTANCE = 9, /* the ClrInstanceID that Mono always gives */
+    DYNAMIC_MODULE = 0x4, /* in the flags of a module */
+    MONO_INSTANCE = 9,    /* the ClrInstanceID that Mono always gives, and Windows often */
+    CORECLR_SKU = 0x2,
 };
 
 static uint64_t key_of(uint32_t pid, uint64_t id)
@@ -30,6 +33,11 @@ const tp_run_method *tp_pgo_run_method(const tp_pgo_run *run, uint32_t pid, uint
 {
     uint64_t index = tp_map_get(&run->method_indexes, key_of(pid, id));
     return index ? &run->methods.items[index - 1] : NULL;
+}
+
+bool tp_pgo_run_is_emitted(const tp_pgo_run *run, uint32_t pid, uint64_t module_id)
+{
+    return tp_map_get(&run->emitted_modules, key_of(pid, module_id)) != 0;
 }
 
 /* What an event says of a method. Zeros stand for what it leaves out. */
@@ -191,6 +199,21 @@ static void on_counts(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
     }
 }
 
+static void on_module(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
+{
+    uint64_t id = tp_cursor_u64(&payload);
+    tp_cursor_u64(&payload); /* its assembly */
+    uint32_t flags = tp_cursor_u32(&payload);
+    *tp_map_at(&run->emitted_modules, key_of(event->pid, id)) = flags & DYNAMIC_MODULE;
+}
+
+static void on_runtime(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
+{
+    (void)event;
+    tp_cursor_u16(&payload); /* runtime instance */
+    run->names_coreclr = tp_cursor_u16(&payload) == CORECLR_SKU;
+}
+
 static void on_process(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
 {
     (void)event;
@@ -214,6 +237,11 @@ static handler *handler_of(const tp_schema *schema)
         {TP_SOURCE_RUNTIME, TP_RUNTIME_R2R_ENTRY, on_first_call},
         {TP_SOURCE_RUNTIME, COUNTS_EVENT, on_counts},
         {TP_SOURCE_RUNTIME, VERBOSE_COUNTS_EVENT, on_counts},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_MODULE_LOAD, on_module},
+        {TP_SOURCE_RUNTIME, RUNTIME_INFO_EVENT, on_runtime},
+        {TP_SOURCE_RUNDOWN, RUNTIME_INFO_EVENT, on_runtime},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, on_module},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE_AT_START, on_module},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD, on_rundown},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD_AT_START, on_rundown},
         {TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT, on_process},
@@ -237,11 +265,13 @@ static void on_event(void *self, const tp_event *event)
         handle(self, event, tp_event_payload(event));
 }
 
-/* An entry point of precompiled code comes without its module. */
 static void on_end(void *self, const tp_trace *trace)
 {
     (void)trace;
     tp_pgo_run *run = self;
+    /* Mono names itself only in its rundown, which a browser may drop. */
+    run->is_mono = run->is_mono && !run->names_coreclr;
+    /* An entry point of precompiled code comes without its module. */
     TP_EACH (method, run->methods) {
         const tp_run_type *type = tp_pgo_run_type(run, method->pid, method->type_id);
         if (type)
@@ -262,6 +292,7 @@ void tp_pgo_run_free(tp_pgo_run *run)
     tp_map_free(&run->calls);
     tp_map_free(&run->method_indexes);
     tp_map_free(&run->types);
+    tp_map_free(&run->emitted_modules);
     tp_intern_free(&run->texts);
     tp_arena_free(&run->arena);
     tp_buffer_free(&run->scratch);

@@ -45,6 +45,8 @@ typedef struct tp_pgo_run {
 
     tp_map method_indexes; /* plus 1 */
     tp_map types;
+    tp_map emitted_modules;
+    bool names_coreclr;
     tp_intern_table texts;
     tp_arena arena;
     tp_buffer scratch;
@@ -56,6 +58,8 @@ void tp_pgo_run_free(tp_pgo_run *run);
 /* NULL if the trace does not describe it. */
 const tp_run_type *tp_pgo_run_type(const tp_pgo_run *run, uint32_t pid, uint64_t id);
 const tp_run_method *tp_pgo_run_method(const tp_pgo_run *run, uint32_t pid, uint64_t id);
+/* Whether the program built the module in memory, so that no file holds it. */
+bool tp_pgo_run_is_emitted(const tp_pgo_run *run, uint32_t pid, uint64_t module_id);
 
 /* Sets the weights and calls from the trace's samples. Each counts for its innermost managed
  * method, and for the call to that. Instances of one generic method, which a profile does not tell

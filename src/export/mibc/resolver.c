@@ -57,6 +57,10 @@ static bool has_methods_that_ran(void *self, const tp_metadata *candidate)
 
 static const tp_metadata *metadata_of(tp_resolver *resolver, uint64_t module_id)
 {
+    if (tp_pgo_run_is_emitted(resolver->run, resolver->pid, module_id)) {
+        omit(resolver, TP_OMISSION_DYNAMIC);
+        return NULL;
+    }
     const tp_module *module = tp_code_map_module(resolver->code, resolver->pid, module_id);
     if (!module || !*module->path) {
         omit(resolver, TP_OMISSION_UNDESCRIBED);

@@ -1,6 +1,6 @@
 // Runs methods of every shape that a profile must name, and leaves others of each shape unrun.
 //
-//     dotnet workload.dll [other | spin | wait]
+//     dotnet workload.dll [other | spin | wait | emit FILE]
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 
@@ -21,6 +21,8 @@ static class Program
             Shapes.OnlyInOtherRun();
         if (mode == "spin")
             Spin();
+        if (mode == "emit")
+            Emitted.Run(args[1]);
         if (mode == "wait")
         {
             Console.WriteLine("waiting");
