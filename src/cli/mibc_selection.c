@@ -95,9 +95,20 @@ static int64_t first_use_ns(const regex_t *pattern, const tp_pgo_run *run, const
     return otherwise_ns;
 }
 
+static void check_process(uint32_t pid, const tp_pgo_run *run, const char *path)
+{
+    TP_EACH (method, run->methods)
+        if (method->pid == pid)
+            return;
+    if (pid && run->methods.count > 0)
+        tp_log_warning("%s has no methods of process %u. Its first are of process %u.", path, pid,
+                       run->methods.items[0].pid);
+}
+
 tp_mibc_selection tp_mibc_selection_for(const tp_mibc_selection *selection, const tp_pgo_run *run,
                                         const char *path)
 {
+    check_process(selection->pid, run, path);
     int64_t first_ns = first_use_ns(selection->first, run, path, INT64_MIN);
     int64_t last_ns = first_use_ns(selection->last, run, path, INT64_MAX);
     tp_mibc_selection narrowed = *selection;

@@ -116,7 +116,7 @@ static bool try_bytes(search *find, tp_cursor bytes, const char *path, bool is_n
     return refuse(find->result, error.message);
 }
 
-static bool has_assembly_ending(const char *name)
+bool tp_has_assembly_ending(const char *name)
 {
     return tp_text_ends_with(name, ".dll") || tp_text_ends_with(name, ".exe") ||
            tp_text_ends_with(name, ".wasm") || tp_text_ends_with(name, ".webcil");
@@ -138,7 +138,7 @@ static bool try_file(search *find, const char *path)
     const char *name = tp_path_base(path);
     size_t length = strlen(find->module->name);
     if (strncmp(name, find->module->name, length) != 0 || name[length] != '.' ||
-        !has_assembly_ending(name))
+        !tp_has_assembly_ending(name))
         return false;
     bool is_named_so = strrchr(name, '.') == name + length;
     tp_cursor bytes;

@@ -15,6 +15,9 @@ typedef struct tp_references {
 bool tp_references_add(tp_references *references, const char *path, tp_error *error);
 void tp_references_free(tp_references *references);
 
+/* Whether a file is named as a PE or Webcil assembly would be. */
+bool tp_has_assembly_ending(const char *name);
+
 typedef struct tp_reference {
     bool found;
     tp_assembly assembly;

@@ -79,6 +79,19 @@ test('the counts, classes and call targets are those of the program', () => {
   assert.match(tracepipe(['mibc', 'dump', profile.file, '--details']).stdout, /IL_0001 classes\n +5 +Work\.Circle\n +15 +Work\.Square\n/);
 });
 
+test('counts that span several events are joined, and an assembly without a file is not missed', () => {
+  const emitting = record([workload, 'emit', join(scratch(), 'Saved.dll')], COUNT_EVERYTHING);
+  const firstOfSeveral = /"id":298,.*"MethodFlags":0,/; // the last has its top bit set
+  assert.ok(firstOfSeveral.test(tracepipe(['events', emitting, '--json']).stdout));
+  const emitted = create(emitting);
+  const sites = emitted.byName.get('Saved.Describe(object)').probes.filter((probe) => probe.kind === 'classes');
+  assert.deepEqual(sites.map(tally), Array(1000).fill({ 'Work.Circle': 4, 'Work.Square': 4 }));
+  assert.equal(emitted.summary.unusable_counts, 0);
+
+  assert.equal(emitted.stderr, '');
+  assert.deepEqual(emitted.summary.left_out_methods.filter(({ method }) => method.startsWith('InMemory.')).map(({ reason }) => reason), ['dynamic']);
+});
+
 test('traces merge: methods once each, counts added, samples pooled', () => {
   const merged = create('--trace', trace, record([workload, 'other'], COUNT_EVERYTHING));
   assert.deepEqual(own(merged).sort(), [...own(profile), 'Work.Shapes.OnlyInOtherRun()'].sort());
@@ -147,6 +160,14 @@ test('dotnet-pgo\'s filters choose by name and by time', () => {
   assert.equal(existsSync(trace.replace('.nettrace', '.mibc')), false);
 });
 
+test('--pid keeps its process, and says which the trace has instead of another', () => {
+  const { pid } = tracepipeJson(['info', trace]);
+  assert.deepEqual(create(trace, '--pid', `${pid}`).rows, profile.rows);
+  const other = tryTracepipe(['mibc', 'create', trace, '--pid', `${pid + 1}`]);
+  assert.equal(other.status, 2);
+  assert.match(other.stderr, new RegExp(`no methods of process ${pid + 1}\\. .* ${pid}\\.`));
+});
+
 test('a cut trace still gives a profile', () => {
   const cut = join(scratch(), 'cut.nettrace');
   const bytes = readFileSync(trace);
@@ -172,11 +193,16 @@ test('attaching late recovers the plain methods, and says why not the generic on
 test('unusable input is refused, with the remedy', () => {
   const folder = scratch();
   const output = join(folder, 'out.mibc');
+  const assembly = join(folder, 'workload.dll');
+  copyFileSync(workload, assembly);
   const cut = (name, file) => (writeFileSync(join(folder, name), readFileSync(file).subarray(0, 3000)), join(folder, name));
   for (const [args, status, message] of [
     [['create', corpus('filtrace-jit.nettrace'), '-o', output], 2, /tracepipe collect --profile pgo -- COMMAND/],
-    [['create', trace, '-r', join(folder, '*.dll'), '-o', output], 2, /matches no file/],
+    [['create', trace, '-r', join(folder, '*.exe'), '-o', output], 2, /matches no file/],
     [['create', trace, '-o', trace], 3, /is one of the traces/],
+    [['create', trace, '-r', folder, '-o', assembly], 3, /is one of the assemblies/],
+    [['create', trace, '-r', workload, assembly], 3, /not a trace.* in quotes/],
+    [['create', '-'], 3, /give -o/],
     [['create', trace, '--include-methods', '('], 3, /regular expression/],
     [['dump', trace], 2, /not a usable \.mibc/],
     [['dump', workload], 2, /ordinary assembly/],

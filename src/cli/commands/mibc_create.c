@@ -132,18 +132,30 @@ static bool write_profile(job *create, const char *path, tp_error *error)
     return written && tp_output_commit(&output, error);
 }
 
-static bool make_profile(job *create, tp_error *error)
+/* An earlier profile may well lie among the references, and is there to be replaced. */
+static bool check_output(const job *create, const char *output, tp_error *error)
 {
-    const char *output = create->summary.output;
-    if (!add_references(create, error))
-        return false;
-    TP_EACH (trace, create->traces) {
+    TP_EACH (trace, create->traces)
         if (tp_file_is_same(*trace, output))
             return tp_fail(error, TP_EXIT_USAGE, "%s is one of the traces. Give -o another name.",
                            output);
+    if (!tp_has_assembly_ending(output))
+        return true;
+    TP_EACH (file, create->references.files)
+        if (tp_file_is_same(*file, output))
+            return tp_fail(error, TP_EXIT_USAGE,
+                           "%s is one of the assemblies. Give -o another name.", output);
+    return true;
+}
+
+static bool make_profile(job *create, tp_error *error)
+{
+    const char *output = create->summary.output;
+    if (!add_references(create, error) || !check_output(create, output, error))
+        return false;
+    TP_EACH (trace, create->traces)
         if (!add_trace(create, *trace, error))
             return false;
-    }
     tp_mibc_warn_of_assemblies(&create->builder);
     bool is_empty = create->builder.entries.count == 0;
     if (!is_empty && !write_profile(create, output, error))
@@ -158,15 +170,28 @@ static bool make_profile(job *create, tp_error *error)
     return true;
 }
 
+static tp_texts parse_traces(const tp_args *args)
+{
+    tp_texts traces = tp_args_all(args, "trace");
+    TP_EACH (operand, args->operands) {
+        if (tp_has_assembly_ending(*operand))
+            tp_usage_error(args,
+                           "%s is an assembly, not a trace. Each -r takes one path, so put a "
+                           "pattern in quotes: -r 'out/*.dll'.",
+                           *operand);
+        TP_PUSH(traces, *operand);
+    }
+    if (traces.count == 0)
+        tp_usage_error(args, "name a trace, as recorded by `tracepipe collect --profile pgo`.");
+    if (strcmp(traces.items[0], "-") == 0 && !tp_args_has(args, "output"))
+        tp_usage_error(args, "give -o, since a trace on standard input has no name.");
+    return traces;
+}
+
 static int run(const tp_args *args)
 {
-    job create = {.args = args,
-                  .traces = tp_args_all(args, "trace"),
-                  .selection = tp_mibc_selection_parse(args)};
-    TP_EACH (operand, args->operands)
-        TP_PUSH(create.traces, *operand);
-    if (create.traces.count == 0)
-        tp_usage_error(args, "name a trace, as recorded by `tracepipe collect --profile pgo`.");
+    job create = {
+        .args = args, .traces = parse_traces(args), .selection = tp_mibc_selection_parse(args)};
     char *beside = tp_path_with_ending(create.traces.items[0], ".mibc");
     create.summary =
         (tp_mibc_summary){&create.builder, tp_args_text(args, "output", beside), true, 0};
