@@ -6,21 +6,15 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
-import { assertNear, binary, cache, project, run, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { assertNear, binary, cache, project, run, runOk, scratch, startFor, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 
 const workload = join(project('tests/counters/workload'), 'workload.dll');
 const HOSTS = { 8: join(cache, 'dotnet8/lib/dotnet/dotnet'), 10: 'dotnet' };
 const BOTH = ['--counters', 'Known,EventCounters\\Known'];
 const FAST = ['--refresh-interval', '200ms'];
 
-function background(t, command, args, options) {
-  const job = start(command, args, options);
-  t.after(() => job.kill());
-  return job;
-}
-
 async function target(t, mode = 'points', runtime = 10) {
-  const job = background(t, HOSTS[runtime], [workload, mode]);
+  const job = startFor(t, HOSTS[runtime], [workload, mode]);
   await job.waitFor(/ready/);
   return ['-p', `${job.pid}`];
 }
@@ -36,7 +30,7 @@ async function freePort() {
 for (const [culture, runtime] of [['points', 10], ['commas', 10], ['commas', 8]]) {
   test(`monitor has the right values in a pipe, from .NET ${runtime} that writes decimal ${culture}`, async (t) => {
     const args = ['counters', 'monitor', '--json', ...BOTH, '--refresh-interval', '0.25', ...(await target(t, culture, runtime))];
-    const job = background(t, binary, args, { env: { LC_ALL: 'de_DE.UTF-8' } });
+    const job = startFor(t, binary, args, { env: { LC_ALL: 'de_DE.UTF-8' } });
     const [line] = await job.waitFor(/^(?=.*"sent")(?=.*"steps")(?=.*"quantile":0\.5).*\n/m);
     const row = (name, kind) => JSON.parse(line).rows.find((each) => each.name === name && each.kind === kind);
     assert.equal(row('temperature', 'gauge').value, 21.5);
@@ -51,10 +45,10 @@ for (const [culture, runtime] of [['points', 10], ['commas', 10], ['commas', 8]]
 }
 
 test('libtracepipe keeps a fractional interval, and its rates are right live and in a trace', async (t) => {
-  const service = background(t, join(project('examples/service'), 'service'), []);
+  const service = startFor(t, join(project('examples/service'), 'service'), []);
   await until(() => tracepipe(['ps']).stdout.match(new RegExp(`\\b${service.pid} +service`)), 'the service');
   const process = ['-p', `${service.pid}`];
-  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Example-Shop,EventCounters\\Example-Shop', ...FAST, ...process]);
+  const job = startFor(t, binary, ['counters', 'monitor', '--json', '--counters', 'Example-Shop,EventCounters\\Example-Shop', ...FAST, ...process]);
   await job.waitFor(/(\n[^]*){8}/);
   const frames = job.stdout.split('\n').slice(0, -1).map((line) => JSON.parse(line).rows);
   for (const source of ['meter', 'event_counter']) {
@@ -72,7 +66,7 @@ test('libtracepipe keeps a fractional interval, and its rates are right live and
 });
 
 test('a provider that stays silent is named, and an idle histogram has no percentiles', async (t) => {
-  const job = background(t, binary, ['counters', 'monitor', '--json', '--counters', 'Kno*,Typo', ...FAST, ...(await target(t, 'bursts'))]);
+  const job = startFor(t, binary, ['counters', 'monitor', '--json', '--counters', 'Kno*,Typo', ...FAST, ...(await target(t, 'bursts'))]);
   await job.waitFor(/no counters have come from Typo/);
   await job.waitFor(/"histogram"[^}]*"change":0[^]*\n/);
   assert.doesNotMatch(job.stderr, /from Kno/);
@@ -84,7 +78,7 @@ test('a provider that stays silent is named, and an idle histogram has no percen
 
 test('a Meter wins over an EventSource of its name, and names narrow it', async (t) => {
   const args = ['counters', 'monitor', ...FAST, '--counters', ' known [ Temp*, level ] ,Known[queue]', ...(await target(t))];
-  const job = background(t, binary, args);
+  const job = startFor(t, binary, args);
   await job.waitFor(/(temperature[^]*){3}/);
   assert.match(job.stdout, /21\.5 Cel +█/);
   assert.doesNotMatch(job.stdout, /level|sent/);
@@ -95,7 +89,7 @@ test('collect writes the files that dotnet-counters writes', async (t) => {
   const cwd = scratch();
   const written = async (tool, format) => {
     const flags = ['collect', '--counters', format === 'csv' ? 'Known[temperature,sent,latency]' : 'EventCounters\\Known', '--format', format, '--duration', '00:00:00:04', '-o', `${tool.length}`];
-    const job = background(t, tool[0], [...tool.slice(1), ...flags, ...(await target(t))], { cwd });
+    const job = startFor(t, tool[0], [...tool.slice(1), ...flags, ...(await target(t))], { cwd });
     assert.equal(await job.exited, 0, job.stdout + job.stderr);
     return readFileSync(join(cwd, `${tool.length}.${format}`), 'utf8');
   };
@@ -113,7 +107,7 @@ test('collect writes the files that dotnet-counters writes', async (t) => {
 for (const signal of ['SIGTERM', 'SIGKILL']) {
   test(`the JSON is valid after ${signal}`, async (t) => {
     const file = join(scratch(), 'out.json');
-    const job = background(t, binary, ['counters', 'collect', ...BOTH, ...FAST, '-o', file, ...(await target(t))]);
+    const job = startFor(t, binary, ['counters', 'collect', ...BOTH, ...FAST, '-o', file, ...(await target(t))]);
     await job.waitFor(/Collecting/);
     await until(() => /"sent[^]*\]\}\n$/.test(readFileSync(file, 'utf8')), 'readings');
     job.kill(signal);
@@ -139,7 +133,7 @@ test('monitor fits a tiny terminal, and leaves the screen alone from the backgro
 
 test('a second reader with other settings is told which to use', async (t) => {
   const process = await target(t);
-  await background(t, binary, ['counters', 'monitor', '--counters', 'Known', ...FAST, ...process]).waitFor(/temperature/);
+  await startFor(t, binary, ['counters', 'monitor', '--counters', 'Known', ...FAST, ...process]).waitFor(/temperature/);
   const second = tryTracepipe(['counters', 'monitor', '--counters', 'Known', ...process]);
   assert.equal(second.status, 2);
   assert.match(second.stderr, /--refresh-interval 0\.2 /);
@@ -160,13 +154,13 @@ test('report counters and the page read them from a trace', async (t) => {
 });
 
 test('Prometheus scrapes serve and answers with the right values', async (t) => {
-  const serve = background(t, binary, ['counters', 'serve', ...BOTH, ...FAST, '--listen', '127.0.0.1:0', ...(await target(t))]);
+  const serve = startFor(t, binary, ['counters', 'serve', ...BOTH, ...FAST, '--listen', '127.0.0.1:0', ...(await target(t))]);
   const [, address] = await serve.waitFor(/http:\/\/(127\.0\.0\.1:\d+)\/metrics/);
   const cwd = scratch();
   const config = { scrape_configs: [{ job_name: 'app', scrape_interval: '1s', static_configs: [{ targets: [address] }] }] };
   writeFileSync(join(cwd, 'prometheus.yml'), JSON.stringify(config));
   const web = `127.0.0.1:${await freePort()}`;
-  background(t, join(cache, 'prometheus/usr/bin/prometheus'), ['--config.file=prometheus.yml', '--storage.tsdb.path=data', `--web.listen-address=${web}`], { cwd });
+  startFor(t, join(cache, 'prometheus/usr/bin/prometheus'), ['--config.file=prometheus.yml', '--storage.tsdb.path=data', `--web.listen-address=${web}`], { cwd });
 
   const query = (text) => until(async () => {
     const reply = await fetch(`http://${web}/api/v1/query?query=${encodeURIComponent(text)}`).catch(() => null);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { launchBrowser, openPage } from '../support/browser.mjs';
-import { assertNear, corpus, root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace } from '../viewer/browser_trace.mjs';
 import { MARKUP, recordStory } from '../viewer/story.mjs';
 
@@ -13,7 +13,6 @@ const browser = await launchBrowser();
 after(() => browser.close());
 const story = recordStory();
 
-const sum = (values) => values.reduce((a, b) => a + b, 0);
 const add = (map, key, weight) => map.set(key, (map.get(key) ?? 0) + weight);
 
 function convert(trace, format, ...options) {

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { project, runOk, scratch, start } from '../support/tool.mjs';
+import { project, runOk, scratch, startFor } from '../support/tool.mjs';
 
 let built;
 export const subject = () => (built ??= join(project('tests/library/programs'), 'subject'));
@@ -23,8 +23,7 @@ export function record(args, providers, more) {
 /** Starts a program with a folder of its own for sockets. `job.env` lets tools find it. */
 export function launch(t, command, args, env = {}) {
   const folder = env.TMPDIR ?? scratch();
-  const job = start(command, args.map(String), { env: { ...env, TMPDIR: folder } });
-  t.after(() => job.kill());
+  const job = startFor(t, command, args.map(String), { env: { ...env, TMPDIR: folder } });
   return Object.assign(job, {
     folder,
     env: { TMPDIR: folder },

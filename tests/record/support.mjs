@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { judgeCount, jsonLines } from '../support/judge.mjs';
-import { binary, project, run, scratch, start, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { binary, project, run, scratch, startFor, tracepipe, tracepipeJson } from '../support/tool.mjs';
 
 export const HOT = 'Workload.Program.Hot';
 export const FOREVER_MS = 120_000;
@@ -31,9 +31,7 @@ export const lacksNamespaces = run('unshare', [...UNSHARE, 'true']).status !== 0
 
 /** Starts a command for the length of a test. Killed runtimes leave files, so it gets its own TMPDIR. */
 export function background(t, [command, ...args], env = {}) {
-  const job = start(command, args, { env: { TMPDIR: scratch(), ...env } });
-  t.after(() => job.kill());
-  return job;
+  return startFor(t, command, args, { env: { TMPDIR: scratch(), ...env } });
 }
 
 /** Starts the workload, and waits until it runs. */

@@ -83,7 +83,7 @@ export async function until(probe, what, timeoutMs = 120_000) {
 }
 
 /**
- * Starts a command in the background. Stop it before the test ends: `t.after(() => job.kill())`.
+ * Starts a command in the background. In a test, use `startFor`, which also stops it.
  * @param {string} command @param {string[]} args @param {RunOptions} options
  */
 export function start(command, args = [], options = {}) {
@@ -115,6 +115,16 @@ export function start(command, args = [], options = {}) {
 }
 
 /**
+ * Starts a command in the background, until the end of a test.
+ * @param {import('node:test').TestContext} t @param {string} command @param {string[]} args @param {RunOptions} options
+ */
+export function startFor(t, command, args = [], options = {}) {
+  const job = start(command, args, options);
+  t.after(() => job.kill());
+  return job;
+}
+
+/**
  * Builds a folder with a C# project or a `build` script, such as "examples/shop", into the same
  * path under build/, and returns that.
  * @param {string} folder
@@ -135,3 +145,6 @@ export function preset(name, ...targets) {
 export function assertNear(actual, expected, tolerance, what = 'value') {
   assert.ok(Math.abs(actual - expected) <= tolerance, `${what} is ${actual}, not ${expected} ± ${tolerance}`);
 }
+
+/** 64-bit fields of events come as strings. @param {(number | string)[]} values */
+export const sum = (values) => values.map(Number).reduce((a, b) => a + b, 0);

@@ -3,11 +3,10 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { judgeEvents } from '../support/judge.mjs';
-import { assertNear, corpus, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, corpus, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { MARKUP, recordStory } from './story.mjs';
 
 const story = recordStory();
-const sum = (values) => values.reduce((a, b) => a + Number(b), 0);
 const sourceAt = ({ file, line }) => readFileSync(file, 'utf8').split('\n')[line - 1];
 const runtimeEvents = (trace) => judgeEvents(trace).filter((event) => event.provider === 'Microsoft-Windows-DotNETRuntime');
 
