@@ -130,7 +130,8 @@ static void settle_short_n(tp_args *args, const tp_options *options)
     TP_EACH (given, args->given)
         has_source |= names_target(given) && !tp_parse_count(given->text, &count);
     TP_EACH (given, args->given) {
-        if (!rows || !names_target(given) || !tp_parse_count(given->text, &count))
+        bool may_be_rows = args->operands.count || tp_parse_count(given->text, &count);
+        if (!rows || !names_target(given) || !may_be_rows)
             continue;
         if (has_source)
             given->option = rows;

@@ -44,6 +44,7 @@ for (const [args, complaint] of [
   [['report', 'x', '--state', 'asleep'], /running\|waiting\|all/],
   [['report', 'x', 'threads', '--inclusive'], /does not take --inclusive/],
   [['convert', 'x', '--format', 'speedscop'], /Did you mean 'speedscope'/],
+  [['events', 'x', '-n', 'ten'], /--number takes .*not 'ten'/],
   [['stack', '-p', '1', '-n', 'app'], /only one target/],
   [['collect', 'dotnet', 'app.dll'], /Put '--' before/],
 ]) {
