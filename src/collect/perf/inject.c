@@ -145,7 +145,7 @@ static bool load_all(job *self, tp_error *error)
     if (self->processes.count == 0)
         return tp_fail(error, TP_EXIT_FAILED,
                        "nothing describes the managed code in %s. Give a trace or a jitdump of the "
-                       "same run, or record with 'tracepipe perf record'.",
+                       "same run, or record with `tracepipe perf record`.",
                        input);
     return true;
 }

@@ -55,10 +55,10 @@ static bool await(pid_t child, const char *verb, int expected_signal, tp_error *
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_RUN)
         return tp_fail(error, TP_EXIT_UNSUPPORTED,
                        "cannot run %s. Install Linux perf (linux-perf on Debian), or set PERF to "
-                       "its path. 'tracepipe collect' and 'report lines' work without it.",
+                       "its path. `tracepipe collect` and `report lines` work without it.",
                        program());
     return tp_fail(error, TP_EXIT_FAILED,
-                   "`perf %s` failed (%s %d). See its message above, and 'tracepipe doctor'.", verb,
+                   "`perf %s` failed (%s %d). See its message above, and `tracepipe doctor`.", verb,
                    WIFEXITED(status) ? "exit code" : "signal",
                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }

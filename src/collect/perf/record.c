@@ -55,7 +55,7 @@ static bool join(void *context, tp_target *target, tp_member *member)
     if (attached && !runtime->os_pid)
         return tp_fail(&self->failure, TP_EXIT_UNSUPPORTED,
                        "perf cannot see this runtime, as it is no process on this machine. Use "
-                       "'tracepipe collect'.");
+                       "`tracepipe collect`.");
     if (attached)
         tp_perf_folder_retire(self->recording->output);
     char *path = tp_format("%s/%d.nettrace", self->folder, (int)runtime->pid);
