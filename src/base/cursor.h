@@ -58,6 +58,8 @@ static inline const uint8_t *tp_cursor_take(tp_cursor *cursor, uint64_t size)
         return NULL;
     }
     const uint8_t *bytes = cursor->at;
+    if (!bytes)
+        __builtin_unreachable(); /* so that analysers know that NULL means failure */
     cursor->at += size;
     return bytes;
 }

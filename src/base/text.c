@@ -115,21 +115,6 @@ void tp_text_csv(tp_buffer *out, const char *text)
         tp_buffer_u8(out, '"');
 }
 
-void tp_text_html(tp_buffer *out, const char *text)
-{
-    static const char *const ENTITIES[] = {
-        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
-    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0;) {
-        uint32_t character = tp_utf8_next(&rest);
-        if (character < TP_COUNT_OF(ENTITIES) && ENTITIES[character])
-            tp_buffer_text(out, ENTITIES[character]);
-        else if (is_control(character) && character != '\n' && character != '\t')
-            tp_utf8_put(out, TP_REPLACEMENT_CHARACTER);
-        else
-            tp_utf8_put(out, character);
-    }
-}
-
 bool tp_text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -1,4 +1,4 @@
-/* Keeps text from a trace as text: on a terminal, in CSV and in HTML. JSON has json.h. */
+/* Keeps text from a trace as text: on a terminal and in CSV. JSON and HTML have json.h. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,8 +16,6 @@ size_t tp_text_width(const char *text);
 
 /* Appends one CSV cell, quoted if need be. Text that a spreadsheet would run gets a leading '. */
 void tp_text_csv(tp_buffer *out, const char *text);
-/* Appends `text` for use in an HTML or XML element, or in a quoted attribute. */
-void tp_text_html(tp_buffer *out, const char *text);
 
 bool tp_text_starts_with(const char *text, const char *prefix);
 bool tp_text_ends_with(const char *text, const char *suffix);

@@ -45,7 +45,7 @@ uint64_t tp_os_thread_id(void)
 
 static void run_thread_exited(void *value)
 {
-    atomic_load(&thread_exited)(value);
+    atomic_load (&thread_exited)(value);
 }
 
 static void create_exit_key(void)

@@ -89,7 +89,6 @@ static void text_from_a_trace_stays_text(void **state)
     (void)state;
     assert_spelled(tp_text_terminal, "a\033[2J\n\xc2\x9b", "a\\x1b[2J\\n\\x9b");
     assert_spelled(tp_text_terminal, "\xc0\xaf\xed\xa0\x80\xff", "\uFFFD\uFFFD\uFFFD");
-    assert_spelled(tp_text_html, "<a href=\"x\">&'", "&lt;a href=&quot;x&quot;&gt;&amp;&#39;");
     assert_spelled(tp_text_csv, "=SUM(A1)", "'=SUM(A1)");
     assert_spelled(tp_text_csv, " @cmd", "' @cmd");
     assert_spelled(tp_text_csv, "-1+2", "'-1+2");
