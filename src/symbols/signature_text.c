@@ -109,7 +109,7 @@ static void spell_type(const speller *self, int depth)
         spell_token(self, element == TP_ELEMENT_CLASS ? "class" : "value class");
         break;
     case TP_ELEMENT_POINTER:
-    case TP_ELEMENT_BY_REFERENCE:
+    case TP_ELEMENT_BYREF:
         spell_type(self, depth);
         tp_buffer_text(self->out, element == TP_ELEMENT_POINTER ? "*" : "&");
         break;

@@ -77,9 +77,10 @@ test('find_package: tracepipe::auto follows the build type, unless it is told', 
     ['diagnostics', 'diagnostics', 'production']);
 });
 
-test('FetchContent builds the library alone', () => {
+test('FetchContent builds the library alone, from a git URL', () => {
   const build = scratch();
-  assert.equal(configure(build, `-DSOURCE=${root}`, '-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON'), 'diagnostics');
+  const commit = runOk('git', ['-C', root, 'rev-parse', 'HEAD']).stdout.trim();
+  assert.equal(configure(build, `-DSOURCE=file://${root}`, `-DCOMMIT=${commit}`, '-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON'), 'diagnostics');
   assert.equal(flavourOf(join(build, 'with-auto')), 'diagnostics');
 });
 

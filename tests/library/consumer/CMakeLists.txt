@@ -4,7 +4,7 @@ project(consumer C)
 
 if(SOURCE)
   include(FetchContent)
-  FetchContent_Declare(tracepipe SOURCE_DIR ${SOURCE})
+  FetchContent_Declare(tracepipe GIT_REPOSITORY ${SOURCE} GIT_TAG ${COMMIT})
   FetchContent_MakeAvailable(tracepipe)
 else()
   find_package(tracepipe 1.0 REQUIRED)
