@@ -3,14 +3,16 @@
 #include "base/utf.h"
 
 #include <errno.h>
-#include <time.h>
+
+#define YEAR_10000_UNIX_MS INT64_C(253402300800000) /* beyond .NET's DateTime */
 
 enum {
     MAX_FIELD_DEPTH = 64,
     MAX_THREAD_NAME_BYTES = 1024,
     MS_PER_SECOND = 1000,
-    TM_FIRST_YEAR = 1900,
-    LAST_YEAR = 9999, /* of .NET's DateTime */
+    MS_PER_DAY = 86400 * MS_PER_SECOND,
+    EPOCH_YEAR = 1970,
+    EPOCH_WEEKDAY = 4,
 };
 
 static const char *object_type(enum tp_nettrace_block kind)
@@ -90,23 +92,32 @@ static void put_number_pair(tp_buffer *out, const char *key, uint32_t number)
     put_string(out, first);
 }
 
+static unsigned days_in_month(unsigned year, unsigned month)
+{
+    static const uint8_t days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    return days[month - 1] + (month == 2 && year % (year % 100 ? 4 : 400) == 0);
+}
+
+/* By hand, since gmtime() brings time zones into a Wasm build. */
 static void put_calendar_time(tp_buffer *out, int64_t unix_ms)
 {
-    unix_ms = TP_MAX(unix_ms, 0);
-    time_t seconds = (time_t)(unix_ms / MS_PER_SECOND);
-    struct tm utc;
-    if (!gmtime_r(&seconds, &utc) || utc.tm_year > LAST_YEAR - TM_FIRST_YEAR)
-        utc = (struct tm){.tm_mday = 1};
-    const int parts[] = {
-        utc.tm_year + TM_FIRST_YEAR,
-        utc.tm_mon + 1,
-        utc.tm_wday,
-        utc.tm_mday,
-        utc.tm_hour,
-        utc.tm_min,
-        utc.tm_sec,
-        (int)(unix_ms % MS_PER_SECOND),
-    };
+    if (unix_ms < 0 || unix_ms >= YEAR_10000_UNIX_MS)
+        unix_ms = 0;
+    unsigned day = (unsigned)(unix_ms / MS_PER_DAY);
+    unsigned ms = (unsigned)(unix_ms % MS_PER_DAY);
+    unsigned weekday = (day + EPOCH_WEEKDAY) % 7;
+    unsigned year = EPOCH_YEAR;
+    unsigned month = 1;
+    while (day >= days_in_month(year, month)) {
+        day -= days_in_month(year, month);
+        year += month / 12;
+        month = month % 12 + 1;
+    }
+    unsigned seconds = ms / MS_PER_SECOND;
+    const unsigned parts[] = {year,           month,
+                              weekday,        day + 1,
+                              seconds / 3600, seconds / 60 % 60,
+                              seconds % 60,   ms % MS_PER_SECOND};
     for (size_t i = 0; i < TP_COUNT_OF(parts); i++)
         tp_buffer_u16(out, (uint16_t)parts[i]);
 }
