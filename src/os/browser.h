@@ -25,6 +25,8 @@ static inline uint32_t tp_browser_slot_of(uint64_t address)
 double tp_browser_now_ms(void);
 /* Keeps `name`, the file name of the module. */
 void tp_browser_name_process(const char *name);
+/* Keeps `entries`: NAME=value strings, one after another, up to an empty one. */
+void tp_browser_configure(const char *entries);
 
 /* The calling thread's shadow stack, as in <tracepipe/hooks.h>. */
 

@@ -12,6 +12,10 @@ EM_JS(int, tp_js_read, (int channel, void *bytes, size_t size),
 EM_JS(int, tp_js_write, (int channel, const void *bytes, size_t size),
       { return tracepipeHost.write(channel, bytes, size); })
 
+EM_JS(int, tp_js_create_file, (const char *path),
+      { return tracepipeHost.createFile(UTF8ToString(path)); })
+EM_JS(void, tp_js_close, (int channel), { tracepipeHost.close(channel); })
+
 static ptrdiff_t or_broken(int count)
 {
     return count < 0 ? -EPIPE : count;
@@ -25,6 +29,8 @@ int tp_os_connect(const char *address)
 int tp_os_create_file(const char *path, bool overwrite)
 {
     (void)overwrite;
+    if (!TP_OS_THREADED)
+        return tp_js_create_file(path);
     return MAIN_THREAD_EM_ASM_INT({ return tracepipeHost.createFile(UTF8ToString($0)); }, path);
 }
 
@@ -45,8 +51,12 @@ bool tp_os_hung_up(int channel)
 
 void tp_os_close(int channel)
 {
-    if (channel >= 0)
+    if (channel < 0)
+        return;
+    if (TP_OS_THREADED)
         MAIN_THREAD_ASYNC_EM_ASM(tracepipeHost.close($0), channel);
+    else
+        tp_js_close(channel);
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -27,6 +27,9 @@ static TP_OS_THREAD_LOCAL struct {
 static const tp_browser_observer *observer;
 static bool feeds_sampler;
 static bool will_settle;
+/* Set with the first frame, so that the linker leaves the sampler out of a program without hooks.
+ * Without `volatile` the compiler would see its only value, and call it directly. */
+static void (*volatile unwind_frames)(size_t depth);
 static pthread_key_t exit_key;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 
@@ -47,6 +50,8 @@ static void create_exit_key(void)
     pthread_key_create(&exit_key, free_frames);
 }
 
+static void unwind(size_t depth);
+
 __attribute__((noinline, cold)) static bool grow(void)
 {
     if (stack.is_growing || stack.capacity >= MAX_DEPTH)
@@ -58,6 +63,7 @@ __attribute__((noinline, cold)) static bool grow(void)
     if (frames) {
         stack.frames = frames;
         stack.capacity = capacity;
+        unwind_frames = unwind;
         pthread_once(&exit_key_once, create_exit_key);
         pthread_setspecific(exit_key, frames);
     }
@@ -125,21 +131,25 @@ __attribute__((noinline)) static void unwind_watched(size_t depth)
         observer->left(depth);
 }
 
-void tp_browser_unwind(size_t depth)
+static void unwind(size_t depth)
 {
-    if (depth >= stack.depth)
-        return;
     if (UNLIKELY(stack.is_watched))
         unwind_watched(depth);
     else
         stack.depth = depth;
 }
 
+void tp_browser_unwind(size_t depth)
+{
+    if (depth < stack.depth)
+        unwind_frames(depth);
+}
+
 void tp_browser_leave(uint32_t address)
 {
     for (size_t depth = stack.depth; depth-- > 0;) {
         if (stack.frames[depth] == address) {
-            tp_browser_unwind(depth);
+            unwind(depth);
             return;
         }
     }

@@ -10,6 +10,8 @@
 #else
 #define TP_OS_THREADED false
 #endif
+#define TP_OS_FORKS false
+#define TP_OS_LISTENS false
 #define TP_OS_MAX_POOL_BYTES tp_browser_max_pool_bytes()
 #define TP_OS_THREAD_LOCAL _Thread_local
 /* Stacks come from the hooks, so any address but 0 will do. */

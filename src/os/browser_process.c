@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "os/browser.h"
 
@@ -25,6 +24,8 @@ static tp_native_module only_module = {
     .id = 1, .start = TP_BROWSER_CODE_START, .size = TP_BROWSER_CODE_BYTES, .build_id = ""};
 
 EM_JS(double, tp_browser_now_ms, (void), { return tracepipeHost.now(); })
+EM_JS(double, tp_js_unix_ms, (void), { return Date.now(); })
+EM_JS(int, tp_js_random_byte, (void), { return Math.random() * 256; })
 EM_JS(void, tp_js_function_name, (uint32_t slot, char *name, size_t capacity),
       { stringToUTF8(tracepipeHost.functionName(slot), name, capacity); })
 
@@ -41,7 +42,7 @@ tp_instant tp_os_instant(void)
 
 int64_t tp_os_unix_ms(void)
 {
-    return (int64_t)EM_ASM_DOUBLE(return Date.now());
+    return (int64_t)tp_js_unix_ms();
 }
 
 void tp_os_choose_ticks(bool allow_cycle_counter)
@@ -133,22 +134,11 @@ void tp_os_command_line(tp_buffer *out)
     tp_buffer_text(out, only_module.path);
 }
 
-const char *tp_os_setting(const char *name)
-{
-    return getenv(name);
-}
-
-const char *const *tp_os_environment(void)
-{
-    static const char *const empty[] = {NULL};
-    return environ ? (const char *const *)environ : empty;
-}
-
 /* For ids that must differ, not for secrets. */
 void tp_os_random(void *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++)
-        ((uint8_t *)bytes)[at] = (uint8_t)EM_ASM_INT(return Math.random() * 256);
+        ((uint8_t *)bytes)[at] = (uint8_t)tp_js_random_byte();
 }
 
 bool tp_os_hosts_dotnet(void)

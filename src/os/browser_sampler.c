@@ -210,7 +210,7 @@ uint64_t tp_os_sampler_period_ns(void)
     return period_ns;
 }
 
-int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
+__attribute__((minsize)) int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
 {
     (void)signal_number;
     gap_kinds = malloc(GAP_KINDS * sizeof *gap_kinds);
@@ -227,7 +227,7 @@ int tp_os_sampler_start(const tp_sample_sink *new_sink, int signal_number)
     return 0;
 }
 
-void tp_os_sampler_stop(void)
+__attribute__((minsize)) void tp_os_sampler_stop(void)
 {
     tp_os_sampler_rest();
     tp_browser_feed_sampler(false);

@@ -28,6 +28,7 @@ static atomic_bool wake_pending;
 
 /* A negative delay cancels the timer. */
 EM_JS(void, tp_js_schedule, (double delay_ms), { tracepipeHost.schedule(delay_ms); })
+EM_JS(void, tp_js_exit, (void), { tracepipeHost.exit(); })
 
 void tp_os_lock(void)
 {
@@ -114,7 +115,10 @@ void tp_os_wake(void)
     if (atomic_exchange(&wake_pending, true))
         return;
     int saved_errno = errno;
-    MAIN_THREAD_ASYNC_EM_ASM(tracepipeHost.schedule(0));
+    if (TP_OS_THREADED)
+        MAIN_THREAD_ASYNC_EM_ASM(tracepipeHost.schedule(0));
+    else
+        tp_js_schedule(0);
     errno = saved_errno;
 }
 
@@ -128,7 +132,10 @@ void tp_os_watch(int channel, tp_channel_need need)
 static void exit_service(void)
 {
     service->exiting();
-    MAIN_THREAD_EM_ASM(tracepipeHost.exit());
+    if (TP_OS_THREADED)
+        MAIN_THREAD_EM_ASM(tracepipeHost.exit());
+    else
+        tp_js_exit();
 }
 
 int tp_os_service_start(const tp_service *new_service)

@@ -34,6 +34,7 @@ typedef enum tp_os_phase {
 /*
  * The platform's header supplies what the writer's hot path inlines:
  *   TP_OS_THREADED         false on a thread that the service shares with the program
+ *   TP_OS_FORKS, TP_OS_LISTENS   whether a process can; code for what it cannot is left out
  *   TP_OS_THREAD_LOCAL     a storage class whose use allocates nothing
  *   TP_OS_MAX_POOL_BYTES   the most that a session's buffer may take
  *   tp_os_begin_phase(p), tp_os_end_phase(p, name)   `name` may be NULL

@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "os/os.h"
-#include "tracer/builtin.h"
+#include "tracer/builtin_spec.h"
 #include "tracer/slots.h"
 #include "tracer/write.h"
 
@@ -15,6 +15,27 @@ enum {
     HEAP_STATS_OLDEST_SIZE =
         2 * OLDEST_GENERATION /* each generation has a size and a promoted size */
 };
+
+static field_list instance_only = FIELDS(U16);
+static field_list two_words = FIELDS(U32, U32, U16);
+static field_list gc_begin = FIELDS(U32, U32, U32, U32, U16);
+static field_list heap_stats =
+    FIELDS(U64, U64, U64, U64, U64, U64, U64, U64, U64, U64, U32, U32, U32, U16);
+static field_list type_load_begin = FIELDS(U32, U16);
+static field_list type_load_end = FIELDS(U32, U16, U16, U64, STR);
+
+const tp_builtin_spec tp_runtime_events[] = {
+    {TP_BUILTIN_SUSPEND_BEGIN, RUNTIME, 9, 1, INFO, BARE, GC, two_words, NULL},
+    {TP_BUILTIN_SUSPEND_END, RUNTIME, 8, 1, INFO, BARE, GC, instance_only, NULL},
+    {TP_BUILTIN_GC_BEGIN, RUNTIME, 1, 1, INFO, BARE, GC, gc_begin, NULL},
+    {TP_BUILTIN_GC_END, RUNTIME, 2, 1, INFO, BARE, GC, two_words, NULL},
+    {TP_BUILTIN_HEAP_STATS, RUNTIME, 4, 1, INFO, BARE, GC, heap_stats, NULL},
+    {TP_BUILTIN_RESTART_BEGIN, RUNTIME, 7, 1, INFO, BARE, GC, instance_only, NULL},
+    {TP_BUILTIN_RESTART_END, RUNTIME, 3, 1, INFO, BARE, GC, instance_only, NULL},
+    {TP_BUILTIN_TYPE_LOAD_BEGIN, RUNTIME, 73, 0, INFO, BARE, TYPE_DIAGNOSTIC, type_load_begin,
+     NULL},
+    {TP_BUILTIN_TYPE_LOAD_END, RUNTIME, 74, 0, INFO, BARE, TYPE_DIAGNOSTIC, type_load_end, NULL},
+    {0}};
 
 static atomic_uint collection_count;
 static atomic_uint collected_generation;

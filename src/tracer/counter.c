@@ -31,10 +31,6 @@ static uint64_t subscribed_slots;
 /* No subscription is due before this. */
 static uint64_t earliest_due_ns = TP_NEVER;
 
-/* Set with the first counter, so that the linker leaves this code out of a program with none. */
-static void (*subscribe_counter)(tp_counter *counter, unsigned slot);
-static bool (*publish_counter)(tp_counter *counter, uint64_t now_ns);
-
 static size_t bucket_bytes(uint64_t kind)
 {
     return kind == TP_COUNTER_HISTOGRAM ? TP_HISTOGRAM_BUCKETS * sizeof(uint32_t) : 0;
@@ -136,7 +132,7 @@ void tp_counters_subscribe(unsigned slot)
 {
     subscribed_slots |= tp_slot_bit(slot);
     for (tp_counter *counter = counters; counter; counter = counter->next)
-        subscribe_counter(counter, slot);
+        subscribe(counter, slot);
 }
 
 void tp_counters_unsubscribe(unsigned slot)
@@ -225,7 +221,7 @@ uint64_t tp_counters_poll(void)
         return earliest_due_ns;
     earliest_due_ns = TP_NEVER;
     for (tp_counter *counter = counters; counter;)
-        counter = publish_counter(counter, now_ns) ? counter->next : counters;
+        counter = poll_counter(counter, now_ns) ? counter->next : counters;
     return earliest_due_ns;
 }
 
@@ -273,8 +269,6 @@ static int add_counter(tp_counter **added, tp_provider *provider, const tp_count
     tp_counter *counter = error ? NULL : copy_counter(*options);
     if (!counter)
         return -ENOMEM;
-    subscribe_counter = subscribe;
-    publish_counter = poll_counter;
     counter->provider = state;
     counter->id = ++last_id;
     counter->next = counters;

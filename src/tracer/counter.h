@@ -33,8 +33,9 @@ struct tp_counter {
     atomic_uint buckets[];
 };
 
-void tp_counters_remove(const tp_provider_state *provider);
-void tp_counters_subscribe(unsigned slot);
-void tp_counters_unsubscribe(unsigned slot);
+/* Weak: NULL in a program that makes no counter, and so links none of this. */
+__attribute__((weak)) void tp_counters_remove(const tp_provider_state *provider);
+__attribute__((weak)) void tp_counters_subscribe(unsigned slot);
+__attribute__((weak)) void tp_counters_unsubscribe(unsigned slot);
 /* For the service; releases the lock for each counter that is due. */
-uint64_t tp_counters_poll(void);
+__attribute__((weak)) uint64_t tp_counters_poll(void);

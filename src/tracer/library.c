@@ -46,7 +46,7 @@ static uint64_t poll_everything(void)
     size_t count = 0;
     tp_settings_yield_to_dotnet();
     due_ns[count++] = state == RUNNING ? tp_server_poll() : TP_NEVER;
-    due_ns[count++] = tp_counters_poll();
+    due_ns[count++] = tp_counters_poll ? tp_counters_poll() : TP_NEVER;
     due_ns[count++] = tp_sessions_poll(state == STOPPING);
     due_ns[count++] = tp_sampling_poll();
     uint64_t earliest_ns = TP_NEVER;
@@ -84,7 +84,7 @@ static uint64_t open_ports(const tp_init_options *options, bool beside_dotnet)
     tp_setting suspend = tp_setting_get("DefaultDiagnosticPortSuspend");
     bool suspends = !(suspend.is_inherited && beside_dotnet) &&
                     tp_setting_number("DefaultDiagnosticPortSuspend", 16, 0);
-    if (!(options->flags & TP_INIT_NO_LISTEN))
+    if (TP_OS_LISTENS && !(options->flags & TP_INIT_NO_LISTEN))
         tp_server_listen_default(beside_dotnet, suspends);
 
     tp_setting ports =
@@ -122,7 +122,8 @@ static void await_start(uint64_t deadline_ns)
 
 static int start(const tp_init_options *options, uint64_t *resume_by_ns)
 {
-    static const tp_service service = {poll_everything, forget_parent, tp_shutdown};
+    static const tp_service service = {poll_everything, TP_OS_FORKS ? forget_parent : NULL,
+                                       tp_shutdown};
     if (state != STOPPED)
         return -EALREADY;
     tp_settings_ignore(options->flags & TP_INIT_NO_ENVIRONMENT);

@@ -141,7 +141,8 @@ void tp_provider_remove(tp_provider *provider)
         return;
     state->callback = NULL;
     tp_provider_await_unpinned(state);
-    tp_counters_remove(state);
+    if (tp_counters_remove)
+        tp_counters_remove(state);
     for (tp_schema *event = state->events; event; event = event->next) {
         __atomic_store_n(&event->handle->sessions, 0, __ATOMIC_SEQ_CST);
         __atomic_store_n(&event->handle->state, NULL, __ATOMIC_SEQ_CST);

@@ -95,8 +95,9 @@ static int measure_fields(const tp_field_spec *specs, size_t *name_bytes)
 static const char *keep_text(char **at, const char *text)
 {
     char *kept = *at;
-    *at = stpcpy(kept, text) + 1;
-    return kept;
+    size_t size = strlen(text) + 1;
+    *at += size;
+    return memcpy(kept, text, size);
 }
 
 static void copy_fields(tp_schema *schema, const tp_field_spec *specs, char *names)

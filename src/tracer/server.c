@@ -69,20 +69,33 @@ void tp_server_listen_default(bool beside_dotnet, bool suspends)
     tp_buffer_free(&address);
 }
 
+/* Up to a comma or a semicolon. strcspn() would weigh on a Wasm build. */
+static size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] && text[length] != ',' && text[length] != ';')
+        length++;
+    return length;
+}
+
 static bool is_tag(const char *tag, const char *name)
 {
     size_t length = strlen(name);
-    return strcspn(tag, ",;") == length && strncasecmp(tag, name, length) == 0;
+    return word_length(tag) == length && strncasecmp(tag, name, length) == 0;
 }
 
 int tp_server_add_ports(const char *text)
 {
     int first_error = 0;
-    while (*(text += strspn(text, ";"))) {
+    while (*text) {
+        if (*text == ';') {
+            text++;
+            continue;
+        }
         const char *address = text;
-        size_t length = strcspn(text, ",;");
+        size_t length = word_length(text);
         port settings = {.dials = true, .suspends = true, .listener = TP_NO_CHANNEL};
-        for (text += length; *text == ','; text += strcspn(text, ",;")) {
+        for (text += length; *text == ','; text += word_length(text)) {
             text++;
             settings.dials &= !is_tag(text, "listen");
             settings.suspends &= !is_tag(text, "nosuspend");
@@ -230,9 +243,10 @@ static void accept_one(port *subject)
 
 static uint64_t poll_port(port *subject)
 {
+    bool dials = !TP_OS_LISTENS || subject->dials;
     if (!subject->is_connected && tp_os_now_ns() >= subject->retry_at_ns)
-        (subject->dials ? dial : accept_one)(subject);
-    if (subject->dials || tp_os_now_ns() < subject->retry_at_ns)
+        (dials ? dial : accept_one)(subject);
+    if (dials || tp_os_now_ns() < subject->retry_at_ns)
         return subject->is_connected ? TP_NEVER : subject->retry_at_ns;
     tp_os_watch(subject->listener, TP_CHANNEL_READ);
     return TP_NEVER;

@@ -241,7 +241,8 @@ static void announce(tp_session *session)
     if (session->samples)
         tp_sampling_join(session->slot);
     tp_providers_tell();
-    tp_counters_subscribe(session->slot);
+    if (tp_counters_subscribe)
+        tp_counters_subscribe(session->slot);
     enter_phase(session, TP_SESSION_RUNNING);
 }
 
@@ -255,7 +256,8 @@ static bool is_ready_to_part(const tp_session *session, uint64_t now_ns)
 static void part(tp_session *session)
 {
     enter_phase(session, TP_SESSION_PARTING);
-    tp_counters_unsubscribe(session->slot);
+    if (tp_counters_unsubscribe)
+        tp_counters_unsubscribe(session->slot);
     if (session->samples)
         tp_sampling_leave(session->slot);
     tp_providers_update(session->slot);
@@ -381,7 +383,8 @@ void tp_sessions_forget(void)
     tp_providers_forget_sessions();
     while (occupied_slots != 0) {
         tp_session *session = sessions[tp_first_slot(occupied_slots)];
-        tp_counters_unsubscribe(session->slot);
+        if (tp_counters_unsubscribe)
+            tp_counters_unsubscribe(session->slot);
         if (session->phase != TP_SESSION_ENDED)
             end_recording(session);
         tp_providers_update(session->slot);

@@ -22,7 +22,9 @@ void tp_settings_ignore(bool ignore)
 static const char *read_prefixed(const char *prefix, const char *name)
 {
     char whole[MAX_NAME_BYTES];
-    memcpy(stpcpy(whole, prefix), name, strlen(name) + 1);
+    size_t length = strlen(prefix);
+    memcpy(whole, prefix, length + 1);
+    memcpy(whole + length, name, strlen(name) + 1);
     return is_ignored ? NULL : tp_os_setting(whole);
 }
 

@@ -295,7 +295,9 @@ bool tp_provider_config_selects(const tp_provider_config *config, uint32_t event
 
 bool tp_provider_argument_next(const char **arguments, tp_provider_argument *argument)
 {
-    const char *key = *arguments ? *arguments + strspn(*arguments, ";") : "";
+    const char *key = *arguments ? *arguments : "";
+    while (*key == ';')
+        key++;
     if (!*key)
         return false;
     const char *key_end = find_unquoted(key, "=;");

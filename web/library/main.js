@@ -1,5 +1,5 @@
 // `globalThis.tracepipe`, and the functions that the library's C code calls.
-/* global Module, _tp_browser_serve, _tp_browser_settle, _tp_page_set, _tp_page_start */
+/* global Module, _tp_browser_serve, _tp_browser_settle, _tp_page_start */
 /* global _tp_page_is_held, _tp_page_add_port */
 import { addChannel, blobChannel, closeChannel, download, readChannel, socketChannel, writeChannel } from './channels.js';
 import { loader, noticeCatches } from './loader.js';
@@ -115,10 +115,8 @@ export const library = {
 
   start() {
     noticeCatches();
-    for (const [name, value] of Object.entries(config.environment ?? {})) {
-      _tp_page_set(newString(name), newString(String(value)));
-    }
-    _tp_page_start(newString(loader.name));
+    const entries = Object.entries(config.environment ?? {}).map(([name, value]) => `${name}=${value}\0`);
+    _tp_page_start(newString(loader.name), newString(entries.join('')));
     try {
       if (config.session) api.startupSession = openSession(config.session);
       library.onStart();

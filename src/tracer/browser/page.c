@@ -26,15 +26,9 @@ EMSCRIPTEN_KEEPALIVE void *tp_page_allocate(size_t size)
     return malloc(size);
 }
 
-EMSCRIPTEN_KEEPALIVE void tp_page_set(char *name, char *value)
+EMSCRIPTEN_KEEPALIVE void tp_page_start(const char *module_name, const char *environment)
 {
-    setenv(name, value, true);
-    free(name);
-    free(value);
-}
-
-EMSCRIPTEN_KEEPALIVE void tp_page_start(const char *module_name)
-{
+    tp_browser_configure(environment);
     tp_browser_name_process(module_name);
     tp_os_lock();
     resume_by_ns = tp_library_start_early();
