@@ -15,6 +15,9 @@ target_compile_options(tracepipe_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Oz>)
 set_source_files_properties(src/tracer/perf_files.c src/wire/jitdump.c src/wire/elf.c PROPERTIES HEADER_FILE_ONLY ON)
 set_source_files_properties(src/os/browser_hooks.c src/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
 
+# emcc strips a script's white space, but keeps its names. Terser comes with Emscripten, as a rule.
+find_program(TRACEPIPE_TERSER terser HINTS ${EMSCRIPTEN_ROOT_PATH}/node_modules/.bin NO_CMAKE_FIND_ROOT_PATH)
+
 # Has TARGET link one script, made of modules that lose their imports and exports. Their top-level
 # names must differ. The last module defines `library`, which the program sees as VARIABLE.
 function(tracepipe_script target file variable)
@@ -28,6 +31,10 @@ function(tracepipe_script target file variable)
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${file} @ONLY
        CONTENT "var @variable@ = (() => {\n@script@return library;\n})();\n")
+  if(TRACEPIPE_TERSER AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    execute_process(COMMAND ${TRACEPIPE_TERSER} ${file} --compress passes=2 --mangle --ecma 2020 --output ${file}
+                    WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
   target_link_options(${target} INTERFACE
                       $<BUILD_INTERFACE:--pre-js=${PROJECT_BINARY_DIR}/${file}>
                       $<INSTALL_INTERFACE:--pre-js=$<INSTALL_PREFIX>/${scripts_destination}/${file}>)

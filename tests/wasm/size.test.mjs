@@ -5,11 +5,11 @@ import test from 'node:test';
 import { cache, root, runOk } from '../support/tool.mjs';
 import { addedSize } from './support.mjs';
 
-// The aim is 60 KB and 20 KB for both files together, which is not met; these keep it from growing.
-test('diagnostics add under 80 KB, and 33 KB with Brotli', (t) => {
+// The aim with Brotli is 20 KB, which is not met; this keeps it from growing.
+test('diagnostics add under 60 KB, and 25.5 KB with Brotli', (t) => {
   const added = addedSize('');
   t.diagnostic(JSON.stringify(added));
-  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 80_000 && added.both.brotli < 33_000);
+  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 60_000 && added.both.brotli < 25_500);
 });
 
 test('production adds under 1 KB', (t) => {

@@ -79,6 +79,20 @@ for (const variant of ['plain', 'threads']) {
   });
 }
 
+test("a module's own environment is added to the one that --serve gives the page", async (t) => {
+  const cwd = scratch();
+  const collect = await listen(t, ['collect', '--browser', '--serve', join(built, 'plain'), '--duration', '300ms', '-o', join(cwd, 'served.nettrace')]);
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  const environment = { DOTNET_EnableEventPipe: '1', DOTNET_EventPipeOutputPath: 'own.nettrace' };
+  await page.addInitScript((tracepipeConfig) => (globalThis.Module = { tracepipeConfig }), { environment });
+  await page.goto(collect.url);
+  await succeeds(collect);
+  assert.equal(tracepipeJson(['info', join(cwd, 'served.nettrace')]).complete, true);
+  const [download] = await Promise.all([page.waitForEvent('download'), page.evaluate(() => Module._shut_down())]);
+  assert.equal(download.suggestedFilename(), 'own.nettrace');
+});
+
 test('a suspended start waits for a tool, until its timeout', async (t) => {
   const url = await serve(join(built, 'plain'), false);
   // That server refuses WebSockets.
