@@ -5,13 +5,17 @@ using System.Diagnostics.Tracing;
 int events = args.Length > 0 ? int.Parse(args[0]) : 1_000_000;
 int threads = args.Length > 1 ? int.Parse(args[1]) : 4;
 
-var writers = Enumerable.Range(0, threads).Select(writer => new Thread(() =>
-{
-    for (int index = 0; index < events / threads; index++)
-        FloodSource.Log.Tick(writer, index);
-})).ToList();
-writers.ForEach(thread => thread.Start());
-writers.ForEach(thread => thread.Join());
+// The writers outlive the session: the runtime forgets what a thread lost last once it has ended.
+var busy = new CountdownEvent(threads);
+foreach (int writer in Enumerable.Range(0, threads))
+    new Thread(() =>
+    {
+        for (int index = 0; index < events / threads; index++)
+            FloodSource.Log.Tick(writer, index);
+        busy.Signal();
+        Thread.Sleep(Timeout.Infinite);
+    }) { IsBackground = true }.Start();
+busy.Wait();
 
 [EventSource(Name = "Example-Flood")]
 sealed class FloodSource : EventSource
