@@ -1,5 +1,5 @@
-// Long use: a stream of live events in flat memory, and many attach and detach cycles on one target.
-// SOAK_EVENTS and SOAK_CYCLES set the size; the full run is 100000000 and 1000.
+// Long use: 100 million live events in flat memory, and 1,000 attach and detach cycles on one target.
+// needs: dotnet
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,12 +7,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { binary, project, scratch, start, tracepipe } from '../tests/support/tool.mjs';
 import { printTable } from './support/measure.mjs';
 
-const EVENTS = Number(process.env.SOAK_EVENTS ?? 5e6);
-const CYCLES = Number(process.env.SOAK_CYCLES ?? 60);
-const TIMEOUT_MS = 2 * 60 * 60 * 1000;
+const EVENTS = 100e6;
+const CYCLES = 1000;
+// A rundown takes the runtime ten times as long as the rest of a cycle.
+const CYCLES_PER_RUNDOWN = 10;
+const TIMEOUT_MS = 60 * 60 * 1000;
 // Merging sessions may hold 32 MiB of events back, for the first time at any point.
 const ALLOWED_GROWTH_MIB = 48;
-const assembly = join(project('tests/record/workload'), 'Workload.dll');
 
 /** @param {number} pid */
 function usage(pid) {
@@ -21,60 +22,61 @@ function usage(pid) {
   return { mib: kib / 1024, descriptors: count('fd'), threads: count('task') };
 }
 
-/** @param {string[]} args */
-async function startWorkload(args) {
-  const app = start('dotnet', [assembly, ...args], { timeout: TIMEOUT_MS, env: { TMPDIR: scratch() } });
+/** @param {string} command @param {string[]} args */
+async function startTarget(command, args) {
+  const app = start(command, args, { timeout: TIMEOUT_MS, env: { TMPDIR: scratch() } });
   await app.waitFor(/ready/);
   return app;
 }
 
 /**
- * Runs a verb on a flood from ever new threads, and compares its memory a fifth of the way in with that at the end.
- * @param {string[]} verb @param {string} counter a command that reads the verb's output, and prints its count of events
+ * Runs a verb on a flood, and compares both ends' memory a fifth of the way in with that at the end.
+ * @param {string} churn @param {number} events @param {string[]} verb
+ * @param {string} counter a command that reads the verb's output, and prints its count of events
  */
-async function streamEvents(verb, counter) {
-  const app = await startWorkload(['flood', `${EVENTS}`]);
-  const command = [binary, ...verb, '-p', `${app.pid}`, '--providers', 'Test-Workload'];
-  const job = start('bash', ['-c', `exec "$@" > >(${counter})`, 'bash', ...command], { timeout: TIMEOUT_MS });
-  const written = () => Number(/(\d+)\n$/.exec(app.stdout)?.[1] ?? 0);
+async function streamEvents(churn, events, verb, counter) {
+  const app = await startTarget(churn, [`${events}`]);
+  const flags = ['-p', `${app.pid}`, '--providers', 'Example-Churn', '--buffersize', '8', '--buffering-mode', 'Block'];
+  const job = start('bash', ['-c', `exec "$@" > >(${counter})`, 'bash', binary, ...verb, ...flags], { timeout: TIMEOUT_MS });
+  const written = () => Number(/(\d+)\n$/.exec(app.stdout.slice(-20))?.[1] ?? 0);
+  const memory = () => [usage(job.pid).mib, usage(app.pid).mib];
   let early;
-  while (written() < EVENTS) {
+  while (written() < events) {
     assert.equal(job.child.exitCode, null, job.stderr);
-    if (written() >= EVENTS / 5) early ??= usage(job.pid);
+    if (written() >= events / 5) early ??= memory();
     await sleep(100);
   }
-  const late = usage(job.pid);
+  const late = memory();
   job.kill('SIGINT');
   assert.equal(await job.exited, 0, job.stderr);
   app.kill();
-  const lost = Number(/dropped ([\d,]+)/.exec(job.stderr)?.[1].replaceAll(',', '') ?? 0);
-  const received = Number(job.stdout);
-  // Once its buffer is full, the runtime can lose a short-lived thread's events without a trace.
-  assert.ok(received >= EVENTS || lost > 0, `${received} received of ${EVENTS}, and none reported lost`);
-  assert.ok(early && late.mib - early.mib < ALLOWED_GROWTH_MIB, `${verb[0]} grew from ${early?.mib} to ${late.mib} MiB`);
-  return [`\`${verb.join(' ')}\``, received.toLocaleString('en'), lost.toLocaleString('en'), early.mib, late.mib];
+  assert.equal(Number(job.stdout), events, job.stderr);
+  assert.ok(early?.every((mib, end) => late[end] - mib < ALLOWED_GROWTH_MIB), `${verb[0]}: ${early} MiB grew to ${late}`);
+  const change = (/** @type {number} */ end) => `${early?.[end].toFixed(1)}, ${late[end].toFixed(1)}`;
+  return [`\`${verb[0]}\``, events.toLocaleString('en'), change(0), change(1)];
 }
 
 async function attachAndDetach() {
-  const app = await startWorkload(['tick', `${TIMEOUT_MS}`]);
-  const trace = join(scratch(), 'cycle.nettrace');
-  const cycle = () => tracepipe(['collect', '-p', `${app.pid}`, '--profile', 'default', '--providers', 'Test-Workload', '--duration', '20ms', '-o', trace]);
-  const warmUp = Math.ceil(CYCLES / 5);
+  const app = await startTarget('dotnet', [join(project('tests/record/workload'), 'Workload.dll'), 'tick', `${TIMEOUT_MS}`]);
+  const flags = ['-p', `${app.pid}`, '--providers', 'Test-Workload', '--duration', '1ms', '-o', join(scratch(), 'cycle.nettrace')];
   const readings = [];
   for (let done = 1; done <= CYCLES; done++) {
-    assert.doesNotMatch(cycle().stderr, /warning/);
-    if (done === warmUp || done === CYCLES) readings.push(await sleep(500).then(() => ({ done, ...usage(app.pid) })));
+    const kind = done % CYCLES_PER_RUNDOWN === 0 ? ['--profile', 'default'] : ['--rundown', 'false'];
+    assert.doesNotMatch(tracepipe(['collect', ...flags, ...kind]).stderr, /warning/);
+    if (done === CYCLES / 5 || done % (CYCLES / 2) === 0) readings.push(await sleep(500).then(() => ({ done, ...usage(app.pid) })));
   }
   app.kill();
-  const [early, late] = readings;
-  printTable([['Target, after cycle', 'Anonymous MiB', 'Descriptors', 'Threads'],
+  printTable([['.NET target, after cycle', 'Anonymous MiB', 'Descriptors', 'Threads'],
     ...readings.map(({ done, mib, descriptors, threads }) => [`${done}`, mib, descriptors, threads])]);
+  const [early, , late] = readings;
   assert.ok(late.descriptors <= early.descriptors && late.threads <= early.threads, 'the target leaks');
 }
 
+const churn = join(project('bench/soak'), 'churn');
+const countPairs = `${binary} info - --json | grep -o '"provider":"Example-Churn"[^}]*' | grep -o '"count":[0-9]*' | cut -d: -f2`;
 printTable([
-  ['Verb', 'Events received', 'Dropped by the target', 'MiB at a fifth', 'MiB at the end'],
-  await streamEvents(['collect', '-o', '-'], `${binary} info - --json | grep -o '"events":[0-9]*' | cut -d: -f2`),
-  await streamEvents(['events', '--include', 'Descend'], 'wc -l'),
+  ['Verb', 'Events, none lost', "The tool's MiB at a fifth, at the end", "The target's"],
+  await streamEvents(churn, EVENTS, ['collect', '-o', '-'], countPairs),
+  await streamEvents(churn, EVENTS / 10, ['events', '--include', 'descend'], 'wc -l'),
 ]);
 await attachAndDetach();

@@ -76,10 +76,11 @@ static const char *source_method(const char *function, tp_buffer *out)
         size_t length = strcspn(at + 1, "<>");
         if (length > 0) {
             tp_buffer_printf(out, ".%.*s", (int)length, at + 1);
-            break;
+            return tp_buffer_cstring(out);
         }
     }
-    return tp_buffer_cstring(out);
+    /* Such as "Cart+<>c..cctor", which is written in no method. */
+    return made ? function : tp_buffer_cstring(out);
 }
 
 static bool is_called(const char *function, const char *name)

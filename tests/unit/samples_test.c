@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "analyze/call_tree.h"
+#include "analyze/line_totals.h"
 #include "analyze/samples.h"
 #include "analyze/totals.h"
 #include "base/units.h"
@@ -216,6 +217,23 @@ static void recursion_counts_once(void **state)
     close_stream(&trace);
 }
 
+static void a_type_name_chooses_its_methods_beside_generated_ones(void **state)
+{
+    (void)state;
+    static const char *const NAMES[] = {"Shop.Cart+<>c..cctor", "Shop.Cart.Total",
+                                        "Shop.Cart+<>c.<Total>b__0"};
+    tp_profile *profile = tp_profile_new(TP_UNIT_COUNT);
+    for (size_t i = 0; i < TP_COUNT_OF(NAMES); i++)
+        tp_profile_add_function(profile, (tp_function){.name = NAMES[i]});
+    bool *by_type = tp_functions_of_source(profile, "Shop.Cart");
+    bool *by_method = tp_functions_of_source(profile, "Cart.Total");
+    assert_true(by_type[1] && by_type[2]);
+    assert_true(!by_method[0] && by_method[1] && by_method[2]);
+    free(by_type);
+    free(by_method);
+    tp_profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +242,7 @@ int main(void)
         cmocka_unit_test(cpu_time_goes_to_the_samples_that_can_have_used_it),
         cmocka_unit_test(reused_addresses_are_named_by_time),
         cmocka_unit_test(recursion_counts_once),
+        cmocka_unit_test(a_type_name_chooses_its_methods_beside_generated_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

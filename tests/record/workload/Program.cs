@@ -47,7 +47,7 @@ static class Program
             case "trouble": Trouble(); return 0;
             case "chatty": Chatty(Number(1)); return Number(2);
             case "parent": return Parent(Number(1), Number(2));
-            case "flood": Flood(Number(1)); return 0;
+            case "flood": Flood(); return 0;
             default: return 64;
         }
     }
@@ -146,20 +146,17 @@ static class Program
     const int EventsPerThread = 2000;
 
     // Writes events while somebody listens, from short-lived threads and from stacks of changing
-    // shape, and prints how many so far. After `limit` of them, unless that is 0, it idles.
-    static void Flood(long limit)
+    // shape.
+    static void Flood()
     {
-        for (int round = 1; limit == 0 || (round - 1L) * EventsPerThread < limit; round++)
+        for (int round = 1; ; round++)
         {
             while (!Events.Log.IsEnabled())
                 Thread.Sleep(10);
             var thread = new Thread(() => Descend(round, 10));
             thread.Start();
             thread.Join();
-            if (limit > 0)
-                Console.WriteLine((long)round * EventsPerThread);
         }
-        Sleeper();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
