@@ -73,7 +73,7 @@ async function attachAndDetach() {
 }
 
 const churn = join(project('bench/soak'), 'churn');
-const countPairs = `${binary} info - --json | grep -o '"provider":"Example-Churn"[^}]*' | grep -o '"count":[0-9]*' | cut -d: -f2`;
+const countPairs = `${binary} info - --json | grep -o '[0-9]*,"provider":"Example-Churn"' | cut -d, -f1`;
 printTable([
   ['Verb', 'Events, none lost', "The tool's MiB at a fifth, at the end", "The target's"],
   await streamEvents(churn, EVENTS, ['collect', '-o', '-'], countPairs),

@@ -36,7 +36,7 @@ async function runBlock(script, cwd) {
   const app = script.match(EXAMPLE_PID) ? await startApp(cwd, 4) : null;
   const env = { PATH: `${dirname(binary)}:${process.env.PATH}`, DISPLAY: '', WAYLAND_DISPLAY: '', PERF_BUILDID_DIR: join(cwd, 'ids') };
   const prelude = "set -e; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n";
-  const shell = start('bash', ['-c', prelude + script.replaceAll(EXAMPLE_PID, app?.pid)], { cwd, env });
+  const shell = start('timeout', ['--signal=KILL', '240', 'bash', '-c', prelude + script.replaceAll(EXAMPLE_PID, app?.pid)], { cwd, env });
   shell.child.stdin.end();
   const code = await shell.exited;
   app?.kill();
