@@ -40,6 +40,7 @@ async function streamEvents(churn, events, verb, counter) {
   const job = start('bash', ['-c', `exec "$@" > >(${counter})`, 'bash', binary, ...verb, ...flags], { timeout: TIMEOUT_MS });
   const written = () => Number(/(\d+)\n$/.exec(app.stdout.slice(-20))?.[1] ?? 0);
   const memory = () => [usage(job.pid).mib, usage(app.pid).mib];
+  /** @type {number[] | undefined} */
   let early;
   while (written() < events) {
     assert.equal(job.child.exitCode, null, job.stderr);
