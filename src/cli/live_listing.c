@@ -13,6 +13,12 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
+/* libtracepipe names native code, as it goes, only in a session that has a rundown. This keyword
+ * costs .NET one event. */
+enum {
+    LEAST_RUNDOWN = 0x1
+};
+
 typedef struct live_listing {
     tp_listing listing;
     tp_plan plan;
@@ -39,10 +45,11 @@ static tp_plan read_plan(const tp_args *args, const tp_listing *listing)
 
 static bool is_asked_for(const void *plan, const tp_schema *schema)
 {
-    return schema->source == TP_SOURCE_EVENTPIPE
-               ? tp_provider_list_find(&((const tp_plan *)plan)->providers, schema->provider) !=
-                     NULL
-               : schema->source != TP_SOURCE_RUNTIME || tp_plan_asks_for(plan, schema);
+    bool comes_unasked = schema->source == TP_SOURCE_EVENTPIPE ||
+                         schema->source == TP_SOURCE_RUNDOWN || schema->source == TP_SOURCE_OWN;
+    if (comes_unasked)
+        return tp_provider_list_find(&((const tp_plan *)plan)->providers, schema->provider) != NULL;
+    return schema->source != TP_SOURCE_RUNTIME || tp_plan_asks_for(plan, schema);
 }
 
 static void count_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
@@ -82,8 +89,10 @@ static bool join(void *context, tp_target *target, tp_member *member)
     feed.sinks = sinks;
     feed.sink_count = TP_COUNT_OF(sinks);
     feed.time_order = self->listing.input.time_order;
-    if (code)
+    if (code) {
         tp_plan_enable_names(&feed.request.providers);
+        feed.request.rundown_keywords = LEAST_RUNDOWN;
+    }
     tp_member_add(member, &feed);
     tp_provider_list_free(&feed.request.providers);
     if (code && !self->has_old_names && target->kind != TP_TARGET_COMMAND)

@@ -26,6 +26,11 @@ test('dotnet-trace and dotnet-stack attach to the example service', async (t) =>
   assert.match(stacks, /sigtimedwait\n +service!\.main\n/);
   assert.match(stacks, /service!\.serve_orders/);
 
+  const live = tracepipe(['events', '-p', `${job.pid}`, '--providers', 'Example-Shop:0x1:4', '--stacks', '--json', '-n', '1'], { env: job.env });
+  const [first] = jsonLines(live.stdout);
+  assert.equal(first.provider, 'Example-Shop');
+  assert.ok(first.stack.some((frame) => frame.function === 'serve_orders'), live.stdout);
+
   tracepipe(['collect', '-p', `${job.pid}`, '--providers', 'Example-Shop:0x1:4', '--duration', '1s', '-o', file], { env: job.env });
   assert.match(tracepipe(['events', file]).stdout, /order_placed.*Zoë/);
   job.kill('SIGTERM');
