@@ -24,7 +24,8 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   assert.equal(report.clock, 'cpu');
   assertKnownCosts((line) => selfAt(report.rows, line), KINDS);
 
-  const at = (comment) => report.rows.find((row) => row.line === lineOf(comment));
+  // A stray sample in libc can have the same line number.
+  const at = (comment) => report.rows.find((row) => row.line === lineOf(comment) && row.file.endsWith('Program.cs'));
   assert.equal(at('inlined 75%').function, 'Lines.Work.HeavyPart');
   assert.equal(at('inlined 75%').file, '/agent/src/Program.cs');
   assertNear(at('call 75%').total, at('inlined 75%').total, 0.002, 'the total of the inlined call');
