@@ -24,8 +24,9 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   assert.equal(report.clock, 'cpu');
   assertKnownCosts((line) => selfAt(report.rows, line), KINDS);
 
-  // A stray sample in libc can have the same line number.
-  const at = (comment) => report.rows.find((row) => row.line === lineOf(comment) && row.file.endsWith('Program.cs'));
+  // A stray sample elsewhere can have the same line number.
+  const byTotal = [...report.rows].sort((a, b) => b.total - a.total);
+  const at = (comment) => byTotal.find((row) => row.line === lineOf(comment) && row.file.endsWith('Program.cs'));
   assert.equal(at('inlined 75%').function, 'Lines.Work.HeavyPart');
   assert.equal(at('inlined 75%').file, '/agent/src/Program.cs');
   assertNear(at('call 75%').total, at('inlined 75%').total, 0.002, 'the total of the inlined call');
