@@ -30,7 +30,7 @@ tp_allocation_basis tp_allocation_basis_of(const tp_schema *schema)
 
 const char *tp_allocation_basis_name(tp_allocation_basis basis)
 {
-    static const char *const names[TP_ALLOCATION_BASIS_COUNT] = {"none", "ticks", "samples"};
+    static const char *const names[TP_ALLOCATION_BASIS_COUNT] = {NULL, "ticks", "samples"};
     return names[basis];
 }
 

@@ -22,7 +22,7 @@ typedef struct tp_allocation {
 tp_allocation_basis tp_allocation_basis_of(const tp_schema *schema);
 /* For an event that has a basis. Returns false if it is damaged. */
 bool tp_allocation_read(const tp_event *event, tp_allocation *allocation);
-/* "none", "ticks" or "samples". */
+/* "ticks", "samples", or NULL for none. */
 const char *tp_allocation_basis_name(tp_allocation_basis basis);
 
 typedef struct tp_allocations tp_allocations;

@@ -69,6 +69,7 @@ bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *pa
 void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json)
 {
     tp_json_bool(json, "complete", !snapshot->defect);
+    tp_json_string(json, "damage", snapshot->defect);
     tp_json_int(json, "objects", snapshot->summary.objects);
     tp_json_int(json, "bytes", snapshot->summary.bytes);
     tp_json_int(json, "placeholders", snapshot->summary.placeholders);

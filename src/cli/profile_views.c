@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <math.h>
+
 enum {
     TREE_ROWS = 60,
     DEEPEST_INDENT = 40
@@ -103,7 +105,7 @@ void tp_print_calls(const tp_input *input, const tp_profile *profile, const char
                              ? tp_format("%*s%s", (int)call->depth, "", function->name)
                              : tp_format("%*u %s", DEEPEST_INDENT, call->depth, function->name);
         tp_table_number(&table, tp_share(call->total, profile->weight));
-        tp_table_number(&table, with_self ? tp_share(call->self, profile->weight) : 0);
+        tp_table_number(&table, with_self ? tp_share(call->self, profile->weight) : NAN);
         tp_table_number(&table, call->depth);
         tp_table_text(&table, indented);
         tp_table_text(&table, function->name);

@@ -2,13 +2,11 @@
 
 #include "base/file.h"
 
-#include <math.h>
-
 /* Adds four cells, and the same for people to `text`. The root leaves them blank. */
 static void add_place(tp_table *table, tp_buffer *text, const tp_profile *profile, uint32_t stack)
 {
-    const tp_function *function = &(tp_function){0};
-    const tp_frame *frame = &(tp_frame){0};
+    const tp_function *function = &(tp_function){.name = "", .module = ""};
+    const tp_frame *frame = &(tp_frame){.file = ""};
     if (stack != TP_ROOT_STACK) {
         function = tp_profile_function(profile, stack);
         frame = tp_profile_frame(profile, stack);
@@ -18,8 +16,8 @@ static void add_place(tp_table *table, tp_buffer *text, const tp_profile *profil
         tp_buffer_printf(text, " (%s:%u)", tp_path_base(frame->file), frame->line);
     tp_table_text(table, function->name);
     tp_table_text(table, function->module);
-    tp_table_text(table, frame->line ? frame->file : NULL);
-    tp_table_number(table, frame->line ? (double)frame->line : NAN);
+    tp_table_text(table, frame->file);
+    tp_table_id(table, frame->line);
 }
 
 void tp_table_site(tp_table *table, const tp_profile *profile, uint32_t stack)

@@ -7,9 +7,9 @@
 /* clang-format off */
 #define TP_SITE_COLUMNS(heading)                                                             \
     {"function", NULL, TP_COLUMN_TEXT}, {"module", NULL, TP_COLUMN_TEXT},                    \
-    {"file", NULL, TP_COLUMN_TEXT}, {"line", NULL, TP_COLUMN_COUNT},                         \
+    {"file", NULL, TP_COLUMN_TEXT}, {"line", NULL, TP_COLUMN_ID},                            \
     {"caller", NULL, TP_COLUMN_TEXT}, {"caller_module", NULL, TP_COLUMN_TEXT},               \
-    {"caller_file", NULL, TP_COLUMN_TEXT}, {"caller_line", NULL, TP_COLUMN_COUNT},           \
+    {"caller_file", NULL, TP_COLUMN_TEXT}, {"caller_line", NULL, TP_COLUMN_ID},              \
     {NULL, heading, TP_COLUMN_TEXT}
 /* clang-format on */
 

@@ -26,8 +26,8 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
         tp_json_uint(json, "samples", profile->count);
         tp_json_number(json, "sampled_ns",
                        profile->unit == TP_UNIT_NANOSECONDS ? round(profile->weight) : NAN);
-        tp_json_string(json, "sampler", profile->sampler);
-        tp_json_string(json, "states", BASES[profile->state_basis]);
+        tp_json_string(json, "sampler", *profile->sampler ? profile->sampler : NULL);
+        tp_json_string(json, "states", *profile->sampler ? BASES[profile->state_basis] : NULL);
         tp_json_uint(json, "lost_samples", profile->lost_count);
     }
     tp_json_bool(json, "complete", trace->complete);

@@ -141,8 +141,8 @@ static void write_json_stack(tp_event_list *list, const tp_event *event, tp_json
         tp_buffer_printf(fresh_scratch(list), "0x%" PRIx64, event->stack->addresses[i]);
         tp_json_begin_object(json, NULL);
         tp_json_string(json, "address", tp_buffer_cstring(&list->scratch));
-        tp_json_string(json, "function", code ? code->name : NULL);
-        tp_json_string(json, "module", code ? code->module->name : NULL);
+        tp_json_string(json, "function", code && code->name ? code->name : "");
+        tp_json_string(json, "module", code ? code->module->name : "");
         tp_json_end_object(json);
     }
     tp_json_end_array(json);

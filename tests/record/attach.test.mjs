@@ -30,13 +30,13 @@ test('a running process with its own TMPDIR', async (t) => {
   const app = background(t, ['dotnet', join(folder, `${name}.dll`), 'spin', FOREVER_MS], { TMPDIR: temporary });
 
   await t.test('is waited for while it starts, and shows its stacks', () => {
-    const { threads } = tracepipeJson(['stack', '-p', `${app.pid}`, '--duration', '1s']);
-    const functions = (thread) => thread.frames.map((frame) => frame.function);
+    const { rows: threads } = tracepipeJson(['stack', '-p', `${app.pid}`, '--duration', '1s']);
+    const functions = (thread) => thread.stack.map((frame) => frame.function);
     assert.equal(functions(threads.find((thread) => thread.thread === app.pid)).at(-1), 'Workload.Program.Main');
     const sleeper = threads.find((thread) => thread.name === 'sleeper');
     assert.equal(sleeper.state, 'waiting');
     assert.ok(functions(sleeper).includes('Workload.Program.Sleeper'));
-    assert.equal(tracepipeJson(['stack', '-p', `${app.pid}`, '-n', '1']).threads.length, 1);
+    assert.equal(tracepipeJson(['stack', '-p', `${app.pid}`, '-n', '1']).rows.length, 1);
     assert.match(tracepipe(['stack', 'report', '-p', `${app.pid}`]).stdout, /^Thread \(0x[0-9A-F]+\):.*\n(.+\n)* {2}App\d+!Workload\.Program\.Spin\(int32\)$/m);
   });
 

@@ -20,7 +20,7 @@ test('exceptions are grouped by type and throw site, with their commonest messag
   assert.equal(rows[0].message, MARKUP);
   assert.equal(rows[0].function, 'Workload.Story.Refuse');
   assert.match(sourceAt(rows[0]), /throw new InvalidOperationException/);
-  assert.equal(rows[0].caller, null);
+  assert.deepEqual([rows[0].caller, rows[0].caller_file, rows[0].caller_line], ['', '', 0]);
   assert.match(rows[1].function, /^System\./);
   assert.match(sourceAt({ file: rows[1].caller_file, line: rows[1].caller_line }), /int\.Parse/);
   assert.equal(tracepipeJson(['report', story, 'exceptions', '--exclude', 'Refuse']).exceptions, 5);

@@ -181,8 +181,7 @@ static void print_json(const diff *self)
     write_amounts(&json, &comparison->whole);
     tp_json_end_object(&json);
     tp_json_begin_array(&json, "rows");
-    size_t limit = tp_row_limit(self->args, 0);
-    for (size_t i = 0; i < comparison->changes.count && (limit == 0 || i < limit); i++) {
+    for (size_t i = 0; i < TP_MIN(comparison->changes.count, tp_row_limit(self->args, 0)); i++) {
         const tp_change *change = &comparison->changes.items[i];
         tp_json_begin_object(&json, NULL);
         tp_json_string(&json, "function", function_of(self, change)->name);

@@ -20,7 +20,7 @@ static const tp_option OPTIONS[] = {
 
 static const tp_column COLUMNS[] = {
     {"retained", "Retained", TP_COLUMN_BYTES},
-    {NULL, "Share", TP_COLUMN_SHARE},
+    {"retained_share", "Share", TP_COLUMN_SHARE},
     {"bytes", "Own size", TP_COLUMN_BYTES},
     {"count", "Count", TP_COLUMN_COUNT},
     {"type", "Type", TP_COLUMN_TEXT},

@@ -6,6 +6,7 @@
 #include "model/payload.h"
 #include "wire/clr_events.h"
 
+#include <math.h>
 #include <time.h>
 
 enum {
@@ -102,6 +103,11 @@ static const char *unless_empty(tp_buffer *text)
     return text->size > 0 ? tp_buffer_cstring(text) : NULL;
 }
 
+static double unless_zero(uint32_t value)
+{
+    return value > 0 ? (double)value : NAN;
+}
+
 static void print_json(const tp_input *input, process_facts *facts, const tp_table *table)
 {
     const tp_trace *trace = input->trace;
@@ -114,17 +120,17 @@ static void print_json(const tp_input *input, process_facts *facts, const tp_tab
     tp_json_string(&json, "compression", details.compression);
     tp_json_uint(&json, "bytes", trace->bytes);
     tp_trust_json(&json, trace, NULL);
-    tp_json_string(&json, "damage", trace->damage);
+    tp_json_string(&json, "damage", trace->complete ? NULL : trace->damage);
     tp_json_uint(&json, "events", trace->events);
     tp_json_uint(&json, "missing_stacks", details.missing_stacks);
     tp_json_string(&json, "start", start_time(&trace->header, date));
     tp_json_int(&json, "duration_ns", trace->end_ns);
-    tp_json_uint(&json, "pid", trace->header.pid);
+    tp_json_number(&json, "pid", unless_zero(trace->header.pid));
     tp_json_string(&json, "command_line", unless_empty(&facts->command_line));
     tp_json_string(&json, "os", unless_empty(&facts->os));
     tp_json_string(&json, "architecture", unless_empty(&facts->architecture));
     tp_json_uint(&json, "pointer_bytes", trace->header.pointer_bytes);
-    tp_json_uint(&json, "processors", trace->header.processors);
+    tp_json_number(&json, "processors", unless_zero(trace->header.processors));
     tp_table_json(table, &json, "event_types");
     tp_json_end_object(&json);
 }

@@ -197,8 +197,7 @@ static int run(const tp_args *args)
     tp_mibc mibc = {0};
     tp_error error;
     bool loaded = load(&mibc, path, &error);
-    size_t limit = tp_row_limit(args, 0);
-    size_t shown = limit ? TP_MIN(limit, mibc.methods.count) : mibc.methods.count;
+    size_t shown = TP_MIN(mibc.methods.count, tp_row_limit(args, 0));
     if (loaded && tp_wants_json(args))
         print_json(&mibc, shown);
     else if (loaded)

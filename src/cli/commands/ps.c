@@ -12,9 +12,10 @@ static const tp_column COLUMNS[] = {
     {0},
 };
 
+/* Takes `text`, which is empty if /proc withholds it. */
 static void add_text(tp_table *table, char *text)
 {
-    tp_table_text(table, text);
+    tp_table_text(table, *text ? text : NULL);
     free(text);
 }
 
@@ -27,7 +28,9 @@ static int run(const tp_args *args)
             continue;
         pid_t pid = found->process.pid;
         tp_table_id(&table, (uint64_t)pid);
-        add_text(&table, tp_process_title(pid));
+        char *name = tp_process_title(pid);
+        tp_table_text(&table, name);
+        free(name);
         add_text(&table, tp_process_executable(pid));
         tp_table_text(&table, found->socket_path);
         add_text(&table, tp_process_command_line(pid));

@@ -126,7 +126,7 @@ static void write_thread(tp_json *json, const tp_profile *profile, const tp_samp
     tp_json_uint(json, "thread", profile->threads.items[sample->thread].id);
     tp_json_string(json, "name", name);
     tp_json_string(json, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
-    tp_json_begin_array(json, "frames");
+    tp_json_begin_array(json, "stack");
     for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent) {
         tp_json_begin_object(json, NULL);
         tp_json_string(json, "function", tp_profile_function(profile, at)->name);
@@ -169,7 +169,7 @@ static void show(const tp_args *args, const stack_snapshot *snapshot)
         tp_json_begin_object(&json, NULL);
         tp_json_uint(&json, "pid", snapshot->pid);
         tp_trust_json(&json, &snapshot->trace, profile);
-        tp_json_begin_array(&json, "threads");
+        tp_json_begin_array(&json, "rows");
         show_threads(snapshot, profile, tp_row_limit(args, 0), &json);
         tp_json_end_array(&json);
         tp_json_end_object(&json);

@@ -61,8 +61,8 @@ static void add_row(tp_table *table, const report *r, const tp_allocation_site *
     const tp_frame *frame = tp_profile_frame(r->profile, site->stack);
     char *place = tp_format("%s:%u", tp_path_base(frame->file), frame->line);
     tp_table_text(table, frame->line ? place : NULL);
-    tp_table_text(table, frame->line ? frame->file : NULL);
-    tp_table_number(table, frame->line ? (double)frame->line : NAN);
+    tp_table_text(table, frame->file);
+    tp_table_id(table, frame->line);
     free(place);
 }
 
@@ -118,10 +118,8 @@ static void write_stack(tp_json *json, const tp_profile *profile, uint32_t stack
         tp_json_begin_object(json, NULL);
         tp_json_string(json, "function", tp_profile_function(profile, stack)->name);
         tp_json_string(json, "module", tp_profile_function(profile, stack)->module);
-        if (frame->line) {
-            tp_json_string(json, "file", frame->file);
-            tp_json_uint(json, "line", frame->line);
-        }
+        tp_json_string(json, "file", frame->file);
+        tp_json_uint(json, "line", frame->line);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);

@@ -69,6 +69,11 @@ static double paused_share(const tp_gc_report *report)
     return tp_share((double)report->pause_ns, (double)report->duration_ns);
 }
 
+static double if_paused(const tp_gc_report *report, int64_t pause_ns)
+{
+    return report->pauses.count > 0 ? (double)pause_ns : NAN;
+}
+
 static void print_json(const tp_trace *trace, const tp_gc_report *report, const tp_table *table)
 {
     bool has_rate = report->allocated_bytes_per_second > 0;
@@ -88,10 +93,10 @@ static void print_json(const tp_trace *trace, const tp_gc_report *report, const 
     tp_json_uint(&json, "pauses", report->pauses.count);
     tp_json_int(&json, "pause_ns", report->pause_ns);
     tp_json_number(&json, "paused_share", paused_share(report));
-    tp_json_int(&json, "pause_p50_ns", report->median_pause_ns);
-    tp_json_int(&json, "pause_p90_ns", report->p90_pause_ns);
-    tp_json_int(&json, "pause_p99_ns", report->p99_pause_ns);
-    tp_json_int(&json, "pause_max_ns", report->max_pause_ns);
+    tp_json_number(&json, "pause_p50_ns", if_paused(report, report->median_pause_ns));
+    tp_json_number(&json, "pause_p90_ns", if_paused(report, report->p90_pause_ns));
+    tp_json_number(&json, "pause_p99_ns", if_paused(report, report->p99_pause_ns));
+    tp_json_number(&json, "pause_max_ns", if_paused(report, report->max_pause_ns));
     tp_json_uint(&json, "other_suspensions", report->other_suspensions);
     tp_json_string(&json, "allocation_basis", basis);
     tp_json_number(&json, "allocated_bytes", has_rate ? round(report->allocated_bytes) : NAN);

@@ -14,6 +14,7 @@ static const double worth_a_note = 0.01; /* of the whole profile */
 static const tp_column columns[] = {
     {"self", "Self", TP_COLUMN_SHARE},
     {"total", "Total", TP_COLUMN_SHARE},
+    {"self_samples", NULL, TP_COLUMN_COUNT},
     {NULL, "Line", TP_COLUMN_TEXT},
     {"function", "Function", TP_COLUMN_TEXT},
     {"module", "Module", TP_COLUMN_TEXT},
@@ -48,6 +49,7 @@ static void add_row(const tp_line_report *report, const tp_total *total, tp_tabl
         why ? tp_format("(%s)", why) : tp_format("%s:%u", tp_path_base(frame->file), frame->line);
     tp_table_number(table, self);
     tp_table_number(table, tp_share(total->total, profile->weight));
+    tp_table_number(table, (double)total->self_count);
     tp_table_text(table, place);
     tp_table_text(table, function->name);
     tp_table_text(table, function->module);
