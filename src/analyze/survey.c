@@ -121,8 +121,9 @@ static void find_hot_function(tp_survey *survey, const tp_profile *profile)
     double self_ns =
         profile->unit == TP_UNIT_NANOSECONDS ? total.self : share * survey->duration_ns;
     add(survey, "top", fmin(self_ns, share * survey->duration_ns) * AVOIDABLE_CPU_SHARE,
-        tp_format("%s takes %s of the %s time.", profile->functions.items[total.key].name,
-                  tp_show_share(share).text, profile->cpu_clock ? "CPU" : "running wall"));
+        tp_format("%s takes %s of the %s.", profile->functions.items[total.key].name,
+                  tp_show_share(share).text,
+                  profile->cpu_clock ? tp_profile_time_name(profile) : "running wall time"));
 }
 
 static void find_pauses(tp_survey *survey)

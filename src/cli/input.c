@@ -20,6 +20,14 @@ const tp_option tp_filter_options[] = {
     {0},
 };
 
+const char *tp_given_filter(const tp_args *args, const char *except)
+{
+    for (const tp_option *option = tp_filter_options; option->name; option++)
+        if (tp_args_has(args, option->name) && !(except && strcmp(option->name, except) == 0))
+            return option->name;
+    return NULL;
+}
+
 static void parse_threads(tp_input *input)
 {
     tp_texts lists = tp_args_all(input->args, "thread");

@@ -10,6 +10,14 @@ extern const tp_option tp_input_options[];
 /* --from, --to, --thread, --state, --include and --exclude. */
 extern const tp_option tp_filter_options[];
 
+/* The name of the first of those that was given, other than `except` (or NULL); else NULL. */
+const char *tp_given_filter(const tp_args *args, const char *except);
+
+static inline bool tp_args_are_filtered(const tp_args *args)
+{
+    return tp_given_filter(args, NULL) != NULL;
+}
+
 typedef struct tp_input {
     const tp_args *args;
     const char *path;

@@ -1,8 +1,5 @@
 #include "cli/measure.h"
 
-#include "analyze/allocations.h"
-#include "analyze/contention.h"
-#include "analyze/exceptions.h"
 #include "cli/symbol_options.h"
 #include "cli/table.h"
 
@@ -32,66 +29,6 @@ const char *tp_measure_advice(tp_measure measure)
     return MEASURES[measure].advice;
 }
 
-/* Each of these returns NULL if the trace cannot be read. */
-typedef tp_profile *profile_reader(tp_input *input, tp_lines *lines, tp_measure_request request,
-                                   tp_error *error);
-
-static tp_profile *read_time(tp_input *input, tp_lines *lines, tp_measure_request request,
-                             tp_error *error)
-{
-    tp_input_want_samples(input, request.time_slice_ns);
-    if (!tp_input_read(input, error))
-        return NULL;
-    return tp_input_profile(input, request.states, lines);
-}
-
-static tp_profile *read_allocations(tp_input *input, tp_lines *lines, tp_measure_request request,
-                                    tp_error *error)
-{
-    tp_tally_options options = tp_input_tally(input, request.time_slice_ns);
-    tp_allocations *allocations = tp_allocations_new(&options, NULL);
-    tp_input_add(input, tp_allocations_sink(allocations));
-    tp_profile *profile = NULL;
-    if (tp_input_read(input, error))
-        profile = tp_allocations_profile(allocations, lines);
-    tp_allocations_free(allocations);
-    return profile;
-}
-
-static tp_profile *read_exceptions(tp_input *input, tp_lines *lines, tp_measure_request request,
-                                   tp_error *error)
-{
-    tp_tally_options options = tp_input_tally(input, request.time_slice_ns);
-    tp_exceptions *exceptions = tp_exceptions_new(&options);
-    tp_input_add(input, tp_exceptions_sink(exceptions));
-    tp_profile *profile = NULL;
-    if (tp_input_read(input, error))
-        profile = tp_exceptions_profile(exceptions, lines);
-    tp_exceptions_free(exceptions);
-    return profile;
-}
-
-static tp_profile *read_contention(tp_input *input, tp_lines *lines, tp_measure_request request,
-                                   tp_error *error)
-{
-    tp_tally_options options = tp_input_tally(input, request.time_slice_ns);
-    tp_contention *contention = tp_contention_new(&options);
-    tp_input_add(input, tp_contention_sink(contention));
-    tp_profile *profile = NULL;
-    if (tp_input_read(input, error))
-        profile = tp_contention_profile(contention, lines);
-    tp_contention_free(contention);
-    return profile;
-}
-
-bool tp_args_are_filtered(const tp_args *args)
-{
-    for (const tp_option *option = tp_filter_options; option->name; option++)
-        if (tp_args_has(args, option->name))
-            return true;
-    return false;
-}
-
 void tp_print_none_found(const tp_args *args, const char *what, const char *advice)
 {
     if (tp_args_are_filtered(args))
@@ -100,22 +37,73 @@ void tp_print_none_found(const tp_args *args, const char *what, const char *advi
         tp_print_line("No %s found. %s", what, advice);
 }
 
+static void add_sink(tp_measured *measured, tp_measure measure, int64_t time_slice_ns)
+{
+    tp_input *input = &measured->input;
+    tp_tally_options options = tp_input_tally(input, time_slice_ns);
+    switch (measure) {
+    case TP_MEASURE_TIME:
+        tp_input_want_samples(input, time_slice_ns);
+        break;
+    case TP_MEASURE_ALLOC:
+        measured->allocations = tp_allocations_new(&options, NULL);
+        tp_input_add(input, tp_allocations_sink(measured->allocations));
+        break;
+    case TP_MEASURE_EXCEPTIONS:
+        measured->exceptions = tp_exceptions_new(&options);
+        tp_input_add(input, tp_exceptions_sink(measured->exceptions));
+        break;
+    case TP_MEASURE_CONTENTION:
+        measured->contention = tp_contention_new(&options);
+        tp_input_add(input, tp_contention_sink(measured->contention));
+        break;
+    }
+}
+
+static bool read_trace(tp_measured *measured, const tp_args *args, const char *path,
+                       tp_measure measure, tp_measure_request request, tp_error *error)
+{
+    *measured = (tp_measured){0};
+    tp_input_open(&measured->input, args, path);
+    measured->lines = request.lines ? tp_input_lines(&measured->input) : NULL;
+    add_sink(measured, measure, request.time_slice_ns);
+    return tp_input_read(&measured->input, error);
+}
+
+int tp_run_measure_view(const tp_args *args, tp_measure measure,
+                        void (*print)(const tp_measured *measured))
+{
+    tp_measured measured;
+    tp_error error;
+    bool ok = read_trace(&measured, args, tp_args_operand(args, 0), measure,
+                         (tp_measure_request){.lines = true}, &error);
+    if (ok)
+        print(&measured);
+    tp_measured_close(&measured);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
+static tp_profile *make_profile(tp_measured *measured, tp_state states)
+{
+    if (measured->allocations)
+        return tp_allocations_profile(measured->allocations, measured->lines);
+    if (measured->exceptions)
+        return tp_exceptions_profile(measured->exceptions, measured->lines);
+    if (measured->contention)
+        return tp_contention_profile(measured->contention, measured->lines);
+    return tp_input_profile(&measured->input, states, measured->lines);
+}
+
 bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *path,
                       tp_measure_request request, tp_error *error)
 {
-    static profile_reader *const readers[] = {[TP_MEASURE_TIME] = read_time,
-                                              [TP_MEASURE_ALLOC] = read_allocations,
-                                              [TP_MEASURE_EXCEPTIONS] = read_exceptions,
-                                              [TP_MEASURE_CONTENTION] = read_contention};
     tp_measure measure = (tp_measure)tp_args_choice(args, "measure", TP_MEASURE_TIME);
-    tp_input_open(&measured->input, args, path);
-    measured->lines = request.lines ? tp_input_lines(&measured->input) : NULL;
-    const tp_profile *profile = measured->profile =
-        readers[measure](&measured->input, measured->lines, request, error);
-    if (!profile)
+    if (!read_trace(measured, args, path, measure, request, error))
         return false;
+    const tp_profile *profile = measured->profile = make_profile(measured, request.states);
     measured->name =
         measure == TP_MEASURE_TIME ? tp_profile_clock(profile) : MEASURES[measure].name;
+    measured->title = tp_profile_is_elapsed(profile) ? "elapsed" : measured->name;
     if (profile->weight > 0)
         return true;
     if (profile->other_state_weight > 0)
@@ -131,6 +119,9 @@ bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *pa
 void tp_measured_close(tp_measured *measured)
 {
     tp_profile_free(measured->profile);
+    tp_allocations_free(measured->allocations);
+    tp_exceptions_free(measured->exceptions);
+    tp_contention_free(measured->contention);
     tp_lines_free(measured->lines);
     tp_input_close(&measured->input);
 }

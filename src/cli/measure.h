@@ -1,6 +1,9 @@
 /* Reading the one profile that an export, a comparison or a report is about. */
 #pragma once
 
+#include "analyze/allocations.h"
+#include "analyze/contention.h"
+#include "analyze/exceptions.h"
 #include "cli/input.h"
 
 /* --measure. */
@@ -23,8 +26,15 @@ typedef struct tp_measure_request {
 typedef struct tp_measured {
     tp_input input;
     tp_lines *lines; /* or NULL */
+    /* The measure's own is set; for time, `input.samples`. */
+    tp_allocations *allocations;
+    tp_exceptions *exceptions;
+    tp_contention *contention;
+
+    /* Set by tp_measured_read. */
     tp_profile *profile;
-    const char *name; /* "cpu", "wall", "alloc", "exceptions" or "contention" */
+    const char *name;  /* "cpu", "wall", "alloc", "exceptions" or "contention" */
+    const char *title; /* the same for people, but "elapsed" where that stands in for "cpu" */
 } tp_measured;
 
 /* Reads what --measure names. A profile without weight is an error, which says how to record one.
@@ -33,10 +43,12 @@ bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *pa
                       tp_measure_request request, tp_error *error);
 void tp_measured_close(tp_measured *measured);
 
+/* Reads the report's FILE for one measure, with lines, and prints it. Returns the exit code. */
+int tp_run_measure_view(const tp_args *args, tp_measure measure,
+                        void (*print)(const tp_measured *measured));
+
 /* A sentence that says why a trace may have nothing of a measure, and what to do. */
 const char *tp_measure_advice(tp_measure measure);
 
-/* Whether any of tp_filter_options was given. */
-bool tp_args_are_filtered(const tp_args *args);
 /* For an empty report: blames the filters if there are any, and else gives `advice`. */
 void tp_print_none_found(const tp_args *args, const char *what, const char *advice);

@@ -12,7 +12,7 @@ bool tp_export_profile(const tp_args *args, const char *input, tp_measure_reques
     if (ok) {
         tp_trust_warn(measured.input.trace, measured.profile);
         write(out, measured.profile,
-              &(tp_export_info){tp_path_base(input), measured.name, measured.input.trace});
+              &(tp_export_info){tp_path_base(input), measured.title, measured.input.trace});
     }
     tp_measured_close(&measured);
     return ok;

@@ -119,11 +119,20 @@ static const char *describe_sampler(tp_page *page, const tp_profile *profile, bo
     if (profile->unit == TP_UNIT_COUNT)
         return "This sampler gives shares of CPU time, not seconds.";
     bool estimated = is_split && profile->state_basis == TP_STATES_ESTIMATED;
-    return tp_page_text(page, "%s clock, every %s, by the %s sampler.%s",
-                        profile->cpu_clock ? "CPU" : "Wall",
+    bool is_cpu = profile->cpu_clock && !tp_profile_is_elapsed(profile);
+    return tp_page_text(page, "%s clock, every %s, by the %s sampler.%s", is_cpu ? "CPU" : "Wall",
                         tp_show_duration((double)profile->period_ns).text,
                         strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler,
                         estimated ? " Known blocking calls count as waiting." : "");
+}
+
+static const char *running_measure(const tp_profile *profile)
+{
+    if (profile->unit == TP_UNIT_COUNT)
+        return "samples";
+    if (tp_profile_is_elapsed(profile))
+        return "elapsed";
+    return profile->cpu_clock ? "cpu" : "running";
 }
 
 static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
@@ -134,9 +143,7 @@ static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
         tp_profile *running = tp_samples_profile(
             input->samples, (tp_samples_view){.states = TP_STATE_RUNNING, .lines = lines});
         waits_are_known = running->state_basis != TP_STATES_SAMPLED;
-        const char *clock = running->cpu_clock ? "cpu" : "running";
-        add_profile(page, running->unit == TP_UNIT_COUNT ? "samples" : clock, running,
-                    describe_sampler(page, running, true));
+        add_profile(page, running_measure(running), running, describe_sampler(page, running, true));
     }
     if (waits_are_known && (states & TP_STATE_WAITING)) {
         tp_profile *wall = tp_input_profile(input, TP_STATE_ALL, lines);

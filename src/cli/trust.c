@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/input.h"
 
 #include <math.h>
 
@@ -58,6 +59,9 @@ static void add_stack_caveats(tp_caveats *caveats, const tp_profile *profile)
 
 static void add_sample_caveats(tp_caveats *caveats, const tp_profile *profile)
 {
+    if (profile->count > 0 && tp_profile_is_elapsed(profile))
+        TP_PUSH(*caveats, tp_strdup("A page has no CPU clock, so these times include any that "
+                                    "hooked code spent blocked or waiting for a processor."));
     if (profile->lost_count > 0)
         TP_PUSH(*caveats, tp_format("%s samples were lost. Record with a lower --rate.",
                                     tp_show_count(profile->lost_count).text));
@@ -129,8 +133,8 @@ char *tp_trust_clock(const tp_profile *profile)
                          "time, not seconds)",
                          tp_show_count(profile->count).text, tp_plural(profile->count));
     const char *sampler = strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler;
-    return tp_format("%s of %s time in %s sample%s (%s sampler, every %s)",
-                     tp_show_duration(profile->weight).text, profile->cpu_clock ? "CPU" : "wall",
+    return tp_format("%s of %s in %s sample%s (%s sampler, every %s)",
+                     tp_show_duration(profile->weight).text, tp_profile_time_name(profile),
                      tp_show_count(profile->count).text, tp_plural(profile->count), sampler,
                      tp_show_duration((double)profile->period_ns).text);
 }
@@ -144,23 +148,13 @@ static const char *why_empty(const tp_profile *profile)
         return "No samples match. A browser app is sampled only while it runs, and only if built "
                "with "
                "<WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>.";
-    if (strcmp(profile->sampler, "hooks") == 0)
+    if (strcmp(profile->sampler, TP_HOOKS_SAMPLER) == 0)
         return "No samples match. A WebAssembly program is sampled only while it runs on the "
                "page's thread, and only if built with `tracepipe-flags --hooks`.";
     if (profile->state_basis == TP_STATES_SAMPLED)
         return "No samples match. This trace's sampler sees only running threads: to see waiting "
                "ones, record with --sampler runtime.";
     return "No samples match. To see waiting threads too, add --state all.";
-}
-
-/* An option that may have left no samples, or NULL. */
-static const char *given_filter(const tp_args *args)
-{
-    static const char *const FILTERS[] = {"from", "to", "thread", "include", "exclude"};
-    for (size_t i = 0; i < TP_COUNT_OF(FILTERS); i++)
-        if (tp_args_has(args, FILTERS[i]))
-            return FILTERS[i];
-    return NULL;
 }
 
 void tp_print_samples_report(const tp_args *args, const char *title, const tp_trace *trace,
@@ -174,7 +168,7 @@ void tp_print_samples_report(const tp_args *args, const char *title, const tp_tr
         tp_json_end_object(&json);
         return;
     }
-    const char *filter = given_filter(args);
+    const char *filter = tp_given_filter(args, "state"); /* why_empty() explains that one */
     if (profile->count == 0 && filter && *profile->sampler && profile->other_state_weight == 0) {
         tp_print_line("No samples match --%s and any other filters. Widen them.", filter);
     } else if (profile->count == 0) {

@@ -63,6 +63,7 @@ typedef struct value_names {
 static const value_names VALUE_NAMES[] = {
     {"cpu", "samples", "cpu", ""},
     {"wall", "samples", "wall", ""},
+    {"elapsed", "samples", "wall", ""},
     {"alloc", "samples", "alloc_space", "type"},
     {"exceptions", "samples", "exceptions", "type"},
     {"contention", "contentions", "delay", ""},

@@ -8,7 +8,7 @@
 
 typedef struct tp_export_info {
     const char *title;
-    const char *measure; /* "cpu", "wall", "alloc", "exceptions" or "contention" */
+    const char *measure; /* "cpu", "wall", "elapsed", "alloc", "exceptions" or "contention" */
     const tp_trace *trace;
 } tp_export_info;
 

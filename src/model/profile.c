@@ -64,3 +64,15 @@ uint32_t tp_profile_add_stack(tp_profile *profile, uint32_t parent, uint32_t fra
     }
     return (uint32_t)*index;
 }
+
+bool tp_profile_is_elapsed(const tp_profile *profile)
+{
+    return strcmp(profile->sampler, TP_HOOKS_SAMPLER) == 0;
+}
+
+const char *tp_profile_time_name(const tp_profile *profile)
+{
+    if (tp_profile_is_elapsed(profile))
+        return "elapsed time in hooked code";
+    return profile->cpu_clock ? "CPU time" : "wall time";
+}

@@ -74,6 +74,9 @@ typedef enum tp_state_basis {
 /* .NET in the browser samples by counting calls, not by a timer, so its profiles have the unit
  * TP_UNIT_COUNT: shares of the time spent running, but no seconds. */
 #define TP_BROWSER_SAMPLER "browser"
+/* libtracepipe in the browser. A page has no CPU clock, so the time that passes while hooked code
+ * is on the stack stands in for one. */
+#define TP_HOOKS_SAMPLER "hooks"
 
 typedef struct tp_profile {
     tp_unit unit;
@@ -127,7 +130,13 @@ static inline const char *tp_profile_label(const tp_profile *profile, const tp_s
     return tp_intern_lookup(&profile->strings, sample->label);
 }
 
-/* "cpu" or "wall". */
+/* Whether elapsed time stands in for the CPU clock. */
+bool tp_profile_is_elapsed(const tp_profile *profile);
+
+/* For people: "CPU time", "wall time" or "elapsed time in hooked code". */
+const char *tp_profile_time_name(const tp_profile *profile);
+
+/* For scripts: "cpu" or "wall". */
 static inline const char *tp_profile_clock(const tp_profile *profile)
 {
     return profile->cpu_clock ? "cpu" : "wall";

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { corpus, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
-import { browserTrace } from './browser_trace.mjs';
+import { browserTrace, hooksTrace } from './browser_trace.mjs';
 import { MARKUP, recordStory, workload } from './story.mjs';
 import { amount, assertShows, openTab, VIEWPORT } from './tab.mjs';
 
@@ -222,6 +222,13 @@ test('a cut trace says so, and one without stacks shows no empty panel', async (
   assert.match(await tab.text('#nothing'), /has no samples/);
   assert.match(await tab.text('#facts'), /5,906/);
   for (const panel of ['#flame-panel', '#lower', '#timeline-panel']) assert.ok(await tab.page.locator(panel).isHidden());
+});
+
+test("a page's elapsed time is not called CPU time", async (t) => {
+  const tab = await openTab(t, window, view(hooksTrace()));
+  assert.match(await tab.text('#total'), /Elapsed time in hooked code\s+2\.00 s/i);
+  assert.match(await tab.text('#trust'), /A page has no CPU clock/);
+  assert.doesNotMatch((await tab.text('body')).replace('no CPU clock', ''), /CPU|cores/);
 });
 
 test("a browser's samples are shown as counts, never as times", async (t) => {

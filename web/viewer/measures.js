@@ -20,6 +20,7 @@ const CODE_WORDS = {
 /** @type {Record<import("./types.js").Measure, Words>} */
 export const MEASURES = {
   cpu: { ...CODE_WORDS, tab: "CPU", amount: "CPU time", rate: "cores" },
+  elapsed: { ...CODE_WORDS, tab: "Elapsed", amount: "Elapsed time in hooked code", rate: "threads" },
   samples: { ...CODE_WORDS, tab: "Samples", amount: "Samples of running code", format: formatCount, sample: "" },
   running: { ...CODE_WORDS, tab: "Running", amount: "Running time, estimated", rate: "threads" },
   wall: {

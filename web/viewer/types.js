@@ -18,7 +18,7 @@
 /** @typedef {{tone: "good" | "warn" | "quiet", text: string}} Remark */
 /** @typedef {{time_ns: number, duration_ns: number, text: string}} Pause */
 /** @typedef {{name: string, unit: string, counter: boolean, time_ns: number[], value: number[]}} Series */
-/** @typedef {"cpu" | "samples" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
+/** @typedef {"cpu" | "elapsed" | "samples" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
 
 /**
  * Stack 0 is the empty stack, and a parent comes before its children. Functions from `first_label`

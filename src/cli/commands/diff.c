@@ -140,7 +140,7 @@ static void print_text(const diff *self)
         add_text_row(self, &table, change);
 
     const tp_change *whole = &self->comparison.whole;
-    tp_print_heading("In all (%s): %s before, %s after: %s, %s", self->sides[0].name,
+    tp_print_heading("In all (%s): %s before, %s after: %s, %s", self->sides[0].title,
                      show_weight(self, whole->before).text, show_weight(self, whole->after).text,
                      show_growth(whole).text,
                      whole->significant ? verdict_of(self, whole) : "within noise");
@@ -206,9 +206,9 @@ static void warn_of_doubts(const diff *self)
     const tp_profile *before = self->sides[TP_BEFORE].profile;
     const tp_profile *after = self->sides[TP_AFTER].profile;
     if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
-        tp_log_warning("the traces come from different samplers (%s time by '%s', and %s time by "
-                       "'%s'), which alone can make them differ. Record both the same way.",
-                       tp_profile_clock(before), before->sampler, tp_profile_clock(after),
+        tp_log_warning("the traces come from different samplers (%s by '%s', and %s by '%s'), "
+                       "which alone can make them differ. Record both the same way.",
+                       tp_profile_time_name(before), before->sampler, tp_profile_time_name(after),
                        after->sampler);
 }
 
@@ -220,7 +220,7 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
     page.title = tp_page_text(&page, "%s → %s", tp_path_base(before), tp_path_base(after));
     TP_PUSH(page.facts, (tp_page_fact){"Before", before});
     TP_PUSH(page.facts, (tp_page_fact){"After", after});
-    TP_PUSH(page.facts, (tp_page_fact){"Measure", self->sides[0].name});
+    TP_PUSH(page.facts, (tp_page_fact){"Measure", self->sides[0].title});
     TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, "Width is both traces together. The colour of "
                                                      "a narrow frame may be noise."});
     if (self->comparison.scale != 1) {

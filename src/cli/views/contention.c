@@ -87,26 +87,18 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_pr
     tp_table_free(&table);
 }
 
+static void print(const tp_measured *measured)
+{
+    tp_profile *profile = tp_contention_profile(measured->contention, measured->lines);
+    tp_profile_keep_sites(profile);
+    print_report(measured->input.args, measured->input.trace, profile,
+                 tp_contention_unfinished(measured->contention));
+    tp_profile_free(profile);
+}
+
 static int run(const tp_args *args)
 {
-    tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_lines *lines = tp_input_lines(&input);
-    tp_tally_options options = tp_input_tally(&input, 0);
-    tp_contention *contention = tp_contention_new(&options);
-    tp_input_add(&input, tp_contention_sink(contention));
-    tp_error error;
-    bool ok = tp_input_read(&input, &error);
-    if (ok) {
-        tp_profile *profile = tp_contention_profile(contention, lines);
-        tp_profile_keep_sites(profile);
-        print_report(args, input.trace, profile, tp_contention_unfinished(contention));
-        tp_profile_free(profile);
-    }
-    tp_contention_free(contention);
-    tp_lines_free(lines);
-    tp_input_close(&input);
-    return ok ? TP_EXIT_OK : tp_error_report(&error);
+    return tp_run_measure_view(args, TP_MEASURE_CONTENTION, print);
 }
 
 const tp_variant tp_view_contention = {

@@ -51,25 +51,16 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_th
     tp_table_free(&table);
 }
 
+static void print(const tp_measured *measured)
+{
+    tp_throws throws = tp_exceptions_sites(measured->exceptions, measured->lines);
+    print_report(measured->input.args, measured->input.trace, &throws);
+    tp_throws_free(&throws);
+}
+
 static int run(const tp_args *args)
 {
-    tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_lines *lines = tp_input_lines(&input);
-    tp_tally_options options = tp_input_tally(&input, 0);
-    tp_exceptions *exceptions = tp_exceptions_new(&options);
-    tp_input_add(&input, tp_exceptions_sink(exceptions));
-    tp_error error;
-    bool ok = tp_input_read(&input, &error);
-    if (ok) {
-        tp_throws throws = tp_exceptions_sites(exceptions, lines);
-        print_report(args, input.trace, &throws);
-        tp_throws_free(&throws);
-    }
-    tp_exceptions_free(exceptions);
-    tp_lines_free(lines);
-    tp_input_close(&input);
-    return ok ? TP_EXIT_OK : tp_error_report(&error);
+    return tp_run_measure_view(args, TP_MEASURE_EXCEPTIONS, print);
 }
 
 const tp_variant tp_view_exceptions = {
