@@ -51,6 +51,13 @@ test('the tarball holds everything', () => {
   isComplete(folder);
 });
 
+test('without Emscripten, packing the browser library says what is missing', () => {
+  const folder = scratch();
+  const { stderr } = runOk(join(root, 'scripts/pack-wasm'), [folder], { env: { TRACEPIPE_CACHE: scratch(), EMSCRIPTEN_BIN: '' } });
+  assert.match(stderr, /not packed.*scripts\/need install emscripten/);
+  assert.deepEqual(readdirSync(folder), []);
+});
+
 test('plain CMake builds and installs a clone', () => {
   const cwd = scratch();
   runOk('git', ['clone', '--quiet', '--depth=1', pathToFileURL(root).href, 'source'], { cwd });
