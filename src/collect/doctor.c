@@ -15,6 +15,8 @@
 
 /* A runtime that is just starting needs a moment to load its program. */
 static const int64_t start_up_ns = TP_NS_PER_S;
+/* A command that has shown no runtime for this long is taken for a native program. */
+static const int64_t runtime_patience_ns = 5LL * TP_NS_PER_S;
 
 /* Takes `text`. */
 static void add(tp_findings *findings, const char *check, tp_verdict verdict, char *text)
@@ -114,6 +116,7 @@ typedef struct examination {
     TP_VEC(uint64_t) module_ids;
     uint32_t pid_in_trace;
     bool joined;
+    int64_t give_up_ns; /* on a runtime's coming */
 } examination;
 
 static bool wants_modules(void *self, const tp_schema *schema)
@@ -160,8 +163,8 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
 
 static bool on_tick(void *self, const tp_live_status *status)
 {
-    (void)self;
-    return status->elapsed_ns < start_up_ns;
+    const examination *exam = self;
+    return exam->joined ? status->elapsed_ns < start_up_ns : tp_now_ns() < exam->give_up_ns;
 }
 
 /* The framework ships without PDBs, and that is no fault of the user's. */
@@ -200,12 +203,38 @@ static void check_symbols(const examination *exam, const tp_symbol_search *searc
     tp_buffer_free(&missing);
 }
 
-static void check_runtime(tp_findings *findings, tp_target *target, const tp_symbol_search *search)
+/* As for a process without a socket: no fault, unless it has a runtime or cannot be sampled. */
+static void explain_no_runtime(tp_findings *findings, const tp_target *target, bool can_sample)
 {
-    examination exam = {.findings = findings, .code = tp_code_map_new()};
+    char *library = tp_target_has_ended(target) ? NULL : tp_process_runtime_library(target->pid);
+    if (library)
+        add(findings, "socket", TP_VERDICT_FAILED,
+            tp_format("%s has loaded %s, which did not connect, so only its native code can be "
+                      "profiled. Check that it does not turn diagnostics off.",
+                      target->title, library));
+    else
+        add(findings, "socket", can_sample ? TP_VERDICT_LIMITED : TP_VERDICT_FAILED,
+            tp_format("no runtime connected %s %s %s, so only its native code can be profiled: it "
+                      "does not seem to be a .NET program, nor to use libtracepipe.",
+                      tp_target_has_ended(target) ? "before" : "soon after", target->title,
+                      tp_target_has_ended(target) ? "ended" : "started"));
+    free(library);
+}
+
+static void check_runtime(tp_findings *findings, tp_target *target, const tp_symbol_search *search,
+                          bool can_sample)
+{
+    bool is_command = target->kind == TP_TARGET_COMMAND;
+    examination exam = {.findings = findings,
+                        .code = tp_code_map_new(),
+                        .give_up_ns = is_command ? tp_now_ns() + runtime_patience_ns : INT64_MAX};
     tp_live live = {.self = &exam, .join = on_join, .tick = on_tick};
     tp_error error;
-    if (!tp_live_run(target, &live, &error))
+    bool ran = tp_live_run(target, &live, &error);
+    bool waited = live.status.stop == TP_STOP_TICK || live.status.stop == TP_STOP_TARGET_ENDED;
+    if (is_command && waited && !exam.joined)
+        explain_no_runtime(findings, target, can_sample);
+    else if (!ran)
         add(findings, "session", TP_VERDICT_FAILED, tp_strdup(error.message));
     else if (live.status.cut)
         add(findings, "session", TP_VERDICT_LIMITED,
@@ -226,7 +255,7 @@ static bool decline_process(void *self, uint32_t pid, tp_sink *sink)
     return false;
 }
 
-static void check_sampling(tp_findings *findings, const tp_target *target)
+static bool check_sampling(tp_findings *findings, const tp_target *target)
 {
     tp_sampler_options options = {.pid = (uint32_t)target->pid, .open_process = decline_process};
     tp_error error;
@@ -237,7 +266,9 @@ static void check_sampling(tp_findings *findings, const tp_target *target)
     else
         add(findings, "samples", target->seeks_socket ? TP_VERDICT_FAILED : TP_VERDICT_LIMITED,
             tp_strdup(error.message));
+    bool works = sampler != NULL;
     tp_sampler_free(sampler);
+    return works;
 }
 
 /* False if there is no point in talking to it. */
@@ -281,9 +312,8 @@ void tp_doctor_target(tp_findings *findings, tp_target_options options,
         add(findings, "target", TP_VERDICT_FAILED, tp_strdup(error.message));
         return;
     }
-    if (target->pid)
-        check_sampling(findings, target);
+    bool can_sample = target->pid && check_sampling(findings, target);
     if (check_process(findings, target))
-        check_runtime(findings, target, search);
+        check_runtime(findings, target, search, can_sample);
     tp_target_close(target);
 }

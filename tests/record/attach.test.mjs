@@ -153,6 +153,22 @@ test('a runtime with diagnostics off is explained', async (t) => {
   assertUnreached(['stack', '-p', app.pid], /DOTNET_EnableDiagnostics=0/);
 });
 
+test('the doctor says the same of a native program, launched or running', { skip: lacksOsSampler }, (t) => {
+  const app = background(t, ['sleep', '600']);
+  for (const target of [['-p', `${app.pid}`], ['--', 'sleep', '600'], ['--', 'true']]) {
+    const report = JSON.parse(tracepipe(['doctor', '--json', ...target]).stdout);
+    assert.deepEqual([report.ok, finding(report, 'socket').status], [true, 'limited']);
+    assert.match(finding(report, 'socket').text, /only its native code can be profiled/);
+  }
+  assert.equal(tryTracepipe(['doctor', '--', '/no/such/program']).status, 1);
+});
+
+test('the doctor fails a launched runtime that stays silent', () => {
+  const { status, stdout } = tryTracepipe(['doctor', '--', 'env', 'DOTNET_EnableDiagnostics=0', 'dotnet', assembly, 'spin', `${FOREVER_MS}`]);
+  assert.equal(status, 1);
+  assert.match(stdout, /failed +socket .*libcoreclr.*turn diagnostics off/);
+});
+
 test('the doctor names an assembly whose PDB is missing', () => {
   const copy = scratch();
   cpSync(dirname(assembly), copy, { recursive: true, filter: (path) => !path.endsWith('.pdb') });
