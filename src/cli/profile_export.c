@@ -1,6 +1,7 @@
 #include "cli/profile_export.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "cli/trust.h"
 
 bool tp_export_profile(const tp_args *args, const char *input, tp_measure_request request,
@@ -11,8 +12,13 @@ bool tp_export_profile(const tp_args *args, const char *input, tp_measure_reques
     bool ok = tp_measured_read(&measured, args, input, request, error);
     if (ok) {
         tp_trust_warn(measured.input.trace, measured.profile);
-        write(out, measured.profile,
-              &(tp_export_info){tp_path_base(input), measured.title, measured.input.trace});
+        tp_buffer warning = {0};
+        write(
+            out, measured.profile,
+            &(tp_export_info){tp_path_base(input), measured.title, measured.input.trace, &warning});
+        if (warning.size > 0)
+            tp_log_warning("%s", tp_buffer_cstring(&warning));
+        tp_buffer_free(&warning);
     }
     tp_measured_close(&measured);
     return ok;

@@ -7,6 +7,19 @@
 
 #include <math.h>
 
+enum {
+    UNWIELDY_BYTES = 256 << 20, /* half of the longest string that Chrome can hold */
+    HANDY_BYTES = 64 << 20,
+    EVENT_BYTES = 78, /* about, without its name and category */
+    SIZE_BUCKETS = 1000,
+};
+
+/* How much is written for each part of the trace. */
+typedef struct size_by_time {
+    double bucket_ns;
+    double bytes[SIZE_BUCKETS];
+} size_by_time;
+
 /* Times are whole microseconds: readers round fractions, and then find a callee that outlasts its
  * caller. */
 typedef struct span {
@@ -66,7 +79,36 @@ static void write_name(tp_json *json, const char *kind, const tp_thread *thread,
     tp_json_end_object(json);
 }
 
-static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread)
+static void count_size(size_by_time *sizes, const span *stay, const tp_function *function)
+{
+    double bucket = (double)stay->start_us * TP_NS_PER_US / sizes->bucket_ns;
+    sizes->bytes[(size_t)fmax(0, fmin(bucket, SIZE_BUCKETS - 1))] +=
+        (double)(EVENT_BYTES + strlen(function->name) + strlen(function->module));
+}
+
+/* Nothing can be left out without falsifying the timeline, so the user gets a range that fits. */
+static void warn_if_unwieldy(const size_by_time *sizes, tp_buffer *warning)
+{
+    double total = 0;
+    size_t handy_buckets = 0;
+    for (size_t i = 0; i < SIZE_BUCKETS; i++) {
+        bool is_first = total == 0;
+        total += sizes->bytes[i];
+        if (is_first || total <= HANDY_BYTES)
+            handy_buckets = i + 1;
+    }
+    if (total > UNWIELDY_BYTES)
+        tp_buffer_printf(
+            warning,
+            "about %s may be more than DevTools can load. Export a part, such as the "
+            "first with --to %.0fms, or one --thread. --format speedscope holds it all "
+            "in far less.",
+            tp_show_bytes(total).text,
+            ceil((double)handy_buckets * sizes->bucket_ns / TP_NS_PER_MS));
+}
+
+static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread,
+                         size_by_time *sizes)
 {
     span_list list = {0};
     tp_stack_path path = {0};
@@ -82,6 +124,7 @@ static void write_thread(tp_json *json, const tp_profile *profile, const tp_thre
         if (stay->end_us == stay->start_us)
             continue;
         const tp_function *function = tp_profile_function(profile, stay->stack);
+        count_size(sizes, stay, function);
         begin_event(json, "X", function->name, function->module, thread->thread);
         tp_json_int(json, "ts", stay->start_us);
         tp_json_int(json, "dur", stay->end_us - stay->start_us);
@@ -116,13 +159,14 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     char *title = tp_format("%s%s", info->title, only_counts ? " (durations are estimates)" : "");
     tp_runs threads = tp_runs_of(profile);
     tp_map named_processes = {0};
+    size_by_time sizes = {.bucket_ns = fmax(1, (double)info->trace->end_ns / SIZE_BUCKETS)};
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
     tp_json_begin_array(&json, "traceEvents");
     TP_EACH (thread, threads) {
         if ((*tp_map_at(&named_processes, thread->thread->pid))++ == 0)
             write_name(&json, "process_name", thread->thread, title);
-        write_thread(&json, profile, thread);
+        write_thread(&json, profile, thread, &sizes);
     }
     tp_json_end_array(&json);
     tp_json_string(&json, "displayTimeUnit", "ms");
@@ -130,6 +174,7 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     tp_json_string(&json, "measure", info->measure);
     tp_json_end_object(&json);
     tp_json_end_object(&json);
+    warn_if_unwieldy(&sizes, info->warning);
     free(title);
     tp_map_free(&named_processes);
     tp_runs_free(&threads);

@@ -2,6 +2,7 @@
  * in the stream's error flag. */
 #pragma once
 
+#include "base/buffer.h"
 #include "model/profile.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ typedef struct tp_export_info {
     const char *title;
     const char *measure; /* "cpu", "wall", "elapsed", "alloc", "exceptions" or "contention" */
     const tp_trace *trace;
+    tp_buffer *warning; /* for a writer to say what is amiss with its output */
 } tp_export_info;
 
 typedef void tp_profile_writer(FILE *out, tp_profile *profile, const tp_export_info *info);

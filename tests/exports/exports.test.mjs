@@ -4,9 +4,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { Trace4, u32 } from '../formats/encode.mjs';
+import { at, save } from '../formats/traces.mjs';
 import { launchBrowser, openPage } from '../support/browser.mjs';
-import { assertNear, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { browserTrace } from '../viewer/browser_trace.mjs';
+import { assertNear, binary, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { browserTrace, method } from '../viewer/browser_trace.mjs';
 import { MARKUP, recordStory } from '../viewer/story.mjs';
 
 const browser = await launchBrowser();
@@ -125,6 +127,27 @@ test('the timeline keeps the order of things, and the gaps where a thread did no
   const earlyEnd = Math.max(...spansOf('Early').map(({ ts, dur }) => ts + dur));
   assert.ok(spansOf('Aside')[0].ts > earlyEnd - 50_000);
   assert.ok(spansOf('Late')[0].ts > earlyEnd + 650_000, 'two 200 ms turns and a 300 ms sleep lie between');
+});
+
+test('a timeline too large for DevTools gets a warning, in a pipe too, with a range that fits', () => {
+  // Two methods with names of 10 KB take turns, each millisecond for 30 s.
+  const [MANAGED, TICKS_PER_MS, SAMPLES] = [2, 10_000, 30_000];
+  const sample = (_, i) => ({ type: 1, thread: 1, sequence: i + 1, ticks: at(i * TICKS_PER_MS), stack: 1 + (i % 2), payload: u32(MANAGED) });
+  const name = (letter, i) => ({ type: 2, thread: 2, sequence: i + 1, ticks: at(SAMPLES * TICKS_PER_MS), payload: method(0x1000 * (i + 1), letter.repeat(10_000)) });
+  const trace = save(new Trace4()
+    .metadata(1, { provider: 'Microsoft-DotNETCore-SampleProfiler', id: 0, name: '' })
+    .metadata(2, { provider: 'Microsoft-Windows-DotNETRuntimeRundown', id: 144, version: 1, name: '' })
+    .stacks(1, [[0x1010], [0x2010]])
+    .events(Array.from({ length: SAMPLES }, sample))
+    .events(['a', 'b'].map(name))
+    .end());
+  const piped = (...options) => runOk('sh', ['-c', '"$0" "$@" | wc -c', binary, 'convert', trace, '--format', 'chromium', '-o', '-', ...options]);
+  const whole = piped();
+  const [, mebibytes, to] = /about (\d+) MiB may be more than DevTools can load.*--to (\d+ms)/.exec(whole.stderr);
+  assertNear(Number(mebibytes), whole.stdout / 2 ** 20, 2);
+  const part = piped('--to', to);
+  assertNear(part.stdout / 2 ** 20, 64, 1);
+  assert.doesNotMatch(part.stderr, /DevTools/);
 });
 
 test("a browser's samples are exported as counts, and drawn at their times", () => {

@@ -4,7 +4,7 @@ import { at, save } from '../formats/traces.mjs';
 
 const TICKS_PER_MS = 10_000;
 const [EXTERNAL, MANAGED] = [1, 2];
-const method = (start, name) =>
+export const method = (start, name) =>
   join([start, 7, start].map(u64), [0x100, 0, 8].map(u32), ['Shop.Cart', name, 'void  ()'].map(utf16), u16(0));
 
 /** From .NET, whose samples are counts. One every 10 ms: 30 in Shop.Cart.Total, then 10 in its caller, Shop.Cart.Main. */
@@ -21,8 +21,8 @@ export function browserTrace() {
   return save(bytes, 'browser.nettrace');
 }
 
-/** From libtracepipe, whose samples weigh elapsed time: 200 of 10 ms in Shop.Cart.Total. `sampler` can name another. */
-export function hooksTrace(sampler = 'hooks') {
+/** From libtracepipe, whose samples weigh elapsed time: `samples` of 10 ms in Shop.Cart.Total. `sampler` can name another. */
+export function hooksTrace(sampler = 'hooks', samples = 200) {
   const CPU_CLOCK = 1;
   const event = (type, index, more) => ({ type, thread: 1, sequence: index + 1, ticks: at(index * 10 * TICKS_PER_MS), ...more });
   const bytes = new Trace4({ pointerSize: 4 })
@@ -32,9 +32,9 @@ export function hooksTrace(sampler = 'hooks') {
     .stacks(1, [[0x1010]])
     .events([
       event(3, 0, { payload: join(u32(CPU_CLOCK), u64(1e6), u32(100), utf16(sampler)) }),
-      ...Array.from({ length: 200 }, (_, i) => event(1, i + 1, { stack: 1, payload: join(u32(MANAGED), u64(10e6)) })),
-      event(2, 201, { payload: method(0x1000, 'Total') }),
+      ...Array.from({ length: samples }, (_, i) => event(1, i + 1, { stack: 1, payload: join(u32(MANAGED), u64(10e6)) })),
+      event(2, samples + 1, { payload: method(0x1000, 'Total') }),
     ])
     .end();
-  return save(bytes, `${sampler}.nettrace`);
+  return save(bytes, `${sampler}-${samples}.nettrace`);
 }
