@@ -44,3 +44,17 @@ tp_call_kind tp_call_kind_of(const char *function)
                  tp_text_matches(function, "Interop+*.<Read*");
     return reads ? TP_CALL_AS_CALLER : TP_CALL_RUNS;
 }
+
+tp_call_kind tp_call_kind_of_stack(tp_code_map *map, uint32_t pid, const uint64_t *addresses,
+                                   uint32_t depth, int64_t time_ns)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const tp_code *code = tp_code_map_find(map, pid, addresses[i], time_ns);
+        if (!code || !code->name)
+            break;
+        tp_call_kind kind = tp_call_kind_of(code->name);
+        if (kind != TP_CALL_AS_CALLER)
+            return kind;
+    }
+    return TP_CALL_UNKNOWN;
+}

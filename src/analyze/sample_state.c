@@ -2,13 +2,19 @@
 
 #include "analyze/blocking.h"
 #include "analyze/namer.h"
+#include "base/text.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
 
+const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index)
+{
+    uint64_t address = tp_code_map_frame_address(code, event->stack, index);
+    return tp_code_map_find(code, event->pid, address, event->time_ns);
+}
+
 static const char *frame_name(tp_code_map *map, const tp_event *event, uint32_t index)
 {
-    uint64_t address = tp_code_map_frame_address(map, event->stack, index);
-    const tp_code *code = tp_code_map_find(map, event->pid, address, event->time_ns);
+    const tp_code *code = tp_event_frame(map, event, index);
     return code ? code->name : NULL;
 }
 
@@ -40,7 +46,7 @@ static bool ends_in_blocking_call(tp_code_map *map, const tp_event *event)
     return false;
 }
 
-tp_state tp_sample_state(const tp_sample_states *states, const tp_event *event)
+static tp_state state_of(const tp_sample_states *states, const tp_event *event)
 {
     if (tp_is_universal_sample(event->schema))
         return TP_STATE_RUNNING;
@@ -49,6 +55,28 @@ tp_state tp_sample_state(const tp_sample_states *states, const tp_event *event)
     return !states->own_sampler && event->stack && ends_in_blocking_call(states->code, event)
                ? TP_STATE_WAITING
                : TP_STATE_RUNNING;
+}
+
+static bool has_frame(tp_code_map *map, const tp_event *event, const char *const *patterns,
+                      size_t count)
+{
+    for (uint32_t frame = 0; count > 0 && event->stack && frame < event->stack->depth; frame++) {
+        const tp_code *code = tp_event_frame(map, event, frame);
+        for (size_t i = 0; code && i < count; i++)
+            if (tp_text_matches(code->module->name, patterns[i]) ||
+                (code->name && tp_text_matches(code->name, patterns[i])))
+                return true;
+    }
+    return false;
+}
+
+bool tp_filter_keeps_stack(const tp_filter *filter, const tp_sample_states *states,
+                           const tp_event *event)
+{
+    return (filter->states == TP_STATE_ALL || filter->states & state_of(states, event)) &&
+           (filter->include_count == 0 ||
+            has_frame(states->code, event, filter->includes, filter->include_count)) &&
+           !has_frame(states->code, event, filter->excludes, filter->exclude_count);
 }
 
 static bool is_sampler_info(void *self, const tp_schema *schema)

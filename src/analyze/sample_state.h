@@ -1,5 +1,5 @@
-/* The state of a single sample, for lists of events. Profiles can also split a sample by its
- * thread's CPU time; see samples.h. */
+/* Filtering single events by state and stack, for lists and slices. Profiles can also split a
+ * sample by its thread's CPU time; see samples.h. */
 #pragma once
 
 #include "model/filter.h"
@@ -11,6 +11,16 @@ static inline bool tp_is_universal_sample(const tp_schema *schema)
     return schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0;
 }
 
+/* The kinds of a sample that a filter took out of a trace. It keeps its place, without a stack,
+ * since the one before it weighs the time up to it, and it has a part in its thread's CPU time. */
+enum {
+    TP_SAMPLE_LEFT_OUT = 0x100,
+    TP_SAMPLE_LEFT_OUT_BLOCKED = 0x101,
+};
+
+/* The code of a frame of the event's stack, or NULL. */
+const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index);
+
 typedef struct tp_sample_states {
     tp_code_map *code;
     bool own_sampler; /* which sees only running threads */
@@ -19,6 +29,7 @@ typedef struct tp_sample_states {
 /* Learns which sampler made the trace. */
 tp_sink tp_sample_states_sink(tp_sample_states *states);
 
-/* Waiting for a sample of the runtime's that ends in a known blocking call, running for any other
- * sample, and both for an event that is no sample. */
-tp_state tp_sample_state(const tp_sample_states *states, const tp_event *event);
+/* Applies the parts of the filter that need names. A sample of the runtime's that ends in a known
+ * blocking call is waiting, any other sample running, and any other event both. */
+bool tp_filter_keeps_stack(const tp_filter *filter, const tp_sample_states *states,
+                           const tp_event *event);

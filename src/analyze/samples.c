@@ -89,11 +89,25 @@ static void on_universal_sample(tp_samples *samples, const tp_event *event)
     add_timed(samples, event, (double)value);
 }
 
+static tp_moment_kind moment_of(uint32_t sample_kind)
+{
+    switch (sample_kind) {
+    case TP_SAMPLE_MANAGED:
+        return TP_MOMENT_MANAGED;
+    case TP_SAMPLE_LEFT_OUT:
+        return TP_MOMENT_LEFT_OUT;
+    case TP_SAMPLE_LEFT_OUT_BLOCKED:
+        return TP_MOMENT_LEFT_OUT_BLOCKED;
+    default:
+        return TP_MOMENT_EXTERNAL;
+    }
+}
+
 static void on_sample(tp_samples *samples, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
-    bool is_managed = tp_cursor_u32(&payload) == TP_SAMPLE_MANAGED;
-    bool is_idle_marker = !is_managed && !event->stack;
+    tp_moment_kind kind = moment_of(tp_cursor_u32(&payload));
+    bool is_idle_marker = kind == TP_MOMENT_EXTERNAL && !event->stack;
     if (samples->sampler) {
         bool has_weight = tp_cursor_left(&payload) >= sizeof(uint64_t);
         if (!is_idle_marker)
@@ -104,7 +118,7 @@ static void on_sample(tp_samples *samples, const tp_event *event)
     /* Only the browser's runtime opens with an empty sample. */
     if (is_idle_marker && samples->wall.round == 0 && event->pointer_bytes == sizeof(uint32_t))
         samples->is_browser = true;
-    tp_wall_samples_add(&samples->wall, event, is_managed ? TP_MOMENT_MANAGED : TP_MOMENT_EXTERNAL);
+    tp_wall_samples_add(&samples->wall, event, kind);
 }
 
 static bool is_task_event(const tp_schema *schema)

@@ -77,20 +77,17 @@ static tp_tally_site site_of(const tp_wall_samples *wall, const wall_thread *thr
 /* Recordings that have CPU times also have names ahead of the samples, so they can be used here. */
 static bool is_blocked(tp_wall_samples *wall, const wall_thread *thread, size_t index)
 {
+    if (thread->held.items[index].kind == TP_MOMENT_LEFT_OUT_BLOCKED)
+        return true;
     tp_tally_site site = site_of(wall, thread, index);
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(wall->tally, site.stack, &depth);
     TP_EXTEND(wall->stack_verdicts, (size_t)site.stack + 1);
     uint8_t *verdict = &wall->stack_verdicts.items[site.stack];
-    for (uint32_t i = 0; i < depth && !*verdict; i++) {
-        uint32_t pid = wall->tally->threads.items[site.thread].pid;
-        const tp_code *code =
-            tp_code_map_find(wall->tally->options.code, pid, addresses[i], site.time_ns);
-        if (!code || !code->name)
-            break;
-        tp_call_kind kind = tp_call_kind_of(code->name);
-        *verdict = kind == TP_CALL_AS_CALLER ? 0 : (uint8_t)kind;
-    }
+    uint32_t pid = wall->tally->threads.items[site.thread].pid;
+    if (*verdict == TP_CALL_UNKNOWN)
+        *verdict = (uint8_t)tp_call_kind_of_stack(wall->tally->options.code, pid, addresses, depth,
+                                                  site.time_ns);
     return *verdict == TP_CALL_BLOCKS;
 }
 
@@ -109,6 +106,8 @@ static void release(tp_wall_samples *wall, span samples, const double *cpu_share
                               held[end].kind == run->kind && held[end].time_ns < steady_until_ns;
              end++)
             weight += weight_of(wall, samples.thread, end);
+        if (run->kind == TP_MOMENT_LEFT_OUT || run->kind == TP_MOMENT_LEFT_OUT_BLOCKED)
+            continue;
         tp_tally_entry entry = {.site = site_of(wall, samples.thread, first),
                                 .label = run->kind,
                                 .count = run->kind == TP_MOMENT_EVENT ? 0 : end - first,

@@ -11,6 +11,9 @@ typedef enum tp_moment_kind {
     TP_MOMENT_EXTERNAL,
     TP_MOMENT_MANAGED,
     TP_MOMENT_EVENT, /* no sample, but the stock tool gives it the time that follows */
+    /* These two take their part of the time, but reach no entry: see sample_state.h. */
+    TP_MOMENT_LEFT_OUT,
+    TP_MOMENT_LEFT_OUT_BLOCKED,
 } tp_moment_kind;
 
 typedef struct tp_wall_samples {

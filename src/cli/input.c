@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/units.h"
 
+#include <sys/stat.h>
+
 const tp_option tp_input_options[] = {
     {"strict", NULL, TP_OPTION_SWITCH, NULL, "fail on a cut or damaged trace"},
     {0},
@@ -113,6 +115,25 @@ void tp_input_want_samples(tp_input *input, int64_t time_slice_ns)
     tp_tally_options options = tp_input_tally(input, time_slice_ns);
     input->samples = tp_samples_new(&options);
     tp_input_add(input, tp_samples_sink(input->samples));
+}
+
+bool tp_input_learn_names(tp_input *input, tp_code_map *code, tp_error *error)
+{
+    const char *path = input->path;
+    tp_sink sink = tp_code_map_sink(code);
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        tp_log_warning("%s can be read only once, so only code named before an event has a name. "
+                       "Save it to a file first.",
+                       path);
+        tp_input_add(input, sink);
+        return true;
+    }
+    tp_reader *reader =
+        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
+    bool ok = tp_reader_read_file(reader, path, error);
+    tp_reader_free(reader);
+    return ok;
 }
 
 bool tp_input_read(tp_input *input, tp_error *error)

@@ -46,6 +46,10 @@ tp_tally_options tp_input_tally(tp_input *input, int64_t time_slice_ns);
 /* Makes `input->samples`, and adds its sink. */
 void tp_input_want_samples(tp_input *input, int64_t time_slice_ns);
 
+/* Fills `code` ahead of reading, for a sink that names each event as it comes. Names come last in a
+ * trace, so a file is read once for them alone; a pipe gets a warning instead. */
+bool tp_input_learn_names(tp_input *input, tp_code_map *code, tp_error *error);
+
 /* Reads it all. A cut or damaged trace gets one warning, or is an error under --strict. */
 bool tp_input_read(tp_input *input, tp_error *error);
 

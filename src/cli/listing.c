@@ -1,12 +1,10 @@
 #include "cli/listing.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/trust.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 const tp_option tp_listing_options[] = {
@@ -29,8 +27,7 @@ void tp_listing_open(tp_listing *listing, const tp_args *args, const char *path,
     const tp_filter *filter = &listing->input.filter;
     listing->input.time_order = !tp_args_switch(args, "unsorted", false);
     bool stacks = tp_args_switch(args, "stacks", false);
-    if (stacks || filter->states != TP_STATE_ALL || filter->include_count > 0 ||
-        filter->exclude_count > 0)
+    if (stacks || tp_filter_needs_names(filter))
         listing->code = tp_code_map_new();
     listing->states.code = listing->code;
     listing->list = tp_event_list_new(out, format, stacks ? listing->code : NULL);
@@ -66,28 +63,11 @@ static bool wants(void *self, const tp_schema *schema)
     return provider_fits && event_fits;
 }
 
-static bool has_frame(tp_code_map *map, const tp_event *event, const char *const *patterns,
-                      size_t count)
-{
-    for (uint32_t frame = 0; count > 0 && event->stack && frame < event->stack->depth; frame++) {
-        const tp_code *code = tp_event_frame(map, event, frame);
-        for (size_t i = 0; code && i < count; i++)
-            if (tp_text_matches(code->module->name, patterns[i]) ||
-                (code->name && tp_text_matches(code->name, patterns[i])))
-                return true;
-    }
-    return false;
-}
-
 static bool keeps(const tp_listing *listing, const tp_event *event)
 {
     const tp_filter *filter = &listing->input.filter;
     return tp_filter_keeps_event(filter, event) &&
-           (filter->states == TP_STATE_ALL ||
-            filter->states & tp_sample_state(&listing->states, event)) &&
-           (filter->include_count == 0 ||
-            has_frame(listing->code, event, filter->includes, filter->include_count)) &&
-           !has_frame(listing->code, event, filter->excludes, filter->exclude_count);
+           tp_filter_keeps_stack(filter, &listing->states, event);
 }
 
 static void list_event(void *self, const tp_event *event)
@@ -110,25 +90,6 @@ tp_sink tp_listing_sink(tp_listing *listing)
     return (tp_sink){.self = listing, .wants = wants, .event = list_event};
 }
 
-/* Names come last in a trace, so a file is read once for them alone. */
-static bool learn_names(tp_listing *listing, const char *path, tp_error *error)
-{
-    tp_sink sink = tp_code_map_sink(listing->code);
-    struct stat status;
-    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        tp_log_warning("%s can be read only once, so only code named before an event has a name. "
-                       "Save it to a file first.",
-                       path);
-        tp_input_add(&listing->input, sink);
-        return true;
-    }
-    tp_reader *reader =
-        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
-    bool ok = tp_reader_read_file(reader, path, error);
-    tp_reader_free(reader);
-    return ok;
-}
-
 static void warn_of_gaps(const tp_listing *listing)
 {
     const tp_input *input = &listing->input;
@@ -148,7 +109,7 @@ bool tp_list_file(const tp_args *args, const char *path, FILE *out, tp_event_for
     tp_listing listing;
     tp_listing_open(&listing, args, path, out, format);
     listing.limit = limit;
-    bool ok = !listing.code || learn_names(&listing, path, error);
+    bool ok = !listing.code || tp_input_learn_names(&listing.input, listing.code, error);
     tp_input_add(&listing.input, tp_sample_states_sink(&listing.states));
     tp_input_add(&listing.input, tp_listing_sink(&listing));
     ok = ok && tp_input_read(&listing.input, error);

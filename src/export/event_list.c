@@ -1,5 +1,6 @@
 #include "export/event_list.h"
 
+#include "analyze/sample_state.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/payload.h"
@@ -54,12 +55,6 @@ uint32_t tp_event_listed_id(const tp_schema *schema)
     const uint32_t committed_usage_id = 65524;
     return schema->from_table && strcmp(schema->name, "GC/CommittedUsage") == 0 ? committed_usage_id
                                                                                 : schema->id;
-}
-
-const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index)
-{
-    uint64_t address = tp_code_map_frame_address(code, event->stack, index);
-    return tp_code_map_find(code, event->pid, address, event->time_ns);
 }
 
 static uint32_t frames_to_write(const tp_event_list *list, const tp_event *event)

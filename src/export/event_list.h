@@ -22,6 +22,3 @@ void tp_event_list_write(tp_event_list *list, const tp_event *event);
 /* The id under which an event is shown. TraceEvent, and so every script built on it, gives
  * GC/CommittedUsage an id of its own, though on the wire it shares one. */
 uint32_t tp_event_listed_id(const tp_schema *schema);
-
-/* The code of frame `index` of an event's stack, or NULL. */
-const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index);

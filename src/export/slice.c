@@ -1,5 +1,6 @@
 #include "export/slice.h"
 
+#include "analyze/blocking.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
 
@@ -90,6 +91,62 @@ static writer *writer_of(tp_slice *slice, uint64_t thread)
     return slice->recent_writer = &slice->writers.items[*index - 1];
 }
 
+static bool is_sample(const tp_event *event)
+{
+    return tp_schema_is(event->schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
+           tp_is_universal_sample(event->schema);
+}
+
+static uint32_t left_out_kind(const tp_slice *slice, const tp_event *sample)
+{
+    if (slice->states.own_sampler)
+        return TP_SAMPLE_EXTERNAL; /* which makes it an idle marker */
+    const tp_stack *stack = sample->stack;
+    bool blocks = stack && tp_call_kind_of_stack(slice->states.code, sample->pid, stack->addresses,
+                                                 stack->depth, sample->time_ns) == TP_CALL_BLOCKS;
+    return blocks ? TP_SAMPLE_LEFT_OUT_BLOCKED : TP_SAMPLE_LEFT_OUT;
+}
+
+/* Readers weigh a sample by the time to the next, so one that is left out must leave a mark. */
+static void leave_out(tp_slice *slice, const tp_event *sample)
+{
+    slice->samples_left_out++;
+    if (tp_is_universal_sample(sample->schema))
+        return; /* each has its own weight */
+    tp_cursor rest = tp_event_payload(sample);
+    tp_cursor_u32(&rest);
+    tp_buffer_clear(&slice->payload);
+    tp_buffer_u32(&slice->payload, left_out_kind(slice, sample));
+    tp_buffer_put(&slice->payload, rest.at, tp_cursor_left(&rest));
+    if (slice->payload.failed)
+        tp_out_of_memory();
+    tp_event mark = *sample;
+    mark.stack = NULL;
+    mark.payload = slice->payload.bytes;
+    mark.payload_bytes = (uint32_t)slice->payload.size;
+    slice->out.event(slice->out.self, &mark);
+}
+
+/* A sample without a stack, unless it is of managed code, is a mark already. */
+static bool is_mark(const tp_event *sample)
+{
+    tp_cursor payload = tp_event_payload(sample);
+    return sample->schema->source == TP_SOURCE_SAMPLER && !sample->stack &&
+           tp_cursor_u32(&payload) != TP_SAMPLE_MANAGED;
+}
+
+static void pass_on(tp_slice *slice, const tp_event *event)
+{
+    if (slice->states.code && is_sample(event) && !is_mark(event)) {
+        if (!tp_filter_keeps_stack(&slice->filter, &slice->states, event)) {
+            leave_out(slice, event);
+            return;
+        }
+        slice->samples_kept++;
+    }
+    slice->out.event(slice->out.self, event);
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     tp_slice *slice = self;
@@ -106,7 +163,7 @@ static void on_event(void *self, const tp_event *event)
         (roles & WANTED) && on_thread && tp_filter_keeps_time(&slice->filter, event->time_ns);
     slice->matched += matches;
     if (matches || (roles & CONTEXT) || ((roles & PER_THREAD) && on_thread))
-        slice->out.event(slice->out.self, event);
+        pass_on(slice, event);
 }
 
 /* A loss lies between a thread's last event and `time_ns`. It is kept if it may be of this slice.
@@ -162,6 +219,7 @@ tp_sink tp_slice_sink(tp_slice *slice)
 
 void tp_slice_free(tp_slice *slice)
 {
+    tp_buffer_free(&slice->payload);
     TP_VEC_FREE(slice->roles);
     TP_VEC_FREE(slice->writers);
     tp_map_free(&slice->writers_by_thread);

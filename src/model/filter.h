@@ -55,6 +55,12 @@ static inline bool tp_filter_keeps_names(const tp_filter *filter, const char *na
     return tp_filter_includes(filter, name, owner) && !tp_filter_excludes(filter, name, owner);
 }
 
+/* Whether it has a part that takes the names of code to apply. */
+static inline bool tp_filter_needs_names(const tp_filter *filter)
+{
+    return filter->states != TP_STATE_ALL || filter->include_count > 0 || filter->exclude_count > 0;
+}
+
 /* By time and thread. The other filters need names, and are applied when a profile is made. */
 static inline bool tp_filter_keeps_event(const tp_filter *filter, const tp_event *event)
 {

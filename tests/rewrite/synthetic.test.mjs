@@ -74,7 +74,8 @@ test('failures are explained, and spoil no file', () => {
     [['slice', file, '-o', file], 3, /input/],
     [['slice', file, '-o', '/dev/full'], 2, /\/dev\/full.*space/],
     [['slice', junk, '-o', `${junk}.out`], 2, /not a trace/],
-    [['convert', file, '--format', 'nettrace', '--include', 'Main', '-o', `${junk}.out`], 3, /--provider/],
+    [['convert', file, '--format', 'nettrace', '--include', 'Main', '-o', `${file}.out`], 0, /no sample matches.*--provider/],
+    [['slice', junk, '--include', 'Main', '-o', `${junk}.out`], 2, /not a trace/],
     [['slice', file, '-o', `${file}.out`, '--provider', 'Nobody'], 0, /no event matches/],
   ]) {
     const result = tryTracepipe(args);

@@ -3,9 +3,6 @@
 
 static const tp_option OPTIONS[] = {
     {"output", "-o", TP_OPTION_PATH, "FILE", "where to write; - for standard output"},
-    {"from", NULL, TP_OPTION_DURATION, "TIME", "keep events from this long after the start"},
-    {"to", NULL, TP_OPTION_DURATION, "TIME", "keep events before this long after the start"},
-    {"thread", NULL, TP_OPTION_TEXT, "ID,...", "keep these threads; repeats"},
     {0},
 };
 
@@ -25,7 +22,8 @@ const tp_command tp_command_slice = {
     .usage = "FILE -o OUT [OPTIONS]",
     .summary = "cut a time range, threads or providers out of a trace",
     .details = "The result is a valid trace, on the same clock. It also keeps the events that name "
-               "code, wherever they are.",
+               "code, wherever they are. --state, --include and --exclude choose among the "
+               "samples, and leave other events alone.",
     .examples = {"tracepipe slice app.nettrace -o spike.nettrace --from 10s --to 12s",
                  "tracepipe slice app.nettrace -o main.nettrace --thread 4711",
                  "tracepipe slice app.nettrace -o shop.nettrace --provider 'Example-*'"},
@@ -33,6 +31,6 @@ const tp_command tp_command_slice = {
     .rank = 50,
     .min_operands = 1,
     .max_operands = 1,
-    .options = {OPTIONS, tp_nettrace_options, tp_input_options},
+    .options = {OPTIONS, tp_filter_options, tp_nettrace_options, tp_input_options},
     .run = run,
 };

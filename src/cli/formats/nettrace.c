@@ -27,6 +27,16 @@ static void warn_of(uint64_t count, const char *what, const char *remedy)
         tp_log_warning("%s: %s.%s", what, tp_show_count(count).text, remedy);
 }
 
+static void describe_samples(const tp_slice *slice)
+{
+    if (slice->samples_kept == 0)
+        tp_log_warning("no sample matches --state, --include and --exclude, which choose only "
+                       "among samples. Other events are chosen with --provider.");
+    else
+        tp_log_note("Kept the stacks of %s of %s samples.", tp_show_count(slice->samples_kept).text,
+                    tp_show_count(slice->samples_kept + slice->samples_left_out).text);
+}
+
 static void describe(const tp_input *input, const tp_slice *slice, const tp_rewriter_totals *totals)
 {
     const char *remedy = totals->version < 6 ? " --nettrace-version 6 keeps them." : "";
@@ -39,6 +49,8 @@ static void describe(const tp_input *input, const tp_slice *slice, const tp_rewr
         tp_log_warning("no event matches, so only names are kept. `tracepipe info %s` shows the "
                        "trace's length and providers.",
                        input->path);
+    if (slice->states.code)
+        describe_samples(slice);
     tp_log_note("Kept %s of %s events, in %s.", tp_show_count(totals->events).text,
                 tp_show_count(input->trace->events).text,
                 tp_show_bytes((double)totals->bytes).text);
@@ -46,24 +58,23 @@ static void describe(const tp_input *input, const tp_slice *slice, const tp_rewr
 
 static bool write_nettrace(const tp_args *args, const char *path, FILE *out, tp_error *error)
 {
-    if (tp_args_has(args, "state") || tp_args_has(args, "include") || tp_args_has(args, "exclude"))
-        tp_usage_error(args,
-                       "a trace is cut by --from, --to, --thread and --provider. Use --state, "
-                       "--include and --exclude when you report on it.");
     tp_input input;
     tp_input_open(&input, args, path);
     tp_texts providers = tp_args_all(args, "provider");
+    tp_code_map *code = tp_filter_needs_names(&input.filter) ? tp_code_map_new() : NULL;
     tp_rewriter_options options = {.path = tp_args_text(args, "output", "the output"),
                                    .stream = out,
                                    .version = chosen_version(args)};
     tp_rewriter *rewriter = tp_rewriter_open(&options, error);
     tp_slice slice = {.out = tp_rewriter_add_source(rewriter),
                       .filter = input.filter,
+                      .states = {.code = code},
                       .providers = providers.items,
                       .provider_count = providers.count};
+    bool read = !code || tp_input_learn_names(&input, code, error);
+    tp_input_add(&input, tp_sample_states_sink(&slice.states));
     tp_input_add(&input, tp_slice_sink(&slice));
-
-    bool read = tp_input_read(&input, error);
+    read = read && tp_input_read(&input, error);
     tp_rewriter_totals totals;
     tp_error ignored;
     bool written = tp_rewriter_close(rewriter, read, &totals, read ? error : &ignored);
@@ -72,6 +83,7 @@ static bool write_nettrace(const tp_args *args, const char *path, FILE *out, tp_
     tp_slice_free(&slice);
     TP_VEC_FREE(providers);
     tp_input_close(&input);
+    tp_code_map_free(code);
     return read && written;
 }
 
