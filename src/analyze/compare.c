@@ -13,9 +13,13 @@ static const double MOST_BINOMIAL_SHARE = 1.0 / 3;
 static const double AGREEING_DEVIATIONS = 2;
 /* Start-up and compilation vary from run to run by about this much, whatever the sampling rate. */
 static const double RUN_DEVIATION_NS = 15e6;
+/* Summed under one caller, all of start-up can double on a busy machine. */
+static const double LEAST_SPREAD_NOISE_NS = 90e6;
 static const double SMALLEST_GATED_SHARE = 0.01;
 /* Only functions with this much on both sides have a say in the scale. */
 static const double SMALLEST_VOTING_SHARE = 0.002;
+/* At a high rate, the many small functions of start-up would else outvote the work. */
+static const double LEAST_VOTING_NS = 30e6;
 enum {
     FEWEST_VOTING_SAMPLES = 30,
     MOST_SPREAD_CHANGES = 16
@@ -81,10 +85,16 @@ static double deviations_from(const amounts *sum, double scale)
     return fabs(log(ratio_of(sum) / scale)) / sqrt(relative_variance(sum));
 }
 
+static bool is_time(const comparer *self)
+{
+    return self->result.merged->unit == TP_UNIT_NANOSECONDS;
+}
+
 static bool has_vote(const comparer *self, const amounts *sum)
 {
     for (int side = 0; side < TP_SIDES; side++)
         if (sum->count[side] < FEWEST_VOTING_SAMPLES ||
+            (is_time(self) && sum->weight[side] < LEAST_VOTING_NS) ||
             sum->weight[side] < SMALLEST_VOTING_SHARE * self->whole.weight[side])
             return false;
     return true;
@@ -160,6 +170,15 @@ static tp_change own_change(const comparer *self, uint32_t function)
     return judge(self, function, sum, self->by_timer ? share : 0);
 }
 
+static tp_change spread_change(const comparer *self, uint32_t function, const amounts *sum)
+{
+    tp_change change = judge(self, function, sum, 0);
+    if (is_time(self))
+        change.noise = fmax(change.noise, LEAST_SPREAD_NOISE_NS);
+    change.significant = fabs(change.after - change.before) > change.noise;
+    return change;
+}
+
 static bool is_below(const tp_profile *profile, uint32_t stack, uint32_t function)
 {
     for (; stack != TP_ROOT_STACK; stack = profile->stacks.items[stack].parent)
@@ -200,7 +219,7 @@ static bool find_spread_change(const comparer *self, const amounts *by_stack, tp
     double clearest = 0;
     for (uint32_t stack = 1; stack < merged->stacks.count; stack++) {
         uint32_t function = tp_profile_frame(merged, stack)->function;
-        tp_change change = judge(self, function, &sums[function].total, 0);
+        tp_change change = spread_change(self, function, &sums[function].total);
         if (!change.significant || self->result.changes.items[function].significant)
             continue;
         double clarity = fabs(change.after - change.before) / change.noise;
@@ -276,7 +295,7 @@ tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_s
     tp_profile *merged = tp_profile_new(before->unit);
     comparer self = {.result = {.merged = merged, .scale = 1},
                      .by_timer = before->state_basis != TP_STATES_NONE};
-    if (before->unit == TP_UNIT_NANOSECONDS)
+    if (is_time(&self))
         self.run_variance = RUN_DEVIATION_NS * RUN_DEVIATION_NS;
     merge_side(&self, before, TP_BEFORE);
     merge_side(&self, after, TP_AFTER);

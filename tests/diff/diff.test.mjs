@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { listEvents } from '../support/events.mjs';
 import { assertNear, corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { browserTrace } from '../viewer/browser_trace.mjs';
+import { browserTrace, hooksTrace } from '../viewer/browser_trace.mjs';
 import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
 
@@ -63,6 +63,20 @@ test('a gate fails when everything takes twice as long, unless told to scale', (
   const scaled = tracepipeJson([...gate, '--scale', 'auto']);
   assertNear(scaled.scale, 0.5, 0.15);
   tracepipe(['diff', half, first]);
+});
+
+test('a change between recordings of one length is put in doubt, with the remedy', () => {
+  const DOUBT = /ran for a fixed time.*--scale total --from/;
+  const partial = join(folder, 'partial.nettrace');
+  tracepipe(['slice', first, '-o', partial, '--exclude', 'Steady.Price']);
+  const { status, stderr } = tryTracepipe(['diff', partial, first, '--fail-above', '5%']);
+  assert.equal(status, 6);
+  assert.match(stderr, DOUBT);
+  assert.doesNotMatch(tracepipe(['diff', partial, first, '--scale', 'none']).stderr, DOUBT);
+  assert.doesNotMatch(tracepipe(['diff', first, first]).stderr, DOUBT);
+  const unequal = tracepipe(['diff', hooksTrace('hooks', 100), hooksTrace('hooks', 200)]);
+  assert.match(unequal.stdout, /slower/);
+  assert.doesNotMatch(unequal.stderr, DOUBT);
 });
 
 test('times are not compared with counts', () => {

@@ -145,6 +145,25 @@ static void a_gain_passes_and_a_new_function_fails(void **state)
     assert_string_equal(result.first, "f3");
 }
 
+/* As if sampled `factor` times as often: the same samples stand for less time. */
+static tp_profile *at_higher_rate(tp_profile *profile, double factor)
+{
+    TP_EACH (sample, profile->samples)
+        sample->weight /= factor;
+    profile->weight /= factor;
+    return profile;
+}
+
+static void the_small_functions_of_start_up_do_not_set_the_scale(void **state)
+{
+    (void)state;
+    outcome result =
+        judge(at_higher_rate(flat(COUNTS(5000, 5000, 80, 80, 80, 80), NULL), 8),
+              at_higher_rate(flat(COUNTS(5000, 5000, 40, 40, 40, 40), NULL), 8), TP_SCALING_AUTO);
+    assert_float_equal(result.scale, 1, 0);
+    assert_false(result.fails);
+}
+
 static tp_profile *with_many_callees(uint64_t samples_each)
 {
     tp_profile *profile = flat(COUNTS(9000, 9000), NULL);
@@ -167,6 +186,15 @@ static void a_change_spread_over_callees_is_charged_to_their_caller(void **state
     assert_true(result.change.with_callees);
 }
 
+static void a_start_up_that_takes_twice_as_long_is_noise(void **state)
+{
+    (void)state;
+    /* From 55 ms to 110 ms, of 2.3 s. */
+    assert_false(judge(at_higher_rate(with_many_callees(11), 8),
+                       at_higher_rate(with_many_callees(22), 8), TP_SCALING_AUTO)
+                     .fails);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,7 +202,9 @@ int main(void)
         cmocka_unit_test(a_longer_recording_is_scaled_and_its_regression_still_found),
         cmocka_unit_test(the_only_hot_function_cannot_scale_its_regression_away),
         cmocka_unit_test(a_gain_passes_and_a_new_function_fails),
+        cmocka_unit_test(the_small_functions_of_start_up_do_not_set_the_scale),
         cmocka_unit_test(a_change_spread_over_callees_is_charged_to_their_caller),
+        cmocka_unit_test(a_start_up_that_takes_twice_as_long_is_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

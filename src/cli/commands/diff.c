@@ -22,8 +22,15 @@ static const tp_option OPTIONS[] = {
 /* A gate puts this much growth in most functions down to the machine, unless --scale is given. */
 static const double MOST_EXCUSED_GROWTH = 0.25;
 
+/* Runs of a fixed time still differ in length by this much, through start-up and exit. */
+static const double SAME_LENGTH_TOLERANCE = 0.1;
+
 static const char *const SIDE_NAMES[TP_SIDES] = {"before", "after"};
 static const char *const SIDE_TITLES[TP_SIDES] = {"Before: ", "After: "};
+static const char FIXED_TIME_DOUBT[] =
+    "The recordings are about equally long. If they ran for a fixed time, they did different "
+    "amounts of work, which alone can make them differ. Record a fixed amount of work, or compare "
+    "shares after the warm-up, with --scale total --from TIME.";
 
 typedef struct diff {
     const tp_args *args;
@@ -194,6 +201,23 @@ static void print_json(const diff *self)
     tp_json_end_object(&json);
 }
 
+static double length_ns(const tp_measured *side)
+{
+    return (double)TP_MIN(side->input.trace->end_ns, side->input.filter.to_ns);
+}
+
+/* A trace does not say how much work was done, and in a fixed time that is up to the machine. Equal
+ * lengths are the only sign. Whoever gives --scale has thought of it. */
+static bool may_be_of_fixed_time(const diff *self)
+{
+    const tp_comparison *comparison = &self->comparison;
+    bool has_change = comparison->whole.significant || scale_hides_too_much(self) ||
+                      (comparison->changes.count > 0 && comparison->changes.items[0].significant);
+    double before_ns = length_ns(&self->sides[TP_BEFORE]);
+    return has_change && !tp_args_has(self->args, "scale") &&
+           fabs(length_ns(&self->sides[TP_AFTER]) - before_ns) <= SAME_LENGTH_TOLERANCE * before_ns;
+}
+
 static void warn_of_doubts(const diff *self)
 {
     for (int side = 0; side < TP_SIDES; side++) {
@@ -203,6 +227,8 @@ static void warn_of_doubts(const diff *self)
             tp_log_warning("%s: %s", measured->input.path, *caveat);
         tp_caveats_free(&caveats);
     }
+    if (may_be_of_fixed_time(self))
+        tp_log_warning("%s", FIXED_TIME_DOUBT);
     const tp_profile *before = self->sides[TP_BEFORE].profile;
     const tp_profile *after = self->sides[TP_AFTER].profile;
     if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
@@ -228,6 +254,8 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
         TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, tp_page_text(&page, "%s", scale)});
         free(scale);
     }
+    if (may_be_of_fixed_time(self))
+        TP_PUSH(page.remarks, (tp_remark){TP_TONE_WARN, FIXED_TIME_DOUBT});
     for (int side = 0; side < TP_SIDES; side++)
         tp_page_add_caveats(&page, &page.remarks, SIDE_TITLES[side], self->sides[side].input.trace,
                             self->sides[side].profile);
