@@ -107,7 +107,9 @@ static void add_profile(tp_page *page, const char *measure, tp_profile *profile,
     tp_page_profile entry = {.measure = measure, .profile = profile};
     profile->other_state_weight = 0; /* the tab for wall time has it */
     if (profile->named_share == 1)
-        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "Every managed frame has a name."});
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_GOOD, profile->has_managed ? "Every managed frame has a name."
+                                                               : "Every frame has a name."});
     tp_page_add_caveats(page, &entry.remarks, "", &(tp_trace){.complete = true}, profile);
     if (basis)
         TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, basis});

@@ -75,6 +75,7 @@ test('allocation ticks', () => {
   const [line] = tracepipeJson(['report', run.file, 'alloc', '--by', 'line']).rows;
   assert.equal(line.function, 'Known.Allocations.MakeSmall');
   assert.match(source[line.line - 1], /new Small/);
+  assert.match(tracepipe(['report', run.file, 'alloc', '--type', 'NoSuchType']).stdout, /^No allocations match/);
   const [{ stack }] = tracepipeJson(['report', run.file, 'alloc', '--by', 'stack', '--type', 'Double']).rows;
   assert.deepEqual(stack.slice(0, 2).map((frame) => frame.function), ['Known.Allocations.MakeLarge', 'Known.Allocations.Run']);
 });

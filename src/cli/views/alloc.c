@@ -158,9 +158,11 @@ static void print_json(const report *r)
 
 static void print_text(const report *r)
 {
-    if (r->basis == TP_ALLOCATIONS_NONE) {
-        tp_print_line("This trace has no allocation events. To record them: tracepipe collect "
-                      "--profile gc-verbose");
+    if (r->profile->count == 0) {
+        tp_print_line(r->basis == TP_ALLOCATIONS_NONE
+                          ? "This trace has no allocation events. To record them: tracepipe "
+                            "collect --profile gc-verbose"
+                          : "No allocations match. Try it without --type and the filters.");
         tp_trust_print(r->trace, NULL);
         return;
     }

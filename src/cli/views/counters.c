@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/counter_table.h"
-#include "cli/input.h"
+#include "cli/measure.h"
 #include "cli/trust.h"
 
 #include <math.h>
@@ -106,8 +106,8 @@ static void print(const tp_input *input, tp_counters *counters)
         if (list.count > 0)
             print_table(input->args, &list);
         else
-            tp_print_line(
-                "No counters match. `tracepipe collect --counters System.Runtime` records them.");
+            tp_print_none_found(input->args, "counters",
+                                "`tracepipe collect --counters System.Runtime` records them.");
         tp_trust_print(input->trace, NULL);
     }
     for (size_t i = 0; tp_counters_problem(counters, i); i++)

@@ -1,7 +1,7 @@
 #include "analyze/gc.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/measure.h"
 #include "cli/trust.h"
 
 #include <math.h>
@@ -74,7 +74,7 @@ static double if_paused(const tp_gc_report *report, int64_t pause_ns)
     return report->pauses.count > 0 ? (double)pause_ns : NAN;
 }
 
-static void print_json(const tp_trace *trace, const tp_gc_report *report, const tp_table *table)
+static void print_json(const tp_input *input, const tp_gc_report *report, const tp_table *table)
 {
     bool has_rate = report->allocated_bytes_per_second > 0;
     const char *basis = report->allocation_basis == TP_ALLOCATIONS_NONE && has_rate
@@ -82,7 +82,7 @@ static void print_json(const tp_trace *trace, const tp_gc_report *report, const 
                             : tp_allocation_basis_name(report->allocation_basis);
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
-    tp_trust_json(&json, trace, NULL);
+    tp_trust_json(&json, input->trace, NULL);
     tp_json_string(&json, "clock", "wall");
     tp_json_int(&json, "duration_ns", report->duration_ns);
     tp_json_uint(&json, "collections", report->collections.count);
@@ -137,20 +137,22 @@ static void print_totals(const tp_gc_report *report)
                       tp_plural(report->other_suspensions));
 }
 
-static void print_text(const tp_trace *trace, const tp_gc_report *report, const tp_table *table)
+static void print_text(const tp_input *input, const tp_gc_report *report, const tp_table *table)
 {
     size_t count = report->collections.count;
     tp_print_heading("%s garbage collection%s in %s of wall time", tp_show_count(count).text,
                      tp_plural(count), tp_show_duration((double)report->duration_ns).text);
     if (count == 0) {
-        tp_print_line("Either none ran, or none was recorded. To record them: tracepipe collect "
-                      "--profile gc-collect");
+        tp_print_none_found(
+            input->args, "collections",
+            "Either none ran, or none was recorded. To record them: tracepipe collect "
+            "--profile gc-collect");
     } else {
         print_totals(report);
         putchar('\n');
         tp_table_print(table);
     }
-    tp_trust_print(trace, NULL);
+    tp_trust_print(input->trace, NULL);
 }
 
 static int run(const tp_args *args)
@@ -164,7 +166,7 @@ static int run(const tp_args *args)
     if (read) {
         tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, TEXT_ROWS)};
         fill(&table, tp_gc_result(gc), tp_args_choice(args, "order", 0) == 0);
-        (tp_wants_json(args) ? print_json : print_text)(input.trace, tp_gc_result(gc), &table);
+        (tp_wants_json(args) ? print_json : print_text)(&input, tp_gc_result(gc), &table);
         tp_table_free(&table);
     }
     tp_gc_free(gc);

@@ -12,16 +12,11 @@ enum {
 static const double worth_a_note = 0.01; /* of the whole profile */
 
 static const tp_column columns[] = {
-    {"self", "Self", TP_COLUMN_SHARE},
-    {"total", "Total", TP_COLUMN_SHARE},
-    {"self_samples", NULL, TP_COLUMN_COUNT},
-    {NULL, "Line", TP_COLUMN_TEXT},
-    {"function", "Function", TP_COLUMN_TEXT},
-    {"module", "Module", TP_COLUMN_TEXT},
-    {"file", NULL, TP_COLUMN_TEXT},
-    {"line", NULL, TP_COLUMN_ID},
-    {"why_no_line", NULL, TP_COLUMN_TEXT},
-    {0},
+    {"self", "Self", TP_COLUMN_SHARE},        {"total", "Total", TP_COLUMN_SHARE},
+    {"self_samples", NULL, TP_COLUMN_COUNT},  {NULL, "Line", TP_COLUMN_TEXT},
+    {"function", "Function", TP_COLUMN_TEXT}, {"module", "Module", TP_COLUMN_TEXT},
+    {"file", NULL, TP_COLUMN_TEXT},           {"line", NULL, TP_COLUMN_ID},
+    {"why_no_line", NULL, TP_COLUMN_TEXT},    {0},
 };
 
 /* The time that has no line for one reason, and the module with the hottest such function. */
