@@ -226,7 +226,7 @@ test('a cut trace says so, and one without stacks shows no empty panel', async (
 
 test("a page's elapsed time is not called CPU time", async (t) => {
   const tab = await openTab(t, window, view(hooksTrace()));
-  assert.match(await tab.text('#total'), /Elapsed time in hooked code\s+2\.00 s/i);
+  assert.match(await tab.text('#total'), /Elapsed time in hooked code\s+2 s/i);
   assert.match(await tab.text('#trust'), /A page has no CPU clock/);
   assert.doesNotMatch((await tab.text('body')).replace('no CPU clock', ''), /CPU|cores/);
 });
