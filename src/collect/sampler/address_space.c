@@ -12,14 +12,14 @@
 static void write_function(tp_address_space *space, const tp_named_function *named)
 {
     size_t split;
-    char *name = tp_demangle(named->function->name, &split);
+    char *name = tp_demangle(named->name, &split);
     char *parameters = tp_strdup(name + split);
     name[split] = '\0';
     tp_own_method method = {
         .id = named->start,
         .module_id = named->module_id,
         .start = named->start,
-        .size = named->function->size,
+        .size = named->size,
         .name = name,
         .signature = parameters,
     };
@@ -145,15 +145,15 @@ static void announce(tp_address_space *space, tp_region *region, tp_own_module_k
                    });
 }
 
-/* Lists the function at `address` as named, and returns it if it was not before. */
+/* Lists a function as named, and returns it if it was not before. */
 static const tp_named_function *add_function(tp_address_space *space, const tp_region *region,
-                                             uint64_t load_bias, uint64_t address)
+                                             uint64_t load_bias, const tp_native_function *function)
 {
-    const tp_native_function *function = tp_native_function_at(region->image, address - load_bias);
-    if (!function || (*tp_map_at(&space->named_starts, function->address + load_bias))++)
+    uint64_t start = function->address + load_bias;
+    if ((*tp_map_at(&space->named_starts, start))++)
         return NULL;
     TP_PUSH(space->named,
-            (tp_named_function){region->module_id, function->address + load_bias, function});
+            (tp_named_function){region->module_id, start, function->size, function->name});
     return &space->named.items[space->named.count - 1];
 }
 
@@ -165,7 +165,7 @@ static void name_kernel_address(tp_address_space *space, uint64_t address)
         space->kernel.image = &unread;
         announce(space, &space->kernel, TP_OWN_MODULE_KERNEL);
     }
-    /* Reading the kernel's symbols would take a core from the target for a while, so it waits. */
+    /* Reading the kernel's symbols can take a core from the target for a while, so it waits. */
     TP_PUSH(space->kernel_addresses, address);
 }
 
@@ -185,8 +185,10 @@ static bool name_address(tp_address_space *space, uint64_t address)
                                  is_generated_code(region->mapping.path) ? NULL : &region->mapping);
         return true;
     }
+    uint64_t load_bias = region->mapping.start - region->image->origin;
+    const tp_native_function *function = tp_native_function_at(region->image, address - load_bias);
     const tp_named_function *added =
-        add_function(space, region, region->mapping.start - region->image->origin, address);
+        function ? add_function(space, region, load_bias, function) : NULL;
     if (added)
         write_function(space, added);
     return true;
@@ -212,12 +214,12 @@ uint32_t tp_address_space_name_stack(tp_address_space *space, const uint64_t *fr
     return depth;
 }
 
-void tp_address_space_finish(tp_address_space *space)
+void tp_address_space_finish(tp_address_space *space, tp_kernel_symbols *kernel)
 {
-    TP_EACH (address, space->kernel_addresses) {
-        space->kernel.image = tp_native_kernel(space->symbols);
-        (void)add_function(space, &space->kernel, 0, *address);
-    }
+    tp_native_function function;
+    TP_EACH (address, space->kernel_addresses)
+        if (tp_kernel_function_at(kernel, *address, &function))
+            (void)add_function(space, &space->kernel, 0, &function);
     retire_functions(space, 0, UINT64_MAX);
 }
 

@@ -1,8 +1,8 @@
 /* Follows what one sampled process has mapped, and names its native code as samples land in it. */
 #pragma once
 
+#include "collect/sampler/kernel_symbols.h"
 #include "collect/sampler/managed_names.h"
-#include "collect/sampler/native_symbols.h"
 
 typedef struct tp_region {
     tp_mapping mapping;
@@ -14,7 +14,8 @@ typedef struct tp_region {
 typedef struct tp_named_function {
     uint64_t module_id;
     uint64_t start;
-    const tp_native_function *function;
+    uint64_t size;
+    const char *name; /* mangled */
 } tp_named_function;
 
 /* Zero it, and set the first three members. */
@@ -44,4 +45,4 @@ uint32_t tp_address_space_name_stack(tp_address_space *space, const uint64_t *fr
                                      uint32_t depth);
 
 /* Writes the closing names. */
-void tp_address_space_finish(tp_address_space *space);
+void tp_address_space_finish(tp_address_space *space, tp_kernel_symbols *kernel);

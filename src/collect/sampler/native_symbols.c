@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 enum {
-    MAX_KALLSYMS_BYTES = 256 << 20,
     /* A symbol without a size runs to the next one, unless that is implausibly far. */
     MAX_UNSIZED_BYTES = 64 << 10,
 };
@@ -36,8 +35,7 @@ static bool in_address_order(const tp_native_image *image)
     return true;
 }
 
-/* `gaps` says that functions are missing from the table, so that none may be stretched. */
-static void index_functions(tp_native_image *image, bool gaps)
+void tp_native_image_index(tp_native_image *image, bool gaps)
 {
     if (!in_address_order(image))
         TP_SORT(image->functions, compare_functions);
@@ -71,7 +69,7 @@ static void add_symbols(tp_native_image *image, tp_elf_symbols table)
         TP_PUSH(image->functions,
                 (tp_native_function){symbol.address, symbol.size, name, symbol.global});
     }
-    index_functions(image, !table.complete);
+    tp_native_image_index(image, !table.complete);
 }
 
 static void add_linker_stubs(tp_native_image *image, const tp_elf *elf)
@@ -173,54 +171,6 @@ const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t p
     return image;
 }
 
-/* Sixteen digits in lower case. strtoull would take a third of the time of parsing the table. */
-static uint64_t kernel_address(const char *digits)
-{
-    uint64_t address = 0;
-    for (size_t i = 0; i < 2 * sizeof address; i++)
-        address = address << 4 | (uint8_t)(digits[i] - (digits[i] >= 'a' ? 'a' - 10 : '0'));
-    return address;
-}
-
-/* A line is "ADDRESS TYPE NAME", and for a module a tab and its name. Addresses are 0 for a user
- * who may not know them. Half of all lines may be the padding before a function. */
-static void add_kernel_symbol(tp_native_image *image, char *line, size_t length)
-{
-    enum {
-        TYPE_AT = 17,
-        NAME_AT = 19
-    };
-    if (length <= NAME_AT || !strchr("tTwW", line[TYPE_AT]) ||
-        strncmp(line + NAME_AT, "__pfx_", strlen("__pfx_")) == 0)
-        return;
-    uint64_t address = kernel_address(line);
-    if (line[length - 1] == ']')
-        *strchrnul(line, '\t') = '\0';
-    if (address != 0)
-        TP_PUSH(image->functions,
-                (tp_native_function){address, 0, line + NAME_AT, line[TYPE_AT] == 'T'});
-}
-
-const tp_native_image *tp_native_kernel(tp_native_symbols *symbols)
-{
-    if (symbols->kernel)
-        return symbols->kernel;
-    tp_native_image *image = symbols->kernel = tp_alloc(1, sizeof *image);
-    tp_error ignored;
-    if (!tp_file_read("/proc/kallsyms", MAX_KALLSYMS_BYTES, &image->names, &ignored))
-        return image;
-    tp_buffer_u8(&image->names, 0);
-    if (image->names.failed)
-        tp_out_of_memory();
-    for (char *line = (char *)image->names.bytes, *end; (end = strchr(line, '\n'));
-         line = end + 1) {
-        *end = '\0';
-        add_kernel_symbol(image, line, (size_t)(end - line));
-    }
-    index_functions(image, false);
-    return image;
-}
-
 static int compare_to_function(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
@@ -236,20 +186,18 @@ const tp_native_function *tp_native_function_at(const tp_native_image *image, ui
                    sizeof(tp_native_function), compare_to_function);
 }
 
-static void free_image(tp_native_image *image)
+void tp_native_image_free(tp_native_image *image)
 {
-    if (!image)
-        return;
     TP_VEC_FREE(image->functions);
     tp_buffer_free(&image->names);
-    free(image);
 }
 
 void tp_native_symbols_free(tp_native_symbols *symbols)
 {
-    TP_EACH (image, symbols->images)
-        free_image(*image);
-    free_image(symbols->kernel);
+    TP_EACH (image, symbols->images) {
+        tp_native_image_free(*image);
+        free(*image);
+    }
     TP_VEC_FREE(symbols->images);
     tp_intern_free(&symbols->keys);
     tp_intern_free(&symbols->paths);

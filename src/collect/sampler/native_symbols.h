@@ -1,4 +1,4 @@
-/* The functions of ELF files, the vDSO and the kernel, read once for all sampled processes. */
+/* The functions of ELF files and the vDSO, read once for all sampled processes. */
 #pragma once
 
 #include "base/file.h"
@@ -30,7 +30,6 @@ typedef struct tp_native_symbols {
     tp_intern_table paths; /* of mappings, kept for their users */
     tp_intern_table keys;
     TP_VEC(tp_native_image *) images; /* by key */
-    tp_native_image *kernel;
 } tp_native_symbols;
 
 void tp_native_symbols_free(tp_native_symbols *symbols);
@@ -38,7 +37,11 @@ void tp_native_symbols_free(tp_native_symbols *symbols);
 /* Never NULL: an image that cannot be read has no functions. */
 const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
                                           const tp_mapping *mapping);
-const tp_native_image *tp_native_kernel(tp_native_symbols *symbols);
+
+/* Sorts an image's functions, keeps one for each address, and stretches those without a size to
+ * the next, unless `gaps` says that some are missing. */
+void tp_native_image_index(tp_native_image *image, bool gaps);
+void tp_native_image_free(tp_native_image *image);
 
 /* The function that holds a virtual address, or NULL. */
 const tp_native_function *tp_native_function_at(const tp_native_image *image, uint64_t address);

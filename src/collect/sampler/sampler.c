@@ -61,6 +61,7 @@ struct tp_sampler {
     TP_VEC(idle_marker) markers; /* likewise */
     tp_map processes;            /* by pid */
     tp_native_symbols symbols;
+    tp_kernel_symbols kernel;
     TP_VEC(watcher *) watchers;
 };
 
@@ -349,7 +350,7 @@ void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
     for (const tp_map_entry *entry; (entry = tp_map_next(&finished->event_addresses, &position));)
         tp_address_space_name_stack(&finished->space, &entry->key, 1);
     tp_managed_names_write(finished->space.managed, &finished->stream);
-    tp_address_space_finish(&finished->space);
+    tp_address_space_finish(&finished->space, &sampler->kernel);
     tp_own_end(&finished->stream);
     forget_process(sampler, finished);
 }
@@ -490,6 +491,7 @@ void tp_sampler_free(tp_sampler *sampler)
         free_process(each);
     tp_map_free(&sampler->processes);
     tp_native_symbols_free(&sampler->symbols);
+    tp_kernel_symbols_free(&sampler->kernel);
     TP_VEC_FREE(sampler->records);
     TP_VEC_FREE(sampler->markers);
     TP_VEC_FREE(sampler->watchers);
