@@ -13,8 +13,8 @@
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
 
-/* R2RGetEntryPointStart comes before every entry point, and names nothing. */
-static const uint32_t unwanted_name_events[] = {160};
+/* MemoryAllocatedForJitCode and R2RGetEntryPointStart come with every method, and name nothing. */
+static const uint32_t unwanted_name_events[] = {146, 160};
 
 bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_circumstances circumstances)
 {
