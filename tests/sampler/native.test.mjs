@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -51,6 +51,21 @@ test('the vDSO is named, and the kernel where it may be seen', () => {
     .reduce((sum, row) => sum + row.self, 0);
   assert.ok(share('[vdso]') > 0.1);
   if (process.getuid() === 0) assertNear(share('[kernel]'), 0.5, 0.1, "the kernel's share");
+});
+
+test("a second recording names the kernel from the first one's cache", { skip: process.getuid() !== 0 }, () => {
+  const env = { XDG_RUNTIME_DIR: scratch() };
+  const cache = join(env.XDG_RUNTIME_DIR, 'tracepipe-kernel-symbols');
+  const kernelNames = () => top(record(['--', work, 'system', '0.1'], { env })).rows
+    .filter((row) => row.module === '[kernel]').map((row) => row.function);
+  // Any device that comes or goes outdates the cache.
+  const eventCount = () => readFileSync('/sys/kernel/uevent_seqnum', 'utf8');
+  const countBefore = eventCount();
+  const entry = kernelNames().find((name) => /^(do_syscall_64|el0_svc)$/.test(name));
+  assert.ok(entry);
+  const marked = entry.toUpperCase();
+  writeFileSync(cache, readFileSync(cache, 'latin1').replace(`\0${entry}\0`, `\0${marked}\0`), 'latin1');
+  assert.ok(kernelNames().includes(marked) || eventCount() !== countBefore);
 });
 
 test('a forked child gets its own trace, and exec replaces the code', () => {
