@@ -12,6 +12,18 @@ void tp_buffer_free(tp_buffer *buffer)
     *buffer = (tp_buffer){0};
 }
 
+void *tp_enlarge(void *bytes, size_t size, size_t larger_size)
+{
+    if (!TP_PREFERS_SIZE)
+        return realloc(bytes, larger_size);
+    void *larger = malloc(larger_size);
+    if (larger && bytes) {
+        memcpy(larger, bytes, size);
+        free(bytes);
+    }
+    return larger;
+}
+
 bool tp_buffer_grow(tp_buffer *buffer, size_t extra)
 {
     if (buffer->size > SIZE_MAX / 4 || extra > SIZE_MAX / 4) {
@@ -19,7 +31,7 @@ bool tp_buffer_grow(tp_buffer *buffer, size_t extra)
         return false;
     }
     size_t capacity = TP_MAX(buffer->capacity * 2, buffer->size + extra + FIRST_CAPACITY);
-    uint8_t *bytes = realloc(buffer->bytes, capacity);
+    uint8_t *bytes = tp_enlarge(buffer->bytes, buffer->capacity, capacity);
     if (!bytes) {
         buffer->failed = true;
         return false;

@@ -11,6 +11,9 @@ typedef struct tp_buffer {
     bool failed;
 } tp_buffer;
 
+/* As realloc(), which would add 2.4 KB to a WebAssembly program that has no other use for it. */
+void *tp_enlarge(void *bytes, size_t size, size_t larger_size);
+
 void tp_buffer_free(tp_buffer *buffer);
 bool tp_buffer_grow(tp_buffer *buffer, size_t extra);
 

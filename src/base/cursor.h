@@ -14,6 +14,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the codecs copy integ
 #define TP_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TP_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* A page downloads its code, and reading its clock costs more than any shortcut here saves. */
+#ifdef __wasm__
+#define TP_PREFERS_SIZE true
+#else
+#define TP_PREFERS_SIZE false
+#endif
+
 enum {
     TP_VARINT_MORE = 0x80,
     TP_VARINT_MASK = 0x7F,

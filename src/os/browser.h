@@ -35,6 +35,8 @@ void tp_browser_leave(uint32_t address);
 void tp_browser_loop(void);
 size_t tp_browser_depth(void);
 void tp_browser_unwind(size_t depth);
+/* Control is back in the event loop, so every frame has ended. */
+void tp_browser_settle(void);
 
 /* Hears of the page thread's calls. A depth counts the frames that are open afterwards. */
 typedef struct tp_browser_observer {

@@ -27,9 +27,6 @@ static TP_OS_THREAD_LOCAL struct {
 static const tp_browser_observer *observer;
 static bool feeds_sampler;
 static bool will_settle;
-/* Set with the first frame, so that the linker leaves the sampler out of a program without hooks.
- * Without `volatile` the compiler would see its only value, and call it directly. */
-static void (*volatile unwind_frames)(size_t depth);
 static pthread_key_t exit_key;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 
@@ -50,8 +47,6 @@ static void create_exit_key(void)
     pthread_key_create(&exit_key, free_frames);
 }
 
-static void unwind(size_t depth);
-
 __attribute__((noinline, cold)) static bool grow(void)
 {
     if (stack.is_growing || stack.capacity >= MAX_DEPTH)
@@ -59,13 +54,15 @@ __attribute__((noinline, cold)) static bool grow(void)
     int saved_errno = errno;
     stack.is_growing = true;
     size_t capacity = stack.capacity ? 2 * stack.capacity : FIRST_CAPACITY;
-    uint32_t *frames = realloc(stack.frames, capacity * sizeof *frames);
+    uint32_t *frames =
+        tp_enlarge(stack.frames, stack.capacity * sizeof *frames, capacity * sizeof *frames);
     if (frames) {
         stack.frames = frames;
         stack.capacity = capacity;
-        unwind_frames = unwind;
-        pthread_once(&exit_key_once, create_exit_key);
-        pthread_setspecific(exit_key, frames);
+        if (TP_OS_HAS_THREADS) {
+            pthread_once(&exit_key_once, create_exit_key);
+            pthread_setspecific(exit_key, frames);
+        }
     }
     stack.is_growing = false;
     errno = saved_errno;
@@ -81,7 +78,7 @@ static void settle_soon(void)
     will_settle = true;
 }
 
-EMSCRIPTEN_KEEPALIVE void tp_browser_settle(void)
+void tp_browser_settle(void)
 {
     will_settle = false;
     tp_browser_unwind(0);
@@ -142,7 +139,7 @@ static void unwind(size_t depth)
 void tp_browser_unwind(size_t depth)
 {
     if (depth < stack.depth)
-        unwind_frames(depth);
+        unwind(depth);
 }
 
 void tp_browser_leave(uint32_t address)

@@ -9,7 +9,6 @@
 #include "os/browser.h"
 
 enum {
-    PAGES_ALIGNMENT = 64,
     SMALL_POOL_BYTES = 512 << 10,
     LARGEST_POOL_BYTES = 32 << 20,
     POOL_SHARE_OF_HEAP = 16,
@@ -18,16 +17,24 @@ enum {
 };
 
 TP_OS_THREAD_LOCAL bool tp_browser_is_page_thread;
+bool tp_browser_has_hooks;
 
 static uint32_t process_id;
 static tp_native_module only_module = {
     .id = 1, .start = TP_BROWSER_CODE_START, .size = TP_BROWSER_CODE_BYTES, .build_id = ""};
 
-EM_JS(double, tp_browser_now_ms, (void), { return tracepipeHost.now(); })
+EM_JS(double, tp_js_now_ms, (void), { return tracepipeHost.now(); })
 EM_JS(double, tp_js_unix_ms, (void), { return Date.now(); })
 EM_JS(int, tp_js_random_byte, (void), { return Math.random() * 256; })
+EM_JS_DEPS(tp_process, "$wasmTable,$stringToUTF8")
 EM_JS(void, tp_js_function_name, (uint32_t slot, char *name, size_t capacity),
-      { stringToUTF8(tracepipeHost.functionName(slot), name, capacity); })
+      { stringToUTF8(tracepipeNameAt(slot), name, capacity); })
+
+/* An import that another file declares plainly is no import after link-time optimization. */
+double tp_browser_now_ms(void)
+{
+    return tp_js_now_ms();
+}
 
 uint64_t tp_os_now_ns(void)
 {
@@ -54,15 +61,15 @@ void tp_os_choose_ticks(bool allow_cycle_counter)
  * gain from a large one. */
 uint64_t tp_browser_max_pool_bytes(void)
 {
-    size_t share =
-        emscripten_has_threading_support() ? emscripten_get_heap_max() / POOL_SHARE_OF_HEAP : 0;
+    size_t share = TP_OS_HAS_THREADS ? emscripten_get_heap_max() / POOL_SHARE_OF_HEAP : 0;
     return TP_MIN(TP_MAX(share, (size_t)SMALL_POOL_BYTES), (size_t)LARGEST_POOL_BYTES);
 }
 
 void *tp_os_pages_new(size_t size)
 {
     int saved_errno = errno;
-    void *pages = emscripten_builtin_memalign(PAGES_ALIGNMENT, size);
+    void *pages = TP_OS_HAS_THREADS ? emscripten_builtin_memalign(TP_OS_CACHE_LINE_BYTES, size)
+                                    : emscripten_builtin_malloc(size);
     errno = saved_errno;
     return pages ? memset(pages, 0, size) : NULL;
 }

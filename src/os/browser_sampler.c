@@ -202,8 +202,10 @@ const char *tp_os_sampler_name(void)
 uint64_t tp_os_sampler_period_ns(void)
 {
     if (period_ns == 0) {
-        const char *setting = tp_os_setting("TRACEPIPE_SampleIntervalUs");
-        int asked_us = setting ? atoi(setting) : 0; // NOLINT(cert-err34-c): 0 is the default
+        int asked_us = 0;
+        for (const char *digit = tp_os_setting("TRACEPIPE_SampleIntervalUs");
+             digit && *digit >= '0' && *digit <= '9' && asked_us < LONGEST_PERIOD_US; digit++)
+            asked_us = asked_us * 10 + *digit - '0';
         int period_us = asked_us > 0 ? TP_MAX(asked_us, SHORTEST_PERIOD_US) : DEFAULT_PERIOD_US;
         period_ns = (uint64_t)TP_MIN(period_us, LONGEST_PERIOD_US) * TP_NS_PER_US;
     }

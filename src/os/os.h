@@ -34,8 +34,12 @@ typedef enum tp_os_phase {
 /*
  * The platform's header supplies what the writer's hot path inlines:
  *   TP_OS_THREADED         false on a thread that the service shares with the program
- *   TP_OS_FORKS, TP_OS_LISTENS   whether a process can; code for what it cannot is left out
+ *   TP_OS_HAS_THREADS, TP_OS_FORKS, TP_OS_LISTENS   what a process can do; the rest is left out
+ *   TP_OS_HAS_FILES        false where a new file cannot meet an old one, or be read by Linux perf
+ *   TP_OS_HAS_STACKS       false if the platform can neither walk nor sample this program's stacks
+ *   TP_OS_HAS_TICKS        false if tp_os_ticks() is always tp_os_now_ns()
  *   TP_OS_THREAD_LOCAL     a storage class whose use allocates nothing
+ *   TP_OS_CACHE_LINE_BYTES how far apart two threads' data should lie; pages are aligned to it
  *   TP_OS_MAX_POOL_BYTES   the most that a session's buffer may take
  *   tp_os_begin_phase(p), tp_os_end_phase(p, name)   `name` may be NULL
  *   tp_os_act_as_service(b)   sets tp_os_is_service() for a writer that drains; gives the old value

@@ -4,8 +4,13 @@
 #include <stdatomic.h>
 
 #define TP_OS_THREADED true
+#define TP_OS_HAS_THREADS true
 #define TP_OS_FORKS true
 #define TP_OS_LISTENS true
+#define TP_OS_HAS_FILES true
+#define TP_OS_HAS_STACKS true
+#define TP_OS_HAS_TICKS true
+#define TP_OS_CACHE_LINE_BYTES 64
 #define TP_OS_MAX_POOL_BYTES (UINT64_C(1) << 36)
 #define TP_OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

@@ -26,9 +26,6 @@ static tp_map methods; /* by start */
 static tp_map modules; /* their paths, by id */
 static uint64_t module_count;
 static uint64_t invented_bytes;
-/* Set with the first module, so that the linker leaves the listing out of a program with none.
- * Without `volatile` the compiler would see its only value, and call it directly. */
-static void (*volatile list_code)(tp_stream *stream, bool at_start);
 
 static void *pointer_in(uint64_t value)
 {
@@ -91,8 +88,11 @@ const tp_method *tp_code_next_method(size_t *position)
     return entry ? pointer_in(entry->value) : NULL;
 }
 
-static void write_all(tp_stream *stream, bool at_start)
+void tp_code_write_all(tp_stream *stream, bool at_start)
 {
+    /* This lets the link drop the rest from a program that registers nothing. */
+    if (module_count == 0)
+        return;
     size_t position = 0;
     for (const tp_map_entry *entry; (entry = tp_map_next(&modules, &position));)
         tp_code_write_module(stream,
@@ -105,12 +105,6 @@ static void write_all(tp_stream *stream, bool at_start)
         if (at_start)
             write_lines(stream, method);
     }
-}
-
-void tp_code_write_all(tp_stream *stream, bool at_start)
-{
-    if (list_code)
-        list_code(stream, at_start);
 }
 
 bool tp_code_starts_at(uint64_t address)
@@ -151,7 +145,6 @@ int tp_module_register(const char *path, uint64_t *module)
     if (!path || !module)
         return -EINVAL;
     tp_os_lock();
-    list_code = write_all;
     uint64_t id = FIRST_MODULE_ID + module_count++;
     char *copy = strndup(path, MAX_TEXT_BYTES);
     bool is_added = copy && put(&modules, id, copy);

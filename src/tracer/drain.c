@@ -40,6 +40,8 @@ typedef struct batch {
 /* Ticks become nanoseconds along the line from the watermark to the clocks as they stand now. */
 static uint64_t time_of(const batch *work, uint64_t ticks)
 {
+    if (!TP_OS_HAS_TICKS)
+        return ticks;
     return work->start.ns +
            (uint64_t)(int64_t)((double)(int64_t)(ticks - work->start.ticks) * work->ns_per_tick);
 }
@@ -109,7 +111,7 @@ static bool take_event(batch *work, tp_lane_head *head, const tp_record *record,
     head->ticks = TP_MAX(record->ticks, earliest_ticks);
     if (record->ticks < earliest_ticks)
         session->retimed +=
-            (double)(earliest_ticks - record->ticks) * work->ns_per_tick > (double)NOTABLY_LATE_NS;
+            time_of(work, earliest_ticks) - time_of(work, record->ticks) > NOTABLY_LATE_NS;
 
     const struct recent_schema *type = look_up(work, record->schema);
     event->time = time_of(work, head->ticks);
@@ -120,7 +122,7 @@ static bool take_event(batch *work, tp_lane_head *head, const tp_record *record,
     event->payload_bytes = record->sizes & TP_RECORD_PAYLOAD_MASK;
     head->cursor += tp_record_bytes(event->frame_count, event->payload_bytes);
 
-    if (event->frame_count > 0 && session->names_code)
+    if (TP_OS_HAS_STACKS && event->frame_count > 0 && session->names_code)
         tp_names_cover(&session->names, &session->stream, event->frames, event->frame_count);
     bool is_kept = tp_stream_write_packed(&session->stream, type->schema, event);
     if (!is_kept)
@@ -169,7 +171,8 @@ static void take_events(batch *work, tp_lane_head *head, const tp_record *record
     work->session->stream.needs_point |= !event->sorted;
     /* A lone lane's events are all in order, and a live reader shows sorted ones at once. */
     event->sorted = work->lane_count == 1 && ++work->event_count < MOST_SORTED_EVENTS;
-    if (is_kept && !event->sorted && event->frame_count == 0 && !schema->has_strings)
+    if (!TP_PREFERS_SIZE && is_kept && !event->sorted && event->frame_count == 0 &&
+        !schema->has_strings)
         take_repeats(work, head, *record, event);
 }
 
@@ -212,13 +215,15 @@ static void report_other_drops(tp_session *session)
 
 static void set_clock(batch *work, tp_instant now)
 {
+    /* Every batch moves on, so that even a coarse clock gives no two batches the same time. */
+    work->end_ticks = TP_MAX(now.ticks, work->start.ticks) + 1;
+    if (!TP_OS_HAS_TICKS)
+        return;
     tp_session *session = work->session;
     int64_t elapsed_ticks = (int64_t)(now.ticks - work->start.ticks);
     if (elapsed_ticks > 0 && now.ns > work->start.ns)
         session->ns_per_tick = (double)(now.ns - work->start.ns) / (double)elapsed_ticks;
     work->ns_per_tick = session->ns_per_tick;
-    /* Every batch moves on, so that even a coarse clock gives no two batches the same time. */
-    work->end_ticks = TP_MAX(now.ticks, work->start.ticks) + 1;
     if (elapsed_ticks < -CLOCK_RESET_TICKS) {
         /* A suspended machine may restart its counter: take all that waits, at one time. */
         work->end_ticks = UINT64_MAX;
@@ -226,12 +231,16 @@ static void set_clock(batch *work, tp_instant now)
     }
 }
 
+static bool is_clock_reset(const batch *work)
+{
+    return TP_OS_HAS_TICKS && work->end_ticks == UINT64_MAX;
+}
+
 /* Chooses the batch's end, then its lanes and the one with the earliest event. */
 static void plan(batch *work, tp_writer *writers)
 {
     unsigned slot = work->session->slot;
-    for (tp_writer *writer = writers; writer && work->end_ticks != UINT64_MAX;
-         writer = writer->next) {
+    for (tp_writer *writer = writers; writer && !is_clock_reset(work); writer = writer->next) {
         tp_lane *lane = &writer->lanes[slot];
         const tp_record *ahead = tp_lane_peek(lane, work->pool) ? tp_lane_look_ahead(lane) : NULL;
         if (ahead && ahead->ticks < work->end_ticks) {
@@ -257,7 +266,7 @@ static void move_watermark(batch *work, tp_instant now, tp_writer *writers)
     tp_session *session = work->session;
     session->watermark =
         (tp_instant){work->end_ticks, TP_MAX(time_of(work, work->end_ticks), work->last_ns + 1)};
-    if (work->end_ticks != UINT64_MAX)
+    if (!is_clock_reset(work))
         return;
     session->watermark = (tp_instant){now.ticks, TP_MAX(now.ns, session->watermark.ns)};
     for (tp_writer *writer = writers; writer; writer = writer->next)
@@ -305,7 +314,7 @@ bool tp_drain_batch(tp_session *session)
     }
     move_watermark(&work, now, writers);
     report_other_drops(session);
-    if (atomic_exchange(&work.pool->starved, false))
+    if (atomic_exchange(&work.pool->starved, false) && TP_OS_HAS_THREADS)
         reclaim_idle_chunks(&work, writers);
     if (stream->error)
         return false;

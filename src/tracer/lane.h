@@ -73,8 +73,8 @@ typedef struct tp_lane_head {
 
 /* All zeros is a lane that has not been used. */
 typedef struct tp_lane {
-    _Alignas(TP_CACHE_LINE_BYTES) tp_lane_tail tail;
-    _Alignas(TP_CACHE_LINE_BYTES) tp_lane_head head;
+    _Alignas(TP_OS_CACHE_LINE_BYTES) tp_lane_tail tail;
+    _Alignas(TP_OS_CACHE_LINE_BYTES) tp_lane_head head;
 } tp_lane;
 
 static inline size_t tp_record_bytes(size_t frame_count, size_t payload_bytes)

@@ -82,7 +82,7 @@ static uint64_t open_ports(const tp_init_options *options, bool beside_dotnet)
         !tp_setting_number("EnableDiagnostics_IPC", 16, 1))
         return 0;
     tp_setting suspend = tp_setting_get("DefaultDiagnosticPortSuspend");
-    bool suspends = !(suspend.is_inherited && beside_dotnet) &&
+    bool suspends = TP_OS_LISTENS && !(suspend.is_inherited && beside_dotnet) &&
                     tp_setting_number("DefaultDiagnosticPortSuspend", 16, 0);
     if (TP_OS_LISTENS && !(options->flags & TP_INIT_NO_LISTEN))
         tp_server_listen_default(beside_dotnet, suspends);
@@ -127,7 +127,8 @@ static int start(const tp_init_options *options, uint64_t *resume_by_ns)
     if (state != STOPPED)
         return -EALREADY;
     tp_settings_ignore(options->flags & TP_INIT_NO_ENVIRONMENT);
-    tp_os_choose_ticks(tp_setting_number("CycleCounter", 10, 1));
+    if (TP_OS_HAS_TICKS)
+        tp_os_choose_ticks(tp_setting_number("CycleCounter", 10, 1));
     tp_sampling_set_signal(options->sample_signal);
     int error = tp_builtins_add();
     if (!error)
@@ -138,7 +139,8 @@ static int start(const tp_init_options *options, uint64_t *resume_by_ns)
     }
     state = RUNNING;
     bool beside_dotnet = tp_os_hosts_dotnet();
-    open_perf_files(beside_dotnet);
+    if (TP_OS_HAS_FILES)
+        open_perf_files(beside_dotnet);
     tp_settings_start_session(beside_dotnet, !has_started_before);
     has_started_before = true;
     *resume_by_ns = open_ports(options, beside_dotnet);

@@ -93,7 +93,8 @@ void tp_names_cover(tp_names *names, tp_stream *stream, const uint64_t *frames, 
 
 void tp_names_run_down(const tp_names *names, tp_stream *stream)
 {
-    for (tp_cursor log = tp_buffer_cursor(&names->log); tp_cursor_left(&log) > 0;) {
+    for (tp_cursor log = tp_buffer_cursor(&names->log);
+         TP_OS_HAS_STACKS && tp_cursor_left(&log) > 0;) {
         tp_method entry = {.module = tp_cursor_u64(&log)};
         entry.start = tp_cursor_u64(&log);
         entry.size = tp_cursor_u32(&log);

@@ -48,6 +48,8 @@ static int create_file(const char *path, unsigned attempt, bool overwrite)
 
 int tp_output_create_file(tp_output *output, const char *path, tp_file_policy policy)
 {
+    if (!TP_OS_HAS_FILES)
+        return tp_output_use_channel(output, create_file(path, 0, true));
     int channel = -EEXIST;
     for (unsigned attempt = policy == TP_FILE_LEAVE_NAME;
          channel == -EEXIST && attempt < MAX_NAME_ATTEMPTS; attempt++) {

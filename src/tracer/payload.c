@@ -45,7 +45,7 @@ static void put_value(packer *pack, const tp_schema_field *field, const tp_arg *
     } else if (field->type == TP_FIELD_F32) {
         float value = (float)arg->as.f64;
         put(pack, &value, sizeof value);
-    } else if (pack->size + sizeof arg->as.u64 <= pack->capacity) {
+    } else if (!TP_PREFERS_SIZE && pack->size + sizeof arg->as.u64 <= pack->capacity) {
         memcpy(pack->out + pack->size, &arg->as.u64, sizeof arg->as.u64); /* spares a call */
         pack->size += field->bytes;
     } else {

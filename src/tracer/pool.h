@@ -8,18 +8,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "os/os.h"
+
 enum {
     TP_POOL_PAGE_BYTES = 4096,
     TP_POOL_PAGES_PER_WORD = 64,
-    TP_POOL_MIN_BYTES = TP_POOL_PAGES_PER_WORD * TP_POOL_PAGE_BYTES,
-    TP_CACHE_LINE_BYTES = 64
+    TP_POOL_MIN_BYTES = TP_POOL_PAGES_PER_WORD * TP_POOL_PAGE_BYTES
 };
 
 /* Records follow this header. Both members are stored with release by the chunk's writer, and
  * loaded with acquire by the drainer. */
 typedef struct tp_chunk {
-    _Alignas(TP_CACHE_LINE_BYTES) uint8_t *_Atomic committed; /* the end of the whole records */
-    struct tp_chunk *_Atomic next;                            /* once set, `committed` is final */
+    _Alignas(TP_OS_CACHE_LINE_BYTES) uint8_t *_Atomic committed; /* the end of the whole records */
+    struct tp_chunk *_Atomic next; /* once set, `committed` is final */
     uint32_t pages;
 } tp_chunk;
 

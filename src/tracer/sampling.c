@@ -98,7 +98,7 @@ void tp_sampling_join(unsigned slot)
 {
     static const tp_sample_sink sink = {on_running, on_waiting, on_named};
     sampling_slots |= tp_slot_bit(slot);
-    if (!sampler_runs)
+    if (TP_OS_HAS_STACKS && !sampler_runs)
         sampler_runs = tp_os_sampler_start(&sink, sample_signal) == 0;
     if (!sampler_runs)
         return;
@@ -120,7 +120,7 @@ void tp_sampling_leave(unsigned slot)
         tp_os_sampler_rest();
     waiting_slots = TP_EVERY_SLOT;
     tp_os_lock();
-    sampler_runs = sampling_slots != 0;
+    sampler_runs &= sampling_slots != 0;
 }
 
 uint64_t tp_sampling_poll(void)

@@ -58,7 +58,8 @@ void tp_settings_start_session(bool beside_dotnet, bool is_first_start)
     tp_session_spec spec = {
         .owner = TP_OWNER_ENVIRONMENT,
         .buffer_bytes = megabytes ? megabytes << MB_SHIFT : TP_DEFAULT_BUFFER_BYTES,
-        .format_version = tp_setting_number("EventPipeFormat", 10, 0) == 6 ? 6 : 0,
+        .format_version =
+            !TP_PREFERS_SIZE && tp_setting_number("EventPipeFormat", 10, 0) == 6 ? 6 : 0,
         .flags = session_flags(),
     };
     const char *providers = tp_setting_get("EventPipeConfig").text;
@@ -77,7 +78,7 @@ void tp_settings_start_session(bool beside_dotnet, bool is_first_start)
         tp_session_open(&spec, &id);
     else
         tp_session_spec_free(&spec);
-    bool is_contested = policy == TP_FILE_KEEP_EXISTING && path.is_inherited &&
+    bool is_contested = TP_OS_HAS_FILES && policy == TP_FILE_KEEP_EXISTING && path.is_inherited &&
                         tp_setting_get("EnableEventPipe").is_inherited && !spec.output.is_renamed;
     contested_session = is_contested ? id : 0;
 }

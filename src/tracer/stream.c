@@ -11,7 +11,6 @@
 
 enum {
     DEFAULT_VERSION = 4,
-    FIRST_VERSION_WITH_THREADS = 6,
     MAX_OTHER_THREADS = 1024,
     REFUSED = -1 /* in place of a metadata id */
 };
@@ -28,6 +27,11 @@ static uint64_t *insert(tp_stream *stream, tp_map *map, uint64_t key)
     if (!value)
         stream->error = -ENOMEM;
     return value;
+}
+
+static bool has_thread_table(const tp_stream *stream)
+{
+    return tp_nettrace_is_v6(stream->version);
 }
 
 static void describe_process(tp_stream *stream, const tp_os_process *process)
@@ -54,8 +58,7 @@ void tp_stream_open(tp_stream *stream, tp_buffer *out, uint32_t format_version, 
         .sampling_interval_ns = (uint32_t)tp_os_sampler_period_ns(),
     };
     *stream = (tp_stream){.encoder = tp_nettrace_writer_new(&header, out),
-
-                          .names_threads = header.version >= FIRST_VERSION_WITH_THREADS,
+                          .version = header.version,
                           .floor_ns = start_ns};
     if (!stream->encoder)
         stream->error = -ENOMEM;
@@ -112,13 +115,14 @@ uint64_t tp_stream_new_capture_id(tp_stream *stream, uint64_t thread)
     while (thread == 0 || tp_map_find(&stream->capture_ids, thread))
         thread += CAPTURE_ID_STEP;
     insert(stream, &stream->capture_ids, thread);
-    tp_map_remove(&stream->other_threads, thread);
+    if (has_thread_table(stream))
+        tp_map_remove(&stream->other_threads, thread);
     return thread;
 }
 
 void tp_stream_note_thread(tp_stream *stream, uint64_t thread)
 {
-    if (stream->names_threads && !tp_map_find(&stream->capture_ids, thread))
+    if (has_thread_table(stream) && !tp_map_find(&stream->capture_ids, thread))
         insert(stream, &stream->other_threads, thread);
 }
 
@@ -179,7 +183,7 @@ void tp_stream_sequence_point(tp_stream *stream, uint64_t time_ns)
     stream->floor_ns = time_ns;
     stream->bytes_since_point = 0;
     stream->needs_point = false;
-    if (stream->other_threads.count > MAX_OTHER_THREADS)
+    if (has_thread_table(stream) && stream->other_threads.count > MAX_OTHER_THREADS)
         forget_other_threads(stream);
 }
 

@@ -9,7 +9,7 @@
 typedef struct tp_stream {
     tp_nettrace_writer *encoder;
     int error;
-    bool names_threads;      /* the format has a table of threads */
+    uint32_t version;
     tp_map metadata_ids;     /* by schema index */
     tp_map capture_ids;      /* a set */
     tp_map other_threads;    /* a set: those in the table that are no capture thread */

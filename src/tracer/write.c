@@ -110,7 +110,7 @@ static void find_stack(const tp_writer *writer, pending_event *event, uint64_t *
         size_t count = writer->hooks.walk_stack(writer->hooks.context, frames, TP_MAX_STACK_FRAMES);
         event->frame_count = TP_MIN(count, (size_t)TP_MAX_STACK_FRAMES);
     }
-    if (event->frame_count == 0)
+    if (TP_OS_HAS_STACKS && event->frame_count == 0)
         event->frame_count =
             tp_os_walk_stack(event->caller, writer->stack, frames, TP_MAX_STACK_FRAMES);
 }
@@ -262,7 +262,7 @@ __attribute__((noinline)) void tp_event_write(const tp_event_type *event, const 
 {
     tp_writer *writer = tp_own_writer;
     unsigned entries = writer ? atomic_load_explicit(&writer->entries, memory_order_relaxed) : 1;
-    if (!UNLIKELY(options || tp_writer_is_inside(entries))) {
+    if (!TP_PREFERS_SIZE && !UNLIKELY(options || tp_writer_is_inside(entries))) {
         tp_writer_enter(writer, entries);
         bool is_written = write_scalars(writer, event, args, arg_count);
         tp_writer_leave(writer, entries);

@@ -84,7 +84,7 @@ tp_writer *tp_writer_get(void)
         return tp_own_writer;
     is_setting_up = true;
     tp_writer *writer = tp_writer_borrow();
-    if (writer && tp_os_thread_watch(thread_exited, writer)) {
+    if (writer && (!TP_OS_HAS_THREADS || tp_os_thread_watch(thread_exited, writer))) {
         writer->stack = tp_os_stack_bounds();
         atomic_signal_fence(memory_order_seq_cst);
         tp_own_writer = writer;

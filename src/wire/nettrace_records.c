@@ -15,6 +15,8 @@ enum {
     EPOCH_WEEKDAY = 4,
 };
 
+bool tp_nettrace_needs_v6;
+
 static const char *object_type(enum tp_nettrace_block kind)
 {
     static const char *const types[] = {
@@ -56,7 +58,7 @@ void tp_nettrace_encode_object_start(tp_buffer *out, enum tp_nettrace_block kind
 void tp_nettrace_encode_magic(tp_buffer *out, uint32_t version)
 {
     tp_buffer_text(out, TP_NETTRACE_MAGIC);
-    if (version < 6) {
+    if (!tp_nettrace_is_v6(version)) {
         put_sized_text(out, TP_NETTRACE_SERIALIZER);
     } else {
         const uint32_t reserved_major_minor[] = {0, version, 0};
@@ -68,8 +70,8 @@ const uint8_t *tp_nettrace_terminator(uint32_t version, size_t *size)
 {
     static const uint8_t null_object[] = {TP_NETTRACE_TAG_NULL};
     static const uint8_t end_block[] = {0, 0, 0, TP_NETTRACE_BLOCK_END};
-    *size = version < 6 ? sizeof null_object : sizeof end_block;
-    return version < 6 ? null_object : end_block;
+    *size = !tp_nettrace_is_v6(version) ? sizeof null_object : sizeof end_block;
+    return !tp_nettrace_is_v6(version) ? null_object : end_block;
 }
 
 static void put_string(tp_buffer *out, const char *text)
@@ -132,7 +134,7 @@ void tp_nettrace_encode_header(tp_buffer *out, const tp_nettrace_header *header)
     tp_buffer_u64(out, header->start_ticks);
     tp_buffer_u64(out, header->ticks_per_second);
     tp_buffer_u32(out, header->pointer_size);
-    if (header->version < 6) {
+    if (!tp_nettrace_is_v6(header->version)) {
         tp_buffer_put(out, numbers, sizeof numbers);
         return;
     }
@@ -305,10 +307,10 @@ int tp_nettrace_encode_metadata(tp_buffer *out, uint32_t version, uint32_t id,
                                 const tp_nettrace_metadata *metadata)
 {
     field_layout layout = oldest_layout(metadata->fields, metadata->field_count, 0);
-    if (layout > (version < 6 ? LAYOUT_TAGGED : LAYOUT_V6))
+    if (layout > (!tp_nettrace_is_v6(version) ? LAYOUT_TAGGED : LAYOUT_V6))
         return -ENOTSUP;
     size_t start = out->size;
-    if (version < 6)
+    if (!tp_nettrace_is_v6(version))
         put_metadata_block_v4(out, layout, id, metadata);
     else
         put_metadata_block_v6(out, id, metadata);

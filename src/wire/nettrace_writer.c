@@ -85,13 +85,13 @@ static void put_block(tp_nettrace_writer *writer, enum tp_nettrace_block kind, c
         return;
     }
     size_t start = out->size;
-    if (writer->version < 6)
+    if (!tp_nettrace_is_v6(writer->version))
         tp_nettrace_encode_object_start(out, kind, writer->file_bytes, size);
     else
         tp_buffer_u32(out, (uint32_t)kind << TP_NETTRACE_BLOCK_KIND_SHIFT | (uint32_t)size);
     tp_buffer_put(out, writer->scratch.bytes, writer->scratch.size);
     tp_buffer_put(out, rest, rest_bytes);
-    if (writer->version < 6)
+    if (!tp_nettrace_is_v6(writer->version))
         tp_buffer_u8(out, TP_NETTRACE_TAG_END);
     writer->file_bytes += out->size - start;
 }
@@ -156,7 +156,7 @@ static int intern_labels(tp_nettrace_writer *writer, const tp_nettrace_event *ev
 
 static uint32_t process_of(const tp_nettrace_writer *writer, uint32_t process_id)
 {
-    return writer->version < 6 || process_id == 0 ? writer->process_id : process_id;
+    return !tp_nettrace_is_v6(writer->version) || process_id == 0 ? writer->process_id : process_id;
 }
 
 /* Finds or declares a thread. The pointer lasts until the next call; NULL without memory. */
@@ -168,7 +168,7 @@ static thread_state *need_thread(tp_nettrace_writer *writer, uint32_t process_id
     thread_state *known = look_up_thread(&writer->threads, added.process_id, id, &added.key);
     if (known)
         return known;
-    if (writer->version >= 6) {
+    if (tp_nettrace_is_v6(writer->version)) {
         added.index = writer->next_thread_index++;
         tp_nettrace_encode_thread(empty_scratch(writer), added.index, added.process_id, id, name);
         put_block(writer, TP_NETTRACE_BLOCK_THREADS, NULL, 0);
@@ -191,7 +191,8 @@ int tp_nettrace_writer_flush(tp_nettrace_writer *writer)
         return status(writer);
     writer->run.thread = NULL;
     put_new_rows(writer, &writer->stacks);
-    put_new_rows(writer, &writer->labels);
+    if (tp_nettrace_is_v6(writer->version))
+        put_new_rows(writer, &writer->labels);
     tp_nettrace_encode_events_header(empty_scratch(writer), writer->block_first_time,
                                      writer->block_last_time);
     put_block(writer, TP_NETTRACE_BLOCK_EVENTS, writer->events.bytes, writer->events.size);
@@ -254,7 +255,7 @@ static uint8_t *encode_event_header(tp_nettrace_writer *writer, uint8_t *at,
     }
     at = tp_varint_encode(at, event->time - previous->time);
     previous->time = event->time;
-    if (writer->version < 6) {
+    if (!tp_nettrace_is_v6(writer->version)) {
         if (update_guid(&at, previous->activity_id, event->activity_id))
             flags |= TP_NETTRACE_HAS_ACTIVITY_ID;
         if (update_guid(&at, previous->related_activity_id, event->related_activity_id))
@@ -276,7 +277,7 @@ static uint8_t *encode_event_header(tp_nettrace_writer *writer, uint8_t *at,
 static void copy_payload(uint8_t *to, const uint8_t *from, size_t size)
 {
     const size_t word = sizeof(uint64_t);
-    if (size >= word && size <= 2 * word) {
+    if (!TP_PREFERS_SIZE && size >= word && size <= 2 * word) {
         memcpy(to, from, word);
         memcpy(to + size - word, from + size - word, word);
     } else if (size > 0) {
@@ -327,7 +328,7 @@ __attribute__((noinline)) static int write_any_event(tp_nettrace_writer *writer,
     if (event->payload_bytes > writer->max_payload_bytes)
         return -E2BIG;
     event_references refers = {.thread = event->thread};
-    if (writer->version >= 6) {
+    if (tp_nettrace_is_v6(writer->version)) {
         if ((event->activity_id || event->related_activity_id || event->label_count) &&
             intern_labels(writer, event, &refers.labels_id) != 0)
             return -E2BIG;
@@ -350,7 +351,8 @@ __attribute__((noinline)) static int write_any_event(tp_nettrace_writer *writer,
     if (event->thread == event->capture_thread)
         refers.thread = capture->index;
     append_event(writer, event, capture, refers);
-    if (is_bare(event) && writer->events.size > 0 && capture->lost == 0 && !writer->failed)
+    if (!TP_PREFERS_SIZE && is_bare(event) && writer->events.size > 0 && capture->lost == 0 &&
+        !writer->failed)
         writer->run = (event_run){capture, event->process_id};
     return status(writer);
 }
@@ -365,7 +367,7 @@ int tp_nettrace_write_event(tp_nettrace_writer *writer, const tp_nettrace_event 
     uint64_t time = event->time;
     size_t size = event->payload_bytes;
     size_t end = events->size + MAX_EVENT_HEADER_BYTES + size;
-    if (!capture || capture->id != event->thread || !is_bare(event) ||
+    if (TP_PREFERS_SIZE || !capture || capture->id != event->thread || !is_bare(event) ||
         writer->run.process_id != event->process_id || previous->processor != event->processor ||
         previous->metadata_id != event->metadata_id || previous->payload_bytes != size ||
         time < previous->time || end > TP_MIN(events->capacity, (size_t)BLOCK_BYTES))
@@ -407,7 +409,7 @@ int tp_nettrace_write_loss(tp_nettrace_writer *writer, uint32_t process_id, uint
 int tp_nettrace_write_thread(tp_nettrace_writer *writer, uint32_t process_id, uint64_t thread,
                              const char *name)
 {
-    if (writer->version >= 6)
+    if (tp_nettrace_is_v6(writer->version))
         (void)need_thread(writer, process_id, thread, name);
     return status(writer);
 }
@@ -417,7 +419,7 @@ int tp_nettrace_write_thread_end(tp_nettrace_writer *writer, uint32_t process_id
     uint64_t key;
     thread_state *state =
         look_up_thread(&writer->threads, process_of(writer, process_id), thread, &key);
-    if (writer->version < 6 || !state || tp_nettrace_writer_flush(writer) != 0)
+    if (!tp_nettrace_is_v6(writer->version) || !state || tp_nettrace_writer_flush(writer) != 0)
         return status(writer);
     settle_loss(state);
     tp_buffer *row = empty_scratch(writer);
@@ -440,7 +442,7 @@ static void put_sequence_numbers(tp_nettrace_writer *writer, tp_buffer *out)
         if (thread->lost == 0)
             continue;
         settle_loss(thread);
-        if (writer->version < 6) {
+        if (!tp_nettrace_is_v6(writer->version)) {
             tp_buffer_u64(out, thread->index);
             tp_buffer_u32(out, thread->sequence);
         } else {
@@ -458,7 +460,7 @@ int tp_nettrace_write_sequence_point(tp_nettrace_writer *writer, uint64_t time)
     (void)tp_nettrace_writer_flush(writer);
     tp_buffer *point = empty_scratch(writer);
     tp_buffer_u64(point, time);
-    if (writer->version >= 6)
+    if (tp_nettrace_is_v6(writer->version))
         tp_buffer_u32(point, 0); /* flags: threads and metadata stay */
     put_sequence_numbers(writer, point);
     put_block(writer, TP_NETTRACE_BLOCK_SEQUENCE_POINT, NULL, 0);

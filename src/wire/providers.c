@@ -1,5 +1,7 @@
 #include "wire/providers.h"
 
+#include "base/buffer.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,7 +157,8 @@ static int append(tp_provider_list *list, tp_provider_config config, text_span n
 {
     if (list->count >= TP_PROVIDERS_MAX)
         return -E2BIG;
-    tp_provider_config *items = realloc(list->items, (list->count + 1) * sizeof *items);
+    tp_provider_config *items =
+        tp_enlarge(list->items, list->count * sizeof *items, (list->count + 1) * sizeof *items);
     if (!items)
         return -ENOMEM;
     list->items = items;

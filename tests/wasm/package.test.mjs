@@ -4,7 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
-import { cache, root, runOk, scratch, tracepipeJson } from '../support/tool.mjs';
+import { judgeEvents } from '../support/judge.mjs';
+import { cache, root, runOk, scratch, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { openTab, serve } from './support.mjs';
 
 const cwd = scratch();
@@ -27,11 +28,21 @@ async function openApp(t, options, settings) {
 }
 
 test('a program that is built from it traces itself, with minified names and to its exit', async (t) => {
-  const tab = await openApp(t, '--hooks', '-Os -sMODULARIZE -sEXIT_RUNTIME');
+  const tab = await openApp(t, '--hooks', '-Os -flto -sMODULARIZE -sEXIT_RUNTIME');
   const file = await tab.save(async () => (await globalThis.Module({ tracepipeConfig: { environment: { A: 'b' } } })).tracepipe.startupSession.stop());
   const { complete, event_types } = tracepipeJson(['info', file]);
   assert.deepEqual([complete, event_types.find((type) => type.name === 'order_placed').count], [true, 1]);
   await assert.rejects(tab.page.evaluate('tracepipe.startProfiler()'), /--devtools/);
+  assert.deepEqual(tab.errors, []);
+});
+
+test('a program without hooks has events that TraceEvent reads, and is told why it has no samples', async (t) => {
+  const tab = await openApp(t, '', '-Os');
+  const file = await tab.save(() => globalThis.tracepipe.ready.then(() => globalThis.tracepipe.startupSession.stop()));
+  const [order] = judgeEvents(file).filter((event) => event.provider === 'Example-Shop');
+  assert.deepEqual(order.fields, { items: 3, customer: 'Ada' });
+  const { stdout, stderr } = tryTracepipe(['report', file, 'top']);
+  assert.match(stdout + stderr, /tracepipe-flags --hooks/);
   assert.deepEqual(tab.errors, []);
 });
 

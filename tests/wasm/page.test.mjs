@@ -53,11 +53,14 @@ for (const variant of ['plain', 'threads']) {
       assert.deepEqual(await page.evaluate(() => Module.session.result), { events: 100000, lost: 0, error: undefined });
     });
 
-    await t.test('C records a file within one task', async () => {
-      const file = await downloaded(page, () => (Module.kept = Module._record_at_once(7)));
-      assert.match(file, /own\.nettrace$/);
-      assert.deepEqual([orderCount(file), await page.evaluate(() => Module.kept)], [7, 7]);
-    });
+    for (const version of [4, 6]) {
+      await t.test(`C records a file of version ${version} within one task`, async () => {
+        const file = await downloaded(page, `Module.kept = Module._record_at_once(7, ${version})`);
+        assert.match(file, /own\.nettrace$/);
+        assert.equal(tracepipeJson(['info', file]).version, version);
+        assert.deepEqual([judgeCount(file).by_type['Example-Shop/1'], await page.evaluate(() => Module.kept)], [7, 7]);
+      });
+    }
 
     for (const [name, split] of Object.entries(SPLITS)) {
       await t.test(`a 70/30 split: ${name}`, async (subtest) => {
@@ -122,6 +125,7 @@ for (const variant of ['plain', 'threads']) {
 
     await t.test('faulty options are refused, and a shutdown completes the traces', async () => {
       await assert.rejects(page.evaluate(() => tracepipe.startSession({ providers: ['Shop:nonsense'] })), /Name\[:keywords/);
+      await assert.rejects(page.evaluate(() => tracepipe.startSession({ bufferMB: 0.1 })), /below 0\.25/);
       await assert.rejects(page.evaluate(() => tracepipe.connect('http://127.0.0.1')), /not a ws:/);
       const file = await tab.save(async () => {
         const session = await tracepipe.startSession();

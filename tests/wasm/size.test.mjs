@@ -1,15 +1,21 @@
 // What each flavour adds to a program, .wasm and .js together.
 import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { cache, root, runOk } from '../support/tool.mjs';
 import { addedSize } from './support.mjs';
 
-// The aim with Brotli is 20 KB, which is not met; this keeps it from growing.
-test('diagnostics add under 60 KB, and 25.5 KB with Brotli', (t) => {
+test('diagnostics add under 60 KB, and 20 KB with Brotli', (t) => {
   const added = addedSize('');
   t.diagnostic(JSON.stringify(added));
-  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 60_000 && added.both.brotli < 25_500);
+  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 60_000 && added.both.brotli < 20_000);
+});
+
+test("with hooks and functions' names they add under 60 KB, and 25 KB with Brotli", (t) => {
+  const { both } = addedSize('--hooks');
+  t.diagnostic(JSON.stringify(both));
+  assert.ok(both.raw < 60_000 && both.brotli < 25_000);
 });
 
 test('production adds under 1 KB', (t) => {
@@ -18,14 +24,17 @@ test('production adds under 1 KB', (t) => {
   assert.ok(raw < 1000, `${raw} bytes`);
 });
 
-test('production defines every function of the API', () => {
+test('both flavours define every function of the API', () => {
   const defined = (flavour) => {
     const archive = join(root, `build/wasm/dist/lib/lib${flavour}.a`);
-    const symbols = runOk(join(cache, 'emscripten-3.1.58/bin/llvm-readobj'), ['--symbols', archive]).stdout.split('Symbol {');
-    const isPublic = (symbol) => /Type: FUNCTION/.test(symbol) && !/UNDEFINED|HIDDEN|LOCAL|EXPORTED/.test(symbol);
-    return symbols.filter(isPublic).map((symbol) => /Name: (\w+)/.exec(symbol)[1]).filter((name) => name.startsWith('tp_'));
+    return runOk(join(cache, 'emscripten-3.1.58/bin/llvm-nm'), ['--defined-only', '--extern-only', '-j', archive]).stdout.split('\n');
   };
-  const production = defined('tracepipe-disabled');
-  assert.ok(defined('tracepipe').includes('tp_hook_enter'));
-  assert.deepEqual(defined('tracepipe').filter((name) => !production.includes(name)), []);
+  const folder = join(root, 'include/tracepipe');
+  const headers = readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8')).join('');
+  const declared = [...headers.matchAll(/^TP_API [^(]*?(\w+)\(/gm)].map((match) => match[1]);
+  assert.ok(declared.includes('tp_hook_enter') && declared.includes('tp_init'));
+  for (const flavour of ['tracepipe', 'tracepipe-disabled']) {
+    const names = defined(flavour);
+    assert.deepEqual(declared.filter((name) => !names.includes(name)), [], flavour);
+  }
 });

@@ -25,7 +25,7 @@ export function addChannel(channel) {
 }
 
 /** @param {number} address @param {number} size */
-const memoryAt = (address, size) => new Uint8Array(wasmMemory.buffer, address >>> 0, size);
+export const memoryAt = (address, size) => new Uint8Array(wasmMemory.buffer, address >>> 0, size);
 
 /** @param {number} id @param {number} address @param {number} size */
 export const readChannel = (id, address, size) => channels.get(id)?.read?.(memoryAt(address, size)) ?? ENDED;

@@ -4,8 +4,8 @@ declare const Module: Record<string, any>;
 declare const wasmMemory: WebAssembly.Memory;
 declare const wasmTable: WebAssembly.Table;
 declare const tracepipeHost: typeof import('./main.js').library;
-declare function lengthBytesUTF8(text: string): number;
-declare function stringToUTF8(text: string, address: number, capacity: number): number;
+declare const tracepipeNameAt: typeof import('./names.js').tracepipeNameAt;
+declare const tracepipeNameOf: typeof import('./names.js').tracepipeNameOf;
 
 declare var callMain: (...args: unknown[]) => unknown;
 declare var _setThrew: (...args: unknown[]) => unknown;
@@ -18,11 +18,11 @@ declare var instantiateAsync: (
 
 // Exported by src/os/browser_*.c and src/tracer/browser/.
 declare function _tp_browser_serve(): void;
-declare function _tp_browser_settle(): void;
 declare function _tp_hook_depth(): number;
 declare function _tp_hook_unwind(depth: number): void;
 declare function _tp_page_allocate(size: number): number;
 declare function _tp_page_start(moduleName: number, environment: number): void;
+declare function _tp_page_settle(): void;
 declare function _tp_page_is_held(): boolean;
 declare function _tp_page_add_port(port: number): number;
 declare function _tp_page_start_session(providers: number, bufferBytes: number, hasStacks: boolean, channel: number): number;

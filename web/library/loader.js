@@ -10,6 +10,10 @@ export const loader = {
   name: 'module.wasm',
   /** @type {WebAssembly.Module | undefined} */
   module: undefined,
+  /** Its functions' names, once they have been read. @type {Map<number, Uint8Array> | undefined} */
+  names: undefined,
+  /** Known once the module has started. */
+  hasHooks: false,
   /** @type {(imported: Callable) => Callable} */
   wrapImport: (imported) => imported,
   /** @type {(exports: WebAssembly.Exports) => WebAssembly.Exports} */
@@ -28,6 +32,7 @@ let hasCaught = false;
  * @param {Callable} invoke @returns {Callable}
  */
 const closingSkippedFrames = (invoke) => (...args) => {
+  if (!loader.hasHooks) return invoke(...args);
   const depth = _tp_hook_depth();
   const result = invoke(...args);
   if (hasCaught) _tp_hook_unwind(depth);

@@ -1,9 +1,8 @@
 // `globalThis.tracepipe`, and the functions that the library's C code calls.
-/* global Module, _tp_browser_serve, _tp_browser_settle, _tp_page_start */
+/* global Module, _tp_browser_serve, _tp_page_settle, _tp_page_start */
 /* global _tp_page_is_held, _tp_page_add_port */
 import { addChannel, blobChannel, closeChannel, download, readChannel, socketChannel, writeChannel } from './channels.js';
 import { loader, noticeCatches } from './loader.js';
-import { functionName, nameOf } from './names.js';
 import { failure, newString, openSession, SAMPLER, sessionEnded } from './sessions.js';
 
 const HOLD_CHECK_MS = 10;
@@ -39,7 +38,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, Math.min(ms, 
 
 /** Only from the event loop, where none of the program's functions can be running. */
 function settle() {
-  if (!hasExited) _tp_browser_settle();
+  if (loader.hasHooks && !hasExited) _tp_page_settle();
 }
 
 function serve() {
@@ -102,8 +101,6 @@ export const library = {
   api,
   config,
   loader,
-  nameOf,
-  functionName,
   sessionEnded,
   read: readChannel,
   write: writeChannel,
@@ -113,7 +110,9 @@ export const library = {
   /** Called once the module's functions can be, before the program's constructors. */
   onStart() {},
 
-  start() {
+  /** @param {boolean} hasHooks */
+  start(hasHooks) {
+    loader.hasHooks = hasHooks;
     noticeCatches();
     const entries = Object.entries(config.environment ?? {}).map(([name, value]) => `${name}=${value}\0`);
     _tp_page_start(newString(loader.name), newString(entries.join('')));

@@ -1,14 +1,14 @@
-// Names of the module's functions, from the section that --profiling-funcs keeps.
-/* global wasmTable */
-import { loader } from './loader.js';
+// Names of the module's functions, from the section that --profiling-funcs keeps. These functions lie in
+// the program's scope, so that emcc can drop them from a program without hooks.
+/* global tracepipeHost, wasmTable */
 
-const FUNCTION_NAMES = 1;
-
-/** By function index. @type {Map<number, Uint8Array> | undefined} */
-let functionNames;
-
-/** The browser does not check this section, so a damaged one only ends the list. @param {Uint8Array} bytes */
-function readNames(bytes) {
+/**
+ * By function index. The browser does not check this section, so a damaged one only ends the list.
+ * @param {WebAssembly.Module | undefined} module @returns {Map<number, Uint8Array>}
+ */
+function tracepipeReadNames(module) {
+  const FUNCTION_NAMES = 1;
+  const bytes = new Uint8Array((module && WebAssembly.Module.customSections(module, 'name')[0]) ?? []);
   const found = new Map();
   let at = 0;
   const number = () => {
@@ -33,16 +33,16 @@ function readNames(bytes) {
 }
 
 /** The name of one of the module's own functions, or ''. @param {Function | null} code */
-export function nameOf(code) {
-  if (!functionNames) {
-    const [section] = loader.module ? WebAssembly.Module.customSections(loader.module, 'name') : [];
-    functionNames = readNames(new Uint8Array(section ?? 0));
-  }
+export function tracepipeNameOf(code) {
+  const { loader } = tracepipeHost;
+  loader.names ??= tracepipeReadNames(loader.module);
   // Such a function's `name` is its index. Binaryen writes a byte such as "(" as \28.
-  const escaped = new TextDecoder().decode(functionNames.get(parseInt(code?.name ?? '')));
+  const escaped = new TextDecoder().decode(loader.names.get(parseInt(code?.name ?? '')));
   if (/^__(original_main|main_argc_argv)$/.test(escaped)) return 'main';
   return escaped.replace(/\\([0-7][0-9a-f])/g, (_, byte) => String.fromCharCode(parseInt(byte, 16)));
 }
 
 /** @param {number} slot a function pointer */
-export const functionName = (slot) => nameOf(slot < wasmTable.length ? wasmTable.get(slot) : null);
+export function tracepipeNameAt(slot) {
+  return tracepipeNameOf(slot < wasmTable.length ? wasmTable.get(slot) : null);
+}

@@ -1,6 +1,6 @@
 // Sessions that the page starts, and that end in a Blob.
-/* global lengthBytesUTF8, stringToUTF8, _tp_page_allocate, _tp_page_start_session, _tp_page_stop_session */
-import { addChannel, blobChannel, closeChannel, download } from './channels.js';
+/* global _tp_page_allocate, _tp_page_start_session, _tp_page_stop_session */
+import { addChannel, blobChannel, closeChannel, download, memoryAt } from './channels.js';
 
 export const SAMPLER = 'Microsoft-DotNETCore-SampleProfiler';
 const NO_MEMORY = -48;
@@ -19,10 +19,10 @@ export const failure = (error) => new Error(`tracepipe: ${REASONS[-error] ?? `er
 
 /** A copy for C, which takes it over. @param {string} text */
 export function newString(text) {
-  const size = lengthBytesUTF8(text) + 1;
-  const address = _tp_page_allocate(size);
+  const bytes = new TextEncoder().encode(`${text}\0`);
+  const address = _tp_page_allocate(bytes.length);
   if (!address) throw failure(NO_MEMORY);
-  stringToUTF8(text, address, size);
+  memoryAt(address, bytes.length).set(bytes);
   return address;
 }
 
@@ -40,7 +40,7 @@ export function openSession({ providers = ['*', SAMPLER], bufferMB = 16, stacks 
   const trace = new Promise((settle) => (resolve = settle));
   const channel = addChannel(blobChannel((blob) => resolve(blob)));
   const list = newString([providers].flat().join());
-  const id = _tp_page_start_session(list, bufferMB > 0 ? Math.min(bufferMB, 1024) * BYTES_PER_MB : 1, stacks, channel);
+  const id = _tp_page_start_session(list, Math.min(Math.max(bufferMB, 0), 1024) * BYTES_PER_MB, stacks, channel);
   if (id < 0) {
     closeChannel(channel);
     throw failure(id);

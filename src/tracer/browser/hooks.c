@@ -4,6 +4,12 @@
 
 #include "os/browser.h"
 
+/* Before the library starts. */
+__attribute__((constructor(101))) static void announce_hooks(void)
+{
+    tp_browser_has_hooks = true;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names */
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
@@ -38,6 +44,11 @@ void tp_hook_leave(uint64_t method)
 void tp_hook_loop(void)
 {
     tp_browser_loop();
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_settle(void)
+{
+    tp_browser_settle();
 }
 
 EMSCRIPTEN_KEEPALIVE size_t tp_hook_depth(void)

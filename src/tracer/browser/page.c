@@ -6,19 +6,21 @@
 
 #include "os/browser.h"
 #include "tracer/library.h"
+#include "tracer/pool.h"
 #include "tracer/server.h"
+#include "tracer/session.h"
 
-EM_JS_DEPS(tp_page, "$wasmTable,$UTF8ToString,$stringToUTF8,$lengthBytesUTF8")
-EM_JS(void, tp_js_start, (void), { tracepipeHost.start(); })
+EM_JS_DEPS(tp_page, "$UTF8ToString")
+EM_JS(void, tp_js_start, (bool has_hooks), { tracepipeHost.start(has_hooks); })
 EM_JS(void, tp_js_session_ended, (void *channel, int error, double events, double lost),
       { tracepipeHost.sessionEnded(channel, error, events, lost); })
 
 static uint64_t resume_by_ns;
 
 /* Before the program's own constructors, so that they are traced too. */
-__attribute__((constructor(101))) static void start_with_module(void)
+__attribute__((constructor(102))) static void start_with_module(void)
 {
-    tp_js_start();
+    tp_js_start(tp_browser_has_hooks);
 }
 
 EMSCRIPTEN_KEEPALIVE void *tp_page_allocate(size_t size)
@@ -66,25 +68,45 @@ static void hand_over(void *channel, uint64_t session)
                         (double)result.lost);
 }
 
-/* Returns the session's id, or a negative errno. */
-EMSCRIPTEN_KEEPALIVE double tp_page_start_session(char *providers, double buffer_bytes,
-                                                  bool has_stacks, void *channel)
+/* Not through tp_session_start(), so that a program which never calls that links neither its
+ * filters nor version 6 of the format. */
+static int start_session(tp_session_spec *spec, const char *providers, uint64_t *id)
 {
-    const tp_session_options options = {.size = sizeof options,
-                                        .providers = providers,
-                                        .output = TP_OUTPUT_CALLBACK,
-                                        .write = write_to_channel,
-                                        .ended = hand_over,
-                                        .context = channel,
-                                        .buffer_bytes = (uint64_t)buffer_bytes,
-                                        .flags = has_stacks ? 0 : TP_SESSION_NO_STACKS};
-    uint64_t session = 0;
-    int error = tp_session_start(&options, &session);
-    free(providers);
-    return error ? error : (double)session;
+    if (!tp_library_is_running())
+        return -ESRCH;
+    if (spec->buffer_bytes < TP_POOL_MIN_BYTES)
+        return -EINVAL;
+    int error =
+        tp_provider_list_parse(&spec->providers, providers, TP_PROVIDER_DEFAULTS_ENVIRONMENT, NULL);
+    if (error) {
+        tp_session_spec_free(spec);
+        return error;
+    }
+    return tp_session_open(spec, id);
 }
 
-EMSCRIPTEN_KEEPALIVE void tp_page_stop_session(double session)
+/* Returns the session's id, or a negative errno. */
+EMSCRIPTEN_KEEPALIVE int tp_page_start_session(char *providers, size_t buffer_bytes,
+                                               bool has_stacks, void *channel)
 {
-    tp_session_request_stop((uint64_t)session);
+    tp_session_spec spec = {
+        .owner = TP_OWNER_PROGRAM,
+        .output = {.kind = TP_OUTPUT_KIND_CALLBACK, .write = write_to_channel, .context = channel},
+        .buffer_bytes = buffer_bytes,
+        .flags = has_stacks ? 0 : TP_SESSION_NO_STACKS,
+        .ended = hand_over,
+    };
+    uint64_t id = 0;
+    tp_os_lock();
+    int error = start_session(&spec, providers, &id);
+    if (!error)
+        tp_session_await_running(id);
+    tp_os_unlock();
+    free(providers);
+    return error ? error : (int)id;
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_stop_session(unsigned session)
+{
+    tp_session_request_stop(session);
 }

@@ -98,12 +98,13 @@ EXPORT int start_worker(void *count)
 }
 
 // A whole session within one task. Returns how many events it kept.
-EXPORT int record_at_once(int count)
+EXPORT int record_at_once(int count, uint32_t format_version)
 {
     tp_session_options options = {};
     options.size = sizeof options;
     options.providers = "Example-Shop";
     options.path = "own.nettrace";
+    options.format_version = format_version;
     tp_session_result result = {};
     result.size = sizeof result;
     uint64_t session = 0;

@@ -1,5 +1,5 @@
 // tracepipe.startProfiler(), and what feeds it: hooks, a runtime's phases, start-up and crossings.
-/* global tracepipeHost, _tp_devtools_observe, _tp_devtools_describe */
+/* global tracepipeHost, tracepipeNameAt, tracepipeNameOf, _tp_devtools_observe, _tp_devtools_describe */
 import { describeCompiled } from './filter.js';
 import { Profiler } from './profiler.js';
 
@@ -67,7 +67,7 @@ loader.wrapImport = (imported) =>
 loader.wrapExports = (exports) => Object.fromEntries(Object.entries(exports).map(([key, value]) => [
   key,
   typeof value === 'function' && !PLUMBING.test(key)
-    ? timed(/** @type {import('../loader.js').Callable} */ (value), 'JS to Wasm', () => tracepipeHost.nameOf(value) || key)
+    ? timed(/** @type {import('../loader.js').Callable} */ (value), 'JS to Wasm', () => tracepipeNameOf(value) || key)
     : value,
 ]));
 
@@ -105,7 +105,7 @@ export const library = {
   },
   /** @param {number} slot */
   describeSlot(slot) {
-    description = describeCompiled(tracepipeHost.functionName(slot) || `function ${slot}`, loader.name);
+    description = describeCompiled(tracepipeNameAt(slot) || `function ${slot}`, loader.name);
   },
   /** @param {string} name @param {string} namespace @param {string} module */
   describeMethod(name, namespace, module) {
