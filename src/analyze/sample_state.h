@@ -11,13 +11,6 @@ static inline bool tp_is_universal_sample(const tp_schema *schema)
     return schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0;
 }
 
-/* The kinds of a sample that a filter took out of a trace. It keeps its place, without a stack,
- * since the one before it weighs the time up to it, and it has a part in its thread's CPU time. */
-enum {
-    TP_SAMPLE_LEFT_OUT = 0x100,
-    TP_SAMPLE_LEFT_OUT_BLOCKED = 0x101,
-};
-
 /* The code of a frame of the event's stack, or NULL. */
 const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index);
 

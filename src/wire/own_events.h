@@ -34,6 +34,13 @@ enum {
     TP_OWN_LINE_TABLE = 6,
 };
 
+/* The kinds of a sample that a filter took out of a trace. It keeps its place, without a stack,
+ * since the one before it weighs the time up to it, and it has a part in its thread's CPU time. */
+enum {
+    TP_SAMPLE_LEFT_OUT = 0x100,
+    TP_SAMPLE_LEFT_OUT_BLOCKED = 0x101,
+};
+
 typedef enum tp_own_clock {
     TP_OWN_CLOCK_CPU = 1,
     TP_OWN_CLOCK_WALL = 2
