@@ -88,6 +88,13 @@ static void list_folder(finder *seen, const char *path, const struct stat *folde
     closedir(directory);
 }
 
+/* As when a container shares the folder, and a process in it has the same number. */
+static bool names_later_start(const socket_file *file, const tp_process *process)
+{
+    uint64_t age_ticks = (uint64_t)(process->age_ns / (TP_NS_PER_S / sysconf(_SC_CLK_TCK)));
+    return file->key > process->start_ticks && file->key - process->start_ticks <= age_ticks;
+}
+
 /* How well a socket fits a process; 0 if it is another's, or was left behind by an earlier owner
  * of the pid. A runtime's key is its start time. Routers and others choose their own. */
 static int fit(const socket_file *file, const tp_process *process)
@@ -97,7 +104,7 @@ static int fit(const socket_file *file, const tp_process *process)
     bool is_recent = file->age_ns <= process->age_ns + clock_slack_ns;
     if (file->is_router)
         return is_recent ? 3 : 0;
-    return file->key == process->start_ticks ? 2 : is_recent;
+    return file->key == process->start_ticks ? 2 : is_recent && !names_later_start(file, process);
 }
 
 static void search_folder(finder *seen, const char *path, tp_found *found)

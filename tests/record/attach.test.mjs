@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,6 +18,20 @@ function assertUnreached(args, message) {
   assert.equal(result.status, 1, result.stderr);
   assert.match(result.stderr, message);
 }
+
+test("the socket of a container's process is not taken for that of the same number outside", async (t) => {
+  const folder = scratch();
+  const { pid } = background(t, ['sleep', FOREVER_MS / 1000], { TMPDIR: folder });
+  const startTicks = Number(readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ')[21]);
+  const listen = (key) => new Promise((resolve) => {
+    createServer((client) => client.destroy()).unref().listen(join(folder, `dotnet-diagnostic-${pid}-${key}-socket`), resolve);
+  });
+  await sleep(50); // several ticks
+  await listen(startTicks + 1);
+  assert.equal(listed(pid), undefined);
+  await listen(0); // a runtime that cannot read its start time
+  assert.match(listed(pid).socket, /-0-socket$/);
+});
 
 test('a running process with its own TMPDIR', async (t) => {
   // Under a name that no other process has, and so long a TMPDIR that our path to it overflows a socket address.
