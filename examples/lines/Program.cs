@@ -85,6 +85,8 @@ static class Program
     // Rounds of one length could fall in step with the sampler, which would then favour one line.
     static int SomeSteps() => Random.Shared.Next(25_000, 75_000);
 
+    static double CpuSeconds() => Process.GetCurrentProcess().TotalProcessorTime.TotalSeconds;
+
     static void Main(string[] args)
     {
         double seconds = args.Length > 0 ? double.Parse(args[0], CultureInfo.InvariantCulture) : 3;
@@ -92,7 +94,7 @@ static class Program
 
         Console.WriteLine($"Working for {seconds} s of CPU time in process {Environment.ProcessId}");
         ulong x = 1;
-        while (Process.GetCurrentProcess().TotalProcessorTime.TotalSeconds < seconds)
+        for (double end = CpuSeconds() + seconds; CpuSeconds() < end;)
             for (int round = 0; round < RoundsPerCheck; round++)
                 foreach (var work in chosen)
                     x = work(x, SomeSteps()) + 1;

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { assertNear, cache, project, root, runOk, scratch, start, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { ENOUGH_SECONDS, EXAMPLE, KINDS, RATE, assertKnownCosts, deploy, lineOf, reusingAddresses, selfAt, workload } from './support.mjs';
+import { assertNear, binary, cache, project, root, runOk, scratch, start, stock, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { ENOUGH_SECONDS, EXAMPLE, KINDS, RATE, assertKnownCosts, deploy, lineOf, managedShares, recordWork, reusingAddresses, selfAt, workload } from './support.mjs';
 
 const SAMPLING = ['--sampler', 'os', ...RATE];
 const ROUGHLY = 0.06; // for the shorter runs
@@ -22,7 +22,7 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   tool('collect', '-o', 'a.nettrace', ...SAMPLING, '--inlines', '--', app, ENOUGH_SECONDS);
   const report = JSON.parse(tool('report', 'a.nettrace', 'lines', '--json').stdout);
   assert.equal(report.clock, 'cpu');
-  assertKnownCosts((line) => selfAt(report.rows, line), KINDS);
+  assertKnownCosts(managedShares(report.rows), KINDS);
 
   // A stray sample elsewhere can have the same line number.
   const byTotal = [...report.rows].sort((a, b) => b.total - a.total);
@@ -34,14 +34,15 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
 
   const listing = tool('report', 'a.nettrace', 'source', 'Work.Async', ...sourceMap).stdout;
   assert.match(listing, /Task<ulong> Async\(ulong seed, int steps\)/);
-  assert.match(listing, new RegExp(`1\\d\\.\\d% +\\d+\\.\\d% +${lineOf('async 75%')} .*// async 75%`));
+  const [, percent] = new RegExp(`([\\d.]+)% +[\\d.]+% +${lineOf('async 75%')} .*// async 75%`).exec(listing) ?? assert.fail(listing);
+  assertNear(percent / 100, selfAt(report.rows, lineOf('async 75%')), 0.001, 'the share in the listing');
   assert.doesNotMatch(listing, /plain 75%/);
 });
 
 test('.NET 8 gives lines in every tier, with the PDB and the source inside the assembly', () => {
   const trace = record([], join(cache, 'dotnet8/lib/dotnet/dotnet'), workload(), 'lines', '1.2');
   const rows = linesOf(trace);
-  assertKnownCosts((line) => selfAt(rows, line), NOT_INLINED, ROUGHLY);
+  assertKnownCosts(managedShares(rows), NOT_INLINED, ROUGHLY);
 
   assert.match(tracepipe(['report', trace, 'source', 'Plain']).stdout, /\/elsewhere\/examples\/lines\/Program.cs \(from the PDB\)/);
   const source = readFileSync(EXAMPLE, 'utf8').split('\n');
@@ -56,7 +57,7 @@ test('a renamed single-file app gives lines from the PDB in its bundle', () => {
   const app = join(scratch(), 'renamed');
   cpSync(join(project('tests/lines/published'), 'single/lines'), app);
   const rows = linesOf(record(['--inlines'], app, '1', 'plain', 'inlined'));
-  assertKnownCosts((line) => selfAt(rows, line), ['plain', 'inlined'], ROUGHLY);
+  assertKnownCosts(managedShares(rows), ['plain', 'inlined'], ROUGHLY);
   assert.ok(rows.some((row) => row.function === 'Lines.Work.HeavyPart'));
 });
 
@@ -66,9 +67,9 @@ for (const [name, host] of [['10', 'dotnet'], ['8', join(cache, 'dotnet8/lib/dot
     t.after(() => job.kill());
     await job.waitFor(/Working/);
     const trace = join(scratch(), 'lines.nettrace');
-    tracepipe(['collect', '-o', trace, ...SAMPLING, '--duration', '1s', '-p', String(job.pid)]);
+    await recordWork(t, job.pid, 0.5, [binary, 'collect', '-o', trace, ...SAMPLING]);
     const rows = linesOf(trace);
-    assertKnownCosts((line) => selfAt(rows, line), ['plain', 'lambda'], 0.1);
+    assertKnownCosts(managedShares(rows), ['plain', 'lambda'], ROUGHLY);
   });
 }
 
@@ -91,8 +92,11 @@ test('an address that is used again gets the lines of the code that was there', 
   assert.ok([...users.values()].some((names) => names.has('Plain') && names.has('Inlined')), 'no address was reused');
 
   const rows = linesOf(trace);
-  assertKnownCosts((line) => selfAt(rows, line), ['plain', 'call'], ROUGHLY);
-  assert.deepEqual(rows.filter((row) => row.function.startsWith('Lines.Work.') && row.line === 0), []);
+  assertKnownCosts(managedShares(rows), ['plain', 'call'], ROUGHLY);
+  // Now and then a sample falls in an epilog, which has no line. One plugin of the twelve would be 4%.
+  const lineless = rows.filter((row) => row.function.startsWith('Lines.Work.') && row.line === 0);
+  assert.deepEqual(lineless.filter((row) => row.why_no_line !== 'no line'), []);
+  assert.ok(sum(lineless.map((row) => row.self)) < 0.002, JSON.stringify(lineless));
   const loading = rows.find((row) => row.function === 'System.Runtime.Loader.AssemblyLoadContext.LoadFromAssemblyPath');
   assert.equal(loading.why_no_line, 'ReadyToRun');
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { chmodSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { assertNear, binary, project, root, runOk, scratch } from '../support/tool.mjs';
+import { assertNear, binary, letWork, project, root, runOk, scratch, startFor, sum } from '../support/tool.mjs';
 
 const NOBODY = 65534;
 
@@ -10,8 +10,8 @@ export const EXAMPLE = join(root, 'examples/lines/Program.cs');
 export const KINDS = ['plain', 'async', 'lambda', 'generic', 'inlined'];
 
 /**
- * A share of 75% in 4,000 samples has a standard deviation of 0.7 points, so 3 points are more than
- * four of them. At this rate that takes 0.4 s of CPU time, and the five kinds take ENOUGH_SECONDS.
+ * A share of 75% in 5,000 samples has a standard deviation of 0.6 points, so 3 points are five of
+ * them. At this rate that takes 0.5 s of CPU time, and the five kinds take ENOUGH_SECONDS.
  */
 export const RATE = ['--rate', '10000'];
 export const ENOUGH_SECONDS = '2.6';
@@ -37,14 +37,36 @@ export const selfAt = (rows, line, file = 'Program.cs') =>
   rows.filter((row) => row.line === line && row.file.endsWith(file)).reduce((sum, row) => sum + row.self, 0);
 
 /**
+ * The kernel, native libraries and the runtime of the single-file app. What they take to start,
+ * compile and unload differs between machines, so known costs are shares of the rest.
+ */
+export const isNative = (module) => /^(?!jitted-).*\.so\b|^\[(kernel|vdso)|^renamed$/.test(module);
+
+/** Gives a line's share of the managed and the unknown code, over the rows of `report lines`. */
+export function managedShares(rows) {
+  const whole = sum(rows.filter((row) => !isNative(row.module)).map((row) => row.self));
+  return (line) => selfAt(rows, line) / whole;
+}
+
+/** Runs a recording of the process `pid` until that has worked for so many seconds. */
+export async function recordWork(t, pid, seconds, [tool, ...args], options) {
+  const job = startFor(t, tool, [...args, '-p', String(pid)], options);
+  await job.waitFor(/Recording /);
+  await letWork(pid, seconds);
+  job.kill('SIGINT');
+  assert.equal(await job.exited, 0, job.stderr);
+  return job;
+}
+
+/**
  * Asserts that each kind's two lines split its time 75 to 25, and that the kinds, which cost the
- * same, have most of the whole. `shareOf` gives a line's share.
+ * same, have most of the whole. `shareOf` gives a line's share of what is not native.
  */
 export function assertKnownCosts(shareOf, kinds, tolerance = 0.03) {
   for (const kind of kinds) {
     const [heavy, light] = ['75%', '25%'].map((cost) => shareOf(lineOf(`${kind} ${cost}`)));
     assertNear(heavy / (heavy + light), 0.75, tolerance, `the heavy line's part of ${kind}`);
-    assert.ok(heavy + light > 0.5 / kinds.length, `${kind} has only ${heavy + light}`);
+    assert.ok(heavy + light > 0.7 / kinds.length, `${kind} has only ${heavy + light}`);
   }
 }
 

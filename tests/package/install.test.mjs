@@ -11,8 +11,9 @@ const packaged = (ending) => join(built, readdirSync(built).find((file) => file.
 
 function doesTheMainJob(tool) {
   const cwd = scratch();
-  runOk(tool, ['collect', '-o', 'app.nettrace', '--', 'dotnet', join(project('examples/shop'), 'shop.dll'), '1'], { cwd });
-  assert.match(runOk(tool, ['report', 'app.nettrace'], { cwd }).stdout, /Shop\.Cart\.Total/);
+  // This example counts CPU time, so on a busy machine too its work outweighs the runtime's start.
+  runOk(tool, ['collect', '-o', 'app.nettrace', '--', 'dotnet', join(project('examples/lines'), 'lines.dll'), '1', 'plain'], { cwd });
+  assert.match(runOk(tool, ['report', 'app.nettrace'], { cwd }).stdout, /Lines\.Work\.Plain/);
 }
 
 function isComplete(prefix) {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { before, test } from 'node:test';
 import { assertKnownCosts, lineOf } from '../lines/support.mjs';
 import { project, runOk, scratch, tracepipe, tryTracepipe } from '../support/tool.mjs';
-import { MULTIPLY, perfAnnotate, perfLines, perfReport } from './support.mjs';
+import { MULTIPLY, perfAnnotate, perfLines, perfMethod } from './support.mjs';
 
 const home = scratch();
 const options = { cwd: home, env: { HOME: home } };
@@ -47,7 +47,7 @@ test('a trace gives the lines, and the jitdump that perf saw gives the instructi
 
 test('a jitdump alone gives names and instructions, and says why there are no lines', () => {
   assert.match(inject(dump).stderr, /have no line \(no IL map\)/);
-  assert.ok(perfReport('out.data', 'symbol', options).get('[.] Lines.Work.Plain') > 0.5);
+  assert.ok(perfMethod('out.data', 'Lines.Work.Plain', options) > 0.8);
   assert.match(perfAnnotate('out.data', 'Lines.Work.Plain', options), MULTIPLY);
 });
 
@@ -55,7 +55,7 @@ test('a trace alone gives lines, and says that the instructions are missing', (t
   renameSync(join(home, dump), join(home, 'away'));
   t.after(() => renameSync(join(home, 'away'), join(home, dump)));
   assert.match(inject('app.nettrace').stderr, /no jitdump has the instructions of \d+ methods/);
-  assert.ok(perfLines('out.data', options)(lineOf('plain 75%')) > 0.4);
+  assert.ok(perfLines('out.data', options)(lineOf('plain 75%')) > 0.6);
   assertRefused([], /nothing describes the managed code in perf\.data/);
 });
 
@@ -63,7 +63,7 @@ test('a cut jitdump is used as far as it goes, and a damaged one is refused', ()
   const bytes = read(dump);
   writeFileSync(join(home, 'bad.dump'), bytes.subarray(0, bytes.length - 3));
   assert.match(inject('bad.dump').stderr, /bad\.dump: it ends inside a record/);
-  assert.ok(perfReport('out.data', 'symbol', options).get('[.] Lines.Work.Plain') > 0.5);
+  assert.ok(perfMethod('out.data', 'Lines.Work.Plain', options) > 0.8);
   assertRefused(['--strict', 'bad.dump'], /ends inside a record/);
 
   const [FIRST_RECORD_SIZE, FIRST_CODE_SIZE] = [44, 80];

@@ -3,10 +3,9 @@ import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ENOUGH_SECONDS, KINDS, RATE, assertKnownCosts, deploy, lineOf, reusingAddresses, workload } from '../lines/support.mjs';
-import { binary, project, runOk, scratch, start, tracepipe, tryTracepipe } from '../support/tool.mjs';
-import { MULTIPLY, perfAnnotate, perfLines, perfReport } from './support.mjs';
+import { ENOUGH_SECONDS, KINDS, RATE, assertKnownCosts, deploy, lineOf, recordWork, reusingAddresses, workload } from '../lines/support.mjs';
+import { binary, letWork, project, runOk, scratch, start, tracepipe, tryTracepipe } from '../support/tool.mjs';
+import { MULTIPLY, perfAnnotate, perfLines, perfMethod, perfReport } from './support.mjs';
 
 const ROUGHLY = 0.08; // for the shorter runs
 const example = () => ['dotnet', join(project('examples/lines'), 'lines.dll')];
@@ -34,7 +33,7 @@ test('PDBs can be supplied later, and an edited source is not shown', () => {
   const { tool, app, sourceMap, options, home } = deploy();
   renameSync(`${app}.pdb`, join(home, 'src/lines.pdb'));
   assert.match(tool('perf', 'record', ...RATE, '--', app, '0.5', 'plain').stderr, /have no line \(no PDB\)/);
-  assert.ok(perfReport('perf.data', 'symbol', options).get('[.] Lines.Work.Plain') > 0.5);
+  assert.ok(perfMethod('perf.data', 'Lines.Work.Plain', options) > 0.8);
   assert.equal(perfLines('perf.data', options)(lineOf('plain 75%')), 0);
 
   tool('perf', 'inject', '--symbols', 'src', ...sourceMap);
@@ -47,15 +46,15 @@ test('PDBs can be supplied later, and an edited source is not shown', () => {
 });
 
 test('attaching gives lines, instructions and stacks, and leaves the process as it was', async (t) => {
-  const { tool, app, sourceMap, options } = deploy();
+  const { tool, app, sourceMap, options, home } = deploy();
   const job = start(app, ['60', 'plain', 'async'], options);
   t.after(() => job.kill());
   await job.waitFor(/Working/);
-  for (const output of ['first.data', 'again.data']) {
-    const { stderr } = tool('perf', 'record', '-p', String(job.pid), '--duration', '1s', '-g', '-o', output, ...RATE, ...sourceMap);
-    assert.doesNotMatch(stderr, /warning/);
-  }
-  assertKnownCosts(perfLines('first.data', options), ['plain', 'async'], 0.1);
+  const args = ['perf', 'record', '-g', ...RATE, ...sourceMap];
+  const first = await recordWork(t, job.pid, 0.5, [join(home, 'tracepipe'), ...args, '-o', 'first.data'], options);
+  const again = tool(...args, '-p', String(job.pid), '--duration', '1s', '-o', 'again.data');
+  assert.doesNotMatch(first.stderr + again.stderr, /warning/);
+  assertKnownCosts(perfLines('first.data', options), ['plain', 'async'], ROUGHLY);
   assert.match(perfAnnotate('again.data', 'Lines.Work.Plain', options), MULTIPLY);
   assert.match(runOk('perf', ['script', '-i', 'again.data'], options).stdout, /Lines\.Work\.Plain\+.*\n.*Lines\.Program\.Main\+/);
   assert.equal(job.child.exitCode, null);
@@ -68,7 +67,7 @@ test('the .NET children of a script are followed, and its exit code is passed on
   const { status, stderr } = tryTracepipe(['perf', 'record', ...RATE, '--', 'sh', '-c', script, 'sh', ...example(), workload()], options);
   assert.equal(status, 7, stderr);
   const shareOf = perfLines('perf.data', options);
-  assert.ok(shareOf(lineOf('plain 75%')) > 0.1 && shareOf(lineOf('lambda 75%')) > 0.1);
+  assert.ok(shareOf(lineOf('plain 75%')) > 0.2 && shareOf(lineOf('lambda 75%')) > 0.2);
   assert.match(perfAnnotate('perf.data', 'Lines.Work+<>c.<.cctor>b__8_0', options), /lambda 75%/, 'source from inside the PDB');
 });
 
@@ -82,8 +81,8 @@ test('Ctrl+C leaves a whole file', async (t) => {
   const options = inScratch();
   const job = start(binary, ['perf', 'record', '--show-child-io', '--', ...example(), '60', 'plain'], options);
   t.after(() => job.kill());
-  await job.waitFor(/Working/);
-  await sleep(500);
+  const [, pid] = await job.waitFor(/Working .* process (\d+)\n/);
+  await letWork(Number(pid), 0.3);
   job.kill('SIGINT');
   assert.equal(await job.exited, 0, job.stderr);
   assert.ok(perfLines('perf.data', options)(lineOf('plain 75%')) > 0);

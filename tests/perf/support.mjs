@@ -1,5 +1,6 @@
 // Reading a perf.data with stock perf.
-import { runOk } from '../support/tool.mjs';
+import { isNative } from '../lines/support.mjs';
+import { runOk, sum } from '../support/tool.mjs';
 
 /** The rows of `perf report --sort KEY`, as shares by the rest of the row. */
 export function perfReport(file, key, options) {
@@ -11,10 +12,20 @@ export function perfReport(file, key, options) {
   return shares;
 }
 
-/** Gives the share of each line of the example. */
+/** Gives a row's share of the managed and the unknown code. */
+function managedShares(file, key, options) {
+  const whole = sum([...perfReport(file, 'dso', options)].filter(([module]) => !isNative(module)).map(([, share]) => share));
+  const shares = perfReport(file, key, options);
+  return (row) => (shares.get(row) ?? 0) / whole;
+}
+
+/** That share for a method. */
+export const perfMethod = (file, name, options) => managedShares(file, 'symbol', options)(`[.] ${name}`);
+
+/** Gives that share for each line of the example. */
 export function perfLines(file, options) {
-  const shares = perfReport(file, 'srcline', options);
-  return (line) => shares.get(`Program.cs:${line}`) ?? 0;
+  const shareOf = managedShares(file, 'srcline', options);
+  return (line) => shareOf(`Program.cs:${line}`);
 }
 
 export const perfAnnotate = (file, symbol, options) =>

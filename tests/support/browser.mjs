@@ -7,6 +7,9 @@ const executablePath = process.env.TRACEPIPE_CHROMIUM ?? '/usr/bin/chromium';
 const LOOPBACK_ONLY =
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE ::1';
 
+// Playwright's own 30 s is little for a .NET app that starts on a busy machine.
+const PATIENCE_MS = 120_000;
+
 /**
  * Starts a Playwright browser that can reach only this machine. The caller closes it.
  * @param {string[]} args
@@ -26,6 +29,7 @@ export function launchBrowser(args = []) {
  */
 export async function openPage(browser, url, options) {
   const page = await browser.newPage(options);
+  page.setDefaultTimeout(PATIENCE_MS);
   /** @type {string[]} */
   const errors = [];
   /** @type {string[]} */

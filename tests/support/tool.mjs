@@ -1,7 +1,7 @@
 // Running the tool and its peers, for tests and benchmarks.
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -80,6 +80,19 @@ export async function until(probe, what, timeoutMs = 120_000) {
     if (found) return found;
   }
   throw new Error(`timed out waiting for ${what}`);
+}
+
+/**
+ * Waits until a process has run for so many more seconds, however busy the machine is. Only its main
+ * thread counts, unless `anyThread` is set.
+ * @param {number} pid @param {number} seconds
+ */
+export async function letWork(pid, seconds, { anyThread = false } = {}) {
+  const stat = anyThread ? `/proc/${pid}/stat` : `/proc/${pid}/task/${pid}/stat`;
+  const [TICKS_A_SECOND, USER_TICKS_AFTER_NAME] = [100, 11];
+  const ticks = () => Number(readFileSync(stat, 'utf8').split(') ').at(-1)?.split(' ')[USER_TICKS_AFTER_NAME]);
+  const goal = ticks() + seconds * TICKS_A_SECOND;
+  await until(() => ticks() >= goal, `${seconds} s of work in process ${pid}`);
 }
 
 /**

@@ -18,7 +18,7 @@ static class Program
         var context = new AssemblyLoadContext(null, isCollectible: true);
         var work = context.LoadFromAssemblyPath(typeof(Program).Assembly.Location).GetType("Lines.Work")!;
         var call = work.GetMethod(method)!.CreateDelegate<Func<ulong, int, ulong>>();
-        for (ulong round = 0; round < 100; round++)
+        for (ulong round = 0; round < 300; round++)
             call(round, Random.Shared.Next(15_000, 45_000));
         context.Unload();
         return new WeakReference(context, trackResurrection: true);
