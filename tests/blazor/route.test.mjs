@@ -22,7 +22,7 @@ test('route', async (t) => {
   await t.test('dotnet-counters reads its meter, after a reload too', async () => {
     await page.reload();
     await placeOrders(page, 1);
-    const options = ['--counters', 'Shop', '--duration', '00:00:03', '-o', 'shop.csv'];
+    const options = ['--counters', 'Shop', '--duration', '00:00:06', '-o', 'shop.csv'];
     runOk(stock('dotnet-counters'), ['collect', ...target, ...options], { cwd });
     assert.match(readFileSync(join(cwd, 'shop.csv'), 'utf8'), /shop\.orders.*,Rate,[1-9]/);
   });

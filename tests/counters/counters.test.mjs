@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
@@ -17,14 +16,6 @@ async function target(t, mode = 'points', runtime = 10) {
   const job = startFor(t, HOSTS[runtime], [workload, mode]);
   await job.waitFor(/ready/);
   return ['-p', `${job.pid}`];
-}
-
-async function freePort() {
-  const server = createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 for (const [culture, runtime] of [['points', 10], ['commas', 10], ['commas', 8]]) {
@@ -88,8 +79,8 @@ test('a Meter wins over an EventSource of its name, and names narrow it', async 
 test('collect writes the files that dotnet-counters writes', async (t) => {
   const cwd = scratch();
   const written = async (tool, format) => {
-    const flags = ['collect', '--counters', format === 'csv' ? 'Known[temperature,sent,latency]' : 'EventCounters\\Known', '--format', format, '--duration', '00:00:00:04', '-o', `${tool.length}`];
-    const job = startFor(t, tool[0], [...tool.slice(1), ...flags, ...(await target(t))], { cwd });
+    const flags = ['collect', '--counters', format === 'csv' ? 'Known[temperature,sent,latency]' : 'EventCounters\\Known', '--format', format, '-o', `${tool.length}`];
+    const job = startFor(t, tool[0], [...tool.slice(1), ...flags, ...(await target(t, 'brief'))], { cwd });
     assert.equal(await job.exited, 0, job.stdout + job.stderr);
     return readFileSync(join(cwd, `${tool.length}.${format}`), 'utf8');
   };
@@ -102,6 +93,12 @@ test('collect writes the files that dotnet-counters writes', async (t) => {
   const jsonRows = (text) => [...new Set(JSON.parse(text).Events.map((event) => JSON.stringify({ ...event, timestamp: event.timestamp.replaceAll(/\d/g, '0') })))].sort();
   assert.deepEqual(jsonRows(ourJson), jsonRows(theirJson));
   assert.equal(jsonRows(ourJson).length, 2);
+});
+
+test('collect ends after a duration in the stock form', async (t) => {
+  const file = join(scratch(), 'out.json');
+  tracepipe(['counters', 'collect', ...BOTH, ...FAST, '--duration', '00:00:00:01', '-o', file, ...(await target(t))]);
+  assert.ok(Array.isArray(JSON.parse(readFileSync(file, 'utf8')).Events));
 });
 
 for (const signal of ['SIGTERM', 'SIGKILL']) {
@@ -141,7 +138,7 @@ test('a second reader with other settings is told which to use', async (t) => {
 
 test('report counters and the page read them from a trace', async (t) => {
   const trace = join(scratch(), 'counters.nettrace');
-  tracepipe(['collect', '--counters', 'Known', '--duration', '3500ms', '-o', trace, ...(await target(t))]);
+  tracepipe(['collect', '--counters', 'Known', '-o', trace, ...(await target(t, 'brief'))]);
   const { rows } = tracepipeJson(['report', trace, 'counters']);
   const row = (name) => rows.find((each) => each.name === name);
   assert.deepEqual([row('temperature').min, row('temperature').mean, row('level').max], [21.5, 21.5, 2.25]);
@@ -159,8 +156,8 @@ test('Prometheus scrapes serve and answers with the right values', async (t) => 
   const cwd = scratch();
   const config = { scrape_configs: [{ job_name: 'app', scrape_interval: '1s', static_configs: [{ targets: [address] }] }] };
   writeFileSync(join(cwd, 'prometheus.yml'), JSON.stringify(config));
-  const web = `127.0.0.1:${await freePort()}`;
-  startFor(t, join(cache, 'prometheus/usr/bin/prometheus'), ['--config.file=prometheus.yml', '--storage.tsdb.path=data', `--web.listen-address=${web}`], { cwd });
+  const prometheus = startFor(t, join(cache, 'prometheus/usr/bin/prometheus'), ['--config.file=prometheus.yml', '--storage.tsdb.path=data', '--web.listen-address=127.0.0.1:0'], { cwd });
+  const [, web] = await prometheus.waitFor(/"Listening on".* address=(127\.0\.0\.1:\d+)\s/);
 
   const query = (text) => until(async () => {
     const reply = await fetch(`http://${web}/api/v1/query?query=${encodeURIComponent(text)}`).catch(() => null);

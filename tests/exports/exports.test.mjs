@@ -7,6 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { Trace4, u32 } from '../formats/encode.mjs';
 import { at, save } from '../formats/traces.mjs';
 import { launchBrowser, openPage } from '../support/browser.mjs';
+import { listEvents } from '../support/events.mjs';
 import { assertNear, binary, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace, method } from '../viewer/browser_trace.mjs';
 import { MARKUP, recordStory } from '../viewer/story.mjs';
@@ -61,9 +62,11 @@ const SELF_WEIGHTS = {
   },
 };
 
+const beganMs = Math.round(listEvents(story, '--event', 'Thread/Sample')[0].time_ns / 1e6);
+
 const CASES = [
   [story, []],
-  [story, ['--state', 'running', '--from', '200ms', '--to', '900ms', '--exclude', 'Aside']],
+  [story, ['--state', 'running', '--from', `${beganMs + 100}ms`, '--to', `${beganMs + 900}ms`, '--exclude', 'Aside']],
   [corpus('dotnetdiag-net5-webapp.nettrace'), ['--state', 'all']],
 ];
 

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { binary, run, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { binary, letWork, run, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import {
   assembly, assertComplete, assertNamed, background, collect, count, FOREVER_MS, HOT, info, lacksNamespaces,
   lacksOsSampler, newTrace, startCollect, startWorkload, top, UNSHARE, workload,
@@ -44,8 +44,12 @@ test('a running process with its own TMPDIR', async (t) => {
   mkdirSync(temporary);
   const app = background(t, ['dotnet', join(folder, `${name}.dll`), 'spin', FOREVER_MS], { TMPDIR: temporary });
 
-  await t.test('is waited for while it starts, and shows its stacks', () => {
-    const { rows: threads } = tracepipeJson(['stack', '-p', `${app.pid}`, '--duration', '1s']);
+  await t.test('is waited for while it starts, and shows its stacks', async () => {
+    const early = tryTracepipe(['stack', '-p', `${app.pid}`]);
+    assert.ok(early.status === 0 || /gave no stacks/.test(early.stderr), early.stderr); // it may not be in Main yet
+    await app.waitFor(/ready/);
+    await letWork(app.pid, 0.1);
+    const { rows: threads } = tracepipeJson(['stack', '-p', `${app.pid}`]);
     const functions = (thread) => thread.stack.map((frame) => frame.function);
     assert.equal(functions(threads.find((thread) => thread.thread === app.pid)).at(-1), 'Workload.Program.Main');
     const sleeper = threads.find((thread) => thread.name === 'sleeper');

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { jsonLines, judgeCount } from '../support/judge.mjs';
-import { runOk, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { collect, count, events, info, newTrace, startWorkload, workload } from './support.mjs';
+import { letWork, runOk, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { collect, count, events, info, newTrace, startCollect, startWorkload, workload } from './support.mjs';
 
 test('arguments reach the EventSource whole', () => {
   const providers = 'Other:0x1:2,Test-Workload:*:Verbose:quoted="a=b;c,d";bare=x=y;list=1,2;"odd;key"=é:\\new;tail=p;q';
@@ -56,10 +56,16 @@ test('each profile records its events', () => {
 });
 
 test('what a small buffer drops is counted, as TraceEvent counts it', async (t) => {
-  const [app, trace] = [await startWorkload(t, ['flood']), newTrace()];
-  const { stderr } = tracepipe(['collect', '-o', trace, '-p', `${app.pid}`, '--providers', 'Test-Workload', '--buffersize', '1', '--duration', '700ms']);
-  assert.match(stderr, /dropped [\d,]+ events/);
-  assert.equal(judgeCount(trace).lost, info(trace).lost);
+  const app = await startWorkload(t, ['flood']);
+  const job = await startCollect(t, ['-p', app.pid, '--providers', 'Test-Workload', '--buffersize', '1']);
+  // While nobody reads, the buffer must overflow, however slowly the events come.
+  job.kill('SIGSTOP');
+  await letWork(app.pid, 0.3, { anyThread: true });
+  job.kill('SIGCONT');
+  job.kill('SIGINT');
+  assert.equal(await job.exited, 0);
+  assert.match(job.stderr, /dropped [\d,]+ events/);
+  assert.equal(judgeCount(job.trace).lost, info(job.trace).lost);
 });
 
 test('events takes -n as a count beside another target, and turns on a --provider', () => {

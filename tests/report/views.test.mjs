@@ -4,9 +4,12 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertNear, project, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 
+// Left alone, its size follows the processor's cache, and a large one would see no collection.
+const SMALL_GEN0 = { DOTNET_GCgen0size: '0x400000' };
+
 function record(name, ...command) {
   const file = join(scratch(), name);
-  runOk(stock('dotnet-trace'), ['collect', '-o', file, '--', 'dotnet', ...command]);
+  runOk(stock('dotnet-trace'), ['collect', '-o', file, '--', 'dotnet', ...command], { env: SMALL_GEN0 });
   return file;
 }
 

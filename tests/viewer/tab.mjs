@@ -54,9 +54,11 @@ export async function openTab(t, context, path) {
 
     /** Leaves the pointer on a frame of that row, and returns its tooltip. */
     async findFrame(depth, name) {
-      for (let across = 0.02; across < 1; across += 0.04) {
-        const lines = await tab.hover(depth, across);
-        if (lines[0] === name) return lines;
+      for (const first of [0.02, 0.04, 0.01, 0.03]) {
+        for (let across = first; across < 1; across += 0.04) {
+          const lines = await tab.hover(depth, across);
+          if (lines[0] === name) return lines;
+        }
       }
       return assert.fail(`no frame ${name} in row ${depth}`);
     },

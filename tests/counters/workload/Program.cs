@@ -1,5 +1,6 @@
 // Publishes counters whose values are known. With "commas" it runs in a culture that writes 1,5.
-// With "bursts" the histogram is idle in most intervals.
+// With "bursts" the histogram is idle in most intervals. With "brief" it ends once each kind of
+// counter that somebody reads has been polled a few times.
 using System.Diagnostics.Metrics;
 using System.Diagnostics.Tracing;
 using System.Globalization;
@@ -25,8 +26,11 @@ level.AddMetadata("tank", "north");
 long steps = 0;
 var walked = new IncrementingPollingCounter("steps", source, () => 5 * ++steps) { DisplayName = "Steps" };
 
+const int EnoughPolls = 4;
+bool IsDone() => polls + steps > 0 && polls is 0 or >= EnoughPolls && steps is 0 or >= EnoughPolls;
+
 Console.WriteLine("ready");
-while (true)
+while (!(args.Contains("brief") && IsDone()))
 {
     latency.Record(12.5, new KeyValuePair<string, object?>("route", "/cart"));
     Thread.Sleep(args.Contains("bursts") ? 700 : 10);

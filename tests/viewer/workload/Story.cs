@@ -10,6 +10,9 @@ public static class Story
 {
     const string Markup = "</script><script>document['title']='run'</script><img src=x onerror=alert(1)>; \"x\"";
 
+    // On a busy machine the spins then stretch as the rest of the story does, and keep their share.
+    const int LeastRoundsPerMillisecond = 5;
+
     static readonly object gate = new();
     static byte[] kept = [];
 
@@ -41,8 +44,9 @@ public static class Story
     [MethodImpl(NoInlining | NoOptimization)]
     public static void Spin(int milliseconds)
     {
+        long end = Environment.TickCount64 + milliseconds;
         // <img src=x onerror=alert(2)>
-        for (long end = Environment.TickCount64 + milliseconds; Environment.TickCount64 < end;)
+        for (int rounds = LeastRoundsPerMillisecond * milliseconds; rounds > 0 || Environment.TickCount64 < end; rounds--)
             for (int i = 0; i < 100_000; i++) { }
     }
 
@@ -95,7 +99,7 @@ public static class Story
         long before = Monitor.LockContentionCount;
         var waiter = new Thread(WaitForGate) { IsBackground = true };
         waiter.Start();
-        while (Monitor.LockContentionCount == before)
+        while (Monitor.LockContentionCount == before || !waiter.ThreadState.HasFlag(ThreadState.WaitSleepJoin))
             Thread.Sleep(1);
         Thread.Sleep(300);
         return waiter;

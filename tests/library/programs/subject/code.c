@@ -60,16 +60,19 @@ OWN_FRAME static void spin(void)
         sink++;
 }
 
+/* Each turn lasts many scheduler ticks, so that few samples still give the split closely. */
+static const double round_seconds = 0.15;
+
 OWN_FRAME static void seventy(void)
 {
-    for (int count = 0; count < 7; count++)
+    for (double end = thread_seconds() + 0.7 * round_seconds; thread_seconds() < end;)
         spin();
     sink++;
 }
 
 OWN_FRAME static void thirty(void)
 {
-    for (int count = 0; count < 3; count++)
+    for (double end = thread_seconds() + 0.3 * round_seconds; thread_seconds() < end;)
         spin();
     sink++;
 }
