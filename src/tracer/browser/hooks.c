@@ -24,13 +24,6 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* Instrumented code asks for its call site, which Emscripten would parse out of a stack trace. */
-__attribute__((weak)) void *emscripten_return_address(int level)
-{
-    (void)level;
-    return NULL;
-}
-
 void tp_hook_enter(uint64_t method)
 {
     tp_browser_enter((uint32_t)method);
