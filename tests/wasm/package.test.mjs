@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { judgeEvents } from '../support/judge.mjs';
-import { cache, root, runOk, scratch, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { openTab, serve } from './support.mjs';
+import { root, runOk, scratch, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { EMSCRIPTEN_BIN, openTab, serve } from './support.mjs';
 
 const cwd = scratch();
-const env = { PATH: `${process.env.PATH}:${join(cache, 'emscripten-3.1.58/bin')}` };
+const env = { PATH: `${process.env.PATH}:${EMSCRIPTEN_BIN}` };
 const browser = await launchBrowser();
 after(() => browser.close());
 

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { cache, root, runOk } from '../support/tool.mjs';
-import { addedSize } from './support.mjs';
+import { root, runOk } from '../support/tool.mjs';
+import { addedSize, EMSCRIPTEN_BIN } from './support.mjs';
 
 test('diagnostics add under 60 KB, and 20 KB with Brotli', (t) => {
   const added = addedSize('');
@@ -27,7 +27,7 @@ test('production adds under 1 KB', (t) => {
 test('both flavours define every function of the API', () => {
   const defined = (flavour) => {
     const archive = join(root, `build/wasm/dist/lib/lib${flavour}.a`);
-    return runOk(join(cache, 'emscripten-3.1.58/bin/llvm-nm'), ['--defined-only', '--extern-only', '-j', archive]).stdout.split('\n');
+    return runOk(join(EMSCRIPTEN_BIN, 'llvm-nm'), ['--defined-only', '--extern-only', '-j', archive]).stdout.split('\n');
   };
   const folder = join(root, 'include/tracepipe');
   const headers = readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8')).join('');

@@ -4,9 +4,10 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { extname, join } from 'node:path';
 import { brotliCompressSync } from 'node:zlib';
-import { root, runOk, scratch, tracepipeJson } from '../support/tool.mjs';
+import { cache, root, runOk, scratch, tracepipeJson } from '../support/tool.mjs';
 
 export const SAMPLER = 'Microsoft-DotNETCore-SampleProfiler';
+export const EMSCRIPTEN_BIN = process.env.EMSCRIPTEN_BIN ?? join(cache, 'emscripten-3.1.58/bin');
 const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.wasm': 'application/wasm' };
 const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
 
