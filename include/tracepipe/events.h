@@ -139,14 +139,18 @@ typedef struct tp_event_options {
     const char *name;
     const tp_field_spec *fields; /* ends with TP_FIELD_END; NULL for none */
     uint64_t keywords;           /* 0 matches every session's keywords */
-    uint32_t id;                 /* unique within the provider, at most TP_MAX_EVENT_ID */
+    uint32_t id;                 /* unique whatever the version; at most TP_MAX_EVENT_ID */
     uint32_t level;              /* TP_LEVEL_... */
     uint32_t version;            /* at most 255 */
     uint32_t opcode;             /* TP_OPCODE_..., at most 255 */
     uint64_t flags;              /* TP_EVENT_... */
 } tp_event_options;
 
-/* Adds an event to a registered provider. It lasts until the provider is unregistered. */
+/*
+ * Adds an event to a registered provider. It lasts until the provider is unregistered.
+ * If different events share an id, a trace gives all but the first a spare id and the name
+ * NAME_DUPLICATE_ID_N, since readers would otherwise decode one as the other.
+ */
 TP_API int tp_event_define(tp_event_type *event, tp_provider *provider,
                            const tp_event_options *options);
 

@@ -90,6 +90,7 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
     TP_CHECK_RANGE_(level, TP_LEVEL_VERBOSE, "level");                                          \
     TP_CHECK_RANGE_(version, UINT8_MAX, "version");                                             \
     TP_CHECK_RANGE_(opcode, UINT8_MAX, "opcode");                                               \
+    TP_CHECK_RANGE_(flags, TP_EVENT_NO_STACK, "set of flags");                                  \
     __attribute__((unused)) static inline void tp_define_##provider##_##event##_(void)          \
     {                                                                                           \
         static const tp_field_spec tp_fields_[] = {TP_EACH_(TP_SPEC_, __VA_ARGS__)};            \

@@ -2,9 +2,9 @@
  * The CPU sampler. Its signals reach only threads that are running, so no sleep or system call of
  * the program is ever interrupted.
  *
- * Each thread has a timer on its CPU clock, which the kernel checks once a scheduler tick. Where
- * the kernel allows, a thread that turns out to run also gets a pacer for its time in user code,
- * which leaves the timer only its time in the kernel. Each sample carries the time it stands for.
+ * Each thread has a timer that fires at every scheduler tick that finds it running. Where the
+ * kernel allows, a thread that turns out to run also gets a pacer for its time in user code, which
+ * leaves the timer only its time in the kernel. Each sample carries the time it stands for.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -30,16 +30,27 @@ enum {
     MAX_TARGETS = 32768,
     MAX_PACERS = 64, /* each takes one of the program's descriptors */
     MAX_FRAMES = 128,
+    SETTLING_SAMPLES = 16,
     PROC_PATH_BYTES = 64,
     PROC_TEXT_BYTES = 256
 };
 
+/* The kernel's codes for a thread's two CPU clocks. */
+typedef enum cpu_clock {
+    TICKED_CLOCK = 4, /* moves by a whole scheduler tick, when one finds the thread running */
+    EXACT_CLOCK = 6
+} cpu_clock;
+
 typedef struct target {
     /* Written by the signal handler, once the service has set them. */
     _Atomic uint64_t cpu_ns;        /* how much of the thread's time its samples stand for */
+    _Atomic uint64_t ticked_ns;     /* the ticked clock at the latest tick */
     _Atomic uint64_t sampled_at_ns; /* 0 while the thread counts as waiting */
     atomic_bool owes_stack;
     atomic_bool is_paced;
+    /* The two clocks when the service found the thread. */
+    _Atomic uint64_t first_cpu_ns;
+    _Atomic uint64_t first_ticked_ns;
     /* The service's own. */
     pid_t thread; /* 0 marks a free target */
     int timer;
@@ -99,27 +110,60 @@ static target *subject_of_pacer(int descriptor)
     return NULL;
 }
 
-/* The CPU time that a tick's sample stands for; 0 for no sample. */
-static uint64_t time_owed(target *self, uint64_t pc)
+/* The kernel's encoding, as in pthread_getcpuclockid(). Thread 0 is the caller. */
+static clockid_t clock_of(pid_t thread, cpu_clock kind)
 {
-    uint64_t cpu_ns = tp_posix_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t owed_ns = cpu_ns - TP_MIN(cpu_ns, (uint64_t)self->cpu_ns);
-    /* What a pacer missed was spent in the kernel: in system calls, or else in page faults. */
-    bool is_due = !self->is_paced || owed_ns == 0 || owed_ns >= MOST_UNPACED_NS ||
-                  (owed_ns > 2 * PERIOD_NS && tp_posix_follows_system_call(pc));
-    if (!is_due)
+    const unsigned kind_bits = 3;
+    return (clockid_t)(~(unsigned)thread << kind_bits | kind);
+}
+
+static uint64_t read_clock(pid_t thread, cpu_clock kind)
+{
+    return tp_posix_clock_ns(clock_of(thread, kind));
+}
+
+/* What a pacer missed was spent in the kernel: in system calls, or else in page faults. */
+static uint64_t weigh_paced_tick(target *self, uint64_t pc)
+{
+    uint64_t cpu_ns = read_clock(0, EXACT_CLOCK);
+    if (cpu_ns <= self->cpu_ns) {
+        self->cpu_ns = cpu_ns;
         return 0;
-    self->cpu_ns = cpu_ns;
-    return owed_ns;
+    }
+    uint64_t owed_ns = cpu_ns - self->cpu_ns;
+    bool is_due =
+        owed_ns >= MOST_UNPACED_NS || (owed_ns > 2 * PERIOD_NS && tp_posix_follows_system_call(pc));
+    return is_due ? owed_ns : 0;
+}
+
+/*
+ * The time since the previous sample would be the wrong weight: what short bursts ran between ticks
+ * would go to whatever long call came next. So each tick weighs what the thread's ticks have on
+ * average, and what that leaves over, or takes too much, is spread over the samples to come.
+ */
+static uint64_t weigh_unpaced_tick(target *self)
+{
+    uint64_t cpu_ns = read_clock(0, EXACT_CLOCK);
+    uint64_t ticked_ns = read_clock(0, TICKED_CLOCK);
+    uint64_t previous_ns = atomic_exchange(&self->ticked_ns, ticked_ns);
+    if (ticked_ns <= previous_ns)
+        return 0;
+    double usual_ns = (double)(ticked_ns - previous_ns) * (double)(cpu_ns - self->first_cpu_ns) /
+                      (double)(ticked_ns - self->first_ticked_ns);
+    double owed_ns = (double)cpu_ns - (double)self->cpu_ns;
+    double weight_ns = usual_ns + (owed_ns - usual_ns) / SETTLING_SAMPLES;
+    return weight_ns > 0 ? (uint64_t)weight_ns : 0;
 }
 
 static void sample(target *self, bool is_tick, tp_registers registers)
 {
-    uint64_t weight_ns = is_tick ? time_owed(self, registers.pc) : PERIOD_NS;
-    if (!is_tick)
-        self->cpu_ns += weight_ns;
+    uint64_t weight_ns = PERIOD_NS;
+    if (is_tick)
+        weight_ns =
+            self->is_paced ? weigh_paced_tick(self, registers.pc) : weigh_unpaced_tick(self);
     if (weight_ns == 0)
         return;
+    self->cpu_ns += weight_ns;
     uint64_t frames[MAX_FRAMES];
     sink->running(weight_ns, frames, tp_posix_unwind(registers, frames, MAX_FRAMES));
     self->sampled_at_ns = tp_os_now_ns();
@@ -165,14 +209,6 @@ static void remove_pacer(target *subject)
             tp_posix_pacer_close(pacers[at].descriptor);
         }
     }
-}
-
-/* The kernel's encoding of another thread's CPU clock, as in pthread_getcpuclockid(). */
-static clockid_t cpu_clock_of(pid_t thread)
-{
-    const unsigned type_bits = 3;
-    const unsigned per_thread_scheduler_time = 6;
-    return (clockid_t)(~(unsigned)thread << type_bits | per_thread_scheduler_time);
 }
 
 static size_t read_thread_file(pid_t thread, const char *name, char text[PROC_TEXT_BYTES])
@@ -233,9 +269,10 @@ static void add_target(pid_t thread, size_t *free_from)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler.signal_number};
     event.sigev_value.sival_ptr = added;
     event._sigev_un._tid = thread;
-    if (syscall(SYS_timer_create, cpu_clock_of(thread), &event, &added->timer) != 0)
+    if (syscall(SYS_timer_create, clock_of(thread, TICKED_CLOCK), &event, &added->timer) != 0)
         return;
-    added->cpu_ns = tp_posix_clock_ns(cpu_clock_of(thread));
+    added->cpu_ns = added->first_cpu_ns = read_clock(thread, EXACT_CLOCK);
+    added->ticked_ns = added->first_ticked_ns = read_clock(thread, TICKED_CLOCK);
     added->sampled_at_ns = 0;
     added->owes_stack = false;
     added->is_paced = false;
@@ -265,10 +302,24 @@ static void each_target(void (*visit)(target *subject))
     }
 }
 
-static void remove_if_unlisted(target *subject)
+/* By now a new thread has usually named itself. */
+static void note_first_run(target *subject)
 {
-    if (!subject->listed)
+    subject->has_run = true;
+    report_name(subject);
+    add_pacer(subject);
+}
+
+static void review(target *subject)
+{
+    if (!subject->listed) {
         remove_target(subject);
+        return;
+    }
+    /* A thread that wakes in step with the tick may run for ever without meeting one. */
+    if (!subject->has_run &&
+        read_clock(subject->thread, EXACT_CLOCK) >= subject->first_cpu_ns + PERIOD_NS)
+        note_first_run(subject);
 }
 
 static bool index_targets(tp_map *by_thread)
@@ -302,7 +353,7 @@ static void scan_threads(void)
                 add_target((pid_t)thread, &free_from);
         }
         closedir(folder);
-        each_target(remove_if_unlisted);
+        each_target(review);
     }
     tp_map_free(&by_thread);
     sampler.next_scan_ns = tp_os_now_ns() + SCAN_NS + sampler.live * SCAN_NS_PER_THREAD;
@@ -324,12 +375,8 @@ static void look_after(target *subject)
     uint64_t sampled_at_ns = subject->sampled_at_ns;
     if (sampled_at_ns == 0)
         return;
-    /* By its first sample a new thread has usually named itself. */
-    if (!subject->has_run) {
-        report_name(subject);
-        add_pacer(subject);
-    }
-    subject->has_run = true;
+    if (!subject->has_run)
+        note_first_run(subject);
     if (tp_os_now_ns() > sampled_at_ns + IDLE_AFTER_NS && !is_runnable(subject))
         report_rest(subject);
 }

@@ -24,6 +24,12 @@ const tp_schema *tp_schema_at(uint32_t index)
     return entries()[index - 1];
 }
 
+bool tp_schema_reads_as(const tp_schema *schema, const tp_schema *other)
+{
+    return schema->definition_bytes == other->definition_bytes &&
+           memcmp(schema->fields, other->fields, schema->definition_bytes) == 0;
+}
+
 static bool add_to_table(tp_schema *schema)
 {
     while (first_gap < entry_count() && entries()[first_gap])
@@ -154,6 +160,7 @@ int tp_schema_new(tp_schema **schema, const char *provider, const tp_event_optio
     made->flags = (uint32_t)options->flags;
     made->field_count = (uint16_t)field_count;
     made->id = options->id;
+    made->definition_bytes = (uint32_t)(fields_bytes + text_bytes);
     made->level = (uint8_t)options->level;
     made->version = (uint8_t)options->version;
     made->opcode = (uint8_t)options->opcode;

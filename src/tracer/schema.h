@@ -38,6 +38,7 @@ typedef struct tp_schema {
     uint8_t version;
     uint8_t opcode;
     uint32_t id;
+    uint32_t definition_bytes; /* from `fields` on, which the names follow */
     uint64_t keywords;
     tp_event_type *handle;
     struct tp_schema *next; /* of the same provider */
@@ -52,6 +53,8 @@ bool tp_name_is_valid(const char *name);
 int tp_schema_new(tp_schema **schema, const char *provider, const tp_event_options *options);
 /* The schema of a record. */
 const tp_schema *tp_schema_at(uint32_t index);
+/* Whether the two have the same provider, name and fields. */
+bool tp_schema_reads_as(const tp_schema *schema, const tp_schema *other);
 /* Frees the retired ones. Only while no session exists. */
 void tp_schemas_collect(void);
 

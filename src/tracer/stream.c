@@ -5,6 +5,7 @@
 
 #include "os/profiling.h"
 #include "tracer/builtin.h"
+#include "tracer/number.h"
 #include "tracer/payload.h"
 
 #define CAPTURE_ID_STEP (UINT64_C(1) << 32) /* above every thread id */
@@ -70,11 +71,40 @@ void tp_stream_close(tp_stream *stream)
 {
     tp_nettrace_writer_free(stream->encoder);
     tp_map_free(&stream->metadata_ids);
+    tp_map_free(&stream->id_holders);
     tp_map_free(&stream->capture_ids);
     tp_map_free(&stream->other_threads);
     tp_buffer_free(&stream->packed);
     tp_buffer_free(&stream->widened);
     *stream = (tp_stream){.error = stream->error};
+}
+
+/* False if an event that reads differently has that id in this trace. */
+static bool claim_id(tp_stream *stream, const tp_schema *schema, uint32_t id)
+{
+    const char either_case = 'a' ^ 'A';
+    uint64_t key = tp_hash_mix(0, id);
+    for (const char *letter = schema->provider; *letter; letter++)
+        key = tp_hash_mix(key, (uint8_t)(*letter | either_case));
+    uint64_t *holder = insert(stream, &stream->id_holders, key);
+    if (holder && *holder == 0)
+        *holder = schema->index;
+    return !holder || tp_schema_reads_as(schema, tp_schema_at((uint32_t)*holder));
+}
+
+/* TraceEvent decodes all events of one provider and id alike, whatever their versions. So a second
+ * event with an id moves to a spare one, and says so in its name, where every tool shows it. */
+static void identify(tp_stream *stream, const tp_schema *schema, tp_nettrace_metadata *metadata,
+                     tp_buffer *name)
+{
+    for (uint32_t spare = TP_MAX_EVENT_ID; !claim_id(stream, schema, metadata->id);)
+        metadata->id = spare--;
+    tp_buffer_text(name, schema->name);
+    if (metadata->id != schema->id) {
+        tp_buffer_text(name, "_DUPLICATE_ID_");
+        tp_number_put_integer(name, schema->id, 10);
+    }
+    metadata->name = tp_buffer_cstring(name);
 }
 
 static int describe(tp_stream *stream, const tp_schema *schema)
@@ -85,15 +115,16 @@ static int describe(tp_stream *stream, const tp_schema *schema)
                                      .level = schema->level,
                                      .keywords = schema->keywords,
                                      .opcode = schema->opcode};
-    tp_wire_field *fields = NULL;
-    if (!(schema->flags & TP_EVENT_BARE)) {
-        metadata.name = schema->name;
-        metadata.fields = fields = tp_schema_wire_fields(schema, &metadata.field_count);
-        if (!fields)
-            return -ENOMEM;
-    }
-    int result = tp_nettrace_write_metadata(stream->encoder, &metadata);
+    if (schema->flags & TP_EVENT_BARE)
+        return tp_nettrace_write_metadata(stream->encoder, &metadata);
+    tp_buffer name = {0};
+    identify(stream, schema, &metadata, &name);
+    tp_wire_field *fields = tp_schema_wire_fields(schema, &metadata.field_count);
+    metadata.fields = fields;
+    int result =
+        fields && !name.failed ? tp_nettrace_write_metadata(stream->encoder, &metadata) : -ENOMEM;
     free(fields);
+    tp_buffer_free(&name);
     return result;
 }
 

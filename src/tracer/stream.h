@@ -11,6 +11,7 @@ typedef struct tp_stream {
     int error;
     uint32_t version;
     tp_map metadata_ids;     /* by schema index */
+    tp_map id_holders;       /* schema indexes, by a hash of provider and event id */
     tp_map capture_ids;      /* a set */
     tp_map other_threads;    /* a set: those in the table that are no capture thread */
     tp_buffer packed;        /* scratch */

@@ -44,6 +44,26 @@ for (const version of VERSIONS) {
   });
 }
 
+test('events that share an id are all read right, and the later ones say so in their names', () => {
+  const round = [
+    [1, 'pair', { writer: 1, number: 2 }],
+    [65531, 'paid_DUPLICATE_ID_1', { amount: 9.5 }],
+    [65530, 'newer_DUPLICATE_ID_1', { text: 'text' }],
+    [1, 'pair', { writer: 3, number: 4 }],
+    [65529, 'loud_DUPLICATE_ID_1', { volume: 11 }],
+    [2, 'jobStart', { title: 'title' }],
+    [3, 'jobStop', {}],
+    [65528, 'after_span_DUPLICATE_ID_3', { count: 5 }],
+  ];
+  for (const version of VERSIONS) {
+    const { file } = record(['duplicates'], 'Test', { ...PLAIN, EventPipeFormat: version });
+    for (const events of [judgeEvents(file), ourEvents(file)]) {
+      const read = events.filter((event) => /^test$/i.test(event.provider)).map(({ id, name, fields }) => [id, name.replace('/', ''), fields]);
+      assert.deepEqual(read, [...round, ...round]);
+    }
+  }
+});
+
 test('kept plus lost equals written, from 1 to 64 threads in 1 MB', () => {
   const WRITTEN = 640_000;
   const runs = VERSIONS.flatMap((version) => [[1, 0], [4, 0], [64, 0], [64, 1]].map(([threads, blocks]) => ({

@@ -1,9 +1,9 @@
 // The library as an outside project gets it.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { before, test } from 'node:test';
-import { preset, root, run, runOk, scratch, tracepipeJson } from '../support/tool.mjs';
+import { binary, preset, root, run, runOk, scratch, tracepipeJson } from '../support/tool.mjs';
 import { recording } from './support.mjs';
 
 const consumer = join(root, 'tests/library/consumer');
@@ -63,6 +63,15 @@ test('pkg-config: one object file links with either flavour', () => {
   }
 });
 
+test("the manual's first program, built and recorded as it says, shows its event", () => {
+  const page = readFileSync(join(root, 'docs/library.md'), 'utf8');
+  const [program, commands] = ['c', 'text'].map((kind) => page.split(`\`\`\`${kind}\n`)[1].split('```')[0]);
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'shop.c'), program);
+  const env = { PKG_CONFIG_PATH: join(lib, 'pkgconfig'), LD_LIBRARY_PATH: lib, PATH: `${dirname(binary)}:${process.env.PATH}` };
+  assert.match(runOk('sh', ['-ec', commands], { cwd, env }).stdout, /Example-Shop order_placed items=3 customer="Ada"/);
+});
+
 test('find_package: tracepipe::auto follows the build type, unless it is told', () => {
   const build = scratch();
   for (const [option, flavour] of [
@@ -90,7 +99,9 @@ test('the header is clean as C11 and C++17, in GCC and Clang, and checks argumen
     for (const language of [['-std=c11'], ['-xc++', '-std=c++17', '-Wold-style-cast']]) {
       runOk(compiler, [...strict, ...language, source]);
       assert.notEqual(run(compiler, [...strict, ...language, '-DWRONG_ARGUMENTS', source]).status, 0);
-      assert.match(run(compiler, [...strict, ...language, '-DWRONG_ID', source]).stderr, /id is out of range/);
+      const { stderr } = run(compiler, [...strict, ...language, '-DWRONG_NUMBERS', source]);
+      assert.match(stderr, /id is out of range/);
+      assert.match(stderr, /set of flags is out of range/);
     }
   }
 });

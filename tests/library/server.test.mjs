@@ -1,7 +1,7 @@
 // The diagnostic server, with the requests and the faults that the stock tools cannot produce.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -98,6 +98,19 @@ test('silent, slow and vanished clients hold up neither the program nor other cl
   await until(() => descriptors(job) === before + 1, 'all but the deaf client to be dropped');
   assert.equal(await job.finish(), 0);
   deaf.socket.destroy();
+});
+
+test('a FIFO that nobody reads, as the output file, holds up neither clients nor the exit', async (t) => {
+  const fifo = join(scratch(), 'fifo');
+  runOk('mkfifo', [fifo]);
+  assert.equal(runOk(subject(), ['flood', '1', '1'], { env: recording(fifo, 'Test') }).stderr, '');
+  const deaf = openSync(fifo, 'r+');
+  t.after(() => closeSync(deaf));
+  const job = await launchSubject(t, ['ticker', 5000], recording(fifo, 'Test', { EventPipeCircularMB: 1 }));
+  const healthy = await attach(job.socket, collect(2));
+  await until(() => healthy.socket.bytesRead > 3e6, 'more events than the FIFO holds');
+  assert.ok(tracepipeJson(['info', saved(await healthy.stop())]).complete);
+  assert.equal(await job.finish(), 0);
 });
 
 test('a client that asked writers to wait, and then reads nothing, holds them only for a while', async (t) => {

@@ -10,6 +10,7 @@ import { launch, launchSubject, recording, subject } from './support.mjs';
 const SAMPLER = 'Microsoft-DotNETCore-SampleProfiler';
 const topN = (file) => runOk(stock('dotnet-trace'), ['report', file, 'topN', '-n', '10']).stdout;
 const rowOf = (report, name) => report.rows.find((row) => row.function === name);
+const weightsOf = (events) => events.map((event) => Number(event.fields.WeightNs)).filter((ns) => ns > 0).sort((a, b) => a - b);
 
 test('dotnet-trace and dotnet-stack attach to the example service', async (t) => {
   const job = launch(t, join(project('examples/service'), 'service'), []);
@@ -67,8 +68,32 @@ test('the sampler finds a known split, and interrupts no sleep', () => {
 test('under a seccomp filter it does so at scheduler ticks, and the trace says how far apart they are', () => {
   const events = jsonLines(tracepipe(['events', profileSplit({ SANDBOXED: '1' }), '--json']).stdout);
   const periodNs = Number(events.find((event) => event.name === 'SamplerInfo').fields.PeriodNs);
-  const weights = events.map((event) => Number(event.fields.WeightNs)).filter((ns) => ns > 0).sort((a, b) => a - b);
+  const weights = weightsOf(events);
   assertNear(weights[weights.length >> 1] / periodNs, 1, 0.6, 'the usual sample, in periods');
+});
+
+/** Checks the split of a program that runs in bursts, and gives its samples' weights in order of size. */
+function profileBursts(cpuMs, inStep, env) {
+  const file = join(scratch(), 'trace.nettrace');
+  runOk(subject(), ['bursts', `${cpuMs}`, `${Number(inStep)}`], { env: { ...recording(file, SAMPLER), ...env } });
+  const report = tracepipeJson(['report', file, 'top']);
+  const [seventy, thirty] = ['seven_tenths', 'three_tenths'].map((name) => rowOf(report, name).total);
+  assertNear(seventy / (seventy + thirty), 0.7, 0.15, 'the larger share');
+  assertNear(report.sampled_ns / 1e6 / cpuMs, 1, 0.2, 'the sampled share of the CPU time');
+  return weightsOf(jsonLines(tracepipe(['events', file, '--json']).stdout));
+}
+
+const canPace = /Seccomp:\s0/.test(readFileSync('/proc/self/status', 'utf8')) && readFileSync('/proc/sys/kernel/perf_event_paranoid', 'utf8') <= 2;
+
+test('a thread that runs only between scheduler ticks is sampled from its start', { skip: !canPace }, () => {
+  const weights = profileBursts(300, true, {});
+  assert.ok(weights.length > 210, `${weights.length} samples`);
+});
+
+test('under a seccomp filter, a sample does not inherit the bursts that no tick met', () => {
+  const weights = profileBursts(1000, false, { SANDBOXED: '1' });
+  const [usual, high] = [0.5, 0.95].map((share) => weights[Math.floor(weights.length * share)]);
+  assert.ok(high < 1.6 * usual, `weights of ${usual} and ${high} ns`);
 });
 
 test('dotnet-counters reads Metrics and EventCounters', async (t) => {

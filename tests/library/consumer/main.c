@@ -9,7 +9,8 @@ TP_EVENT_FULL(shop, unused, 3, 1, TP_OPCODE_INFO, TP_EVENT_NO_STACK, TP_LEVEL_IN
               TP_F32(b), TP_GUID(c), TP_POINTER(d), TP_OBJECT(e, TP_ARRAY(STR, f), TP_STRN(g)));
 TP_SPAN(shop, visit, 4, TP_LEVEL_INFO, 0x1);
 
-#ifdef WRONG_ID
+#ifdef WRONG_NUMBERS
+TP_EVENT_FULL(shop, swapped, 6, 0, TP_OPCODE_INFO, TP_LEVEL_INFO, TP_EVENT_NO_STACK, 0);
 TP_SPAN(shop, last, TP_MAX_EVENT_ID, TP_LEVEL_INFO, 0);
 #endif
 

@@ -6,8 +6,6 @@
 
 #include "subject.h"
 
-#define OWN_FRAME __attribute__((noinline, noclone))
-
 static volatile long sink;
 
 OWN_FRAME static void descend(int depth)

@@ -60,6 +60,31 @@ void run_fields(const long *numbers)
     tp_type_load_end(tp_type_load_begin(), "Shop.Cart", 0x77);
 }
 
+TP_EVENT(test, paid, 1, TP_LEVEL_INFO, 0, TP_F64(amount));
+TP_EVENT(test, after_span, 3, TP_LEVEL_INFO, 0, TP_I32(count));
+TP_EVENT_FULL(test, newer, 1, 1, 0, 0, TP_LEVEL_INFO, 0, TP_STR(text));
+TP_PROVIDER(twin, "Test");
+TP_EVENT(twin, pair, 1, TP_LEVEL_INFO, 0x1, TP_I32(writer), TP_I32(number));
+TP_PROVIDER(shouting, "TEST");
+TP_EVENT(shouting, loud, 1, TP_LEVEL_INFO, 0, TP_U8(volume));
+
+/* Events that share ids. Only the twin's is the same event as the first with its id. */
+void run_duplicates(const long *numbers)
+{
+    (void)numbers;
+    for (int round = 0; round < 2; round++) {
+        tp_span span;
+        TP_WRITE(test, pair, 1, 2);
+        TP_WRITE(test, paid, 9.5);
+        TP_WRITE(test, newer, "text");
+        TP_WRITE(twin, pair, 3, 4);
+        TP_WRITE(shouting, loud, 11);
+        TP_BEGIN(&span, test, job, "title");
+        TP_END(&span, test, job);
+        TP_WRITE(test, after_span, 5);
+    }
+}
+
 static void add_counter(tp_counter **counter, uint64_t kind, const char *name, const char *tags)
 {
     const tp_counter_options options = {

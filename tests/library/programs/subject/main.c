@@ -28,11 +28,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(const long *numbers);
-    } modes[] = {{"flood", run_flood},       {"churn", run_churn},     {"ticker", run_ticker},
-                 {"family", run_family},     {"clock", run_clock},     {"fields", run_fields},
-                 {"stacks", run_stacks},     {"split", run_split},     {"jit", run_jit},
-                 {"counters", run_counters}, {"starved", run_starved}, {"crash", run_crash},
-                 {"leave", run_leave}};
+    } modes[] = {
+        {"flood", run_flood},       {"churn", run_churn},     {"ticker", run_ticker},
+        {"family", run_family},     {"clock", run_clock},     {"fields", run_fields},
+        {"stacks", run_stacks},     {"split", run_split},     {"jit", run_jit},
+        {"counters", run_counters}, {"starved", run_starved}, {"crash", run_crash},
+        {"leave", run_leave},       {"bursts", run_bursts},   {"duplicates", run_duplicates}};
     if (getenv("SANDBOXED"))
         enter_sandbox();
     long numbers[2] = {0};

@@ -9,6 +9,8 @@ TP_DECLARE_PROVIDER(test);
 TP_DECLARE_EVENT(test, pair, 1, TP_LEVEL_INFO, 0x1, TP_I32(writer), TP_I32(number));
 TP_DECLARE_SPAN(test, job, 2, TP_LEVEL_INFO, 0x2, TP_STR(title));
 
+#define OWN_FRAME __attribute__((noinline, noclone))
+
 #define REQUIRE(condition) \
     ((condition) ? (void)0 \
                  : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
@@ -22,6 +24,8 @@ void run_clock(const long *numbers);
 void run_fields(const long *numbers);
 void run_stacks(const long *numbers);
 void run_split(const long *numbers);
+void run_bursts(const long *numbers);
+void run_duplicates(const long *numbers);
 void run_jit(const long *numbers);
 void run_counters(const long *numbers);
 void run_starved(const long *numbers);
