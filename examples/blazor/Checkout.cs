@@ -6,6 +6,8 @@ namespace Shop;
 /// <summary>Places orders, with a hot method, a meter and a leak to find.</summary>
 public static class Checkout
 {
+    private const int LinesPerOrder = 10;
+
     private static readonly Meter Meter = new("Shop");
     private static readonly Counter<long> Orders = Meter.CreateCounter<long>("shop.orders", "{order}");
 
@@ -14,9 +16,15 @@ public static class Checkout
 
     public static Receipt PlaceOrder(int number)
     {
-        // Orders of one size could fall into step with the runtime's sampler, which counts loop turns.
-        var items = Random.Shared.Next(1, 20);
-        var receipt = new Receipt(number, Pricing.FindBestDiscount(items) + Pricing.ComputeTax(items));
+        // The runtime's sampler counts loop turns, and favours the start of a burst of work. So the two
+        // methods take many turns, of sizes that cannot fall into step with it.
+        uint total = 0;
+        for (var line = 0; line < LinesPerOrder; line++)
+        {
+            var items = Random.Shared.Next(1, 20);
+            total += Pricing.FindBestDiscount(items) + Pricing.ComputeTax(items);
+        }
+        var receipt = new Receipt(number, total);
         History.Add(receipt);
         Orders.Add(1);
         return receipt;
@@ -33,7 +41,7 @@ public sealed class Receipt(int number, uint total)
 /// <summary>Two methods with the same loop, which share the work 70 to 30.</summary>
 public static class Pricing
 {
-    private const int StepsPerItem = 1000;
+    private const int StepsPerItem = 100;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static uint FindBestDiscount(int items)

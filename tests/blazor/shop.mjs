@@ -11,7 +11,7 @@ import { assertNear, project, tracepipeJson, until } from '../support/tool.mjs';
 const HOT = 'Shop.Pricing.FindBestDiscount';
 const HOT_SHARE = 0.7;
 // The runtime chooses each step from the time since the last sample, so samples follow the bursts.
-const SAMPLER_BIAS = 0.04;
+const SAMPLER_BIAS = 0.03;
 // A rundown omits code that the interpreter has replaced, and one method is 5% of this app's frames.
 export const NAMED_BY_RUNDOWN_ALONE = 0.75;
 
@@ -52,11 +52,11 @@ export async function serveElsewhere(t, edit = (html) => html) {
 
 /**
  * The app's two methods share their work 70 to 30, in bursts with idle time between. Chance alone
- * takes a split outside this range once in 15,000 runs.
+ * takes a split outside this range once in 150,000 runs.
  */
 export function assertSplit(hotSamples, taxSamples) {
   const count = hotSamples + taxSamples;
-  const chance = 4 * Math.sqrt((HOT_SHARE * (1 - HOT_SHARE)) / count);
+  const chance = 4.5 * Math.sqrt((HOT_SHARE * (1 - HOT_SHARE)) / count);
   assertNear(hotSamples / count, HOT_SHARE, SAMPLER_BIAS + chance, `the hot share of ${count} samples`);
 }
 
