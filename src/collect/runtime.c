@@ -90,6 +90,8 @@ void tp_runtime_resume(tp_runtime *runtime)
 
 static void finish_command(tp_runtime *runtime, tp_reply reply)
 {
+    if (reply.failure == ECONNRESET && !runtime->socket_path && runtime->idle_fd < 0)
+        runtime->gone = true;
     tp_queued_command command = runtime->queue.items[0];
     remove_command(runtime, 0);
     reply.fd = runtime->command_fd;
@@ -122,8 +124,6 @@ static void on_reply_bytes(void *self)
         uint32_t code = tp_cursor_u32(&reply.payload);
         reply.refusal = code ? code : TP_IPC_E_FAIL;
     }
-    if (result == -ECONNRESET && !runtime->socket_path && runtime->idle_fd < 0)
-        runtime->gone = true;
     finish_command(runtime, reply);
 }
 

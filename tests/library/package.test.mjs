@@ -70,6 +70,9 @@ test("the manual's first program, built and recorded as it says, shows its event
   writeFileSync(join(cwd, 'shop.c'), program);
   const env = { PKG_CONFIG_PATH: join(lib, 'pkgconfig'), LD_LIBRARY_PATH: lib, PATH: `${dirname(binary)}:${process.env.PATH}` };
   assert.match(runOk('sh', ['-ec', commands], { cwd, env }).stdout, /Example-Shop order_placed items=3 customer="Ada"/);
+  // It ends so soon that the tool may find its last connection only after it has gone.
+  const collect = ['collect', '--providers', 'Example-Shop:0x1', '-o', 'again.nettrace', '--', './shop'];
+  for (let launch = 0; launch < 50; launch++) assert.doesNotMatch(runOk(binary, collect, { cwd, env }).stderr, /warning/);
 });
 
 test('find_package: tracepipe::auto follows the build type, unless it is told', () => {
