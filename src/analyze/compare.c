@@ -143,6 +143,20 @@ static double weight_per_sample(const comparer *self, const amounts *sum, int si
     return known->weight[side] / known->count[side];
 }
 
+static double growth_of(const comparer *self, const amounts *sum)
+{
+    return sum->weight[TP_AFTER] * self->result.scale - sum->weight[TP_BEFORE];
+}
+
+/* Of the growth, if nothing changed. */
+static double sampling_variance(const comparer *self, const amounts *sum)
+{
+    double scale = self->result.scale;
+    double mean = (sum->weight[TP_BEFORE] + sum->weight[TP_AFTER] * scale) / 2;
+    return mean * weight_per_sample(self, sum, TP_BEFORE) +
+           mean * weight_per_sample(self, sum, TP_AFTER) * scale;
+}
+
 /* Events are a Poisson count. A timer's samples are binomial, since their total is no matter of
  * chance; a `share` of 0 makes no allowance for that, nor for a function's size. */
 static tp_change judge(const comparer *self, uint32_t function, const amounts *sum, double share)
@@ -152,9 +166,7 @@ static tp_change judge(const comparer *self, uint32_t function, const amounts *s
                         .before = sum->weight[TP_BEFORE],
                         .after = sum->weight[TP_AFTER] * scale};
     double mean = (change.before + change.after) / 2;
-    double sampling = mean * weight_per_sample(self, sum, TP_BEFORE) +
-                      mean * weight_per_sample(self, sum, TP_AFTER) * scale;
-    double variance = sampling * (1 - fmin(share, MOST_BINOMIAL_SHARE)) +
+    double variance = sampling_variance(self, sum) * (1 - fmin(share, MOST_BINOMIAL_SHARE)) +
                       mean * mean * self->scale_variance + self->run_variance;
     change.noise = sqrt(variance) *
                    (share >= LARGE_SHARE ? LARGE_SIGNIFICANT_DEVIATIONS : SIGNIFICANT_DEVIATIONS);
@@ -179,17 +191,60 @@ static tp_change spread_change(const comparer *self, uint32_t function, const am
     return change;
 }
 
-static bool is_below(const tp_profile *profile, uint32_t stack, uint32_t function)
+/* By stack, whether `function` is on it. The caller frees the result. */
+static bool *stacks_with(const tp_profile *profile, uint32_t function)
 {
-    for (; stack != TP_ROOT_STACK; stack = profile->stacks.items[stack].parent)
-        if (tp_profile_frame(profile, stack)->function == function)
-            return true;
-    return false;
+    bool *has = tp_alloc(profile->stacks.count, sizeof *has);
+    for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
+        has[stack] = has[profile->stacks.items[stack].parent] ||
+                     tp_profile_frame(profile, stack)->function == function;
+    return has;
+}
+
+/* The samples at or below `caller` that no change accounts for yet, and the rest, by their leaf. */
+typedef struct leaf_amounts {
+    amounts below;
+    amounts elsewhere;
+} leaf_amounts;
+
+static leaf_amounts *split_leaves(const comparer *self, const amounts *by_stack, uint32_t caller)
+{
+    const tp_profile *merged = self->result.merged;
+    leaf_amounts *leaves = tp_alloc(merged->functions.count, sizeof *leaves);
+    bool *is_below = stacks_with(merged, caller);
+    for (uint32_t stack = 1; stack < merged->stacks.count; stack++) {
+        leaf_amounts *leaf = &leaves[tp_profile_frame(merged, stack)->function];
+        add_amounts(is_below[stack] && !self->explained[stack] ? &leaf->below : &leaf->elsewhere,
+                    &by_stack[stack]);
+    }
+    free(is_below);
+    return leaves;
+}
+
+/* Whether the same callees make up for the change under other callers. Who runs the rest of an
+ * async method, for one, is a matter of timing. */
+static bool has_only_moved(const comparer *self, const amounts *by_stack, const tp_change *change)
+{
+    leaf_amounts *leaves = split_leaves(self, by_stack, change->function);
+    double growth_elsewhere = 0;
+    double variance = 0;
+    for (size_t i = 0; i < self->result.merged->functions.count; i++) {
+        /* A callee can make up for no more than its own part, however busy it is elsewhere. */
+        double most = fabs(growth_of(self, &leaves[i].below));
+        growth_elsewhere += fmax(-most, fmin(growth_of(self, &leaves[i].elsewhere), most));
+        variance += fmin(sampling_variance(self, &leaves[i].elsewhere), most * most);
+    }
+    free(leaves);
+    double growth = change->after - change->before;
+    double moved = growth > 0 ? -growth_elsewhere : growth_elsewhere;
+    return moved > AGREEING_DEVIATIONS * sqrt(variance) && fabs(growth) - moved <= change->noise;
 }
 
 typedef struct unexplained {
     amounts total;
     uint32_t last_stack; /* so that recursion counts once */
+    bool was_tried;
+    bool has_only_moved;
 } unexplained;
 
 /* By function, the samples at or below it that no change accounts for yet. */
@@ -219,11 +274,17 @@ static bool find_spread_change(const comparer *self, const amounts *by_stack, tp
     double clearest = 0;
     for (uint32_t stack = 1; stack < merged->stacks.count; stack++) {
         uint32_t function = tp_profile_frame(merged, stack)->function;
-        tp_change change = spread_change(self, function, &sums[function].total);
+        unexplained *sum = &sums[function];
+        tp_change change = spread_change(self, function, &sum->total);
         if (!change.significant || self->result.changes.items[function].significant)
             continue;
         double clarity = fabs(change.after - change.before) / change.noise;
-        if (clarity >= clearest) {
+        if (clarity < clearest)
+            continue;
+        if (!sum->was_tried)
+            sum->has_only_moved = has_only_moved(self, by_stack, &change);
+        sum->was_tried = true;
+        if (!sum->has_only_moved) {
             clearest = clarity;
             *best = change;
         }
@@ -248,8 +309,10 @@ static void add_spread_changes(comparer *self)
     for (int i = 0; i < MOST_SPREAD_CHANGES && find_spread_change(self, by_stack, &found); i++) {
         found.with_callees = true;
         changes[found.function] = found;
+        bool *is_below = stacks_with(merged, found.function);
         for (uint32_t stack = 1; stack < merged->stacks.count; stack++)
-            self->explained[stack] |= is_below(merged, stack, found.function);
+            self->explained[stack] |= is_below[stack];
+        free(is_below);
     }
     free(self->explained);
     free(by_stack);

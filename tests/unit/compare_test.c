@@ -186,6 +186,36 @@ static void a_change_spread_over_callees_is_charged_to_their_caller(void **state
     assert_true(result.change.with_callees);
 }
 
+/* Timer and Pool both call Work, and each has a little of its own. */
+static tp_profile *with_two_callers(uint64_t under_timer, uint64_t under_pool)
+{
+    tp_profile *profile = flat(COUNTS(9000, 9000), NULL);
+    uint32_t timer = call(profile, TP_ROOT_STACK, "Timer");
+    uint32_t pool = call(profile, TP_ROOT_STACK, "Pool");
+    add_samples(profile, timer, 10);
+    add_samples(profile, pool, 10);
+    add_samples(profile, call(profile, timer, "Work"), under_timer);
+    add_samples(profile, call(profile, pool, "Work"), under_pool);
+    return profile;
+}
+
+static void work_that_moves_to_another_caller_is_no_change(void **state)
+{
+    (void)state;
+    outcome result = judge(with_two_callers(30, 280), with_two_callers(200, 120), TP_SCALING_AUTO);
+    assert_false(result.fails);
+    assert_false(result.change.significant);
+}
+
+static void the_noise_of_a_busy_callee_does_not_excuse_one_caller(void **state)
+{
+    (void)state;
+    outcome result =
+        judge(with_two_callers(300, 20000), with_two_callers(600, 19750), TP_SCALING_AUTO);
+    assert_true(result.change.significant);
+    assert_string_equal(result.first, "Timer");
+}
+
 static void a_start_up_that_takes_twice_as_long_is_noise(void **state)
 {
     (void)state;
@@ -204,6 +234,8 @@ int main(void)
         cmocka_unit_test(a_gain_passes_and_a_new_function_fails),
         cmocka_unit_test(the_small_functions_of_start_up_do_not_set_the_scale),
         cmocka_unit_test(a_change_spread_over_callees_is_charged_to_their_caller),
+        cmocka_unit_test(work_that_moves_to_another_caller_is_no_change),
+        cmocka_unit_test(the_noise_of_a_busy_callee_does_not_excuse_one_caller),
         cmocka_unit_test(a_start_up_that_takes_twice_as_long_is_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
