@@ -1,6 +1,6 @@
 #include "analyze/line_totals.h"
 
-#include "base/text.h"
+#include "model/source_name.h"
 
 #include <strings.h>
 
@@ -54,62 +54,21 @@ tp_totals tp_totals_by_line_within(const tp_profile *profile, const bool *chosen
     return totals_by_place(profile, chosen);
 }
 
-/* The method in whose source a function is written. The compiler keeps its name in brackets:
- * "Cart+<Total>d__4.MoveNext", "Cart+<>c.<Total>b__0" and "Cart.<Total>g__Add|0" are all in
- * "Cart.Total". Type arguments are dropped. */
-static const char *source_method(const char *function, tp_buffer *out)
-{
-    tp_buffer_clear(out);
-    const char *made = strchr(function, '<');
-    if (made && (made == function || !strchr("+.", made[-1])))
-        made = NULL;
-    int depth = 0;
-    for (const char *at = function; *at && at + 1 != made; at++) {
-        if (*at == '`')
-            at += strspn(at + 1, "0123456789");
-        else if (*at == '[' || *at == ']')
-            depth += *at == '[' ? 1 : -1;
-        else if (depth == 0)
-            tp_buffer_u8(out, *at == '+' ? '.' : (uint8_t)*at);
-    }
-    for (const char *at = made; at; at = strchr(at + 1, '<')) {
-        size_t length = strcspn(at + 1, "<>");
-        if (length > 0) {
-            tp_buffer_printf(out, ".%.*s", (int)length, at + 1);
-            return tp_buffer_cstring(out);
-        }
-    }
-    /* Such as "Cart+<>c..cctor", which is written in no method. */
-    return made ? function : tp_buffer_cstring(out);
-}
-
-static bool is_called(const char *function, const char *name)
-{
-    size_t length = strlen(function);
-    if (length < strlen(name))
-        return false;
-    const char *tail = function + length - strlen(name);
-    return strcasecmp(tail, name) == 0 && (tail == function || strchr(".:", tail[-1]));
-}
-
 static size_t mark(const tp_profile *profile, const char *name,
                    bool (*fits)(const char *function, const char *name), bool *chosen)
 {
     size_t count = 0;
-    tp_buffer scratch = {0};
     for (size_t i = 0; i < profile->functions.count; i++) {
-        const char *function = profile->functions.items[i].name;
-        chosen[i] = fits(function, name) || fits(source_method(function, &scratch), name);
+        chosen[i] = fits(profile->functions.items[i].name, name);
         count += chosen[i];
     }
-    tp_buffer_free(&scratch);
     return count;
 }
 
 bool *tp_functions_of_source(const tp_profile *profile, const char *name)
 {
     bool *chosen = tp_alloc(profile->functions.count, sizeof *chosen);
-    if (mark(profile, name, is_called, chosen) == 0)
-        (void)mark(profile, name, tp_text_matches, chosen);
+    if (mark(profile, name, tp_function_is_called, chosen) == 0)
+        (void)mark(profile, name, tp_function_matches, chosen);
     return chosen;
 }

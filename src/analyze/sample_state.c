@@ -3,6 +3,7 @@
 #include "analyze/blocking.h"
 #include "analyze/namer.h"
 #include "base/text.h"
+#include "model/source_name.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
 
@@ -64,7 +65,7 @@ static bool has_frame(tp_code_map *map, const tp_event *event, const char *const
         const tp_code *code = tp_event_frame(map, event, frame);
         for (size_t i = 0; code && i < count; i++)
             if (tp_text_matches(code->module->name, patterns[i]) ||
-                (code->name && tp_text_matches(code->name, patterns[i])))
+                (code->name && tp_function_matches(code->name, patterns[i])))
                 return true;
     }
     return false;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/source_name.h"
 
 #include <math.h>
 
@@ -116,15 +117,20 @@ void tp_print_calls(const tp_input *input, const tp_profile *profile, const char
     tp_table_free(&table);
 }
 
-/* 0 for no match; higher is closer. */
-static int closeness(const char *function, const char *name)
+typedef enum closeness {
+    NO_MATCH,
+    PART_OF_NAME,
+    WHOLE_NAME,
+    EXACT_NAME
+} closeness;
+
+static closeness closeness_of(const char *function, const char *name)
 {
     if (strcmp(function, name) == 0)
-        return 3;
-    size_t start = strlen(function) - strlen(name);
-    if (tp_text_ends_with(function, name) && strchr(".+:", function[start - 1]))
-        return 2;
-    return tp_text_matches(function, name);
+        return EXACT_NAME;
+    if (tp_function_is_called(function, name))
+        return WHOLE_NAME;
+    return tp_function_matches(function, name) ? PART_OF_NAME : NO_MATCH;
 }
 
 bool tp_find_function(const tp_profile *profile, const char *name, uint32_t *function,
@@ -132,18 +138,22 @@ bool tp_find_function(const tp_profile *profile, const char *name, uint32_t *fun
 {
     tp_totals totals = tp_totals_by_function(profile);
     tp_totals_sort_by_total(&totals);
-    int best = 0;
+    closeness best = NO_MATCH;
     size_t others = 0;
+    const char *heavier = NULL; /* than an exact match, as the body of an async method is */
     TP_EACH (total, totals) {
-        int match = closeness(profile->functions.items[total->key].name, name);
+        closeness match = closeness_of(profile->functions.items[total->key].name, name);
         others = match > best ? 0 : others + (match == best);
         if (match > best) {
+            heavier = best == WHOLE_NAME ? profile->functions.items[*function].name : NULL;
             best = match;
             *function = total->key;
         }
     }
     TP_VEC_FREE(totals);
-    if (best == 0)
+    if (heavier)
+        tp_log_warning("%s also matches '%s', and takes more.", heavier, name);
+    if (best == NO_MATCH)
         return tp_fail(error, TP_EXIT_FAILED,
                        "no sampled function matches '%s'. The `top` view lists them, with "
                        "--state all the waiting ones too.",

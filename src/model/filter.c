@@ -1,12 +1,13 @@
 #include "model/filter.h"
 
 #include "base/text.h"
+#include "model/source_name.h"
 
 static bool matches_any(const char *const *patterns, size_t count, const char *name,
                         const char *owner)
 {
     for (size_t i = 0; i < count; i++)
-        if (tp_text_matches(name, patterns[i]) || tp_text_matches(owner, patterns[i]))
+        if (tp_function_matches(name, patterns[i]) || tp_text_matches(owner, patterns[i]))
             return true;
     return false;
 }

@@ -15,7 +15,7 @@ typedef struct tp_filter {
     const uint64_t *threads;
     size_t thread_count; /* 0 keeps all */
     tp_state states;
-    /* Patterns, as tp_text_matches takes them, on function and module names. A stack is kept if
+    /* Patterns, as tp_function_matches takes them, on function and module names. A stack is kept if
      * some frame matches an include (or there is none), and no frame matches an exclude. */
     const char *const *includes;
     size_t include_count;

@@ -37,6 +37,10 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   const [, percent] = new RegExp(`([\\d.]+)% +[\\d.]+% +${lineOf('async 75%')} .*// async 75%`).exec(listing) ?? assert.fail(listing);
   assertNear(percent / 100, selfAt(report.rows, lineOf('async 75%')), 0.001, 'the share in the listing');
   assert.doesNotMatch(listing, /plain 75%/);
+
+  const firstRow = (...args) => JSON.parse(tool('report', 'a.nettrace', ...args, '--json').stdout).rows[0].function;
+  assert.match(firstRow('top', '--include', 'Work.Async'), /<Async>d__\d+\.MoveNext$/);
+  assert.match(tool('report', 'a.nettrace', 'callers', 'Work.Async').stderr, /2 functions match/);
 });
 
 test('.NET 8 gives lines in every tier, with the PDB and the source inside the assembly', () => {

@@ -96,6 +96,14 @@ test('a search counts each matching sample once, and narrows the table', async (
   assert.equal(await tab.text('#matched'), 'No match');
 });
 
+test('a search for a method finds its lambdas', async (t) => {
+  const tab = await openTab(t, window, storyPage);
+  await tab.choose('Exceptions');
+  await tab.page.keyboard.press('/');
+  await tab.page.keyboard.type('Story.Tell');
+  assert.ok((await tab.rows('#functions')).some((cells) => cells.at(-1).includes('<Tell>b__')));
+});
+
 test('a range on the timeline narrows everything as --from and --to do', async (t) => {
   const tab = await openTab(t, window, storyPage);
   const range = await tab.drag(0.15, 0.45);

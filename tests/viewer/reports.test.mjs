@@ -68,7 +68,9 @@ test('a compilation has its tier', () => {
   const tierOf = (name) => rows.find((row) => row.function === `Workload.Story.${name}`).tier;
   assert.equal(tierOf('Spin'), 'minimal');
   assert.equal(tierOf('Refuse'), 'tier0');
-  assert.ok(rows.every((row) => row.function.startsWith('Workload.Story.') && row.compile_ns > 0));
+  const lambdas = rows.filter((row) => /^Workload\.Story\+<>c\w*\.<\w+>b__/.test(row.function));
+  assert.ok(lambdas.length > 0);
+  assert.ok(rows.every((row) => (row.function.startsWith('Workload.Story.') || lambdas.includes(row)) && row.compile_ns > 0));
 });
 
 test('filters that keep nothing are blamed, not the recording', () => {

@@ -74,3 +74,15 @@ export function splitName(name, keep) {
   }
   return ["", name];
 }
+
+/**
+ * The method in whose source a function is written, as tp_source_name gives it to --include:
+ * "Cart`1+<Total>d__4[Item].MoveNext" is in "Cart.Total".
+ * @param {string} name
+ */
+export function sourceName(name) {
+  return name
+    .replace(/`\d+|\[.*\]/g, "")
+    .replace(/[+.](?:<>[^<]*)?<+([^<>]+)>.*/, ".$1")
+    .replaceAll("+", ".");
+}

@@ -1,6 +1,6 @@
 // The arithmetic: sums of samples by stack, function, neighbour and line.
 import { compactStacks } from "./compact.js";
-import { UNIT_FORMATS } from "./format.js";
+import { UNIT_FORMATS, sourceName } from "./format.js";
 import { MEASURES } from "./measures.js";
 
 /** A profile, with the indexes that do not depend on what is selected. */
@@ -73,10 +73,10 @@ export class Profile {
     return this.isLabel(fn) || this.data.measure === "heap" ? 1 : 2;
   }
 
-  /** For each function, whether its name holds the text. @param {string} text */
+  /** For each function, whether its name, or its source's, holds the text. @param {string} text */
   match(text) {
     const wanted = text.toLowerCase();
-    return this.names.map((name) => name.toLowerCase().includes(wanted));
+    return this.names.map((name) => [name, sourceName(name)].some((each) => each.toLowerCase().includes(wanted)));
   }
 
   /** @param {number} thread @param {number} buckets */
