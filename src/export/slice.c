@@ -20,6 +20,13 @@ typedef struct tp_slice_writer {
     bool past_the_end;      /* it has written an event after the range */
 } writer;
 
+/* The latest reading of a thread's CPU time. */
+typedef struct tp_slice_clock {
+    int64_t time_ns;
+    uint64_t cpu_ns;
+    uint64_t outside_ns; /* the part of it that was used outside the range */
+} thread_clock;
+
 static bool runtime_event_names_things(uint32_t id)
 {
     enum {
@@ -107,6 +114,18 @@ static uint32_t left_out_kind(const tp_slice *slice, const tp_event *sample)
     return blocks ? TP_SAMPLE_LEFT_OUT_BLOCKED : TP_SAMPLE_LEFT_OUT;
 }
 
+/* Passes on `event` with the slice's own payload, and without a stack. */
+static void pass_on_changed(tp_slice *slice, const tp_event *event)
+{
+    if (slice->payload.failed)
+        tp_out_of_memory();
+    tp_event changed = *event;
+    changed.stack = NULL;
+    changed.payload = slice->payload.bytes;
+    changed.payload_bytes = (uint32_t)slice->payload.size;
+    slice->out.event(slice->out.self, &changed);
+}
+
 /* Readers weigh a sample by the time to the next, so one that is left out must leave a mark. */
 static void leave_out(tp_slice *slice, const tp_event *sample)
 {
@@ -118,13 +137,47 @@ static void leave_out(tp_slice *slice, const tp_event *sample)
     tp_buffer_clear(&slice->payload);
     tp_buffer_u32(&slice->payload, left_out_kind(slice, sample));
     tp_buffer_put(&slice->payload, rest.at, tp_cursor_left(&rest));
-    if (slice->payload.failed)
-        tp_out_of_memory();
-    tp_event mark = *sample;
-    mark.stack = NULL;
-    mark.payload = slice->payload.bytes;
-    mark.payload_bytes = (uint32_t)slice->payload.size;
-    slice->out.event(slice->out.self, &mark);
+    pass_on_changed(slice, sample);
+}
+
+/* As if the thread had run evenly between the two readings. */
+static uint64_t used_outside_ns(const tp_filter *filter, const thread_clock *start,
+                                const thread_clock *end)
+{
+    double length_ns = (double)end->time_ns - (double)start->time_ns;
+    double inside_ns = (double)TP_MIN(end->time_ns, filter->to_ns) -
+                       (double)TP_MAX(start->time_ns, filter->from_ns);
+    uint64_t used_ns = end->cpu_ns - start->cpu_ns;
+    if (inside_ns >= length_ns)
+        return 0;
+    return inside_ns <= 0 ? used_ns : used_ns - (uint64_t)((double)used_ns * inside_ns / length_ns);
+}
+
+/* Readers share the CPU time between two readings among the samples there. At the ends of the range
+ * a few samples would get it all, so a thread's clock stands still outside it. */
+static void pass_on_cpu_time(tp_slice *slice, const tp_event *event)
+{
+    tp_cursor rest = tp_event_payload(event);
+    uint64_t thread = tp_cursor_u64(&rest);
+    thread_clock now = {.time_ns = event->time_ns, .cpu_ns = tp_cursor_u64(&rest)};
+    if (rest.failed) {
+        slice->out.event(slice->out.self, event);
+        return;
+    }
+    uint64_t *index = tp_map_at(&slice->clocks_by_thread, thread);
+    if (*index == 0) {
+        TP_PUSH(slice->clocks, now);
+        *index = slice->clocks.count;
+    }
+    thread_clock *last = &slice->clocks.items[*index - 1];
+    if (now.cpu_ns >= last->cpu_ns) /* else a new thread has the same id */
+        now.outside_ns = last->outside_ns + used_outside_ns(&slice->filter, last, &now);
+    *last = now;
+    tp_buffer_clear(&slice->payload);
+    tp_buffer_u64(&slice->payload, thread);
+    tp_buffer_u64(&slice->payload, now.cpu_ns - now.outside_ns);
+    tp_buffer_put(&slice->payload, rest.at, tp_cursor_left(&rest));
+    pass_on_changed(slice, event);
 }
 
 /* A sample without a stack, unless it is of managed code, is a mark already. */
@@ -137,6 +190,10 @@ static bool is_mark(const tp_event *sample)
 
 static void pass_on(tp_slice *slice, const tp_event *event)
 {
+    if (tp_schema_is(event->schema, TP_SOURCE_OWN, TP_OWN_THREAD_CPU_TIME)) {
+        pass_on_cpu_time(slice, event);
+        return;
+    }
     if (slice->states.code && is_sample(event) && !is_mark(event)) {
         if (!tp_filter_keeps_stack(&slice->filter, &slice->states, event)) {
             leave_out(slice, event);
@@ -223,4 +280,6 @@ void tp_slice_free(tp_slice *slice)
     TP_VEC_FREE(slice->roles);
     TP_VEC_FREE(slice->writers);
     tp_map_free(&slice->writers_by_thread);
+    TP_VEC_FREE(slice->clocks);
+    tp_map_free(&slice->clocks_by_thread);
 }

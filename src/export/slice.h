@@ -20,6 +20,8 @@ typedef struct tp_slice {
     TP_VEC(struct tp_slice_writer) writers;
     tp_map writers_by_thread; /* to an index + 1 */
     struct tp_slice_writer *recent_writer;
+    TP_VEC(struct tp_slice_clock) clocks;
+    tp_map clocks_by_thread;
 } tp_slice;
 
 /* Zero the slice and set its first five members; `out` must have every function but `wants`. */

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { Type, u32 } from '../formats/encode.mjs';
+import { Type, u32, u64 } from '../formats/encode.mjs';
 import { at, busyTrace, EVERY_TYPE, first, save, simple, withFields } from '../formats/traces.mjs';
 import { listEvents } from '../support/events.mjs';
 import { judgeCount, judgeEvents } from '../support/judge.mjs';
@@ -53,6 +53,19 @@ test('a slice shows only the losses that may be its own', () => {
     const count = judgeCount(rewrite(file, ...options).out);
     assert.deepEqual([count.events, count.lost], [events, lost], options.join(' '));
   }
+});
+
+test("a slice holds only its part of a thread's CPU time", () => {
+  const second = 10_000_000;
+  const readings = [100, 500, 1300, 1500, 1900];
+  const file = save(
+    simple({ provider: 'Tracepipe', id: 3, name: 'ThreadCpuTime', fields: { Thread: Type.u64, CpuNs: Type.u64 } })
+      .events(readings.map((cpu, i) => first({ sequence: i + 1, ticks: at(i * second), payload: Buffer.concat([u64(7), u64(cpu)]) })))
+      .end(),
+  );
+  const sliced = (...options) => listEvents(rewrite(file, ...options).out).map((event) => Number(event.fields.CpuNs));
+  assert.deepEqual(sliced(), readings);
+  assert.deepEqual(sliced('--from', '1750ms', '--to', '2500ms'), [100, 100, 300, 400, 400]);
 });
 
 test('a cut trace is repaired for TraceEvent, with a warning', () => {
