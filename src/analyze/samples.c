@@ -206,6 +206,7 @@ typedef struct builder {
     tp_namer *namer;
     tp_samples_view view;
     TP_VEC(tp_call_kind) call_kinds; /* by function; 0 if not yet asked */
+    double running_count;            /* so far, in fractions of a sample */
 } builder;
 
 static void add_part(builder *build, const tp_tally_entry *entry, const tp_named_stack *stack,
@@ -252,6 +253,14 @@ static double running_share(builder *build, const tp_tally_entry *entry,
     return ends_in_blocking_call(build, entry, stack) ? 0 : 1;
 }
 
+/* Carries fractions over, or the total would depend on how finely a view divides the samples. */
+static uint64_t count_running(builder *build, uint64_t count, double share)
+{
+    double before = round(build->running_count);
+    build->running_count += (double)count * share;
+    return (uint64_t)fmin(round(build->running_count) - before, (double)count);
+}
+
 static void add_entry(builder *build, const tp_tally_entry *entry)
 {
     const tp_profile *profile = build->profile;
@@ -262,7 +271,7 @@ static void add_entry(builder *build, const tp_tally_entry *entry)
     bool is_sampled = profile->state_basis == TP_STATES_SAMPLED;
     double weight = counts_calls ? (double)entry->count : entry->weight;
     double share = is_sampled ? 1 : running_share(build, entry, stack);
-    uint64_t running = (uint64_t)llround((double)entry->count * share);
+    uint64_t running = count_running(build, entry->count, share);
     add_part(build, entry, stack,
              (tp_sample){.state = TP_STATE_RUNNING, .count = running, .weight = weight * share});
     add_part(build, entry, stack,

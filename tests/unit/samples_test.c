@@ -159,6 +159,25 @@ static void cpu_time_goes_to_the_samples_that_can_have_used_it(void **state)
     close_stream(&trace);
 }
 
+static void samples_that_each_ran_a_little_add_up(void **state)
+{
+    (void)state;
+    stream trace = open_stream();
+    for (uint64_t thread = 1; thread <= 40; thread++) {
+        cpu_time(&trace, thread, 0, 0);
+        SAMPLE(&trace, thread, 0, WORK, MAIN);
+    }
+    for (uint64_t thread = 1; thread <= 40; thread++) {
+        SAMPLE(&trace, thread, 10, SLEEP, MAIN);
+        cpu_time(&trace, thread, 20, 3);
+    }
+    tp_profile *profile =
+        tp_samples_profile(trace.samples, (tp_samples_view){.states = TP_STATE_RUNNING});
+    assert_int_equal(profile->count, 12); /* 40 of 10 ms, which each ran for 3 */
+    tp_profile_free(profile);
+    close_stream(&trace);
+}
+
 /* Methods of any size take turns at one address, and their events arrive shuffled and late. */
 static void reused_addresses_are_named_by_time(void **state)
 {
@@ -240,6 +259,7 @@ int main(void)
         cmocka_unit_test(sleepers_wait_and_polls_go_to_their_caller),
         cmocka_unit_test(only_the_stock_weights_include_a_threads_absence),
         cmocka_unit_test(cpu_time_goes_to_the_samples_that_can_have_used_it),
+        cmocka_unit_test(samples_that_each_ran_a_little_add_up),
         cmocka_unit_test(reused_addresses_are_named_by_time),
         cmocka_unit_test(recursion_counts_once),
         cmocka_unit_test(a_type_name_chooses_its_methods_beside_generated_ones),
