@@ -146,7 +146,7 @@ uint32_t *tp_heap_paths_assign(tp_heap_paths *paths, const tp_heap_graph *graph)
 
 /* CoreCLR puts the type of a static field's value where Mono puts the class that declares it. The
  * former would mislead, and the next step shows it anyway. */
-static void put_root(tp_buffer *text, const char *root, const char *held_type)
+void tp_heap_put_root(tp_buffer *text, const char *root, const char *held_type)
 {
     if (tp_text_starts_with(root, TP_HEAP_STATIC_PREFIX)) {
         tp_buffer_text(text, TP_HEAP_STATIC_PREFIX);
@@ -167,7 +167,7 @@ size_t tp_heap_paths_describe(tp_heap_paths *paths, uint32_t path,
         const char *name = tp_heap_paths_name(paths, step->name);
         tp_buffer_clear(&text);
         if (step->previous == 0)
-            put_root(&text, name, held_type);
+            tp_heap_put_root(&text, name, held_type);
         else
             tp_buffer_printf(&text, "%s%s%s", step->after_gap ? "... " : "", name,
                              step->recursive ? " (recursive)" : "");

@@ -36,6 +36,9 @@ static inline const char *tp_heap_paths_name(const tp_heap_paths *paths, uint32_
     return tp_intern_lookup(&paths->names, name);
 }
 
+/* Appends a root's name for people to read. `held_type` is that of the object that it holds. */
+void tp_heap_put_root(tp_buffer *text, const char *root, const char *held_type);
+
 /* Writes a path's steps for people to read, the root first, and returns how many. The strings last
  * as long as `paths`. */
 size_t tp_heap_paths_describe(tp_heap_paths *paths, uint32_t path,

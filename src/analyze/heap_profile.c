@@ -1,7 +1,9 @@
 #include "analyze/heap_profile.h"
 
 #include "analyze/dominators.h"
+#include "analyze/heap_paths.h"
 #include "base/file.h"
+#include "base/text.h"
 
 /* From this depth on, a chain grows only by types that are new to it, so that a long list of
  * alternating types does not become a stack as deep. Retained sizes stay exact. */
@@ -35,6 +37,39 @@ static uint32_t *add_type_frames(tp_profile *profile, const tp_heap_graph *graph
     }
     tp_map_free(&first_of_name);
     return frames;
+}
+
+static uint32_t add_field_frame(tp_profile *profile, const char *field, const char *held_type)
+{
+    tp_buffer name = {0};
+    tp_heap_put_root(&name, field, held_type);
+    tp_function function = {.name = tp_buffer_cstring(&name), .module = ""};
+    tp_frame frame = {
+        .function = tp_profile_add_function(profile, function), .file = "", .arguments = ""};
+    tp_buffer_free(&name);
+    return tp_profile_add_frame(profile, frame);
+}
+
+/* From an object to the frame of a static field that refers to it. CoreCLR also holds each such
+ * object through a handle, so that no field ever dominates its value. */
+static tp_map find_static_fields(tp_profile *profile, const tp_heap_graph *graph)
+{
+    tp_map fields = {0};
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        if (!tp_heap_is_placeholder(graph, node))
+            continue;
+        const char *name = tp_heap_type_name(graph, node);
+        if (!tp_text_starts_with(name, TP_HEAP_STATIC_PREFIX))
+            continue;
+        uint32_t end = tp_heap_edges_end(graph, node);
+        for (uint32_t edge = tp_heap_edges_begin(graph, node); edge < end; edge++) {
+            uint32_t value = graph->edges.items[edge];
+            if (!tp_map_find(&fields, value))
+                *tp_map_at(&fields, value) =
+                    add_field_frame(profile, name, tp_heap_type_name(graph, value));
+        }
+    }
+    return fields;
 }
 
 static holder place_under(tp_profile *profile, const holder *parent, uint32_t frame, bool repeated)
@@ -73,6 +108,7 @@ tp_profile *tp_heap_profile(const tp_heap_graph *graph)
     uint32_t *frames = add_type_frames(profile, graph);
     uint32_t *open_of_frame = tp_alloc(profile->frames.count, sizeof *open_of_frame);
     tp_dominator_tree tree = tp_dominator_tree_of(graph);
+    tp_map fields = find_static_fields(profile, graph);
     tp_map sample_numbers = {0};
 
     TP_VEC(holder) open = {0};
@@ -83,8 +119,11 @@ tp_profile *tp_heap_profile(const tp_heap_graph *graph)
             open_of_frame[open.items[--open.count].frame]--;
         const tp_heap_node *node = &graph->nodes.items[tree.node[position]];
         uint32_t frame = frames[node->type];
-        holder placed =
-            place_under(profile, &open.items[open.count - 1], frame, open_of_frame[frame]++ > 0);
+        holder parent = open.items[open.count - 1];
+        const uint64_t *field = open.count == 1 ? tp_map_find(&fields, tree.node[position]) : NULL;
+        if (field)
+            parent = place_under(profile, &parent, (uint32_t)*field, false);
+        holder placed = place_under(profile, &parent, frame, open_of_frame[frame]++ > 0);
         placed.end = tree.end[position];
         TP_PUSH(open, placed);
         if (node->bytes > 0)
@@ -93,6 +132,7 @@ tp_profile *tp_heap_profile(const tp_heap_graph *graph)
 
     TP_VEC_FREE(open);
     tp_map_free(&sample_numbers);
+    tp_map_free(&fields);
     tp_dominator_tree_free(&tree);
     free(open_of_frame);
     free(frames);

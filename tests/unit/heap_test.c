@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "analyze/dominators.h"
+#include "analyze/heap_profile.h"
 #include "analyze/heap_summary.h"
 #include "export/gcdump.h"
 #include "import/gcdump.h"
@@ -149,6 +150,26 @@ static void a_long_list_whose_items_are_also_held_elsewhere(void **state)
     tp_heap_graph_free(graph);
 }
 
+static void a_profile_names_a_static_field_whose_value_a_handle_holds_too(void **state)
+{
+    (void)state;
+    tp_heap_graph *graph = tp_heap_graph_new();
+    uint32_t root = graph->root = add_node(graph, "[.NET Roots]", 0);
+    uint32_t field = add_node(graph, TP_HEAP_STATIC_PREFIX "Handler.Tick]", 0);
+    uint32_t handle = add_node(graph, TP_HEAP_OTHER_ROOTS, 0);
+    uint32_t handler = add_node(graph, "Handler", 64);
+    tp_heap_edge edges[] = {{root, field}, {root, handle}, {field, handler}, {handle, handler}};
+    tp_heap_graph_insert_edges(graph, edges, TP_COUNT_OF(edges));
+
+    tp_profile *profile = tp_heap_profile(graph);
+    assert_int_equal(profile->samples.count, 1);
+    uint32_t holder = profile->stacks.items[profile->samples.items[0].stack].parent;
+    assert_int_not_equal(holder, TP_ROOT_STACK);
+    assert_string_equal(tp_profile_function(profile, holder)->name, "[static var Tick]");
+    tp_profile_free(profile);
+    tp_heap_graph_free(graph);
+}
+
 static void a_path_of_many_types_keeps_its_start_and_its_end(void **state)
 {
     (void)state;
@@ -234,6 +255,7 @@ int main(void)
         cmocka_unit_test(subtrees_are_what_removing_a_node_frees),
         cmocka_unit_test(a_type_retains_nested_instances_once),
         cmocka_unit_test(a_long_list_whose_items_are_also_held_elsewhere),
+        cmocka_unit_test(a_profile_names_a_static_field_whose_value_a_handle_holds_too),
         cmocka_unit_test(a_path_of_many_types_keeps_its_start_and_its_end),
         cmocka_unit_test(a_gcdump_keeps_the_graph_a_defect_and_huge_sizes),
         cmocka_unit_test(a_cut_gcdump_never_passes_for_whole),
