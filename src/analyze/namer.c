@@ -133,14 +133,21 @@ static bool is_replaced_body(const tp_code *caller, const tp_code *callee)
            tier_of(caller) != TP_METHOD_TIER_OSR && caller->method_id == callee->method_id;
 }
 
-/* Fills `path`, leaf first. */
-static void find_places(tp_namer *namer, const tp_tally_entry *entry)
+static bool is_main(const char *function)
+{
+    return tp_text_ends_with(function, ".Main") || tp_text_ends_with(function, ".<Main>$");
+}
+
+/* Fills `path`, leaf first. Returns whether it lacks a frame: the return address of a replaced body
+ * is not among the frame pointers. Main's caller is the runtime, which nobody misses. */
+static bool find_places(tp_namer *namer, const tp_tally_entry *entry)
 {
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(namer->tally, entry->site.stack, &depth);
     bool has_frame_pointers =
         namer->naming.leaf_is_exact && tp_code_map_has_mappings(namer->tally->options.code);
     const tp_code *callee = NULL;
+    bool has_gap = false;
     namer->path.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
         uint32_t index =
@@ -150,8 +157,11 @@ static void find_places(tp_namer *namer, const tp_tally_entry *entry)
             namer->path.count = 0; /* the caller is charged for the poll and all under it */
         else if (!has_frame_pointers || !is_replaced_body(at->code, callee))
             TP_PUSH(namer->path, index);
+        else
+            has_gap |= !is_main(at->code->name);
         callee = at->code;
     }
+    return has_gap;
 }
 
 static uint32_t stand_in_stack(tp_profile *profile, uint32_t raw_stack)
@@ -172,8 +182,7 @@ static bool repeats_module(const tp_namer *namer, uint32_t caller, const place *
 
 static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
 {
-    find_places(namer, entry);
-    tp_named_stack named = {.stack = TP_ROOT_STACK};
+    tp_named_stack named = {.stack = TP_ROOT_STACK, .has_gap = find_places(namer, entry)};
     bool included = namer->tally->options.filter.include_count == 0;
     bool excluded = false;
     for (size_t i = namer->path.count; i-- > 0;) {
@@ -235,6 +244,8 @@ void tp_namer_add(tp_namer *namer, const tp_tally_entry *entry, const tp_named_s
     tp_tally_addresses(namer->tally, entry->site.stack, &depth);
     if (profile->max_frames > 0 && depth == profile->max_frames)
         profile->cut_count += sample.count;
+    if (stack->has_gap)
+        profile->gapped_count += sample.count;
     if (entry->site.stack == TP_RAW_OVERFLOW)
         profile->overflow_count += sample.count;
     double count = (double)sample.count;

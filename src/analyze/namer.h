@@ -15,6 +15,7 @@ typedef struct tp_named_stack {
     uint32_t named_frames;
     uint32_t managed_frames;
     uint32_t named_managed_frames;
+    bool has_gap;
     bool kept; /* by the include and exclude filters */
 } tp_named_stack;
 

@@ -111,6 +111,11 @@ static void add_profile(tp_page *page, const char *measure, tp_profile *profile,
                 (tp_remark){TP_TONE_GOOD, profile->has_managed ? "Every managed frame has a name."
                                                                : "Every frame has a name."});
     tp_page_add_caveats(page, &entry.remarks, "", &(tp_trace){.complete = true}, profile);
+    char *missing_callers = tp_trust_missing_callers(profile);
+    if (missing_callers)
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_WARN, tp_page_text(page, "%s", missing_callers)});
+    free(missing_callers);
     if (basis)
         TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, basis});
     TP_PUSH(page->profiles, entry);
@@ -268,8 +273,10 @@ static void add_heap(tp_page *page, tp_heap_graph *graph)
                                      graph->sampling)});
     else
         TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "The snapshot is whole."});
-    TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, "An object is drawn under the one that alone "
-                                                      "keeps it alive; shared ones move up."});
+    TP_PUSH(entry.remarks,
+            (tp_remark){TP_TONE_QUIET,
+                        "An object is drawn under the one that alone "
+                        "keeps it alive, or under its static field; shared ones move up."});
     TP_PUSH(page->profiles, entry);
     tp_heap_graph_free(graph);
 }

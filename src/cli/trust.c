@@ -12,6 +12,9 @@ enum {
     FEW_SAMPLES = 100
 };
 
+/* Nearly every program has a few. */
+static const double NOTABLE_GAPPED_SHARE = 0.05;
+
 static bool has_samples(const tp_profile *profile)
 {
     return profile && profile->state_basis != TP_STATES_NONE;
@@ -105,9 +108,23 @@ void tp_caveats_free(tp_caveats *caveats)
     TP_VEC_FREE(*caveats);
 }
 
+char *tp_trust_missing_callers(const tp_profile *profile)
+{
+    double share = profile ? tp_share(profile->gapped_count, profile->count) : 0;
+    if (share < NOTABLE_GAPPED_SHARE)
+        return NULL;
+    return tp_format(
+        "%s of the stacks skip the caller of a method that was recompiled in mid-loop. "
+        "For whole totals, record with DOTNET_TC_QuickJitForLoops=0.",
+        tp_show_share(share).text);
+}
+
 void tp_trust_print(const tp_trace *trace, const tp_profile *profile)
 {
     tp_caveats caveats = tp_trust_caveats(trace, profile);
+    char *missing_callers = tp_trust_missing_callers(profile);
+    if (missing_callers)
+        TP_PUSH(caveats, missing_callers);
     if (caveats.count > 0)
         putchar('\n');
     TP_EACH (caveat, caveats)

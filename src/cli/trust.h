@@ -14,7 +14,9 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
 typedef TP_VEC(char *) tp_caveats;
 tp_caveats tp_trust_caveats(const tp_trace *trace, const tp_profile *profile);
 void tp_caveats_free(tp_caveats *caveats);
-/* Prints them under a text report. */
+/* One more such sentence, about totals and callers alone, or NULL. Free it. */
+char *tp_trust_missing_callers(const tp_profile *profile);
+/* Prints them all under a text report. */
 void tp_trust_print(const tp_trace *trace, const tp_profile *profile);
 /* The same as warnings, for a verb whose output is a file. */
 void tp_trust_warn(const tp_trace *trace, const tp_profile *profile);

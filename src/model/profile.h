@@ -99,6 +99,7 @@ typedef struct tp_profile {
     bool has_managed;
     uint64_t cut_count;      /* events whose stack lost its outer frames */
     uint32_t max_frames;     /* the depth at which that happens */
+    uint64_t gapped_count;   /* events whose stack lacks the caller of a loop that was replaced */
     uint64_t lost_count;     /* samples that the sampler dropped */
     uint64_t overflow_count; /* events filed under "[too many stacks]" */
 

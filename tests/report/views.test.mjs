@@ -94,6 +94,16 @@ test('a method that was recompiled in mid-loop is not shown as its own caller', 
   assert.doesNotMatch(stacks, /Program\.Main[^;\n]*;[^;\n]*Program\.Main/);
 });
 
+test('a report says that such a method hides its caller, and its advice works', () => {
+  const callers = (env) => {
+    const file = join(scratch(), 'os.nettrace');
+    tracepipe(['collect', '--sampler', 'os', '-o', file, '--', 'dotnet', join(project('tests/report/recursion'), 'recursion.dll')], { env });
+    return tracepipe(['report', file, 'callers', 'Descend']).stdout;
+  };
+  assert.match(callers({}), /skip the caller.*DOTNET_TC_QuickJitForLoops=0/);
+  assert.doesNotMatch(callers({ DOTNET_TC_QuickJitForLoops: '0' }), /skip the caller/);
+});
+
 test('stacks that the runtime cut at 100 frames are counted, and a file watcher waits', () => {
   const deep = record('deep.nettrace', join(project('tests/report/recursion'), 'recursion.dll'));
   const top = tracepipeJson(['report', deep, 'top']);
