@@ -314,7 +314,7 @@ bool tp_drain_batch(tp_session *session)
     }
     move_watermark(&work, now, writers);
     report_other_drops(session);
-    if (atomic_exchange(&work.pool->starved, false) && TP_OS_HAS_THREADS)
+    if (atomic_exchange(&work.pool->starved, false))
         reclaim_idle_chunks(&work, writers);
     if (stream->error)
         return false;

@@ -6,7 +6,7 @@
 size_t tp_lane_room(tp_lane_tail *tail)
 {
     tp_lane_state state = tail->state;
-    if (TP_OS_HAS_THREADS && state == TP_LANE_RECALLED &&
+    if (state == TP_LANE_RECALLED &&
         atomic_compare_exchange_strong(&tail->state, &state, TP_LANE_OPEN))
         state = TP_LANE_OPEN;
     if (state == TP_LANE_OPEN)
