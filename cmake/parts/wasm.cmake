@@ -15,6 +15,7 @@ target_compile_options(tracepipe_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Oz -f
 # A page has no use for the files of Linux perf; src/tracer/browser/ stands in.
 set_source_files_properties(src/tracer/perf_files.c src/wire/jitdump.c src/wire/elf.c PROPERTIES HEADER_FILE_ONLY ON)
 set_source_files_properties(src/os/browser_hooks.c src/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(src/tracer/browser/built_without_pthread.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # emcc strips a script's white space, but keeps its names. Terser comes with Emscripten, as a rule.
 find_program(TRACEPIPE_TERSER terser HINTS ${EMSCRIPTEN_ROOT_PATH}/node_modules/.bin NO_CMAKE_FIND_ROOT_PATH)
@@ -32,9 +33,9 @@ function(tracepipe_join_modules result)
   set(${result} "${script}" PARENT_SCOPE)
 endfunction()
 
-# Has TARGET link one script. The last of its modules defines `library`, which the program sees as VARIABLE.
+# Makes one script. The last of its modules defines `library`, which the program sees as VARIABLE.
 # Modules after LOOSE stay in the program's scope, where emcc drops the functions that nothing calls.
-function(tracepipe_script target file variable)
+function(tracepipe_script file variable)
   cmake_parse_arguments(modules "" "" LOOSE ${ARGN})
   tracepipe_join_modules(script ${modules_UNPARSED_ARGUMENTS})
   tracepipe_join_modules(loose ${modules_LOOSE})
@@ -44,13 +45,15 @@ function(tracepipe_script target file variable)
     execute_process(COMMAND ${TRACEPIPE_TERSER} ${file} --compress passes=2 --mangle --ecma 2020 --output ${file}
                     WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
   endif()
-  target_link_options(${target} INTERFACE
-                      $<BUILD_INTERFACE:--pre-js=${PROJECT_BINARY_DIR}/${file}>
-                      $<INSTALL_INTERFACE:--pre-js=$<INSTALL_PREFIX>/${scripts_destination}/${file}>)
   if(TRACEPIPE_INSTALL)
     install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${scripts_destination} COMPONENT library)
   endif()
 endfunction()
+
+tracepipe_script(tracepipe.js tracepipeHost loader channels sessions main LOOSE names)
+tracepipe_script(tracepipe-devtools.js tracepipeDevtools
+                 devtools/filter devtools/panel devtools/profiler devtools/main)
+tracepipe_script(tracepipe-disabled.js tracepipeHost disabled)
 
 # Options of a program's own: tracepipe::hooks and tracepipe::devtools.
 foreach(name hooks devtools)
@@ -59,17 +62,36 @@ foreach(name hooks devtools)
   set_target_properties(tracepipe_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 
-# web/library/flags.mjs gives the same flags to builds without CMake.
-target_compile_options(tracepipe_hooks INTERFACE -finstrument-functions)
-target_link_options(tracepipe_hooks INTERFACE --profiling-funcs)
-target_link_options(tracepipe_static INTERFACE -Wl,--undefined=tp_page_start)
-target_link_options(tracepipe_devtools INTERFACE -Wl,--undefined=tp_devtools_observe,--undefined=tp_hook_depth)
-target_link_libraries(tracepipe_devtools INTERFACE tracepipe_static)
+# The options depend on the flavour, and the order of the scripts must not depend on that of the
+# targets. So these two mark whatever links them, and the flags below ask for the marks.
+set_target_properties(tracepipe_disabled_static PROPERTIES INTERFACE_TRACEPIPE_IS_PRODUCTION ON
+                      COMPATIBLE_INTERFACE_BOOL TRACEPIPE_IS_PRODUCTION)
+set_target_properties(tracepipe_devtools PROPERTIES INTERFACE_TRACEPIPE_HAS_DEVTOOLS ON
+                      COMPATIBLE_INTERFACE_BOOL TRACEPIPE_HAS_DEVTOOLS)
+set(is_diagnostics $<NOT:$<BOOL:$<TARGET_PROPERTY:TRACEPIPE_IS_PRODUCTION>>>)
+set(has_devtools $<BOOL:$<TARGET_PROPERTY:TRACEPIPE_HAS_DEVTOOLS>>)
 
-tracepipe_script(tracepipe_static tracepipe.js tracepipeHost loader channels sessions main LOOSE names)
-tracepipe_script(tracepipe_devtools tracepipe-devtools.js tracepipeDevtools
-                 devtools/filter devtools/panel devtools/profiler devtools/main)
-tracepipe_script(tracepipe_disabled_static tracepipe-disabled.js tracepipeHost disabled)
+# web/library/flags.mjs gives the same flags to builds without CMake.
+set(pre_js --pre-js=$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${scripts_destination}>)
+set(diagnostics_roots -Wl,--undefined=tp_page_start,--undefined=tp_page_thread_check)
+target_compile_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:-finstrument-functions>)
+target_link_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:--profiling-funcs>)
+target_link_options(tracepipe_disabled_static INTERFACE ${pre_js}/tracepipe-disabled.js)
+target_link_options(tracepipe_static INTERFACE ${pre_js}/tracepipe.js ${diagnostics_roots})
+foreach(flag ${pre_js}/tracepipe-devtools.js --profiling-funcs
+             -Wl,--undefined=tp_devtools_observe,--undefined=tp_hook_depth)
+  target_link_options(tracepipe_static INTERFACE $<${has_devtools}:${flag}>)
+endforeach()
+
+# Has a flavour's pkg-config file link its script, and leave threads to the program.
+function(tracepipe_amend_pc name)
+  file(READ ${PROJECT_BINARY_DIR}/${name}.pc text)
+  string(JOIN " " flags --pre-js=\${prefix}/${scripts_destination}/${name}.js ${ARGN})
+  string(REGEX REPLACE "\nLibs.private:[^\n]*" " ${flags}" text "${text}")
+  file(WRITE ${PROJECT_BINARY_DIR}/${name}.pc "${text}")
+endfunction()
+tracepipe_amend_pc(tracepipe ${diagnostics_roots})
+tracepipe_amend_pc(tracepipe-disabled)
 
 if(TRACEPIPE_INSTALL)
   install(TARGETS tracepipe_hooks tracepipe_devtools EXPORT tracepipe)

@@ -37,6 +37,9 @@ size_t tp_browser_depth(void);
 void tp_browser_unwind(size_t depth);
 /* Control is back in the event loop, so every frame has ended. */
 void tp_browser_settle(void);
+/* Asyncify leaves the running functions and returns to them, and calls no hook either way. */
+void tp_browser_suspend(void);
+void tp_browser_resume(void);
 
 /* Hears of the page thread's calls. A depth counts the frames that are open afterwards. */
 typedef struct tp_browser_observer {

@@ -27,6 +27,7 @@ static TP_OS_THREAD_LOCAL struct {
 static const tp_browser_observer *observer;
 static bool feeds_sampler;
 static bool will_settle;
+static tp_buffer suspended_frames; /* Asyncify has one sleep at a time */
 static pthread_key_t exit_key;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 
@@ -150,6 +151,20 @@ void tp_browser_leave(uint32_t address)
             return;
         }
     }
+}
+
+__attribute__((minsize)) void tp_browser_suspend(void)
+{
+    tp_buffer_free(&suspended_frames);
+    tp_buffer_put(&suspended_frames, stack.frames, stack.depth * sizeof *stack.frames);
+    settle_soon();
+}
+
+__attribute__((minsize)) void tp_browser_resume(void)
+{
+    tp_browser_unwind(0);
+    for (tp_cursor frames = tp_buffer_cursor(&suspended_frames); tp_cursor_left(&frames) > 0;)
+        tp_browser_enter(tp_cursor_u32(&frames));
 }
 
 void tp_browser_loop(void)

@@ -1,11 +1,11 @@
 // The npm package, used outside the checkout.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { judgeEvents } from '../support/judge.mjs';
-import { root, runOk, scratch, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, root, run, runOk, scratch, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { EMSCRIPTEN_BIN, openTab, serve } from './support.mjs';
 
 const cwd = scratch();
@@ -18,13 +18,29 @@ writeFileSync(join(cwd, 'package.json'), '{"private": true, "type": "module"}');
 runOk('npm', ['install', '--offline', '--no-audit', '--no-fund', './tracepipe-1.0.0.tgz'], { cwd });
 writeFileSync(join(cwd, 'index.html'), '<script src="app.js"></script>');
 
-async function openApp(t, options, settings) {
-  const source = join(root, 'tests/wasm/small.c');
-  const command = `emcc "$0" $(node_modules/.bin/tracepipe-flags ${options}) ${settings} -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0 -o app.js`;
-  runOk('sh', ['-c', command, source], { cwd, env });
-  const tab = await openTab(browser, await serve(cwd, true), { session: {} });
+const SMALL = join(root, 'tests/wasm/small.c');
+const DIST = join(cwd, 'node_modules/tracepipe/dist');
+const FEW_LIBRARIES = '-sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0';
+const PROFILED = { profiler: { output: 'measure', interop: true, startup: false } };
+
+const flagsFor = (options) => `$(node_modules/.bin/tracepipe-flags ${options})`;
+const emcc = (runner, source, flags) => runner('sh', ['-c', `emcc "$0" ${flags} ${FEW_LIBRARIES} -o app.js`, source], { cwd, env });
+
+async function open(t, folder, config) {
+  const tab = await openTab(browser, await serve(folder, true), config);
   t.after(() => tab.page.close());
   return tab;
+}
+
+function openApp(t, options, settings, config = { session: {} }, source = SMALL) {
+  emcc(runOk, source, `${flagsFor(options)} ${settings}`);
+  return open(t, cwd, config);
+}
+
+/** The names in the Performance panel, once main() has run. */
+async function entryNames({ page }) {
+  await page.waitForFunction('Module.calledRun');
+  return page.evaluate(() => performance.getEntriesByType('measure').map((entry) => entry.name));
 }
 
 test('a program that is built from it traces itself, with minified names and to its exit', async (t) => {
@@ -52,6 +68,56 @@ test('the production flavour takes instrumented code and threads, and does nothi
   assert.deepEqual(await tab.page.evaluate('tracepipe.collectCpuSamples().then((blob) => [tracepipe.available, blob.size])'), [false, 0]);
   assert.deepEqual(tab.errors, []);
 });
+
+test('DevTools names calls from JavaScript without hooks too, where emcc would minify them', async (t) => {
+  const tab = await openApp(t, '--devtools', '-Os', PROFILED);
+  assert.deepEqual((await entryNames(tab)).filter((name) => name.startsWith('JS to Wasm')), ['JS to Wasm: main']);
+});
+
+test('functions that sleep under Asyncify are back on the stack when they wake', async (t) => {
+  const tab = await openApp(t, '--hooks --devtools', '-O1 -sASYNCIFY', { session: {}, ...PROFILED }, join(root, 'tests/wasm/sleeper.c'));
+  await tab.hasRun();
+  const file = await tab.save(() => globalThis.tracepipe.startupSession.stop());
+  const depths = judgeEvents(file).filter((event) => event.provider === 'Example-Shop').map((event) => event.stack.length);
+  assert.deepEqual(new Set(depths), new Set([2]), 'main and nap');
+  const { rows, sampled_ns } = tracepipeJson(['report', file, 'top']);
+  const awakeMs = await tab.page.evaluate('Module.awakeMs');
+  const napMs = (rows.find((row) => row.function === 'nap').total * sampled_ns) / 1e6;
+  assertNear(napMs, awakeMs, 0.25 * awakeMs, 'the time in nap()');
+  assert.deepEqual((await entryNames(tab)).filter((name) => /dynCall|asyncify/.test(name)), []);
+  assert.deepEqual(tab.errors, []);
+});
+
+test('the build without threads refuses a program with them, even one of bitcode', () => {
+  runOk('emcc', ['-c', '-flto', '-pthread', `-I${DIST}/include`, SMALL, '-o', 'small.o'], { cwd, env });
+  const { status, stderr } = emcc(run, 'small.o', `${flagsFor('')} -O1 -pthread`);
+  assert.notEqual(status, 0);
+  assert.match(stderr, /disallowed by built_without_pthread/);
+});
+
+test('pkg-config gives flags that work', async (t) => {
+  emcc(runOk, SMALL, `-O1 $(pkg-config --static --cflags --libs ${DIST}/lib/pkgconfig/tracepipe.pc)`);
+  const tab = await open(t, cwd, { session: {} });
+  const file = await tab.save(() => globalThis.tracepipe.ready.then(() => globalThis.tracepipe.startupSession.stop()));
+  assert.equal(tracepipeJson(['info', file]).event_types.find((type) => type.name === 'order_placed').count, 1);
+});
+
+for (const [way, setting] of [['find_package', `tracepipe_DIR=${DIST}/lib/cmake/tracepipe`], ['FetchContent', `CHECKOUT=${root}`]]) {
+  test(`CMake's targets work in any order, and production overrides the options: ${way}`, async (t) => {
+    const build = scratch();
+    const settings = [setting, 'CMAKE_BUILD_TYPE=MinSizeRel', 'CMAKE_DISABLE_FIND_PACKAGE_Threads=ON'].map((text) => `-D${text}`);
+    runOk('emcmake', ['cmake', '-S', join(root, 'tests/wasm/consumer'), '-B', build, '-G', 'Ninja', ...settings], { env });
+    runOk('ninja', ['-C', build], { env });
+    const [profiled, shipped] = await Promise.all(['profiled', 'shipped'].map((name) => {
+      writeFileSync(join(build, name, 'index.html'), `<script src="${name}.js"></script>`);
+      return open(t, join(build, name), PROFILED);
+    }));
+    assert.ok((await entryNames(profiled)).includes('main'));
+    assert.deepEqual([await entryNames(shipped), await shipped.page.evaluate('tracepipe.available')], [[], false]);
+    assert.deepEqual(WebAssembly.Module.customSections(new WebAssembly.Module(readFileSync(join(build, 'shipped/shipped.wasm'))), 'name'), []);
+    assert.deepEqual([...profiled.errors, ...shipped.errors], []);
+  });
+}
 
 test('its declarations type the global', () => {
   writeFileSync(join(cwd, 'use.ts'), `/// <reference types="tracepipe" />

@@ -8,6 +8,9 @@ import { judgeCount, judgeEvents } from '../support/judge.mjs';
 import { assertNear, project, scratch, tracepipe as tool, tracepipeJson } from '../support/tool.mjs';
 import { BRIEF_SPLIT, openTab, SAMPLER, sampleSplit, serve, SPLITS } from './support.mjs';
 
+// On a loaded machine a sampled share then errs by about one point, so five are five deviations.
+const SPLIT_MS = 2000;
+
 const built = project('tests/wasm/workload');
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -53,6 +56,16 @@ for (const variant of ['plain', 'threads']) {
       assert.deepEqual(await page.evaluate(() => Module.session.result), { events: 100000, lost: 0, error: undefined });
     });
 
+    await t.test('the largest events find room in the smallest buffer', async () => {
+      const result = await page.evaluate(async () => {
+        const session = await tracepipe.startSession({ providers: ['Example-Shop'], bufferMB: 0.25 });
+        Module._place_long_orders(2000);
+        await session.stop();
+        return session.result;
+      });
+      assert.deepEqual(result, { events: 2000, lost: 0, error: undefined });
+    });
+
     for (const version of [4, 6]) {
       await t.test(`C records a file of version ${version} within one task`, async () => {
         const file = await downloaded(page, `Module.kept = Module._record_at_once(7, ${version})`);
@@ -64,7 +77,7 @@ for (const variant of ['plain', 'threads']) {
 
     for (const [name, split] of Object.entries(SPLITS)) {
       await t.test(`a 70/30 split: ${name}`, async (subtest) => {
-        const { top, sampled, timed, timedMs, wallMs } = await sampleSplit(tab, split, 900);
+        const { top, sampled, timed, timedMs, wallMs } = await sampleSplit(tab, split, SPLIT_MS);
         subtest.diagnostic(`sampled ${sampled}, timed ${timed}; ${top.samples} samples in ${timedMs} of ${wallMs} ms`);
         // A loaded machine moves the true split, so the program's own clock is the judge.
         assertNear(timed, 0.7, 0.2, 'the timed share');
@@ -77,7 +90,7 @@ for (const variant of ['plain', 'threads']) {
 
     if (variant === 'threads') {
       await t.test('calls far shorter than a step of the clock are told apart', async (subtest) => {
-        const { sampled } = await sampleSplit(tab, BRIEF_SPLIT, 1500);
+        const { sampled } = await sampleSplit(tab, BRIEF_SPLIT, 2 * SPLIT_MS);
         subtest.diagnostic(`sampled ${sampled}`);
         assertNear(sampled, 0.7, 0.1, 'the sampled share');
       });

@@ -7,6 +7,9 @@ declare const tracepipeHost: typeof import('./main.js').library;
 declare const tracepipeNameAt: typeof import('./names.js').tracepipeNameAt;
 declare const tracepipeNameOf: typeof import('./names.js').tracepipeNameOf;
 
+/** With JSPI it has no states. */
+declare const Asyncify: { State?: { Rewinding: number }; state: number; handleSleep(begin: unknown): unknown };
+
 declare var callMain: (...args: unknown[]) => unknown;
 declare var _setThrew: (...args: unknown[]) => unknown;
 declare var instantiateAsync: (
@@ -23,6 +26,8 @@ declare function _tp_hook_unwind(depth: number): void;
 declare function _tp_page_allocate(size: number): number;
 declare function _tp_page_start(moduleName: number, environment: number): void;
 declare function _tp_page_settle(): void;
+declare function _tp_page_suspend(): void;
+declare function _tp_page_resume(): void;
 declare function _tp_page_is_held(): boolean;
 declare function _tp_page_add_port(port: number): number;
 declare function _tp_page_start_session(providers: number, bufferBytes: number, hasStacks: boolean, channel: number): number;

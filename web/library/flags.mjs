@@ -28,8 +28,8 @@ const compile = [`-I${prefix}/include`, hasThreads && '-pthread', has('--hooks')
 const link = [
   `${prefix}/${hasThreads ? 'lib-threads' : 'lib'}/lib${flavour}.a`,
   `--pre-js=${scripts}/${flavour}.js`,
-  !isProduction && '-Wl,--undefined=tp_page_start',
-  has('--hooks') && '--profiling-funcs',
+  !isProduction && '-Wl,--undefined=tp_page_start,--undefined=tp_page_thread_check',
+  (has('--hooks') || has('--devtools')) && '--profiling-funcs',
   has('--devtools') && `--pre-js=${scripts}/tracepipe-devtools.js -Wl,--undefined=tp_devtools_observe,--undefined=tp_hook_depth`,
 ];
 console.log([...compile, ...(options.includes('--compile') ? [] : link)].filter(Boolean).join(' '));

@@ -1,6 +1,7 @@
 // Steps into Emscripten's start-up, which offers neither the compiled module nor a way to put off
 // main() once the runtime is up. This runs before any of it, in the scope of the program's script.
 /* global instantiateAsync: writable, callMain: writable, _setThrew: writable, _tp_hook_depth, _tp_hook_unwind */
+/* global Asyncify, _tp_page_suspend, _tp_page_resume */
 
 /** @typedef {(...args: any[]) => any} Callable */
 
@@ -51,6 +52,19 @@ export function noticeCatches() {
     hasCaught = true;
   };
   _setThrew = notice;
+}
+
+/** Has the hooks' stack outlast a sleep. Asyncify calls its handler before one, and again on waking. */
+export function noticeSleeps() {
+  if (!loader.hasHooks || typeof Asyncify !== 'object' || !Asyncify.State) return;
+  const { handleSleep, State } = Asyncify;
+  Asyncify.handleSleep = (begin) => {
+    const isWaking = Asyncify.state === State.Rewinding;
+    if (!isWaking) _tp_page_suspend();
+    const result = handleSleep(begin);
+    if (isWaking) _tp_page_resume();
+    return result;
+  };
 }
 
 /** @param {Record<string, Record<string, any>>} imports */

@@ -2,7 +2,7 @@
 /* global Module, _tp_browser_serve, _tp_page_settle, _tp_page_start */
 /* global _tp_page_is_held, _tp_page_add_port */
 import { addChannel, blobChannel, closeChannel, download, readChannel, socketChannel, writeChannel } from './channels.js';
-import { loader, noticeCatches } from './loader.js';
+import { loader, noticeCatches, noticeSleeps } from './loader.js';
 import { failure, newString, openSession, SAMPLER, sessionEnded } from './sessions.js';
 
 const HOLD_CHECK_MS = 10;
@@ -114,6 +114,7 @@ export const library = {
   start(hasHooks) {
     loader.hasHooks = hasHooks;
     noticeCatches();
+    noticeSleeps();
     const entries = Object.entries(config.environment ?? {}).map(([name, value]) => `${name}=${value}\0`);
     _tp_page_start(newString(loader.name), newString(entries.join('')));
     try {

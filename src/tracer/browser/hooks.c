@@ -44,6 +44,16 @@ EMSCRIPTEN_KEEPALIVE void tp_page_settle(void)
     tp_browser_settle();
 }
 
+EMSCRIPTEN_KEEPALIVE void tp_page_suspend(void)
+{
+    tp_browser_suspend();
+}
+
+EMSCRIPTEN_KEEPALIVE void tp_page_resume(void)
+{
+    tp_browser_resume();
+}
+
 EMSCRIPTEN_KEEPALIVE size_t tp_hook_depth(void)
 {
     return tp_browser_depth();

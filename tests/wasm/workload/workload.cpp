@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tracepipe/hooks.h>
 #include <tracepipe/tracepipe.h>
 
@@ -83,6 +84,21 @@ EXPORT void place_orders(int count)
     tp_counter_add(orders, count);
 }
 
+// Names of many lengths, up to 96,000 bytes, which are 64,000 in the trace.
+EXPORT void place_long_orders(int count)
+{
+    static const char euro[] = "\u20ac";
+    static char name[96001];
+    const size_t width = sizeof euro - 1;
+    for (int order = 0; order < count; order++) {
+        size_t length = rand() % (sizeof name / width) * width;
+        for (size_t at = 0; at < length; at += width)
+            memcpy(name + at, euro, width);
+        name[length] = '\0';
+        TP_WRITE(shop, order_placed, order, name);
+    }
+}
+
 static void *run_worker(void *count)
 {
     place_orders(static_cast<int>(reinterpret_cast<intptr_t>(count)));
@@ -141,7 +157,7 @@ __attribute__((noinline)) void total()
 
 NAMED void shop_pay()
 {
-    busy(60);
+    busy(250); // far longer than a loaded machine stalls the others
 }
 
 NAMED void log_line()

@@ -6,7 +6,7 @@ import { Profiler } from './profiler.js';
 /** As in tp_os_phase. */
 const PHASE_GC = 0;
 /** The library's own calls, and those that Emscripten makes to keep its books. */
-const PLUMBING = /^_*(tp_|emscripten_(stack|tempret|asm_const_async)|stack[A-Z]|setThrew|wasm_call_ctors)/;
+const PLUMBING = /^_*(tp_|emscripten_(stack|tempret|asm_const_async)|stack[A-Z]|setThrew|dynCall_|asyncify_|wasm_call_ctors)/;
 
 const { api, config, loader } = tracepipeHost;
 const loadStart = performance.now();

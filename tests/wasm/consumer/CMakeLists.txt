@@ -1,0 +1,20 @@
+# A user's project, which takes the library from the checkout CHECKOUT or else from its package.
+cmake_minimum_required(VERSION 3.21)
+project(consumer C)
+
+if(CHECKOUT)
+  include(FetchContent)
+  FetchContent_Declare(tracepipe SOURCE_DIR ${CHECKOUT})
+  FetchContent_MakeAvailable(tracepipe)
+else()
+  find_package(tracepipe REQUIRED)
+endif()
+
+function(add_program name flavour)
+  add_executable(${name} ../small.c)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${name})
+  target_link_libraries(${name} tracepipe::devtools tracepipe::hooks ${flavour})
+  target_link_options(${name} PRIVATE -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0)
+endfunction()
+add_program(profiled tracepipe::tracepipe)
+add_program(shipped tracepipe::auto)
