@@ -86,7 +86,7 @@ test('an unprivileged user attaches, and sees threads that start later', async (
   const target = start(program, ['threads', '0.03'], nobody);
   t.after(() => target.kill());
   await target.waitFor(/ready/);
-  runOk(tool, ['collect', '-p', String(target.pid), '--duration', '1500ms', '-o', file], nobody);
+  runOk(tool, ['collect', '-p', String(target.pid), '--duration', '4s', '-o', file], nobody);
   assertNear(top(file).split(HEAVY, LIGHT), 0.75, 0.1, 'the heavy share');
   const threads = tracepipeJson(['report', file, 'threads']).rows;
   assert.ok(threads.filter((row) => row.name === 'newcomer').length >= 3);
