@@ -1,11 +1,11 @@
 // Recording the real .NET runtime with --browser.
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../support/page.mjs';
-import { runOk, scratch, stock, tracepipe } from '../support/tool.mjs';
+import { root, runOk, scratch, stock, tracepipe } from '../support/tool.mjs';
 import {
   app, assertProfile, assertSplit, NAMED_BY_RUNDOWN_ALONE, openTab, placeOrders, serveElsewhere,
 } from './shop.mjs';
@@ -33,10 +33,28 @@ async function stop(job) {
   assert.equal(await job.exited, 0, job.stderr);
 }
 
+/** Left alone, the runtime piles up polls by the hundred. */
+async function assertFewPolls(page) {
+  // Each chain of polls has one timer waiting, and those fire before this later one.
+  const polls = await page.evaluate(() => new Promise((resolve) => {
+    const { setTimeout: schedule, clearTimeout: cancel } = globalThis;
+    const waiting = new Set();
+    globalThis.clearTimeout = (timer) => (waiting.delete(timer), cancel(timer));
+    globalThis.setTimeout = (callback, delayMs) => {
+      const timer = schedule(() => (waiting.delete(timer), callback()), delayMs);
+      if (delayMs === 100) waiting.add(timer);
+      return timer;
+    };
+    schedule(() => resolve(waiting.size), 300);
+  }));
+  assert.ok(polls <= 2, `${polls} polls are waiting`);
+}
+
 test('one command records a served app from before Main', async (t) => {
   const { job, file } = await collect(t, '--serve', app);
   const { page, errors } = await openTab(t, job.url);
   await placeOrders(page, 2 * ORDERS);
+  await assertFewPolls(page);
   assert.equal(await page.evaluate(() => crossOriginIsolated), true);
   assert.deepEqual(errors, []);
   await stop(job);
@@ -69,9 +87,11 @@ test('connectDSRouter attaches a running page, and a stop waits while it is busy
   const { job, file } = await collect(t);
   const { page } = await openTab(t, await serveElsewhere(t));
   await placeOrders(page, 1);
+  await page.evaluate(readFileSync(join(root, 'docs/browser-target.md'), 'utf8').match(/```js\n([^`]*safeSetTimeout[^`]*)```/)[1]);
   await page.evaluate((url) => globalThis.getDotnetRuntime(0).connectDSRouter(url), job.socketUrl);
   await job.waitFor(/Recording/);
   await placeOrders(page, ORDERS);
+  await assertFewPolls(page);
   const busy = page.evaluate(() => {
     for (const end = Date.now() + 3000; Date.now() < end;);
   });

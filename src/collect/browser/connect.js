@@ -6,6 +6,7 @@
   const HOLD_TURNS = 500;
   const SETTLE_TURNS = 100;
   const CONNECT_TURNS = 250;
+  const DOTNET_POLL_MS = 100;
   // In a command's header: the set and the id, as one big-endian number.
   const COMMAND_OFFSET = 16;
   const RESUME_RUNTIME = 0x0401;
@@ -68,6 +69,25 @@
     (config.resources.modulesAfterRuntimeReady ??= []).push({ name: 'tracepipe', moduleExports: { onRuntimeReady } });
   }
 
+  /**
+   * .NET 10 starts one more endless chain of polls whenever its diagnostic server is woken, which
+   * brings a recorded page to a halt in seconds. So each poll cancels the one that is waiting.
+   * @param {any} module Emscripten's
+   */
+  function keepOnePoll(module) {
+    const schedule = module?.safeSetTimeout;
+    if (!schedule) return;
+    const waiting = new WeakMap();
+    module.safeSetTimeout = (/** @type {() => void} */ callback, /** @type {number} */ delayMs) => {
+      const timer = schedule(callback, delayMs);
+      if (delayMs === DOTNET_POLL_MS) {
+        clearTimeout(waiting.get(callback));
+        waiting.set(callback, timer);
+      }
+      return timer;
+    };
+  }
+
   /** @param {any} runtime */
   function attach(runtime) {
     if (!runtime.connectDSRouter) {
@@ -75,6 +95,7 @@
       return;
     }
     const config = runtime.getConfig();
+    beforeMain(config, () => keepOnePoll(runtime.Module));
     const ownPort = config.environmentVariables?.DOTNET_DiagnosticPorts ?? '';
     if (/^wss?:/.test(ownPort)) {
       const isOurs = new URL(ownPort.split(/[,;]/)[0]).port === location.port;
