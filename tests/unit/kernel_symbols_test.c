@@ -155,6 +155,28 @@ static void a_cache_cut_anywhere_is_made_anew(void **state)
     }
 }
 
+static void no_damaged_byte_gives_a_wrong_name(void **state)
+{
+    (void)state;
+    expect_name(CORE, "core_old");
+    struct stat whole;
+    assert_int_equal(stat(CACHE, &whole), 0);
+    for (long offset = 0; offset < whole.st_size; offset++) {
+        FILE *file = fopen(CACHE, "r+b");
+        assert_non_null(file);
+        fseek(file, offset, SEEK_SET);
+        int byte = fgetc(file);
+        fseek(file, offset, SEEK_SET);
+        fputc(byte ^ 0x40, file);
+        fclose(file);
+        expect_name(CORE, "core_old");
+        expect_name(CORE + 0x40, "second_old");
+        expect_name(MODULE, "module_old");
+        assert_int_equal(remove(CACHE), 0);
+        expect_name(CORE, "core_old");
+    }
+}
+
 static void the_cache_is_private(void **state)
 {
     (void)state;
@@ -194,6 +216,7 @@ int main(void)
         MACHINE_TEST(code_that_comes_and_goes_is_looked_up_afresh),
         MACHINE_TEST(a_boot_or_a_module_outdates_the_cache),
         MACHINE_TEST(a_cache_cut_anywhere_is_made_anew),
+        MACHINE_TEST(no_damaged_byte_gives_a_wrong_name),
         MACHINE_TEST(the_cache_is_private),
         MACHINE_TEST(hidden_addresses_name_nothing_and_are_not_kept),
     };

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT "tracepipe kernel symbols 1\n"
+#define FORMAT "tracepipe kernel symbols 2\n"
 
 enum {
     MAX_KEY_PART_BYTES = 64
@@ -15,7 +15,16 @@ typedef struct {
     uint64_t address;
     uint32_t size;
     uint32_t name_offset;
+    uint64_t checksum; /* for each row, since a recording reads only a few */
 } row;
+
+static uint64_t checksum_of(const tp_native_function *function)
+{
+    uint64_t sum = tp_hash_mix(tp_hash_mix(0, function->address), function->size);
+    for (const char *at = function->name; *at; at++)
+        sum = tp_hash_mix(sum, (uint8_t)*at);
+    return sum;
+}
 
 static bool add_to_key(tp_buffer *key, const char *root, const char *file)
 {
@@ -108,7 +117,7 @@ bool tp_kernel_cache_find(const tp_kernel_cache *cache, uint64_t address,
     tp_cursor name = cache->names;
     tp_cursor_skip(&name, found.name_offset);
     *function = (tp_native_function){found.address, found.size, .name = tp_cursor_cstring(&name)};
-    return !name.failed;
+    return !name.failed && checksum_of(function) == found.checksum;
 }
 
 static void write_tables(FILE *file, const tp_native_function *functions, size_t count)
@@ -119,7 +128,8 @@ static void write_tables(FILE *file, const tp_native_function *functions, size_t
     fwrite(sizes, sizeof sizes, 1, file);
     uint32_t name_offset = 0;
     for (const tp_native_function *each = functions; each < functions + count; each++) {
-        fwrite(&(row){each->address, (uint32_t)each->size, name_offset}, sizeof(row), 1, file);
+        row written = {each->address, (uint32_t)each->size, name_offset, checksum_of(each)};
+        fwrite(&written, sizeof written, 1, file);
         name_offset += (uint32_t)strlen(each->name) + 1;
     }
     for (size_t i = 0; i < count; i++)

@@ -17,7 +17,7 @@ typedef struct tp_kernel_cache {
 void tp_kernel_cache_open(tp_kernel_cache *cache, const char *root);
 void tp_kernel_cache_close(tp_kernel_cache *cache);
 
-/* The function's name lasts until the cache is closed. */
+/* A damaged entry is not found. The function's name lasts until the cache is closed. */
 bool tp_kernel_cache_find(const tp_kernel_cache *cache, uint64_t address,
                           tp_native_function *function);
 
