@@ -75,7 +75,7 @@ test('DevTools names calls from JavaScript without hooks too, where emcc would m
 });
 
 test('functions that sleep under Asyncify are back on the stack when they wake', async (t) => {
-  const tab = await openApp(t, '--hooks --devtools', '-O1 -sASYNCIFY', { session: {}, ...PROFILED }, join(root, 'tests/wasm/sleeper.c'));
+  const tab = await openApp(t, '--hooks --devtools', '-O1 -sASYNCIFY -sASSERTIONS', { session: {}, ...PROFILED }, join(root, 'tests/wasm/sleeper.c'));
   await tab.hasRun();
   const file = await tab.save(() => globalThis.tracepipe.startupSession.stop());
   const depths = judgeEvents(file).filter((event) => event.provider === 'Example-Shop').map((event) => event.stack.length);
@@ -84,7 +84,10 @@ test('functions that sleep under Asyncify are back on the stack when they wake',
   const awakeMs = await tab.page.evaluate('Module.awakeMs');
   const napMs = (rows.find((row) => row.function === 'nap').total * sampled_ns) / 1e6;
   assertNear(napMs, awakeMs, 0.25 * awakeMs, 'the time in nap()');
-  assert.deepEqual((await entryNames(tab)).filter((name) => /dynCall|asyncify/.test(name)), []);
+  // With assertions, Asyncify puts a function without a name in the place of each import.
+  const names = await entryNames(tab);
+  assert.ok(names.includes('Wasm to JS: emscripten_sleep'));
+  assert.deepEqual(names.filter((name) => /dynCall|asyncify|invoke_|: $/.test(name)), []);
   assert.deepEqual(tab.errors, []);
 });
 

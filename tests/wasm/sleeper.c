@@ -6,7 +6,7 @@
 enum {
     NAPS = 20,
     ASLEEP_MS = 40,
-    AWAKE_MS = 40
+    AWAKE_TURNS = 20000000
 };
 
 TP_PROVIDER(shop, "Example-Shop");
@@ -17,7 +17,7 @@ static double nap(void)
     emscripten_sleep(ASLEEP_MS);
     double start_ms = emscripten_get_now();
     TP_WRITE(shop, woke);
-    while (emscripten_get_now() < start_ms + AWAKE_MS)
+    for (volatile int turn = 0; turn < AWAKE_TURNS; turn++)
         continue;
     return emscripten_get_now() - start_ms;
 }

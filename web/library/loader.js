@@ -15,7 +15,7 @@ export const loader = {
   names: undefined,
   /** Known once the module has started. */
   hasHooks: false,
-  /** @type {(imported: Callable) => Callable} */
+  /** @type {(imported: Callable, name: string) => Callable} */
   wrapImport: (imported) => imported,
   /** @type {(exports: WebAssembly.Exports) => WebAssembly.Exports} */
   wrapExports: (exports) => exports,
@@ -72,7 +72,9 @@ function wrapImports(imports) {
   for (const group of new Set(Object.values(imports))) {
     for (const [key, value] of Object.entries(group)) {
       if (typeof value !== 'function') continue;
-      group[key] = value.name.startsWith('invoke_') ? closingSkippedFrames(value) : loader.wrapImport(value);
+      // A key may be minified, but not in a build whose assertions have wrapped its function.
+      const name = value.name || key;
+      group[key] = name.startsWith('invoke_') ? closingSkippedFrames(value) : loader.wrapImport(value, name);
     }
   }
 }

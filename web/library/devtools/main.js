@@ -59,9 +59,9 @@ function timed(callee, direction, name) {
   };
 }
 
-/** @param {import('../loader.js').Callable} imported */
-loader.wrapImport = (imported) =>
-  PLUMBING.test(imported.name) ? imported : timed(imported, 'Wasm to JS', () => imported.name.replace(/^_/, ''));
+/** @param {import('../loader.js').Callable} imported @param {string} name */
+loader.wrapImport = (imported, name) =>
+  PLUMBING.test(name) ? imported : timed(imported, 'Wasm to JS', () => name.replace(/^_/, ''));
 
 /** @param {WebAssembly.Exports} exports */
 loader.wrapExports = (exports) => Object.fromEntries(Object.entries(exports).map(([key, value]) => [
