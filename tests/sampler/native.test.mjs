@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -63,9 +63,13 @@ test("a second recording names the kernel from the first one's cache", { skip: p
   const countBefore = eventCount();
   const entry = kernelNames().find((name) => /^(do_syscall_64|el0_svc)$/.test(name));
   assert.ok(entry);
-  const marked = entry.toUpperCase();
-  writeFileSync(cache, readFileSync(cache, 'latin1').replace(`\0${entry}\0`, `\0${marked}\0`), 'latin1');
-  assert.ok(kernelNames().includes(marked) || eventCount() !== countBefore);
+  const written = statSync(cache).ino;
+  assert.ok(kernelNames().includes(entry));
+  assert.ok(statSync(cache).ino === written || eventCount() !== countBefore, 'the cache was made anew');
+
+  const damaged = entry.toUpperCase();
+  writeFileSync(cache, readFileSync(cache, 'latin1').replace(`\0${entry}\0`, `\0${damaged}\0`), 'latin1');
+  assert.deepEqual(kernelNames().filter((name) => name.toUpperCase() === damaged), [entry]);
 });
 
 test('a forked child gets its own trace, and exec replaces the code', () => {
