@@ -161,12 +161,14 @@ const struct tp_known_event tp_clr_runtime_events[] = {
      "CondemnReasons1 v4 u32 Count Values[Count]"},
     {206, "GC/GenAwareBegin", "u32 Count " INSTANCE},
     {207, "GC/GenAwareEnd", "u32 Count " INSTANCE},
+    /* These two send the collector's structs as they lie in memory, with padding that the manifest
+     * leaves out. */
     {208, "GC/LOHCompact",
-     "u16 ClrInstanceID Count { u32 TimePlan TimeCompact TimeRelocate ptr TotalRefs ZeroRefs } "
-     "Values[Count]"},
+     "u16 ClrInstanceID Count { u32 TimePlan TimeCompact TimeRelocate ptrgap Gap ptr TotalRefs "
+     "ZeroRefs } Values[Count]"},
     {209, "GC/FitBucketInfo",
-     "u16 ClrInstanceID BucketKind u64 TotalSize u16 Count { u16 Index u32 Count ptr Size } "
-     "Values[Count]"},
+     "u16 ClrInstanceID BucketKind u64 TotalSize u16 Count { u16 Index gap16 Gap u32 Count ptr "
+     "Size } Values[Count]"},
     {240, "DebugIPCEvent/Start", ""},
     {241, "DebugIPCEvent/Stop", ""},
     {242, "DebugExceptionProcessing/Start", ""},

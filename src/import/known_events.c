@@ -82,6 +82,8 @@ static const tp_wire_field types[] = {
     {.name = "i64", .type = TP_TYPE_I64},
     {.name = "f64", .type = TP_TYPE_F64},
     {.name = "ptr", .type = TP_TYPE_POINTER},
+    {.name = "gap16", .type = TP_TYPE_GAP16},
+    {.name = "ptrgap", .type = TP_TYPE_POINTER_GAP},
     {.name = "bool", .type = TP_TYPE_BOOL32},
     {.name = "guid", .type = TP_TYPE_GUID},
     {.name = "varuint", .type = TP_TYPE_VARUINT},

@@ -6,6 +6,7 @@
  *     ptr       of the trace's pointer size             ansi   NUL-terminated bytes
  *     bool      32 bits                                 utf8   with a 16-bit length
  *     guid, varuint                                     { … }  an object
+ *     gap16     padding, not shown                      ptrgap pads 32 bits to the pointer size
  *
  * `Name[Count]` is an array as long as the earlier field Count says, and `Name[]` one with a
  * 16-bit length. `v2` means that the rest is present only from version 2 of the event. An event

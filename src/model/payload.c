@@ -207,6 +207,10 @@ static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_fie
         walk_object(walk, name, field, input);
     } else if (field->type == TP_TYPE_REL_LOC || field->type == TP_TYPE_DATA_LOC) {
         walk_located_array(walk, name, field, input);
+    } else if (field->type == TP_TYPE_GAP16) {
+        tp_cursor_skip(input, sizeof(uint16_t));
+    } else if (field->type == TP_TYPE_POINTER_GAP) {
+        tp_cursor_skip(input, walk->event->pointer_bytes - sizeof(uint32_t));
     } else if (field->child_count > 0) {
         length = field->type == TP_TYPE_ARRAY ? tp_cursor_u16(input) : (uint32_t)length;
         if (!input->failed)

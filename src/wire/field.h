@@ -35,7 +35,9 @@ typedef enum tp_wire_type {
     TP_TYPE_POINTER = 128, /* of the trace's pointer size */
     TP_TYPE_COUNTED_ARRAY, /* as long as an earlier field of the same object says */
     TP_TYPE_UTF8Z,
-    TP_TYPE_UTF8_SIZED, /* a u16 size in bytes, then the text */
+    TP_TYPE_UTF8_SIZED,  /* a u16 size in bytes, then the text */
+    TP_TYPE_GAP16,       /* the padding of a C struct, which is not shown */
+    TP_TYPE_POINTER_GAP, /* likewise: 32 bits where pointers have 64 */
 } tp_wire_type;
 
 typedef struct tp_wire_field {

@@ -66,6 +66,24 @@ static void versions_add_fields(void **state)
     tp_arena_free(&arena);
 }
 
+static void padding_follows_the_pointer_size(void **state)
+{
+    (void)state;
+    const uint32_t loh_compact = 208;
+    const uint32_t struct_bytes[] = {[4] = 20, [8] = 32};
+    const uint8_t payload[40] = {[2] = 1}; /* the instance, and a count of one */
+    tp_arena arena = {0};
+    tp_schema schema = known(TP_RUNTIME_PROVIDER, loh_compact, 0, &arena);
+    for (uint32_t width = 4; width <= 8; width *= 2) {
+        tp_event event = {.schema = &schema, .pointer_bytes = width, .payload = payload};
+        event.payload_bytes = 2 * sizeof(uint16_t) + struct_bytes[width];
+        assert_true(tp_payload_visit(&event, &(tp_payload_visitor){0}).whole);
+        event.payload_bytes--;
+        assert_false(tp_payload_visit(&event, &(tp_payload_visitor){0}).whole);
+    }
+    tp_arena_free(&arena);
+}
+
 static void lookup_enters_objects_but_not_arrays(void **state)
 {
     (void)state;
@@ -102,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_parses),
         cmocka_unit_test(versions_add_fields),
+        cmocka_unit_test(padding_follows_the_pointer_size),
         cmocka_unit_test(lookup_enters_objects_but_not_arrays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
