@@ -1,5 +1,5 @@
 // What recording costs the target: two busy threads, and a program that is all start-up.
-// needs: build dotnet stock-tools perf-events
+// needs: build dotnet stock-tools perf perf-events
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { binary, project, runOk, scratch, stock } from '../tests/support/tool.mjs';
@@ -7,7 +7,7 @@ import { measureOnce, median, printTable } from './support/measure.mjs';
 
 /** @typedef {import('./support/measure.mjs').Cost} Cost */
 
-const ROUNDS = 7;
+const ROUNDS = 15;
 const folder = scratch();
 const output = ['-o', join(folder, 'out.nettrace'), '--show-child-io'];
 
@@ -16,6 +16,8 @@ const RECORDERS = {
   nothing: [],
   'tracepipe collect': [binary, 'collect', ...output, '--'],
   'dotnet-trace collect': [stock('dotnet-trace'), 'collect', ...output, '--'],
+  // The same interrupts, and nothing asked of the runtime.
+  'perf record': ['perf', 'record', '-q', '-g', '-e', 'cpu-clock', '-F', '1000', '-o', join(folder, 'perf.data'), '--'],
 };
 
 /** Runs the recorders in turn, so that a change in the machine's load hits all alike. @param {string[]} command */
