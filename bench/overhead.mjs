@@ -17,7 +17,7 @@ const RECORDERS = {
   'tracepipe collect': [binary, 'collect', ...output, '--'],
   'dotnet-trace collect': [stock('dotnet-trace'), 'collect', ...output, '--'],
   // The same interrupts, and nothing asked of the runtime.
-  'perf record': ['perf', 'record', '-q', '-g', '-e', 'cpu-clock', '-F', '1000', '-o', join(folder, 'perf.data'), '--'],
+  'perf record': ['perf', 'record', '-q', '-g', '-e', 'cpu-clock', '-F', '499', '-o', join(folder, 'perf.data'), '--'],
 };
 
 /** Runs the recorders in turn, so that a change in the machine's load hits all alike. @param {string[]} command */

@@ -12,7 +12,7 @@ let trace, dllPath, pdbPath, dll, pdb, otherPdb, env;
 before(() => {
   const { home, app } = deploy();
   [trace, dllPath, pdbPath] = [join(home, 'a.nettrace'), `${app}.dll`, `${app}.pdb`];
-  tracepipe(['collect', '-o', trace, '--', app, '0.5', 'plain']);
+  tracepipe(['collect', '-o', trace, '--', app, '1', 'plain']);
   [dll, pdb] = [readFileSync(dllPath), readFileSync(pdbPath)];
   otherPdb = readFileSync(join(project('tests/judge'), 'judge.pdb'));
 });

@@ -86,7 +86,7 @@ test('the summary finds the hot method, the collections and the exceptions', () 
 test('a method that was recompiled in mid-loop is not shown as its own caller', () => {
   const file = join(scratch(), 'os.nettrace');
   const env = { DOTNET_TC_OnStackReplacement_InitialCounter: '1', DOTNET_OSR_HitLimit: '1' };
-  tracepipe(['collect', '--sampler', 'os', '-o', file, '--', 'dotnet', join(project('examples/shop'), 'shop.dll'), '1'], { env });
+  tracepipe(['collect', '--sampler', 'os', '--rate', '999', '-o', file, '--', 'dotnet', join(project('examples/shop'), 'shop.dll'), '1'], { env });
   assert.match(tracepipe(['report', file, 'jit', '--include', 'Program.Main']).stdout, /OSR/i);
   const stacks = tracepipe(['convert', file, '--format', 'folded', '-o', '-']).stdout;
   assert.doesNotMatch(stacks, /\[libcoreclr\.so\][^;\n]*;[^;\n]*\[libcoreclr\.so\]/);
@@ -97,7 +97,7 @@ test('a method that was recompiled in mid-loop is not shown as its own caller', 
 test('a report says that such a method hides its caller, and its advice works', () => {
   const callers = (env) => {
     const file = join(scratch(), 'os.nettrace');
-    tracepipe(['collect', '--sampler', 'os', '-o', file, '--', 'dotnet', join(project('tests/report/recursion'), 'recursion.dll')], { env });
+    tracepipe(['collect', '--sampler', 'os', '--rate', '999', '-o', file, '--', 'dotnet', join(project('tests/report/recursion'), 'recursion.dll')], { env });
     return tracepipe(['report', file, 'callers', 'Descend']).stdout;
   };
   assert.match(callers({}), /skip the caller.*DOTNET_TC_QuickJitForLoops=0/);

@@ -31,7 +31,7 @@ function rundownOf(file) {
 for (const [version, host] of Object.entries(HOSTS)) {
   test(`.NET ${version}: without a rundown, frames get the names that one would give`, () => {
     const reference = newTrace();
-    const file = record(['--', host, app, 'library', '1'], {
+    const file = record(['--rate', '999', '--', host, app, 'library', '1'], {
       env: {
         DOTNET_EnableEventPipe: '1',
         DOTNET_EventPipeOutputPath: reference,
@@ -83,7 +83,7 @@ test('unprivileged: eight sleepers get under 1%, and loops of known cost come ou
 });
 
 test('dotnet-trace names the same hot methods, and charges no sleep to them', () => {
-  const file = record(['--', 'dotnet', app, 'bursts', '0.7']);
+  const file = record(['--', 'dotnet', app, 'bursts', '1.4']);
   const count = judgeCount(file);
   assert.deepEqual([count.error, count.lost, count.out_of_order], [null, 0, 0]);
   const rows = stockTop(file, 10);

@@ -12,10 +12,10 @@ const work = join(built, 'work');
 const [HEAVY, LIGHT] = ['shop::Loop<3>::spin', 'shop::Loop<1>::spin'];
 
 test('the example names its slow step, here and in dotnet-trace', () => {
-  const file = record(['--', join(project('examples/native'), 'native'), '0.4']);
+  const file = record(['--', join(project('examples/native'), 'native'), '0.8']);
   const report = top(file);
   assert.deepEqual([report.clock, report.rows[0].function, report.lost_samples], ['cpu', 'find_entry', 0]);
-  assertNear(report.samples, 400, 60, 'samples in 0.4 s of CPU time');
+  assertNear(report.samples, 400, 60, 'samples in 0.8 s of CPU time');
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN', '-n', '2']).stdout, /native!\.find_entry/);
 });
 
@@ -32,21 +32,21 @@ test('a stripped program is named from its debug file, and only from its own', (
   const debugFile = join(folder, 'work.debug');
   copyFileSync(join(built, 'stripped'), program);
   copyFileSync(join(built, 'work.debug'), debugFile);
-  const named = record(['--', program, 'split', '0.1']);
+  const named = record(['--', program, 'split', '0.2']);
   copyFileSync(join(built, 'first.so'), debugFile);
-  const unnamed = record(['--', program, 'split', '0.1']);
+  const unnamed = record(['--', program, 'split', '0.2']);
   rmSync(folder, { recursive: true }); // the traces carry their names
   assert.equal(top(named).rows[0].function, HEAVY);
   assert.equal(top(unnamed).rows[0].function, '[stripped]');
 });
 
 test('libraries that take turns at one address keep their own names', () => {
-  const report = top(record(['--', work, 'plugins', '0.2', join(built, 'first.so'), join(built, 'other.so')]));
+  const report = top(record(['--', work, 'plugins', '0.4', join(built, 'first.so'), join(built, 'other.so')]));
   for (const name of ['first_plugin', 'other_plugin']) assertNear(report.row(name).self, 0.5, 0.06, name);
 });
 
 test('the vDSO is named, and the kernel where it may be seen', () => {
-  const report = top(record(['--', work, 'system', '0.2']));
+  const report = top(record(['--', work, 'system', '0.4']));
   const share = (module) => report.rows.filter((row) => row.module === module && !row.function.startsWith('['))
     .reduce((sum, row) => sum + row.self, 0);
   assert.ok(share('[vdso]') > 0.1);
@@ -56,7 +56,7 @@ test('the vDSO is named, and the kernel where it may be seen', () => {
 test("a second recording names the kernel from the first one's cache", { skip: process.getuid() !== 0 }, () => {
   const env = { XDG_RUNTIME_DIR: scratch() };
   const cache = join(env.XDG_RUNTIME_DIR, 'tracepipe-kernel-symbols');
-  const kernelNames = () => top(record(['--', work, 'system', '0.1'], { env })).rows
+  const kernelNames = () => top(record(['--', work, 'system', '0.2'], { env })).rows
     .filter((row) => row.module === '[kernel]').map((row) => row.function);
   // Any device that comes or goes outdates the cache.
   const eventCount = () => readFileSync('/sys/kernel/uevent_seqnum', 'utf8');
@@ -73,7 +73,7 @@ test("a second recording names the kernel from the first one's cache", { skip: p
 });
 
 test('a forked child gets its own trace, and exec replaces the code', () => {
-  const file = record(['--', work, 'fork', '0.2']);
+  const file = record(['--', work, 'fork', '0.4']);
   const children = readdirSync(dirname(file)).filter((name) => name.match(/^(\d+)\.\d+\.nettrace$/)?.[1] === basename(file, '.nettrace'));
   assert.equal(children.length, 1);
   assert.ok(top(join(dirname(file), children[0])).row('shop::Loop<2>::spin').self > 0.9);
@@ -90,7 +90,7 @@ test('an unprivileged user attaches, and sees threads that start later', async (
   const target = start(program, ['threads', '0.03'], nobody);
   t.after(() => target.kill());
   await target.waitFor(/ready/);
-  runOk(tool, ['collect', '-p', String(target.pid), '--duration', '4s', '-o', file], nobody);
+  runOk(tool, ['collect', '-p', String(target.pid), '--rate', '999', '--duration', '4s', '-o', file], nobody);
   assertNear(top(file).split(HEAVY, LIGHT), 0.75, 0.1, 'the heavy share');
   const threads = tracepipeJson(['report', file, 'threads']).rows;
   assert.ok(threads.filter((row) => row.name === 'newcomer').length >= 3);

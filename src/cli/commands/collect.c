@@ -20,7 +20,7 @@ static const tp_option OPTIONS[] = {
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop after this long: 10s, 2m, dd:hh:mm:ss"},
     {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
      "who takes the samples [auto; none with --providers or --profile]"},
-    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [999]"},
+    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [499]"},
     {"inlines", NULL, TP_OPTION_SWITCH, NULL, "record which calls the JIT inlined (on launch)"},
     {"rundown", NULL, TP_OPTION_SWITCH, NULL,
      "list the process's code at the end; false also drops the names [as needed]"},

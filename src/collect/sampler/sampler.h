@@ -7,7 +7,9 @@
 #include "model/event.h"
 
 enum {
-    TP_SAMPLER_DEFAULT_HZ = 999, /* not 1000, to stay out of step with timers in the target */
+    /* In a virtual machine each interrupt can take 30 microseconds, so twice this would cost 3%.
+     * It is not 500, to stay out of step with timers in the target. */
+    TP_SAMPLER_DEFAULT_HZ = 499,
     TP_SAMPLER_MAX_HZ = 20000,
     TP_SAMPLER_DRAIN_MS = 50,
 };
