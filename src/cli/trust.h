@@ -21,7 +21,7 @@ void tp_trust_print(const tp_trace *trace, const tp_profile *profile);
 /* The same as warnings, for a verb whose output is a file. */
 void tp_trust_warn(const tp_trace *trace, const tp_profile *profile);
 
-/* "3.01 s of CPU time in 3,007 samples (OS sampler, every 1.00 ms)". Free it. */
+/* "3.01 s of CPU time in 1,502 samples (OS sampler, every 2.00 ms)". Free it. */
 char *tp_trust_clock(const tp_profile *profile);
 
 /* Prints a whole report of samples, as text or JSON: `title`, clock, table ("rows") and caveats. */
