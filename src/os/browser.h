@@ -45,6 +45,8 @@ void tp_browser_resume(void);
 typedef struct tp_browser_observer {
     void (*entered)(uint32_t address, size_t depth);
     void (*left)(size_t depth);
+    /* The frames that are open when a sleep begins are left, and entered again before it ends. */
+    void (*sleep_changed)(bool is_asleep);
     void (*phase_began)(tp_os_phase phase);
     void (*phase_ended)(tp_os_phase phase, const char *name);
 } tp_browser_observer;

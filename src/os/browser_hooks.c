@@ -157,6 +157,8 @@ __attribute__((minsize)) void tp_browser_suspend(void)
 {
     tp_buffer_free(&suspended_frames);
     tp_buffer_put(&suspended_frames, stack.frames, stack.depth * sizeof *stack.frames);
+    if (stack.is_watched && observer)
+        observer->sleep_changed(true);
     settle_soon();
 }
 
@@ -165,6 +167,8 @@ __attribute__((minsize)) void tp_browser_resume(void)
     tp_browser_unwind(0);
     for (tp_cursor frames = tp_buffer_cursor(&suspended_frames); tp_cursor_left(&frames) > 0;)
         tp_browser_enter(tp_cursor_u32(&frames));
+    if (stack.is_watched && observer)
+        observer->sleep_changed(false);
 }
 
 void tp_browser_loop(void)

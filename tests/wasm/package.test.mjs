@@ -91,6 +91,38 @@ test('functions that sleep under Asyncify are back on the stack when they wake',
   assert.deepEqual(tab.errors, []);
 });
 
+test('the stop function ends the profiler when it returns, not when it sleeps', async (t) => {
+  const profiler = { output: 'measure', startup: false, stopFunction: 'nap' };
+  const tab = await openApp(t, '--hooks --devtools', '-O1 -sASYNCIFY', { profiler }, join(root, 'tests/wasm/sleeper.c'));
+  await tab.hasRun();
+  assert.equal((await entryNames(tab)).filter((name) => name === 'nap').length, 2, 'before and after its one sleep');
+  assert.deepEqual(tab.errors, []);
+});
+
+test('collectCpuSamples() downloads a trace that names the working function', async (t) => {
+  const tab = await openApp(t, '--hooks', '-O1 -sASYNCIFY -sINVOKE_RUN=0 -sEXPORTED_RUNTIME_METHODS=callMain', {}, join(root, 'tests/wasm/sleeper.c'));
+  const [download] = await Promise.all([tab.page.waitForEvent('download'), tab.page.evaluate(async () => {
+    await globalThis.tracepipe.ready;
+    setTimeout(() => globalThis.Module.callMain([]));
+    await globalThis.tracepipe.collectCpuSamples({ durationSeconds: 1 });
+  })]);
+  assert.equal(tracepipeJson(['report', await download.path(), 'top']).rows[0].function, 'nap');
+  assert.deepEqual(tab.errors, []);
+});
+
+for (const exceptions of ['-fexceptions', '-fwasm-exceptions']) {
+  test(`a C++ exception leaves no frame behind: ${exceptions}`, async (t) => {
+    const source = join(root, 'tests/wasm/thrower.cpp');
+    runOk('sh', ['-c', `em++ "$0" ${flagsFor('--hooks')} -O1 ${exceptions} -o app.js`, source], { cwd, env });
+    const tab = await open(t, cwd, { session: {} });
+    await tab.hasRun();
+    const file = await tab.save(() => globalThis.tracepipe.startupSession.stop());
+    const depths = judgeEvents(file).filter((event) => event.provider === 'Example-Shop').map((event) => event.stack.length);
+    assert.deepEqual(depths, [3, 1], 'where it is thrown, then in main');
+    assert.deepEqual(tab.errors, []);
+  });
+}
+
 test('the build without threads refuses a program with them, even one of bitcode', () => {
   runOk('emcc', ['-c', '-flto', '-pthread', `-I${DIST}/include`, SMALL, '-o', 'small.o'], { cwd, env });
   const { status, stderr } = emcc(run, 'small.o', `${flagsFor('')} -O1 -pthread`);

@@ -7,6 +7,7 @@
 EM_JS(void, tp_js_entered, (uint32_t address, size_t depth),
       { tracepipeDevtools.entered(address, depth); })
 EM_JS(void, tp_js_left, (size_t depth), { tracepipeDevtools.left(depth); })
+EM_JS(void, tp_js_sleep_changed, (bool is_asleep), { tracepipeDevtools.sleepChanged(is_asleep); })
 EM_JS(void, tp_js_phase_began, (tp_os_phase phase), { tracepipeDevtools.phaseBegan(phase); })
 EM_JS(void, tp_js_phase_ended, (tp_os_phase phase, const char *name),
       { tracepipeDevtools.phaseEnded(phase, UTF8ToString(name)); })
@@ -17,8 +18,8 @@ EM_JS(void, tp_js_describe_method, (const char *name, const char *scope, const c
 
 EMSCRIPTEN_KEEPALIVE void tp_devtools_observe(bool observes)
 {
-    static const tp_browser_observer observer = {tp_js_entered, tp_js_left, tp_js_phase_began,
-                                                 tp_js_phase_ended};
+    static const tp_browser_observer observer = {tp_js_entered, tp_js_left, tp_js_sleep_changed,
+                                                 tp_js_phase_began, tp_js_phase_ended};
     tp_browser_observe(observes ? &observer : NULL);
 }
 

@@ -96,6 +96,7 @@ try {
 export const library = {
   entered: (/** @type {number} */ address, /** @type {number} */ depth) => profiler?.entered(address, depth),
   left: (/** @type {number} */ depth) => profiler?.left(depth),
+  sleepChanged: (/** @type {number} */ isAsleep) => profiler?.sleepChanged(Boolean(isAsleep)),
   phaseBegan: (/** @type {number} */ phase) => phaseStarts[phase].push(performance.now()),
   /** @param {number} phase @param {string} name */
   phaseEnded(phase, name) {

@@ -31,6 +31,8 @@ export class Profiler {
     this.awaitsStart = this.options.startFunction !== '';
     /** Of the running stop function; 0 before that. */
     this.stopDepth = 0;
+    /** A stop function that sleeps is off the stack, but has not returned. */
+    this.isStopAsleep = false;
     this.isOver = false;
   }
 
@@ -51,7 +53,12 @@ export class Profiler {
     let count = this.open.length;
     while (count > 0 && this.open[count - 1].depth > depth) count--;
     this.closeFrom(count);
-    if (depth < this.stopDepth) this.stop();
+    if (depth < this.stopDepth && !this.isStopAsleep) this.stop();
+  }
+
+  /** @param {boolean} isAsleep under Asyncify */
+  sleepChanged(isAsleep) {
+    this.isStopAsleep = isAsleep && this.stopDepth > 0;
   }
 
   /** @param {string} label @param {number} depth */
