@@ -2,10 +2,14 @@
 
 #include "analyze/blocking.h"
 #include "analyze/namer.h"
-#include "base/text.h"
-#include "model/source_name.h"
 #include "wire/clr_events.h"
 #include "wire/own_events.h"
+
+bool tp_is_sample(const tp_schema *schema)
+{
+    return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
+           tp_is_universal_sample(schema);
+}
 
 const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index)
 {
@@ -58,26 +62,27 @@ static tp_state state_of(const tp_sample_states *states, const tp_event *event)
                : TP_STATE_RUNNING;
 }
 
-static bool has_frame(tp_code_map *map, const tp_event *event, const char *const *patterns,
-                      size_t count)
+static bool keeps_frames(const tp_filter *filter, tp_code_map *map, const tp_event *event)
 {
-    for (uint32_t frame = 0; count > 0 && event->stack && frame < event->stack->depth; frame++) {
-        const tp_code *code = tp_event_frame(map, event, frame);
-        for (size_t i = 0; code && i < count; i++)
-            if (tp_text_matches(code->module->name, patterns[i]) ||
-                (code->name && tp_function_matches(code->name, patterns[i])))
-                return true;
+    bool included = filter->include_count == 0;
+    uint32_t depth = event->stack ? event->stack->depth : 0;
+    for (uint32_t i = 0; i < depth && (!included || filter->exclude_count > 0); i++) {
+        const tp_code *code = tp_event_frame(map, event, i);
+        if (!code)
+            continue;
+        const char *name = code->name ? code->name : "";
+        if (tp_filter_excludes(filter, name, code->module->name))
+            return false;
+        included = included || tp_filter_includes(filter, name, code->module->name);
     }
-    return false;
+    return included;
 }
 
 bool tp_filter_keeps_stack(const tp_filter *filter, const tp_sample_states *states,
                            const tp_event *event)
 {
     return (filter->states == TP_STATE_ALL || filter->states & state_of(states, event)) &&
-           (filter->include_count == 0 ||
-            has_frame(states->code, event, filter->includes, filter->include_count)) &&
-           !has_frame(states->code, event, filter->excludes, filter->exclude_count);
+           keeps_frames(filter, states->code, event);
 }
 
 static bool is_sampler_info(void *self, const tp_schema *schema)

@@ -11,6 +11,9 @@ static inline bool tp_is_universal_sample(const tp_schema *schema)
     return schema->source == TP_SOURCE_UNIVERSAL_EVENTS && strcmp(schema->name, "cpu") == 0;
 }
 
+/* From any sampler. */
+bool tp_is_sample(const tp_schema *schema);
+
 /* The code of a frame of the event's stack, or NULL. */
 const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index);
 

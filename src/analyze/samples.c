@@ -168,10 +168,9 @@ static void on_process_info(tp_samples *samples, const tp_event *event)
 static bool wants(void *self, const tp_schema *schema)
 {
     const tp_samples *samples = self;
-    return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
+    return tp_is_sample(schema) ||
            tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
-           schema->source == TP_SOURCE_OWN || tp_is_universal_sample(schema) ||
-           (samples->wall.as_stock && is_stock_moment(schema));
+           schema->source == TP_SOURCE_OWN || (samples->wall.as_stock && is_stock_moment(schema));
 }
 
 static void on_event(void *self, const tp_event *event)

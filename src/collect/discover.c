@@ -91,7 +91,7 @@ static void list_folder(finder *seen, const char *path, const struct stat *folde
 /* As when a container shares the folder, and a process in it has the same number. */
 static bool names_later_start(const socket_file *file, const tp_process *process)
 {
-    uint64_t age_ticks = (uint64_t)(process->age_ns / (TP_NS_PER_S / sysconf(_SC_CLK_TCK)));
+    uint64_t age_ticks = (uint64_t)(process->age_ns / tp_process_tick_ns());
     return file->key > process->start_ticks && file->key - process->start_ticks <= age_ticks;
 }
 

@@ -65,6 +65,11 @@ static long status_number(const char *status, const char *key, long otherwise)
     return strtol(last, NULL, 10);
 }
 
+int64_t tp_process_tick_ns(void)
+{
+    return TP_NS_PER_S / sysconf(_SC_CLK_TCK);
+}
+
 bool tp_process_read(pid_t pid, tp_process *process)
 {
     *process = (tp_process){0};
@@ -78,7 +83,7 @@ bool tp_process_read(pid_t pid, tp_process *process)
 
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    int64_t start_ns = (int64_t)process->start_ticks * (TP_NS_PER_S / sysconf(_SC_CLK_TCK));
+    int64_t start_ns = (int64_t)process->start_ticks * tp_process_tick_ns();
     process->age_ns = now.tv_sec * TP_NS_PER_S + now.tv_nsec - start_ns;
     return alive;
 }

@@ -16,6 +16,9 @@ typedef struct tp_process {
     int64_t age_ns;
 } tp_process;
 
+/* The length of the ticks in which /proc gives times. */
+int64_t tp_process_tick_ns(void);
+
 /* False if there is no such process, or only its zombie. */
 bool tp_process_read(pid_t pid, tp_process *process);
 bool tp_process_is_alive(pid_t pid);

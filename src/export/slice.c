@@ -98,12 +98,6 @@ static writer *writer_of(tp_slice *slice, uint64_t thread)
     return slice->recent_writer = &slice->writers.items[*index - 1];
 }
 
-static bool is_sample(const tp_event *event)
-{
-    return tp_schema_is(event->schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) ||
-           tp_is_universal_sample(event->schema);
-}
-
 static uint32_t left_out_kind(const tp_slice *slice, const tp_event *sample)
 {
     if (slice->states.own_sampler)
@@ -194,7 +188,7 @@ static void pass_on(tp_slice *slice, const tp_event *event)
         pass_on_cpu_time(slice, event);
         return;
     }
-    if (slice->states.code && is_sample(event) && !is_mark(event)) {
+    if (slice->states.code && tp_is_sample(event->schema) && !is_mark(event)) {
         if (!tp_filter_keeps_stack(&slice->filter, &slice->states, event)) {
             leave_out(slice, event);
             return;

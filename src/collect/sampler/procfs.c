@@ -1,6 +1,6 @@
 #include "collect/sampler/procfs.h"
 
-#include "base/units.h"
+#include "collect/process.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -79,7 +79,7 @@ bool tp_procfs_thread_cpu_ns(uint32_t pid, uint32_t thread, uint64_t *cpu_ns)
         return false;
     const char *user = skip_words(name_end, WORDS_BEFORE_USER_TIME);
     uint64_t ticks = strtoull(user, NULL, 10) + strtoull(skip_words(user, 1), NULL, 10);
-    *cpu_ns = ticks * (uint64_t)(TP_NS_PER_S / sysconf(_SC_CLK_TCK));
+    *cpu_ns = ticks * (uint64_t)tp_process_tick_ns();
     return true;
 }
 
