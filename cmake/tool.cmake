@@ -1,7 +1,7 @@
 # The tracepipe program: `tracepipe_core` holds everything but the command line.
 
 find_package(PkgConfig REQUIRED)
-set(tool_packages zlib minizip libzstd libwebsockets libelf libdw libxxhash jansson libcrypto)
+set(tool_packages zlib minizip libzstd libwebsockets libelf libdw libxxhash jansson libcrypto libuv)
 pkg_check_modules(TOOL_LIBS QUIET ${tool_packages})
 if(NOT TOOL_LIBS_FOUND)
   list(JOIN tool_packages ", " tool_packages)
@@ -9,11 +9,9 @@ if(NOT TOOL_LIBS_FOUND)
                       "Run ./dev build to install them, or pass -DTRACEPIPE_TOOL=OFF for the library alone.")
 endif()
 
-set(core_patterns)
-foreach(folder base wire model import symbols analyze export collect)
-  list(APPEND core_patterns ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
-endforeach()
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/src/common/*.c ${PROJECT_SOURCE_DIR}/src/tool/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/tool/cli/")
 add_library(tracepipe_core STATIC ${core_sources})
 tracepipe_source_target(tracepipe_core)
 target_include_directories(tracepipe_core SYSTEM PUBLIC ${TOOL_LIBS_INCLUDE_DIRS})
@@ -26,9 +24,9 @@ endif()
 # The C++ runtime is there only for __cxa_demangle; taking it from the archive spares each run its loading.
 target_link_libraries(tracepipe_core PUBLIC -l:libstdc++.a m Threads::Threads)
 
-# Lists the files of a folder under src/cli, so that a new verb, view or format is one new file.
+# Lists the files of a folder under src/tool/cli, so that a new verb, view or format is one new file.
 function(tracepipe_register folder)
-  file(GLOB entries CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/${folder}/*.c)
+  file(GLOB entries CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tool/cli/${folder}/*.c)
   list(TRANSFORM entries REPLACE ".*/(.*)\\.c$" "ENTRY(\\1)\n")
   string(JOIN "" entries ${entries})
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}.inc CONTENT "${entries}")
@@ -37,7 +35,7 @@ tracepipe_register(commands)
 tracepipe_register(views)
 tracepipe_register(formats)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tool/cli/*.c)
 add_executable(tracepipe ${cli_sources})
 tracepipe_source_target(tracepipe)
 target_include_directories(tracepipe PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -1,7 +1,7 @@
 /* PE files, Webcil and single-file bundles, with every cell of their metadata. */
-#include "symbols/assembly.h"
-#include "symbols/bundle.h"
-#include "symbols/inflate.h"
+#include "tool/symbols/assembly.h"
+#include "tool/symbols/bundle.h"
+#include "tool/symbols/inflate.h"
 
 enum {
     MAX_ROWS = 200 /* of each table, to keep a run short */

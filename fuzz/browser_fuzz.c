@@ -1,6 +1,6 @@
 /* What the browser server parses itself: Host and Origin headers, and the start of a page. */
-#include "collect/browser/access.h"
-#include "collect/browser/site.h"
+#include "tool/target/browser/access.h"
+#include "tool/target/browser/site.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "wire/elf.h"
+#include "common/elf.h"
 
 #include <stdlib.h>
 

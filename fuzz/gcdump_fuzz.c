@@ -1,6 +1,6 @@
 /* The .gcdump reader, and the analyses and the writer on whatever it accepts. */
 #include "heap_check.h"
-#include "import/gcdump.h"
+#include "tool/read/gcdump.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

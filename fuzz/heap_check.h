@@ -1,9 +1,9 @@
 /* What must hold for any heap graph, however damaged its source. */
 #pragma once
 
-#include "analyze/heap_summary.h"
-#include "export/gcdump.h"
-#include "import/gcdump.h"
+#include "tool/query/heap_summary.h"
+#include "tool/read/gcdump.h"
+#include "tool/write/gcdump.h"
 
 static inline void check_heap_totals(const tp_heap_graph *graph)
 {

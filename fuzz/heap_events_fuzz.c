@@ -1,9 +1,9 @@
 /* The readers of the runtime's events about memory. The input is a run of events without a trace
  * around them: u16 id, u8 version, u8 thread (odd ones are 32-bit), u8 time step, u16 size,
  * payload. */
-#include "analyze/gc.h"
 #include "heap_check.h"
-#include "import/heap_events.h"
+#include "tool/query/gc.h"
+#include "tool/read/heap_events.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The events that carry IL maps and inline trees. The input is a run of u8 source, u8 id, u16 size
  * and payload; the code that is then looked up is method 1 at address 1. */
-#include "symbols/il_maps.h"
+#include "tool/symbols/il_maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* Both ends of the IPC protocol. What decodes must encode, and decode to the same again. */
-#include "wire/ipc.h"
+#include "common/ipc.h"
 
 #include <stdlib.h>
 

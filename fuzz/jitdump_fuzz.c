@@ -1,5 +1,5 @@
 /* Reads a jitdump, and writes again what it holds, which must then read without a problem. */
-#include "collect/perf/dumped_code.h"
+#include "tool/record/perf/dumped_code.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

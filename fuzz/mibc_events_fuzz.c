@@ -1,7 +1,7 @@
 /* From events and an assembly to a profile, which must then be readable. The input is a u16 size
  * and an assembly, which stands for every module; then a run of u16 id, u16 size and payload. */
-#include "export/mibc/builder.h"
-#include "symbols/mibc.h"
+#include "tool/symbols/mibc.h"
+#include "tool/write/mibc/builder.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* A bare .mibc. */
-#include "symbols/mibc.h"
+#include "tool/symbols/mibc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

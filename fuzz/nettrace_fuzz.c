@@ -1,6 +1,6 @@
 /* Reads the input whole and again in pieces, which must find the same, and lists every event. */
-#include "export/event_list.h"
-#include "import/reader.h"
+#include "tool/read/reader.h"
+#include "tool/write/event_list.h"
 
 #include <stdlib.h>
 

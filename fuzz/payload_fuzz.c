@@ -1,8 +1,8 @@
 /* Decodes a payload by the runtime's tables: u8 provider, u16 id, u8 version, then the payload.
  * Self-describing payloads need a trace around them, which nettrace_fuzz.c provides. */
-#include "import/known_events.h"
-#include "model/payload.h"
-#include "wire/clr_events.h"
+#include "common/clr_events.h"
+#include "tool/model/payload.h"
+#include "tool/read/known_events.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,4 +1,4 @@
-#include "symbols/pdb.h"
+#include "tool/symbols/pdb.h"
 
 enum {
     MAX_ROWS = 100 /* of each table, to keep a run short */

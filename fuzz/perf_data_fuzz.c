@@ -1,5 +1,5 @@
 /* Reads a perf.data, and writes a changed copy. */
-#include "collect/perf/perf_data.h"
+#include "tool/record/perf/perf_data.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The tables of entry points in a ReadyToRun image, and the signatures that they lead to. */
-#include "symbols/precompiled.h"
+#include "tool/symbols/precompiled.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

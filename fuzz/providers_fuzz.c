@@ -1,5 +1,5 @@
 /* Provider lists and their arguments. */
-#include "wire/providers.h"
+#include "common/providers.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Runs every analysis of a trace, and what is built on their results. */
-#include "analyze/call_tree.h"
-#include "analyze/counters.h"
-#include "analyze/samples.h"
-#include "analyze/survey.h"
-#include "export/prometheus.h"
-#include "import/reader.h"
+#include "tool/query/call_tree.h"
+#include "tool/query/counters.h"
+#include "tool/query/samples.h"
+#include "tool/query/survey.h"
+#include "tool/read/reader.h"
+#include "tool/write/prometheus.h"
 
 static void use_samples(tp_samples *samples, tp_survey *survey, const tp_trace *trace)
 {

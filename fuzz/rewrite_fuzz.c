@@ -1,7 +1,7 @@
 /* Whatever the reader accepts, the rewriter turns into a whole trace with as many events. */
-#include "export/nettrace.h"
-#include "export/slice.h"
-#include "import/reader.h"
+#include "tool/read/reader.h"
+#include "tool/write/nettrace.h"
+#include "tool/write/slice.h"
 
 #include <unistd.h>
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <tracepipe/tracepipe.h>
 
-#include "tracer/commands.h"
-#include "tracer/session.h"
+#include "library/tracer/commands.h"
+#include "library/tracer/session.h"
 
 TP_PROVIDER(fuzz, "Fuzz");
 TP_EVENT(fuzz, event, 1, TP_LEVEL_INFO, 0x1, TP_I32(value));

@@ -4,7 +4,7 @@ if(NOT TRACEPIPE_TOOL)
   return()
 endif()
 
-set(connect_script ${PROJECT_SOURCE_DIR}/src/collect/browser/connect.js)
+set(connect_script ${PROJECT_SOURCE_DIR}/src/tool/target/browser/connect.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${connect_script})
 file(READ ${connect_script} connect_bytes HEX)
 string(REGEX REPLACE "(..)" "\\\\x\\1" connect_bytes ${connect_bytes})

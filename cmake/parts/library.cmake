@@ -10,13 +10,9 @@ else()
   set(platform posix)
 endif()
 file(GLOB diagnostics_sources CONFIGURE_DEPENDS
-     ${PROJECT_SOURCE_DIR}/src/tracer/*.c ${PROJECT_SOURCE_DIR}/src/os/${platform}_*.c)
-# Only these parts of base and wire never exit or print.
-foreach(name base/buffer base/map base/utf wire/elf wire/ipc wire/jitdump wire/nettrace_records
-             wire/nettrace_writer wire/providers)
-  list(APPEND diagnostics_sources ${PROJECT_SOURCE_DIR}/src/${name}.c)
-endforeach()
-file(GLOB disabled_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/stub/*.c)
+     ${PROJECT_SOURCE_DIR}/src/common/*.c ${PROJECT_SOURCE_DIR}/src/library/tracer/*.c
+     ${PROJECT_SOURCE_DIR}/src/library/os/${platform}_*.c)
+file(GLOB disabled_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/library/disabled/*.c)
 
 # Both flavours ask the same of a program's code, so that changing flavour needs no recompiling.
 set(program_flags -fno-omit-frame-pointer)

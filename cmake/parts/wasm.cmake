@@ -7,15 +7,15 @@ endif()
 set(scripts_dir ${PROJECT_SOURCE_DIR}/web/library)
 set(scripts_destination ${CMAKE_INSTALL_DATADIR}/tracepipe)
 
-file(GLOB page_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tracer/browser/*.c)
+file(GLOB page_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/library/tracer/browser/*.c)
 target_sources(tracepipe_objects PRIVATE ${page_sources})
-target_sources(tracepipe_disabled_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/stub/browser/hooks.c)
+target_sources(tracepipe_disabled_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/library/disabled/browser/hooks.c)
 # As bitcode, so that the program's link, with or without -flto, drops what that program cannot reach.
 target_compile_options(tracepipe_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Oz -flto>)
-# A page has no use for the files of Linux perf; src/tracer/browser/ stands in.
-set_source_files_properties(src/tracer/perf_files.c src/wire/jitdump.c src/wire/elf.c PROPERTIES HEADER_FILE_ONLY ON)
-set_source_files_properties(src/os/browser_hooks.c src/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
-set_source_files_properties(src/tracer/browser/built_without_pthread.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+# A page has no use for the files of Linux perf; src/library/tracer/browser/ stands in.
+set_source_files_properties(src/library/tracer/perf_files.c src/common/jitdump.c src/common/elf.c PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(src/library/os/browser_hooks.c src/library/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(src/library/tracer/browser/built_without_pthread.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # emcc strips a script's white space, but keeps its names. Terser comes with Emscripten, as a rule.
 find_program(TRACEPIPE_TERSER terser HINTS ${EMSCRIPTEN_ROOT_PATH}/node_modules/.bin NO_CMAKE_FIND_ROOT_PATH)

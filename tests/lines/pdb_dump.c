@@ -1,9 +1,9 @@
 /* pdb_dump ASSEMBLY [PDB]: the same JSON as the judge's `pdb` command, from our readers. */
-#include "base/file.h"
-#include "base/json.h"
-#include "symbols/assembly.h"
-#include "symbols/inflate.h"
-#include "symbols/pdb.h"
+#include "tool/base/json.h"
+#include "tool/host/file.h"
+#include "tool/symbols/assembly.h"
+#include "tool/symbols/inflate.h"
+#include "tool/symbols/pdb.h"
 
 static void put_tables(tp_json *json, const char *key, const tp_metadata *metadata)
 {

@@ -74,12 +74,12 @@ test('a runtime that starts after the tool has gone does not hang, and the port 
   assert.equal(readFileSync(join(folder, 'said'), 'utf8'), 'ready\n');
 });
 
-test('nor does it hang if the port was cleaned away, and the keeper told to end', async () => {
+test('nor does it hang if the port was cleaned away, and the supervisor told to end', async () => {
   const [folder, temporary] = [scratch(), scratch()];
   const late = `until [ -e go ]; do sleep 0.05; done; ${line('spin', 0)} > said; touch ended`;
   try {
-    tryTracepipe(['collect', '-o', newTrace(), ...shell(`echo $PPID > keeper; (${late}) &`)], { cwd: folder, env: { TMPDIR: temporary } });
-    process.kill(Number(readFileSync(join(folder, 'keeper'), 'utf8')), 'SIGTERM');
+    tryTracepipe(['collect', '-o', newTrace(), ...shell(`echo $PPID > supervisor; (${late}) &`)], { cwd: folder, env: { TMPDIR: temporary } });
+    process.kill(Number(readFileSync(join(folder, 'supervisor'), 'utf8')), 'SIGTERM');
     rmSync(join(temporary, readdirSync(temporary)[0]), { recursive: true });
   } finally {
     writeFileSync(join(folder, 'go'), '');

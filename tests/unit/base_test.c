@@ -1,10 +1,10 @@
 #include "unit.h"
 
-#include "base/intern.h"
-#include "base/json.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "base/utf.h"
+#include "common/utf.h"
+#include "tool/base/intern.h"
+#include "tool/base/json.h"
+#include "tool/base/text.h"
+#include "tool/base/units.h"
 
 #include <math.h>
 

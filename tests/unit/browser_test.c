@@ -1,5 +1,5 @@
-#include "collect/browser/access.h"
-#include "collect/browser/site.h"
+#include "tool/target/browser/access.h"
+#include "tool/target/browser/site.h"
 #include "unit.h"
 
 static const tp_access LOCAL = {.listen = {.host = "127.0.0.1"}};

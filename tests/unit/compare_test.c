@@ -1,4 +1,4 @@
-#include "analyze/compare.h"
+#include "tool/query/compare.h"
 #include "unit.h"
 
 #include <stdio.h>

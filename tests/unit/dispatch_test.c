@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "import/dispatch.h"
+#include "tool/read/dispatch.h"
 
 typedef struct arrivals {
     uint64_t count;

@@ -1,8 +1,8 @@
 /* A snapshot's cost against made-up /proc and /sys trees, since a test may not create cgroups. */
 #include "unit.h"
 
-#include "base/memory.h"
-#include "collect/heap_plan.h"
+#include "tool/base/memory.h"
+#include "tool/record/heap_plan.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static void put(const char *root, const char *file, const char *text)
 
 static int make_root(void **state)
 {
-    *state = mkdtemp(tp_strdup("/tmp/tp-headroom-XXXXXX"));
+    *state = mkdtemp(tp_strdup("/tmp/tp-memory-XXXXXX"));
     put(*state, "proc/meminfo", "MemTotal: 16777216 kB\nMemAvailable:    8388608 kB\n");
     put(*state, "proc/7/status", "Name:\tdotnet\nRssAnon:\t  614400 kB\nRssFile:\t 9 kB\n");
     return 0;
@@ -56,18 +56,18 @@ static void an_ancestors_limit_binds_and_cache_is_free(void **state)
     put(*state, "sys/fs/cgroup/pod/memory.max", "1073741824\n");
     put(*state, "sys/fs/cgroup/pod/memory.current", "759169024\n");
     put(*state, "sys/fs/cgroup/pod/memory.stat", "anon 5\ninactive_file 104857600\n");
-    tp_headroom headroom;
-    assert_true(tp_headroom_read(*state, PID, &headroom));
-    assert_int_equal(headroom.private_bytes, 600 * MB);
-    assert_int_equal(headroom.free_bytes, 400 * MB);
+    tp_memory_limit memory;
+    assert_true(tp_memory_limit_read(*state, PID, &memory));
+    assert_int_equal(memory.private_bytes, 600 * MB);
+    assert_int_equal(memory.free_bytes, 400 * MB);
 
-    tp_heap_plan plan = tp_heap_plan_make(&headroom, 0);
+    tp_heap_plan plan = tp_heap_plan_make(&memory, 0);
     assert_int_equal(plan.buffer_mb, 300);
     assert_non_null(strstr(plan.memory_warning, "cgroup limit of 1.00 GiB"));
     assert_non_null(plan.pause_warning);
     tp_heap_plan_free(&plan);
 
-    plan = tp_heap_plan_make(&headroom, 2000);
+    plan = tp_heap_plan_make(&memory, 2000);
     assert_int_equal(plan.buffer_mb, 2000);
     assert_non_null(strstr(plan.memory_warning, "may kill it"));
     tp_heap_plan_free(&plan);
@@ -78,19 +78,19 @@ static void version_1_in_a_container_shows_only_its_own_group(void **state)
     put(*state, "proc/7/cgroup", "5:cpu:/docker/abc\n4:memory:/docker/abc\n");
     put(*state, "sys/fs/cgroup/memory/memory.limit_in_bytes", "734003200\n");
     put(*state, "sys/fs/cgroup/memory/memory.usage_in_bytes", "629145600\n");
-    tp_headroom headroom;
-    assert_true(tp_headroom_read(*state, PID, &headroom));
-    assert_int_equal(headroom.free_bytes, 100 * MB);
-    assert_int_equal(headroom.limit_bytes, 700 * MB);
+    tp_memory_limit memory;
+    assert_true(tp_memory_limit_read(*state, PID, &memory));
+    assert_int_equal(memory.free_bytes, 100 * MB);
+    assert_int_equal(memory.limit_bytes, 700 * MB);
 }
 
 static void a_roomy_target_gets_the_largest_buffer(void **state)
 {
-    tp_headroom headroom;
-    assert_false(tp_headroom_read(*state, PID + 1, &headroom));
-    assert_true(tp_headroom_read(*state, PID, &headroom));
-    assert_int_equal(headroom.limit_bytes, 0);
-    tp_heap_plan plan = tp_heap_plan_make(&headroom, 0);
+    tp_memory_limit memory;
+    assert_false(tp_memory_limit_read(*state, PID + 1, &memory));
+    assert_true(tp_memory_limit_read(*state, PID, &memory));
+    assert_int_equal(memory.limit_bytes, 0);
+    tp_heap_plan plan = tp_heap_plan_make(&memory, 0);
     assert_int_equal(plan.buffer_mb, TP_HEAP_MAX_BUFFER_MB);
     assert_null(plan.memory_warning);
     tp_heap_plan_free(&plan);

@@ -1,11 +1,11 @@
 /* Heap graphs: dominators and retained sizes against their definitions, and the .gcdump codec. */
 #include "unit.h"
 
-#include "analyze/dominators.h"
-#include "analyze/heap_profile.h"
-#include "analyze/heap_summary.h"
-#include "export/gcdump.h"
-#include "import/gcdump.h"
+#include "tool/query/dominators.h"
+#include "tool/query/heap_profile.h"
+#include "tool/query/heap_summary.h"
+#include "tool/read/gcdump.h"
+#include "tool/write/gcdump.h"
 
 enum {
     MAX_NODES = 48,

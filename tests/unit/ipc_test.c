@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "base/memory.h"
-#include "wire/ipc.h"
+#include "common/ipc.h"
+#include "tool/base/memory.h"
 
 #include <errno.h>
 

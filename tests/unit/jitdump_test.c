@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "collect/perf/dumped_code.h"
+#include "tool/record/perf/dumped_code.h"
 
 enum {
     MAX_ROWS = 5,

@@ -1,7 +1,7 @@
 /* The kernel's names and their cache, against a folder that stands for /proc, /sys and /run. */
 #include "unit.h"
 
-#include "collect/sampler/kernel_symbols.h"
+#include "tool/record/sampler/kernel_symbols.h"
 
 #include <ftw.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
 /* What real runtimes seldom produce: lost events, cut maps, broken trees and long line tables. */
 #include "unit.h"
 
-#include "base/utf.h"
-#include "symbols/il_maps.h"
-#include "symbols/line_tables.h"
-#include "symbols/metadata.h"
-#include "wire/clr_events.h"
+#include "common/clr_events.h"
+#include "common/utf.h"
+#include "tool/symbols/il_maps.h"
+#include "tool/symbols/line_tables.h"
+#include "tool/symbols/metadata.h"
 
 enum {
     IL_MAP = 190,

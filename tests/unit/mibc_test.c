@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "export/mibc/builder.h"
-#include "symbols/mibc.h"
-#include "symbols/signature.h"
+#include "tool/symbols/mibc.h"
+#include "tool/symbols/signature.h"
+#include "tool/write/mibc/builder.h"
 
 enum {
     EDGE_32 = 0x181,

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "collect/sampler/address_space.h"
-#include "symbols/demangle.h"
+#include "tool/record/sampler/address_space.h"
+#include "tool/symbols/demangle.h"
 
 #include <unistd.h>
 

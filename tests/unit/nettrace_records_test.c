@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "wire/nettrace_records.h"
+#include "common/nettrace_records.h"
 
 #include <time.h>
 

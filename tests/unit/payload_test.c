@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "base/utf.h"
-#include "import/known_events.h"
-#include "model/payload.h"
-#include "wire/clr_events.h"
+#include "common/clr_events.h"
+#include "common/utf.h"
+#include "tool/model/payload.h"
+#include "tool/read/known_events.h"
 
 static tp_schema known(const char *provider, uint32_t id, uint32_t version, tp_arena *arena)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "analyze/pgo_run.h"
+#include "tool/query/pgo_run.h"
 
 enum {
     BULK_TYPE_EVENT = 15,

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "base/memory.h"
-#include "collect/provider_set.h"
+#include "tool/base/memory.h"
+#include "tool/record/provider_set.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
-#include "analyze/reshape.h"
-#include "analyze/totals.h"
+#include "tool/model/reshape.h"
+#include "tool/query/totals.h"
 #include "unit.h"
 
 static const char *const NAMES[] = {"a", "b", "c", "d", "helper.1", "helper.2"};

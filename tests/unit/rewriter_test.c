@@ -1,10 +1,10 @@
 #include "unit.h"
 
-#include "base/memory.h"
-#include "base/units.h"
-#include "export/nettrace.h"
-#include "import/reader.h"
-#include "wire/nettrace_writer.h"
+#include "common/nettrace_writer.h"
+#include "tool/base/memory.h"
+#include "tool/base/units.h"
+#include "tool/read/reader.h"
+#include "tool/write/nettrace.h"
 
 #include <errno.h>
 #include <signal.h>

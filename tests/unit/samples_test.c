@@ -1,14 +1,14 @@
 /* Naming and weighing, on streams of events whose right answer is known. */
 #include "unit.h"
 
-#include "analyze/call_tree.h"
-#include "analyze/line_totals.h"
-#include "analyze/samples.h"
-#include "analyze/totals.h"
-#include "base/units.h"
-#include "base/utf.h"
-#include "wire/clr_events.h"
-#include "wire/own_events.h"
+#include "common/clr_events.h"
+#include "common/own_events.h"
+#include "common/utf.h"
+#include "tool/base/units.h"
+#include "tool/query/call_tree.h"
+#include "tool/query/line_totals.h"
+#include "tool/query/samples.h"
+#include "tool/query/totals.h"
 
 enum {
     MS = TP_NS_PER_MS,

@@ -1,5 +1,5 @@
-#include "model/filter.h"
-#include "model/source_name.h"
+#include "tool/model/filter.h"
+#include "tool/model/source_name.h"
 #include "unit.h"
 
 static void a_function_is_named_after_the_method_that_it_is_written_in(void **state)

@@ -19,7 +19,7 @@ declare var instantiateAsync: (
   callback?: (result: WebAssembly.WebAssemblyInstantiatedSource) => void,
 ) => Promise<any>;
 
-// Exported by src/os/browser_*.c and src/tracer/browser/.
+// Exported by src/library/os/browser_*.c and src/library/tracer/browser/.
 declare function _tp_browser_serve(): void;
 declare function _tp_hook_depth(): number;
 declare function _tp_hook_unwind(depth: number): void;

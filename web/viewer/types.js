@@ -1,4 +1,4 @@
-// The data that src/export/page.c puts into the page. Large tables are columns of numbers.
+// The data that src/tool/write/page.c puts into the page. Large tables are columns of numbers.
 
 /**
  * @typedef {object} PageData

@@ -1,9 +1,0 @@
-/* What `perf record` and `perf inject` share. */
-#pragma once
-
-#include "collect/perf/inject.h"
-
-#define TP_DEFAULT_PERF_DATA "perf.data"
-
-/* Injects, says what came of it, and frees the lists in `injection`. Returns the exit code. */
-int tp_perf_conclude(tp_perf_injection *injection);

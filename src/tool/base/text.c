@@ -1,0 +1,199 @@
+#include "tool/base/text.h"
+
+#include "common/utf.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_COLUMNS = 80,
+    LONGEST_WORD = 63
+};
+
+static bool is_control(uint32_t character)
+{
+    static const struct {
+        uint32_t first, last;
+    } CONTROLS[] = {
+        {0x00, 0x1F},     /* C0 */
+        {0x7F, 0x9F},     /* delete and C1 */
+        {0x2028, 0x202E}, /* line separators and direction overrides */
+        {0x2066, 0x2069}, /* direction isolates */
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(CONTROLS) && character >= CONTROLS[i].first; i++)
+        if (character <= CONTROLS[i].last)
+            return true;
+    return false;
+}
+
+static tp_cursor characters_of(const char *text)
+{
+    return tp_cursor_over(text, strlen(text));
+}
+
+void tp_text_terminal(tp_buffer *out, const char *text)
+{
+    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0;) {
+        uint32_t character = tp_utf8_next(&rest);
+        if (!is_control(character)) {
+            tp_utf8_put(out, character);
+            continue;
+        }
+        char escape[sizeof "\\uFFFFFFFF"];
+        snprintf(escape, sizeof escape, character > UINT8_MAX ? "\\u%04x" : "\\x%02x", character);
+        tp_buffer_text(out, character == '\n' ? "\\n" : escape);
+    }
+}
+
+size_t tp_text_width(const char *text)
+{
+    size_t width = 0;
+    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0; width++)
+        tp_utf8_next(&rest);
+    return width;
+}
+
+void tp_text_fit(tp_buffer *out, const char *text, size_t columns)
+{
+    tp_buffer safe = {0};
+    tp_text_terminal(&safe, text);
+    size_t width = tp_text_width(tp_buffer_cstring(&safe));
+    /* The end of a name says more than its start, so it keeps the larger part. */
+    size_t head = width > columns ? columns / 3 : width;
+    size_t tail_start = width > columns ? width - (columns - head) + 1 : width;
+    tp_cursor rest = tp_buffer_cursor(&safe);
+    for (size_t i = 0; i < width && columns > 0; i++) {
+        uint32_t character = tp_utf8_next(&rest);
+        if (i < head || i >= tail_start)
+            tp_utf8_put(out, character);
+        else if (i == head)
+            tp_buffer_text(out, "…");
+    }
+    tp_buffer_free(&safe);
+}
+
+void tp_text_print(FILE *out, const char *text)
+{
+    tp_buffer safe = {0};
+    tp_text_terminal(&safe, text);
+    fputs(tp_buffer_cstring(&safe), out);
+    tp_buffer_free(&safe);
+}
+
+static bool is_formula(const char *text)
+{
+    if (text[0] == '\t' || text[0] == '\r')
+        return true;
+    text += strspn(text, " \n");
+    if (text[0] == '\0' || !strchr("=+-@", text[0]))
+        return false;
+    char *end = NULL;
+    (void)strtod(text, &end);
+    bool is_negative_number = text[0] == '-' && isdigit((unsigned char)text[1]) && *end == '\0';
+    return !is_negative_number;
+}
+
+void tp_text_csv(tp_buffer *out, const char *text)
+{
+    bool quoted = strpbrk(text, ",\t\"\r\n") != NULL;
+    /* Some spreadsheets split on semicolons, which would start a new cell. */
+    for (const char *at = text; !quoted && (at = strchr(at, ';')) != NULL;)
+        quoted = is_formula(++at);
+    if (quoted)
+        tp_buffer_u8(out, '"');
+    if (is_formula(text))
+        tp_buffer_u8(out, '\'');
+    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0;) {
+        uint32_t character = tp_utf8_next(&rest);
+        if (character == '"')
+            tp_buffer_u8(out, '"');
+        tp_utf8_put(out, character);
+    }
+    if (quoted)
+        tp_buffer_u8(out, '"');
+}
+
+bool tp_text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool tp_text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Not fnmatch: the brackets of generic and array types must stand for themselves. */
+bool tp_text_matches(const char *text, const char *pattern)
+{
+    if (!strchr(pattern, '*'))
+        return strcasestr(text, pattern) != NULL;
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (same_letter(*pattern, *text)) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+size_t tp_text_distance(const char *a, const char *b)
+{
+    size_t rows = strnlen(a, LONGEST_WORD);
+    size_t columns = strnlen(b, LONGEST_WORD);
+    uint8_t edits[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            int best = (int)(i + j);
+            if (i > 0 && j > 0) {
+                best = TP_MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
+                best = TP_MIN(best, edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = TP_MIN(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = (uint8_t)best;
+        }
+    }
+    return edits[rows][columns];
+}
+
+const char *tp_style_code(FILE *out, tp_style style)
+{
+    static const char *const CODES[] = {
+        [TP_STYLE_PLAIN] = "\033[0m", [TP_STYLE_BOLD] = "\033[1m",    [TP_STYLE_DIM] = "\033[2m",
+        [TP_STYLE_RED] = "\033[31m",  [TP_STYLE_YELLOW] = "\033[33m", [TP_STYLE_GREEN] = "\033[32m",
+        [TP_STYLE_CYAN] = "\033[36m",
+    };
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    if ((no_colour && *no_colour) || (terminal && strcmp(terminal, "dumb") == 0))
+        return "";
+    return isatty(fileno(out)) ? CODES[style] : "";
+}
+
+size_t tp_terminal_columns(FILE *out)
+{
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return SIZE_MAX;
+    return size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
+}

@@ -1,0 +1,268 @@
+#include "common/clr_events.h"
+#include "tool/base/log.h"
+#include "tool/base/units.h"
+#include "tool/cli/command.h"
+#include "tool/cli/plan_options.h"
+#include "tool/cli/target_options.h"
+#include "tool/host/process.h"
+#include "tool/record/recorder.h"
+
+#include <inttypes.h>
+#include <strings.h>
+#include <time.h>
+
+enum {
+    MAX_FILES_LISTED = 10
+};
+
+static const tp_option OPTIONS[] = {
+    {"output", "-o", TP_OPTION_PATH, "FILE", "where to write [APP_DATE_TIME.nettrace]"},
+    {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop after this long: 10s, 2m, dd:hh:mm:ss"},
+    {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
+     "who takes the samples [auto; none with --providers or --profile]"},
+    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [499]"},
+    {"inlines", NULL, TP_OPTION_SWITCH, NULL, "record which calls the JIT inlined (on launch)"},
+    {"rundown", NULL, TP_OPTION_SWITCH, NULL,
+     "list the process's code at the end; false also drops the names [as needed]"},
+    {"format", "-f", TP_OPTION_TEXT, "FORMAT", "also write the trace in a format of `convert`"},
+    {"stopping-event-provider-name", NULL, TP_OPTION_TEXT, "NAME", "stop at this provider's event"},
+    {"stopping-event-event-name", NULL, TP_OPTION_TEXT, "NAME", "if it has this name"},
+    {"stopping-event-payload-filter", NULL, TP_OPTION_TEXT, "FIELD:VALUE,...", "and these values"},
+    {0},
+};
+
+static tp_plan read_plan(const tp_args *args)
+{
+    tp_plan plan = tp_args_plan(args);
+    plan.sampling = (tp_sampling)tp_args_choice(args, "sampler", (int)plan.sampling);
+    plan.inlines = tp_args_switch(args, "inlines", false);
+    if (tp_args_has(args, "rundown"))
+        plan.rundown = tp_args_switch(args, "rundown", true) ? TP_RUNDOWN_ALWAYS : TP_RUNDOWN_NEVER;
+
+    if (tp_provider_list_find(&plan.providers, TP_SAMPLE_PROVIDER)) {
+        if (plan.sampling == TP_SAMPLING_OS)
+            tp_usage_error(args, "a trace has one sampler. Leave out --sampler os, or the "
+                                 "runtime's (" TP_SAMPLE_PROVIDER ").");
+        if (plan.sampling == TP_SAMPLING_AUTO)
+            plan.sampling = TP_SAMPLING_RUNTIME;
+    }
+    if (tp_args_has(args, "rate") && plan.sampling > TP_SAMPLING_OS)
+        tp_usage_error(args, "--rate is the OS sampler's. Add --sampler os.");
+    return plan;
+}
+
+static tp_stop_event read_stop_event(const tp_args *args, const tp_plan *plan)
+{
+    tp_stop_event stop = {.provider = tp_args_text(args, "stopping-event-provider-name", NULL),
+                          .name = tp_args_text(args, "stopping-event-event-name", NULL)};
+    const char *filter = tp_args_text(args, "stopping-event-payload-filter", NULL);
+    if (stop.name && !stop.provider)
+        tp_usage_error(args, "--stopping-event-event-name needs --stopping-event-provider-name.");
+    if (filter && !stop.name)
+        tp_usage_error(args, "--stopping-event-payload-filter needs --stopping-event-event-name.");
+    if (filter && !tp_stop_event_parse_filter(&stop, filter))
+        tp_usage_error(args, "--stopping-event-payload-filter takes FIELD:VALUE,..., not '%s'.",
+                       filter);
+    if (stop.provider && !tp_provider_list_find(&plan->providers, stop.provider))
+        tp_log_warning("%s is not among the providers, so its events may never come. Add it to "
+                       "--providers.",
+                       stop.provider);
+    return stop;
+}
+
+/* NULL if the trace itself is all that is wanted. */
+static const tp_variant *read_format(const tp_args *args)
+{
+    const char *name = tp_args_text(args, "format", "nettrace");
+    if (strcasecmp(name, "nettrace") == 0)
+        return NULL;
+    if (tp_outputs_is_stream(tp_args_text(args, "output", "")))
+        tp_usage_error(args, "--format needs the trace in a file. Name one with -o.");
+    return tp_variant_choose(args, tp_formats(), "format", name);
+}
+
+static char *choose_path(const tp_args *args, const tp_target *target)
+{
+    if (tp_args_has(args, "output"))
+        return tp_strdup(tp_args_text(args, "output", ""));
+    char stamp[sizeof "YYYYMMDD_HHMMSS"];
+    time_t now = time(NULL);
+    struct tm local;
+    strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", localtime_r(&now, &local));
+    return tp_format("%s_%s.nettrace", target->title, stamp);
+}
+
+static void warn_if_inlines_are_off(const tp_plan *plan, const tp_target *target)
+{
+    if (!plan->inlines || target->kind == TP_TARGET_COMMAND)
+        return;
+    char *setting = tp_process_getenv(target->pid, "DOTNET_RichDebugInfo");
+    if (!setting)
+        tp_log_warning("--inlines takes a process that was started with DOTNET_RichDebugInfo=1, "
+                       "and covers only code compiled from now on. Launch it with -- COMMAND.");
+    free(setting);
+}
+
+static void describe_file(const tp_trace_output *output, bool is_among_others)
+{
+    const tp_rewriter_totals *totals = &output->totals;
+    char *who = tp_format("process %" PRIu64 "%s%s, ", output->pid, *output->title ? " " : "",
+                          output->title);
+    tp_log_note("Wrote %s: %s%s event%s, %s.", output->path, is_among_others ? who : "",
+                tp_show_count(totals->events).text, tp_plural(totals->events),
+                tp_show_bytes((double)totals->bytes).text);
+    free(who);
+}
+
+static void warn_about_file(const tp_trace_output *output, bool is_page)
+{
+    if (output->is_cut)
+        tp_log_warning(
+            "%s lacks its last moments: %s, or the stop was cut short. The rest can be read.",
+            output->path, is_page ? "the tab was closed or reloaded" : "the target was killed");
+    if (output->totals.lost)
+        tp_log_warning("%s: the target dropped %s events. Raise --buffersize, or ask for fewer.",
+                       output->path, tp_show_count(output->totals.lost).text);
+}
+
+/* Under `dotnet run` or `dotnet test` these outweigh the program that the user is after. */
+static bool is_sdk_tool(const tp_trace_output *output)
+{
+    static const char *const TITLES[] = {
+        "dotnet",       "MSBuild",        "csc",          "fsc", "vbc",
+        "VBCSCompiler", "vstest.console", "datacollector"};
+    for (size_t i = 0; i < TP_COUNT_OF(TITLES); i++)
+        if (strcmp(output->title, TITLES[i]) == 0)
+            return true;
+    return false;
+}
+
+static int compare_by_interest(const void *left, const void *right)
+{
+    const tp_trace_output *a = *(tp_trace_output *const *)left;
+    const tp_trace_output *b = *(tp_trace_output *const *)right;
+    if (is_sdk_tool(a) != is_sdk_tool(b))
+        return is_sdk_tool(a) ? 1 : -1;
+    return TP_COMPARE(b->totals.bytes, a->totals.bytes);
+}
+
+static void describe_files(tp_outputs *outputs, bool of_pages)
+{
+    TP_SORT(outputs->all, compare_by_interest);
+    size_t listed = 0;
+    size_t unlisted = 0;
+    TP_EACH (output, outputs->all) {
+        if (!(*output)->totals.bytes)
+            continue;
+        if (listed++ < MAX_FILES_LISTED)
+            describe_file(*output, outputs->all.count > 1);
+        else
+            unlisted++;
+        warn_about_file(*output, of_pages);
+    }
+    if (unlisted)
+        tp_log_note("And %zu more file%s, one for each other process.", unlisted,
+                    tp_plural(unlisted));
+}
+
+/* To a runtime, a mistyped name is just a provider that does not exist yet. */
+static void note_silent_providers(const tp_args *args, const tp_provider_list *heard)
+{
+    tp_provider_list asked = {0};
+    tp_texts lists = tp_args_all(args, "providers");
+    TP_EACH (list, lists)
+        (void)tp_provider_list_parse(&asked, *list, TP_PROVIDER_DEFAULTS_TOOL, NULL);
+    for (size_t i = 0; i < asked.count; i++)
+        if (!tp_provider_list_find(heard, asked.items[i].name))
+            tp_log_note(
+                "%s wrote no events. If it should have, check its name, keywords and level.",
+                asked.items[i].name);
+    TP_VEC_FREE(lists);
+    tp_provider_list_free(&asked);
+}
+
+static bool convert_files(const tp_args *args, const tp_variant *format, const tp_outputs *outputs,
+                          tp_error *error)
+{
+    size_t converted = 0;
+    TP_EACH (output, outputs->all) {
+        /* A wrapper script's file may hold nothing that the format can show. */
+        if (tp_convert(args, format, (*output)->path, NULL, error))
+            converted++;
+        else if (outputs->all.count > 1)
+            tp_log_warning("%s", error->message);
+    }
+    return converted > 0 || !outputs->all.count;
+}
+
+static void suggest_next_step(const tp_args *args, const char *path)
+{
+    if (strcasestr(tp_args_text(args, "profile", ""), "pgo"))
+        tp_log_note("Next: tracepipe mibc create %s -r APP_FOLDER -o app.mibc", path);
+    else
+        tp_log_note("Next: tracepipe report %s", path);
+}
+
+static int record(const tp_args *args, tp_recording *recording)
+{
+    const tp_variant *format = read_format(args);
+    tp_target_options options = tp_args_target(args);
+    tp_recording_prepare_target(recording->plan, &options);
+    tp_error error;
+    tp_target *target = tp_target_open(&options, &error);
+    if (!target)
+        return tp_error_report(&error);
+    warn_if_inlines_are_off(recording->plan, target);
+
+    char *path = choose_path(args, target);
+    recording->path = path;
+    bool ok = tp_record(target, recording, &error);
+    int exit_code = tp_target_conclude(target, ok ? NULL : &error);
+    tp_outputs *outputs = &recording->outputs;
+    describe_files(outputs, options.browser);
+    if (ok)
+        note_silent_providers(args, &recording->heard);
+    tp_provider_list_free(&recording->heard);
+    if (ok && format && !convert_files(args, format, outputs, &error))
+        exit_code = tp_error_report(&error);
+    if (ok && !format && outputs->all.count && !tp_outputs_is_stream(path))
+        suggest_next_step(args, outputs->all.items[0]->path);
+    tp_outputs_free(outputs);
+    free(path);
+    return exit_code;
+}
+
+static int run(const tp_args *args)
+{
+    tp_plan plan = read_plan(args);
+    tp_stop_event stop_event = read_stop_event(args, &plan);
+    tp_recording recording = {
+        .plan = &plan,
+        .duration_ns = tp_args_duration(args, "duration", 0),
+        .sample_hz = (uint32_t)tp_args_count(args, "rate", 1, TP_SAMPLER_MAX_HZ, 0),
+        .stop_event = stop_event.provider ? &stop_event : NULL,
+    };
+    int exit_code = record(args, &recording);
+    tp_stop_event_free(&stop_event);
+    tp_provider_list_free(&plan.providers);
+    return exit_code;
+}
+
+const tp_command tp_command_collect = {
+    .name = "collect",
+    .usage = "[OPTIONS] TARGET",
+    .summary = "record a trace",
+    .details = "TARGET is -p PID, -n NAME, --diagnostic-port PATH, --browser or -- COMMAND. "
+               "Recording lasts until the target ends, or until Enter, Ctrl+C or --duration, which "
+               "also end a launched command. Its exit code is passed on, and each of its child "
+               "processes gets a file of its own, STEM.PID.nettrace.",
+    .examples = {"tracepipe collect -o app.nettrace -- dotnet app.dll",
+                 "tracepipe collect -p 4242 --duration 30s",
+                 "tracepipe collect -n app --profile gc-verbose",
+                 "tracepipe collect --providers My-Source:0x1:Verbose -- ./app"},
+    .topic = TP_TOPIC_RECORD,
+    .rank = 10,
+    .launches = true,
+    .options = {OPTIONS, tp_plan_options, tp_target_option_group},
+    .run = run,
+};

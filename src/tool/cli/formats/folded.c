@@ -1,0 +1,15 @@
+#include "tool/cli/profile_export.h"
+
+static bool write_folded(const tp_args *args, const char *input, FILE *out, tp_error *error)
+{
+    return tp_export_profile(args, input, (tp_measure_request){0}, tp_folded_write, out, error);
+}
+
+const tp_variant tp_format_folded = {
+    .name = "folded",
+    .summary = "a line for each stack, for flamegraph.pl and scripts",
+    .rank = 4,
+    .options = {tp_measure_options},
+    .ending = ".folded",
+    .write = write_folded,
+};

@@ -1,0 +1,12 @@
+/* Which events to ask a target for, on the command line. */
+#pragma once
+
+#include "tool/cli/args.h"
+#include "tool/record/plan.h"
+
+/* --providers, --profile, --clrevents, --counters and the options that go with them. */
+extern const tp_option tp_plan_options[];
+
+/* The providers, sampling and buffers that those options ask for, or the default profile's. A
+ * mistake is a usage error. Free `providers`. */
+tp_plan tp_args_plan(const tp_args *args);

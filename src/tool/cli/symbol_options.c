@@ -1,0 +1,53 @@
+#include "tool/cli/symbol_options.h"
+
+#include "tool/base/text.h"
+
+#include <sys/stat.h>
+
+const tp_option tp_symbol_options[] = {
+    {"symbols", NULL, TP_OPTION_PATH, "DIR",
+     "also look here for PDBs, assemblies and native debug files; repeats"},
+    {"symbol-server", NULL, TP_OPTION_TEXT, "URL", "download missing symbols from this server"},
+    {"symbol-cache", NULL, TP_OPTION_PATH, "DIR",
+     "keep downloads here [~/.cache/tracepipe/symbols]"},
+    {"source-map", NULL, TP_OPTION_TEXT, "FROM=TO",
+     "sources that were built under FROM are under TO; repeats"},
+    {0},
+};
+
+tp_symbol_search tp_args_symbol_search(const tp_args *args)
+{
+    tp_symbol_search search = {.server = tp_args_text(args, "symbol-server", NULL),
+                               .cache = tp_args_text(args, "symbol-cache", NULL)};
+    if (search.server && !tp_text_starts_with(search.server, "https://") &&
+        !tp_text_starts_with(search.server, "http://"))
+        tp_usage_error(args, "--symbol-server takes an http or https URL, not '%s'.",
+                       search.server);
+
+    tp_texts folders = tp_args_all(args, "symbols");
+    TP_EACH (folder, folders) {
+        struct stat status;
+        if (stat(*folder, &status) != 0 || !S_ISDIR(status.st_mode))
+            tp_usage_error(args, "--symbols takes a folder, and '%s' is none.", *folder);
+        TP_PUSH(search.folders, *folder);
+    }
+    TP_VEC_FREE(folders);
+
+    tp_texts maps = tp_args_all(args, "source-map");
+    TP_EACH (map, maps) {
+        if (!strchr(*map, '='))
+            tp_usage_error(args, "--source-map takes FROM=TO, such as /_/=%s.", *map);
+        TP_PUSH(search.source_maps, *map);
+    }
+    TP_VEC_FREE(maps);
+    return search;
+}
+
+tp_lines *tp_input_lines(tp_input *input)
+{
+    tp_symbol_search search = tp_args_symbol_search(input->args);
+    tp_lines *lines = tp_lines_new(tp_input_code(input), &search);
+    tp_symbol_search_free(&search);
+    tp_input_add(input, tp_lines_sink(lines));
+    return lines;
+}

@@ -1,0 +1,378 @@
+#include "tool/cli/trace_page.h"
+
+#include "common/clr_events.h"
+#include "tool/base/log.h"
+#include "tool/base/units.h"
+#include "tool/cli/heap.h"
+#include "tool/cli/measure.h"
+#include "tool/cli/page_output.h"
+#include "tool/cli/symbol_options.h"
+#include "tool/cli/trust.h"
+#include "tool/host/file.h"
+#include "tool/model/payload.h"
+#include "tool/query/heap_profile.h"
+#include "tool/read/heap_file.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum {
+    SMALL_TRACE_BYTES = 8 << 20,
+    LARGE_TRACE_BYTES = 128 << 20,
+    MOST_COUNTERS = 200
+};
+
+/* Memory grows with the number of slices, and a long trace shows nothing that fine anyway. */
+static int64_t choose_time_slice(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return (int64_t)10 * TP_NS_PER_MS;
+    int64_t ms = file.st_size < SMALL_TRACE_BYTES ? 1 : file.st_size < LARGE_TRACE_BYTES ? 10 : 100;
+    return ms * TP_NS_PER_MS;
+}
+
+static void add_fact(tp_page *page, const char *name, const char *value)
+{
+    if (value && *value)
+        TP_PUSH(page->facts, (tp_page_fact){name, tp_page_text(page, "%s", value)});
+}
+
+static bool is_process_info(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT);
+}
+
+static void add_process_facts(void *page, const tp_event *event)
+{
+    tp_buffer text = {0};
+    add_fact(page, "Command", tp_payload_text(event, "CommandLine", &text));
+    add_fact(page, "System", tp_payload_text(event, "OSInformation", &text));
+    add_fact(page, "Architecture", tp_payload_text(event, "ArchInformation", &text));
+    tp_buffer_free(&text);
+}
+
+static void add_date(tp_page *page, int64_t unix_ns)
+{
+    time_t seconds = unix_ns / TP_NS_PER_S;
+    struct tm parts;
+    tp_shown date;
+    if (seconds > 0 && gmtime_r(&seconds, &parts) &&
+        strftime(date.text, sizeof date.text, "%F %T UTC", &parts))
+        add_fact(page, "Recorded", date.text);
+}
+
+static void add_filter_facts(tp_page *page, const tp_args *args)
+{
+    TP_EACH (given, args->given) {
+        for (const tp_option *option = tp_filter_options; option->name; option++) {
+            if (given->option != option)
+                continue;
+            const char *text = tp_page_text(page, "Made with --%s %s", option->name, given->text);
+            TP_PUSH(page->remarks, (tp_remark){TP_TONE_QUIET, text});
+        }
+    }
+}
+
+static void describe_trace(tp_page *page, const tp_input *input)
+{
+    const tp_trace *trace = input->trace;
+    int64_t end_ns = trace->end_ns < input->filter.to_ns ? trace->end_ns : input->filter.to_ns;
+    page->start_ns = input->filter.from_ns > 0 ? input->filter.from_ns : 0;
+    page->duration_ns = end_ns > page->start_ns ? end_ns - page->start_ns : 0;
+
+    add_date(page, trace->header.start_unix_ns);
+    add_fact(page, "Length", tp_show_duration((double)trace->end_ns).text);
+    add_fact(page, "Process", tp_page_text(page, "%u", trace->header.pid));
+    add_fact(page, "Processors", tp_show_count(trace->header.processors).text);
+    add_fact(page, "Events", tp_show_count(trace->events).text);
+    add_fact(page, "Format",
+             tp_page_text(page, "%s %u", trace->header.format, trace->header.version));
+    tp_page_add_caveats(page, &page->remarks, "", trace, NULL);
+    if (page->remarks.count == 0)
+        TP_PUSH(page->remarks,
+                (tp_remark){TP_TONE_GOOD, "The trace is whole, and no event was lost."});
+    add_filter_facts(page, input->args);
+}
+
+/* Takes over `profile`. One without weight gets no tab. `basis` (or NULL) says how it was taken. */
+static void add_profile(tp_page *page, const char *measure, tp_profile *profile, const char *basis)
+{
+    if (profile->weight <= 0) {
+        tp_profile_free(profile);
+        return;
+    }
+    tp_page_profile entry = {.measure = measure, .profile = profile};
+    profile->other_state_weight = 0; /* the tab for wall time has it */
+    if (profile->named_share == 1)
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_GOOD, profile->has_managed ? "Every managed frame has a name."
+                                                               : "Every frame has a name."});
+    tp_page_add_caveats(page, &entry.remarks, "", &(tp_trace){.complete = true}, profile);
+    char *missing_callers = tp_trust_missing_callers(profile);
+    if (missing_callers)
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_WARN, tp_page_text(page, "%s", missing_callers)});
+    free(missing_callers);
+    if (basis)
+        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, basis});
+    TP_PUSH(page->profiles, entry);
+}
+
+static const char *describe_sampler(tp_page *page, const tp_profile *profile, bool is_split)
+{
+    if (profile->unit == TP_UNIT_COUNT)
+        return "This sampler gives shares of CPU time, not seconds.";
+    bool estimated = is_split && profile->state_basis == TP_STATES_ESTIMATED;
+    bool is_cpu = profile->cpu_clock && !tp_profile_is_elapsed(profile);
+    return tp_page_text(page, "%s clock, every %s, by the %s sampler.%s", is_cpu ? "CPU" : "Wall",
+                        tp_show_duration((double)profile->period_ns).text,
+                        strcmp(profile->sampler, "os") == 0 ? "OS" : profile->sampler,
+                        estimated ? " Known blocking calls count as waiting." : "");
+}
+
+static const char *running_measure(const tp_profile *profile)
+{
+    if (profile->unit == TP_UNIT_COUNT)
+        return "samples";
+    if (tp_profile_is_elapsed(profile))
+        return "elapsed";
+    return profile->cpu_clock ? "cpu" : "running";
+}
+
+static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
+{
+    tp_state states = input->filter.states;
+    bool waits_are_known = true;
+    if (states & TP_STATE_RUNNING) {
+        tp_profile *running = tp_samples_profile(
+            input->samples, (tp_samples_view){.states = TP_STATE_RUNNING, .lines = lines});
+        waits_are_known = running->state_basis != TP_STATES_SAMPLED;
+        add_profile(page, running_measure(running), running, describe_sampler(page, running, true));
+    }
+    if (waits_are_known && (states & TP_STATE_WAITING)) {
+        tp_profile *wall = tp_input_profile(input, TP_STATE_ALL, lines);
+        add_profile(page, "wall", wall, describe_sampler(page, wall, states != TP_STATE_ALL));
+    }
+}
+
+static void add_event_profiles(tp_trace_page *self, tp_lines *lines)
+{
+    tp_page *page = &self->page;
+    add_profile(page, "alloc", tp_allocations_profile(self->allocations, lines),
+                tp_allocations_basis(self->allocations) == TP_ALLOCATIONS_TICKS
+                    ? "One sample in about 100 KB; a regular pattern can skew the shares."
+                    : "Estimated from random samples.");
+    add_profile(page, "exceptions", tp_exceptions_profile(self->exceptions, lines),
+                "Every throw is counted, caught or not.");
+    uint64_t unfinished = tp_contention_unfinished(self->contention);
+    add_profile(page, "contention", tp_contention_profile(self->contention, lines),
+                unfinished ? tp_page_text(page, "Wall clock. %s wait%s had not ended.",
+                                          tp_show_count(unfinished).text, tp_plural(unfinished))
+                           : "Wall clock. A wait is placed where it began.");
+}
+
+static void add_pauses(tp_page *page, const tp_gc_report *report)
+{
+    size_t started = 0; /* the collections that began before this pause ended */
+    TP_EACH (pause, report->pauses) {
+        const tp_gc_collection *cause = NULL;
+        while (started < report->collections.count &&
+               report->collections.items[started].start_ns <= pause->start_ns + pause->duration_ns)
+            cause = &report->collections.items[started++];
+        const char *text =
+            cause ? tp_page_text(page, "generation %u, %s", cause->generation, cause->reason)
+                  : "within a background collection";
+        TP_PUSH(page->pauses,
+                (tp_page_pause){pause->start_ns - page->start_ns, pause->duration_ns, text});
+    }
+}
+
+static int by_time(const void *a, const void *b)
+{
+    return TP_COMPARE(((const tp_page_point *)a)->time_ns, ((const tp_page_point *)b)->time_ns);
+}
+
+static void add_heap_size(tp_page *page, const tp_gc_report *report)
+{
+    tp_page_series size = {.name = "Heap after GC", .unit = "By"};
+    TP_EACH (gc, report->collections)
+        if (gc->end_ns != TP_GC_UNKNOWN && gc->after_bytes != TP_GC_UNKNOWN)
+            TP_PUSH(size.points,
+                    (tp_page_point){gc->end_ns - page->start_ns, (double)gc->after_bytes});
+    TP_SORT(size.points, by_time);
+    if (size.points.count > 0)
+        TP_PUSH(page->series, size);
+}
+
+static tp_page_series counter_series(tp_page *page, const tp_series *counter)
+{
+    tp_buffer text = {0};
+    tp_series_label(counter, &text);
+    tp_page_series series = {.name = tp_page_text(page, "%s", tp_buffer_cstring(&text)),
+                             .counter = true};
+    tp_buffer_clear(&text);
+    tp_series_level_unit(counter, &text);
+    series.unit = tp_page_text(page, "%s", tp_buffer_cstring(&text));
+    tp_buffer_free(&text);
+
+    TP_EACH (reading, counter->readings) {
+        /* A rate is of the interval that ends with its reading. */
+        double covered_ns = tp_series_accumulates(counter) ? reading->interval_s * TP_NS_PER_S : 0;
+        double time_ns = (double)reading->time_ns - (double)page->start_ns - fmax(0, covered_ns);
+        double level = tp_series_level(counter, reading);
+        if (isfinite(level) && time_ns < (double)page->duration_ns)
+            TP_PUSH(series.points, (tp_page_point){(int64_t)fmax(0, time_ns), level});
+    }
+    return series;
+}
+
+static bool is_ever_nonzero(const tp_page_series *series)
+{
+    TP_EACH (point, series->points)
+        if (point->value != 0)
+            return true;
+    return false;
+}
+
+static void add_counters(tp_page *page, tp_counters *counters)
+{
+    tp_series_list list = tp_counters_list(counters, false);
+    size_t shown = 0;
+    TP_EACH (counter, list) {
+        tp_page_series series = counter_series(page, *counter);
+        if (shown < MOST_COUNTERS && is_ever_nonzero(&series)) {
+            TP_PUSH(page->series, series);
+            shown++;
+        } else {
+            TP_VEC_FREE(series.points);
+        }
+    }
+    if (shown < list.count)
+        add_fact(page, "Counters",
+                 tp_page_text(page, "%zu of %zu are shown: the first %d that are not always zero.",
+                              shown, list.count, MOST_COUNTERS));
+    TP_VEC_FREE(list);
+}
+
+/* Frees `graph`. */
+static void add_heap(tp_page *page, tp_heap_graph *graph)
+{
+    tp_page_profile entry = {.measure = "heap", .profile = tp_heap_profile(graph)};
+    if (graph->defect)
+        TP_PUSH(entry.remarks,
+                (tp_remark){TP_TONE_WARN,
+                            tp_page_text(page, "The snapshot is partial: %s.", graph->defect)});
+    else if (graph->sampling > 1)
+        TP_PUSH(
+            entry.remarks,
+            (tp_remark){TP_TONE_WARN,
+                        tp_page_text(page, "The file kept one object in %.1f; sizes are of those.",
+                                     graph->sampling)});
+    else
+        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "The snapshot is whole."});
+    TP_PUSH(entry.remarks,
+            (tp_remark){TP_TONE_QUIET,
+                        "An object is drawn under the one that alone "
+                        "keeps it alive, or under its static field; shared ones move up."});
+    TP_PUSH(page->profiles, entry);
+    tp_heap_graph_free(graph);
+}
+
+/* Uses up `self->gcdump`, or reads the file if that is empty. */
+static bool read_gcdump(tp_trace_page *self, const tp_args *args, const char *path, tp_error *error)
+{
+    tp_page *page = &self->page;
+    if (tp_args_are_filtered(args))
+        tp_usage_error(
+            args,
+            "the filters are for traces, and %s is a heap snapshot. Search in the page instead.",
+            path);
+    tp_heap_graph *graph = self->gcdump.size > 0
+                               ? tp_heap_load_bytes(args, path, &self->gcdump, error)
+                               : tp_heap_load(args, path, error);
+    tp_buffer_free(&self->gcdump);
+    if (!graph)
+        return false;
+    add_date(page, graph->taken_unix_ns);
+    add_fact(page, "Format", "gcdump");
+    add_heap(page, graph);
+    return true;
+}
+
+static void add_sinks(tp_trace_page *self)
+{
+    tp_input *input = &self->input;
+    tp_tally_options options = tp_input_tally(input, self->page.time_slice_ns);
+    self->allocations = tp_allocations_new(&options, NULL);
+    self->exceptions = tp_exceptions_new(&options);
+    self->contention = tp_contention_new(&options);
+    self->gc = tp_gc_new(&input->filter);
+    /* Here the patterns are about functions, so they do not choose counters. */
+    tp_filter times = {.from_ns = input->filter.from_ns, .to_ns = input->filter.to_ns};
+    self->counters = tp_counters_new(&(tp_counters_options){.filter = times});
+    self->heap = tp_heap_events_new();
+    self->lines = tp_input_lines(input);
+    tp_input_want_samples(input, self->page.time_slice_ns);
+    tp_input_add(input, tp_allocations_sink(self->allocations));
+    tp_input_add(input, tp_exceptions_sink(self->exceptions));
+    tp_input_add(input, tp_contention_sink(self->contention));
+    tp_input_add(input, tp_gc_sink(self->gc));
+    tp_input_add(input, tp_counters_sink(self->counters));
+    tp_input_add(input, tp_heap_events_sink(self->heap));
+    tp_input_add(
+        input,
+        (tp_sink){.self = &self->page, .wants = is_process_info, .event = add_process_facts});
+}
+
+bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *path, tp_error *error)
+{
+    tp_page *page = &self->page;
+    page->title = strcmp(path, "-") == 0 ? "standard input" : tp_path_base(path);
+    page->time_slice_ns = choose_time_slice(path);
+    tp_input_open(&self->input, args, path);
+    if (tp_heap_file_is_gcdump(path))
+        return read_gcdump(self, args, path, error);
+
+    add_sinks(self);
+    self->input.gcdump = &self->gcdump;
+    if (!tp_input_read(&self->input, error))
+        return false;
+    if (self->gcdump.size > 0)
+        return read_gcdump(self, args, path, error);
+    describe_trace(page, &self->input);
+    add_samples(page, &self->input, self->lines);
+    add_event_profiles(self, self->lines);
+    if (tp_args_switch(args, "source", true))
+        tp_page_add_sources(page, self->lines);
+    add_pauses(page, tp_gc_result(self->gc));
+    add_heap_size(page, tp_gc_result(self->gc));
+    add_counters(page, self->counters);
+    tp_heap_graph *graph = tp_heap_events_graph(self->heap);
+    if (graph)
+        add_heap(page, graph);
+    if (page->profiles.count == 0 && tp_args_are_filtered(args))
+        tp_log_warning(
+            "no stacks match, so the page has no flame graph. Try it without the filters.");
+    return true;
+}
+
+void tp_trace_page_free(tp_trace_page *self)
+{
+    TP_EACH (entry, self->page.profiles)
+        tp_profile_free(entry->profile);
+    tp_page_free(&self->page);
+    tp_input_close(&self->input);
+    tp_buffer_free(&self->gcdump);
+    if (!self->gc)
+        return;
+    tp_allocations_free(self->allocations);
+    tp_exceptions_free(self->exceptions);
+    tp_contention_free(self->contention);
+    tp_lines_free(self->lines);
+    tp_counters_free(self->counters);
+    tp_gc_free(self->gc);
+    tp_heap_events_free(self->heap);
+}

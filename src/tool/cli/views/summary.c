@@ -1,0 +1,101 @@
+/* The default view: one pass with every analysis, then what matters most, first. */
+#include "tool/base/text.h"
+#include "tool/base/units.h"
+#include "tool/cli/command.h"
+#include "tool/cli/profile_views.h"
+#include "tool/query/survey.h"
+
+enum {
+    DEFAULT_ROWS = 10
+};
+
+typedef struct summary {
+    const tp_input *input;
+    tp_profile *profile;
+    tp_highlights highlights;
+    tp_table table;
+} summary;
+
+static void print_json(const summary *result)
+{
+    const tp_trace *trace = result->input->trace;
+    tp_json json = {.out = stdout};
+    tp_json_begin_object(&json, NULL);
+    tp_trust_json(&json, trace, result->profile);
+    tp_json_int(&json, "duration_ns", trace->end_ns);
+    tp_json_uint(&json, "events", trace->events);
+    tp_json_begin_array(&json, "highlights");
+    TP_EACH (highlight, result->highlights) {
+        tp_json_begin_object(&json, NULL);
+        tp_json_string(&json, "view", highlight->view);
+        tp_json_string(&json, "text", highlight->text);
+        tp_json_end_object(&json);
+    }
+    tp_json_end_array(&json);
+    tp_table_json(&result->table, &json, "rows");
+    tp_json_end_object(&json);
+}
+
+static void print_text(const summary *result)
+{
+    const tp_trace *trace = result->input->trace;
+    const char *path = result->input->path;
+    tp_print_heading("%s: %s, %s event%s", path, tp_show_duration((double)trace->end_ns).text,
+                     tp_show_count(trace->events).text, tp_plural(trace->events));
+    TP_EACH (highlight, result->highlights) {
+        printf("  %s%-11s%s ", tp_style_code(stdout, TP_STYLE_CYAN), highlight->view,
+               tp_style_code(stdout, TP_STYLE_PLAIN));
+        tp_print_line("%s", highlight->text);
+    }
+    putchar('\n');
+    tp_print_samples_report(result->input->args, "Top functions", trace, result->profile,
+                            &result->table);
+    putchar('\n');
+    const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
+    if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
+        tp_print_line("Next: tracepipe heap report %s, or tracepipe view %s", path, path);
+    else if (view)
+        tp_print_line("Next: tracepipe report %s %s, or tracepipe view %s", path, view, path);
+    else
+        tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
+}
+
+static void report(tp_input *input, tp_survey *survey)
+{
+    const tp_args *args = input->args;
+    summary result = {.input = input, .profile = tp_input_profile(input, TP_STATE_RUNNING, NULL)};
+    result.highlights = tp_survey_highlights(survey, input->trace, result.profile);
+    result.table = tp_function_table(result.profile, false, tp_row_limit(args, DEFAULT_ROWS));
+    (tp_wants_json(args) ? print_json : print_text)(&result);
+    tp_table_free(&result.table);
+    tp_highlights_free(&result.highlights);
+    tp_profile_free(result.profile);
+}
+
+static int run(const tp_args *args)
+{
+    tp_input input;
+    tp_input_open(&input, args, tp_args_operand(args, 0));
+    tp_input_want_samples(&input, 0);
+    tp_tally_options options = tp_input_tally(&input, 0);
+    tp_survey *survey = tp_survey_new(&options);
+    tp_sink sinks[TP_SURVEY_SINKS];
+    tp_survey_sinks(survey, sinks);
+    for (size_t i = 0; i < TP_SURVEY_SINKS; i++)
+        tp_input_add(&input, sinks[i]);
+
+    tp_error error;
+    bool ok = tp_input_read(&input, &error);
+    if (ok)
+        report(&input, survey);
+    tp_survey_free(survey);
+    tp_input_close(&input);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
+const tp_variant tp_view_summary = {
+    .name = "summary",
+    .summary = "what matters most in this trace (the default)",
+    .rank = -10,
+    .run = run,
+};

@@ -1,0 +1,24 @@
+#include "tool/cli/command.h"
+#include "tool/cli/profile_views.h"
+
+enum {
+    DEFAULT_ROWS = 20
+};
+
+static int print(const tp_input *input, const tp_profile *profile)
+{
+    return tp_print_functions(input, profile, DEFAULT_ROWS);
+}
+
+static int run(const tp_args *args)
+{
+    return tp_run_profile_view(args, TP_STATE_RUNNING, print);
+}
+
+const tp_variant tp_view_top = {
+    .name = "top",
+    .summary = "the functions in which threads ran",
+    .rank = -9,
+    .options = {tp_ranking_options},
+    .run = run,
+};

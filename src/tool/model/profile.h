@@ -1,0 +1,144 @@
+/* Weighted, named stacks: the shape of CPU samples, allocations, exceptions and waits alike.
+ * Tables refer to each other by index. Strings are interned, never NULL, and owned by the profile.
+ */
+#pragma once
+
+#include "tool/base/intern.h"
+#include "tool/model/filter.h"
+
+typedef enum tp_function_kind {
+    TP_FUNCTION_MANAGED,
+    TP_FUNCTION_NATIVE,
+    TP_FUNCTION_KERNEL,
+} tp_function_kind;
+
+/* All tiers and overloads of a method are one function. */
+typedef struct tp_function {
+    const char *name;   /* namespace, type and method; "[unknown]" or "[MODULE]" if unnamed */
+    const char *module; /* without folder or .dll */
+    tp_function_kind kind;
+    bool unnamed;
+} tp_function;
+
+typedef struct tp_frame {
+    uint32_t function;
+    uint32_t line;         /* 0 if unknown */
+    const char *file;      /* "" if unknown */
+    const char *arguments; /* "(int32,class System.String)", or "" */
+    bool inlined;          /* into its parent */
+} tp_frame;
+
+/* A node of the call tree. A parent precedes its children. */
+typedef struct tp_stack_node {
+    uint32_t parent;
+    uint32_t frame;
+} tp_stack_node;
+
+/* The root of the call tree, which has no frame. No sample rests on it: an event without a stack
+ * gets the function "[no stack]". */
+enum {
+    TP_ROOT_STACK = 0
+};
+
+typedef struct tp_thread {
+    uint64_t id;
+    uint32_t pid;
+    const char *name; /* "" if unknown */
+} tp_thread;
+
+/* One or more events that agree in all but time and weight. */
+typedef struct tp_sample {
+    uint32_t stack;
+    uint32_t thread;
+    uint32_t label; /* an id in `strings`, such as an allocated type; 0 is "" */
+    tp_state state;
+    int64_t time_ns; /* of the first */
+    uint64_t count;
+    double weight; /* in all, in the profile's unit */
+} tp_sample;
+
+typedef enum tp_unit {
+    TP_UNIT_NANOSECONDS,
+    TP_UNIT_BYTES,
+    TP_UNIT_COUNT
+} tp_unit;
+
+/* How running was told from waiting. */
+typedef enum tp_state_basis {
+    TP_STATES_NONE,      /* not samples of time */
+    TP_STATES_SAMPLED,   /* a CPU sampler: only running threads were sampled */
+    TP_STATES_MEASURED,  /* the runtime's sampler, with each thread's CPU time */
+    TP_STATES_ESTIMATED, /* the runtime's sampler alone: known blocking calls count as waiting */
+} tp_state_basis;
+
+/* .NET in the browser samples by counting calls, not by a timer, so its profiles have the unit
+ * TP_UNIT_COUNT: shares of the time spent running, but no seconds. */
+#define TP_BROWSER_SAMPLER "browser"
+/* libtracepipe in the browser. A page has no CPU clock, so the time that passes while hooked code
+ * is on the stack stands in for one. */
+#define TP_HOOKS_SAMPLER "hooks"
+
+typedef struct tp_profile {
+    tp_unit unit;
+    bool cpu_clock; /* weights are CPU time, not wall time */
+    tp_state_basis state_basis;
+    const char *sampler; /* "runtime", TP_BROWSER_SAMPLER, one of own_events.h, or "" */
+    int64_t period_ns;
+
+    TP_VEC(tp_function) functions;
+    TP_VEC(tp_frame) frames;
+    TP_VEC(tp_stack_node) stacks;
+    TP_VEC(tp_thread) threads;
+    TP_VEC(tp_sample) samples; /* with times kept, each thread's are in time order */
+    tp_intern_table strings;
+
+    uint64_t count; /* of events in `samples` */
+    double weight;
+    double other_state_weight; /* left out only by the state filter */
+    double named_share;        /* of the managed frames; of all frames if none is managed */
+    bool has_managed;
+    uint64_t cut_count;      /* events whose stack lost its outer frames */
+    uint32_t max_frames;     /* the depth at which that happens */
+    uint64_t gapped_count;   /* events whose stack lacks the caller of a loop that was replaced */
+    uint64_t lost_count;     /* samples that the sampler dropped */
+    uint64_t overflow_count; /* events filed under "[too many stacks]" */
+
+    tp_intern_table function_ids;
+    tp_intern_table frame_ids;
+    tp_map stack_ids;
+} tp_profile;
+
+tp_profile *tp_profile_new(tp_unit unit);
+void tp_profile_free(tp_profile *profile);
+
+/* Each returns the index of an equal entry, added if it is new. Strings are copied. */
+uint32_t tp_profile_add_function(tp_profile *profile, tp_function function);
+uint32_t tp_profile_add_frame(tp_profile *profile, tp_frame frame);
+uint32_t tp_profile_add_stack(tp_profile *profile, uint32_t parent, uint32_t frame);
+
+static inline const tp_frame *tp_profile_frame(const tp_profile *profile, uint32_t stack)
+{
+    return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+static inline const tp_function *tp_profile_function(const tp_profile *profile, uint32_t stack)
+{
+    return &profile->functions.items[tp_profile_frame(profile, stack)->function];
+}
+
+static inline const char *tp_profile_label(const tp_profile *profile, const tp_sample *sample)
+{
+    return tp_intern_lookup(&profile->strings, sample->label);
+}
+
+/* Whether elapsed time stands in for the CPU clock. */
+bool tp_profile_is_elapsed(const tp_profile *profile);
+
+/* For people: "CPU time", "wall time" or "elapsed time in hooked code". */
+const char *tp_profile_time_name(const tp_profile *profile);
+
+/* For scripts: "cpu" or "wall". */
+static inline const char *tp_profile_clock(const tp_profile *profile)
+{
+    return profile->cpu_clock ? "cpu" : "wall";
+}

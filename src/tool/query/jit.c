@@ -1,0 +1,207 @@
+#include "tool/query/jit.h"
+
+enum {
+    JITTING_STARTED = 145,
+    /* A compilation that fails has no end, so a thread's oldest ones are forgotten. */
+    MOST_NESTED = 16,
+};
+
+typedef struct started {
+    uint64_t method_id;
+    int64_t time_ns;
+    double nested_ns;
+    uint32_t il_bytes;
+} started;
+
+typedef struct compiler_thread {
+    started open[MOST_NESTED]; /* outermost first */
+    size_t depth;
+} compiler_thread;
+
+typedef struct compilation {
+    uint64_t address;
+    int64_t time_ns;
+    uint32_t pid;
+    uint32_t tier;
+    tp_jit_cost cost;
+} compilation;
+
+struct tp_jit {
+    tp_tally_options options;
+    tp_map thread_numbers; /* counting from 1 */
+    TP_VEC(compiler_thread) threads;
+    TP_VEC(compilation) compilations;
+    tp_jit_summary summary;
+};
+
+tp_jit *tp_jit_new(const tp_tally_options *options)
+{
+    tp_jit *self = tp_alloc(1, sizeof *self);
+    self->options = *options;
+    return self;
+}
+
+void tp_jit_free(tp_jit *jit)
+{
+    if (!jit)
+        return;
+    tp_map_free(&jit->thread_numbers);
+    TP_VEC_FREE(jit->threads);
+    TP_VEC_FREE(jit->compilations);
+    TP_VEC_FREE(jit->summary.methods);
+    free(jit);
+}
+
+const char *tp_jit_tier_name(uint32_t tier)
+{
+    static const char *const names[TP_JIT_TIERS] = {
+        "unknown", "minimal", "optimized",          "tier0",
+        "tier1",   "osr",     "tier0-instrumented", "tier1-instrumented",
+    };
+    return names[tier & TP_METHOD_TIER_MASK];
+}
+
+static bool wants(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, JITTING_STARTED) ||
+           tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD);
+}
+
+static compiler_thread *thread_of(tp_jit *self, uint64_t thread)
+{
+    uint64_t *number = tp_map_at(&self->thread_numbers, thread);
+    if (*number == 0) {
+        TP_PUSH(self->threads, (compiler_thread){0});
+        *number = self->threads.count;
+    }
+    return &self->threads.items[*number - 1];
+}
+
+static void on_start(compiler_thread *thread, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    started start = {.method_id = tp_cursor_u64(&payload), .time_ns = event->time_ns};
+    tp_cursor_skip(&payload, sizeof(uint64_t) + sizeof(uint32_t)); /* module and token */
+    start.il_bytes = tp_cursor_u32(&payload);
+    if (thread->depth == MOST_NESTED)
+        memmove(thread->open, thread->open + 1, --thread->depth * sizeof *thread->open);
+    thread->open[thread->depth++] = start;
+}
+
+static tp_jit_cost finish(compiler_thread *thread, uint64_t method_id, int64_t time_ns)
+{
+    for (size_t i = thread->depth; i-- > 0;) {
+        const started *start = &thread->open[i];
+        if (start->method_id != method_id)
+            continue;
+        double elapsed_ns = (double)time_ns - (double)start->time_ns;
+        if (i > 0)
+            thread->open[i - 1].nested_ns += elapsed_ns;
+        thread->depth = i;
+        return (tp_jit_cost){
+            .count = 1,
+            .timed_count = 1,
+            .time_ns = elapsed_ns > start->nested_ns ? elapsed_ns - start->nested_ns : 0,
+            .il_bytes = start->il_bytes,
+        };
+    }
+    return (tp_jit_cost){.count = 1};
+}
+
+static void on_load(tp_jit *self, compiler_thread *thread, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    uint64_t method_id = tp_cursor_u64(&payload);
+    tp_cursor_skip(&payload, sizeof(uint64_t)); /* module */
+    compilation done = {
+        .address = tp_cursor_u64(&payload), .time_ns = event->time_ns, .pid = event->pid};
+    uint32_t native_bytes = tp_cursor_u32(&payload);
+    tp_cursor_skip(&payload, sizeof(uint32_t)); /* token */
+    uint32_t flags = tp_cursor_u32(&payload);
+    if (!(flags & TP_METHOD_JITTED) || (flags & TP_METHOD_HELPER))
+        return;
+    done.tier = flags >> TP_METHOD_TIER_SHIFT & TP_METHOD_TIER_MASK;
+    done.cost = finish(thread, method_id, event->time_ns);
+    done.cost.native_bytes = native_bytes;
+    if (tp_filter_keeps_event(&self->options.filter, event))
+        TP_PUSH(self->compilations, done);
+}
+
+static void on_event(void *context, const tp_event *event)
+{
+    compiler_thread *thread = thread_of(context, event->thread);
+    if (event->schema->id == JITTING_STARTED)
+        on_start(thread, event);
+    else
+        on_load(context, thread, event);
+}
+
+tp_sink tp_jit_sink(tp_jit *jit)
+{
+    return (tp_sink){.self = jit, .wants = wants, .event = on_event};
+}
+
+static void add_cost(tp_jit_cost *sum, const tp_jit_cost *more)
+{
+    sum->count += more->count;
+    sum->timed_count += more->timed_count;
+    sum->time_ns += more->time_ns;
+    sum->il_bytes += more->il_bytes;
+    sum->native_bytes += more->native_bytes;
+}
+
+static int by_identity(const void *left, const void *right)
+{
+    const tp_jit_method *a = left;
+    const tp_jit_method *b = right;
+    int order = strcmp(a->name, b->name);
+    if (order == 0)
+        order = strcmp(a->module, b->module);
+    return order ? order : TP_COMPARE(a->tier, b->tier);
+}
+
+static int by_falling_cost(const void *left, const void *right)
+{
+    const tp_jit_cost *a = &((const tp_jit_method *)left)->cost;
+    const tp_jit_cost *b = &((const tp_jit_method *)right)->cost;
+    int order = TP_COMPARE(b->time_ns, a->time_ns);
+    if (order == 0)
+        order = TP_COMPARE(b->native_bytes, a->native_bytes);
+    return order ? order : by_identity(left, right);
+}
+
+static void merge_equal_methods(tp_jit_summary *summary)
+{
+    TP_SORT(summary->methods, by_identity);
+    size_t kept = 0;
+    TP_EACH (method, summary->methods) {
+        if (kept > 0 && by_identity(&summary->methods.items[kept - 1], method) == 0)
+            add_cost(&summary->methods.items[kept - 1].cost, &method->cost);
+        else
+            summary->methods.items[kept++] = *method;
+    }
+    summary->methods.count = kept;
+}
+
+const tp_jit_summary *tp_jit_summarize(tp_jit *jit)
+{
+    tp_jit_summary *summary = &jit->summary;
+    TP_EACH (done, jit->compilations) {
+        const tp_code *code =
+            tp_code_map_find(jit->options.code, done->pid, done->address, done->time_ns);
+        tp_jit_method method = {.name = code && code->name ? code->name : "[unknown]",
+                                .module = code ? code->module->name : "",
+                                .tier = done->tier,
+                                .cost = done->cost};
+        if (!tp_filter_keeps_names(&jit->options.filter, method.name, method.module))
+            continue;
+        add_cost(&summary->total, &method.cost);
+        add_cost(&summary->tiers[method.tier], &method.cost);
+        TP_PUSH(summary->methods, method);
+    }
+    TP_VEC_FREE(jit->compilations);
+    merge_equal_methods(summary);
+    TP_SORT(summary->methods, by_falling_cost);
+    return summary;
+}

@@ -1,0 +1,247 @@
+#include "tool/query/survey.h"
+
+#include "tool/base/units.h"
+#include "tool/model/gc_events.h"
+#include "tool/query/contention.h"
+#include "tool/query/counters.h"
+#include "tool/query/exceptions.h"
+#include "tool/query/gc.h"
+#include "tool/query/jit.h"
+#include "tool/query/totals.h"
+
+#include <math.h>
+
+/* Typical costs of work whose time the trace does not hold. They only set the order. */
+static const double THROW_NS = 10000;
+static const double ALLOCATED_BYTE_NS = 0.1;
+static const double COMPILATION_NS = 200000;
+/* A hot function is rarely all waste, as a pause or a wait is. */
+static const double AVOIDABLE_CPU_SHARE = 0.5;
+
+struct tp_survey {
+    tp_filter filter;
+    tp_gc *gc;
+    tp_allocations *allocations;
+    tp_contention *contention;
+    tp_exceptions *exceptions;
+    tp_jit *jit;
+    tp_counters *counters;
+    bool has_snapshot;
+
+    tp_highlights highlights;
+    double duration_ns;
+};
+
+tp_survey *tp_survey_new(const tp_tally_options *options)
+{
+    tp_survey *survey = tp_alloc(1, sizeof *survey);
+    survey->filter = options->filter;
+    survey->gc = tp_gc_new(&survey->filter);
+    survey->allocations = tp_allocations_new(options, NULL);
+    survey->contention = tp_contention_new(options);
+    survey->exceptions = tp_exceptions_new(options);
+    survey->jit = tp_jit_new(options);
+    survey->counters =
+        tp_counters_new(&(tp_counters_options){.filter = survey->filter, .history = 1});
+    return survey;
+}
+
+void tp_survey_free(tp_survey *survey)
+{
+    tp_gc_free(survey->gc);
+    tp_allocations_free(survey->allocations);
+    tp_contention_free(survey->contention);
+    tp_exceptions_free(survey->exceptions);
+    tp_jit_free(survey->jit);
+    tp_counters_free(survey->counters);
+    free(survey);
+}
+
+static bool lists_objects(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return schema->source == TP_SOURCE_RUNTIME && schema->id == TP_RUNTIME_BULK_NODE;
+}
+
+static void on_objects(void *self, const tp_event *event)
+{
+    (void)event;
+    ((tp_survey *)self)->has_snapshot = true;
+}
+
+void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS])
+{
+    *sinks++ = tp_gc_sink(survey->gc);
+    *sinks++ = tp_allocations_sink(survey->allocations);
+    *sinks++ = tp_contention_sink(survey->contention);
+    *sinks++ = tp_exceptions_sink(survey->exceptions);
+    *sinks++ = tp_jit_sink(survey->jit);
+    *sinks++ = tp_counters_sink(survey->counters);
+    *sinks = (tp_sink){.self = survey, .wants = lists_objects, .event = on_objects};
+}
+
+void tp_highlights_free(tp_highlights *highlights)
+{
+    TP_EACH (highlight, *highlights)
+        free(highlight->text);
+    TP_VEC_FREE(*highlights);
+}
+
+/* Takes `text`. */
+static void add(tp_survey *survey, const char *view, double stake_ns, char *text)
+{
+    TP_PUSH(survey->highlights,
+            (tp_highlight){view, text, tp_share(stake_ns, survey->duration_ns)});
+}
+
+static tp_total heaviest(tp_totals totals)
+{
+    tp_total first = totals.count > 0 ? totals.items[0] : (tp_total){0};
+    TP_VEC_FREE(totals);
+    return first;
+}
+
+/* "; SHARE in FUNCTION" for the heaviest one, or "" if the events have no stacks. Free it. */
+static char *heaviest_place(const tp_profile *profile)
+{
+    tp_total total = heaviest(tp_totals_by_function(profile));
+    const tp_function *function = &profile->functions.items[total.key];
+    if (function->unnamed)
+        return tp_strdup("");
+    return tp_format("; %s in %s", tp_show_share(tp_share(total.self, profile->weight)).text,
+                     function->name);
+}
+
+static void find_hot_function(tp_survey *survey, const tp_profile *profile)
+{
+    if (profile->count == 0)
+        return;
+    tp_total total = heaviest(tp_totals_by_function(profile));
+    double share = tp_share(total.self, profile->weight);
+    double self_ns =
+        profile->unit == TP_UNIT_NANOSECONDS ? total.self : share * survey->duration_ns;
+    add(survey, "top", fmin(self_ns, share * survey->duration_ns) * AVOIDABLE_CPU_SHARE,
+        tp_format("%s takes %s of the %s.", profile->functions.items[total.key].name,
+                  tp_show_share(share).text,
+                  profile->cpu_clock ? tp_profile_time_name(profile) : "running wall time"));
+}
+
+static void find_pauses(tp_survey *survey)
+{
+    const tp_gc_report *gc = tp_gc_result(survey->gc);
+    if (gc->collections.count == 0)
+        return;
+    add(survey, "gc", (double)gc->pause_ns,
+        tp_format("%s collection%s paused the program for %s of the wall time, %s at most.",
+                  tp_show_count(gc->collections.count).text, tp_plural(gc->collections.count),
+                  tp_show_share(tp_share((double)gc->pause_ns, (double)gc->duration_ns)).text,
+                  tp_show_duration((double)gc->max_pause_ns).text));
+}
+
+static void find_allocations(tp_survey *survey)
+{
+    tp_profile *profile = tp_allocations_profile(survey->allocations, NULL);
+    if (profile->count > 0) {
+        tp_total type = heaviest(tp_totals_by_label(profile));
+        const char *name = tp_intern_lookup(&profile->strings, type.key);
+        char *place = heaviest_place(profile);
+        add(survey, "alloc", profile->weight * ALLOCATED_BYTE_NS,
+            tp_format("About %s allocated, %s of it as %s%s.", tp_show_bytes(profile->weight).text,
+                      tp_show_share(tp_share(type.self, profile->weight)).text,
+                      *name ? name : "unnamed types", place));
+        free(place);
+    }
+    tp_profile_free(profile);
+}
+
+static void find_waits(tp_survey *survey)
+{
+    tp_profile *profile = tp_contention_profile(survey->contention, NULL);
+    if (profile->count > 0) {
+        char *place = heaviest_place(profile);
+        add(survey, "contention", profile->weight,
+            tp_format("%s wait%s for a lock took %s of wall time%s.",
+                      tp_show_count(profile->count).text, tp_plural(profile->count),
+                      tp_show_duration(profile->weight).text, place));
+        free(place);
+    }
+    tp_profile_free(profile);
+}
+
+static void find_exceptions(tp_survey *survey)
+{
+    tp_profile *profile = tp_exceptions_profile(survey->exceptions, NULL);
+    if (profile->count > 0) {
+        tp_total type = heaviest(tp_totals_by_label(profile));
+        add(survey, "exceptions", (double)profile->count * THROW_NS,
+            tp_format("%s thrown, %s of them %s.", tp_show_count(profile->count).text,
+                      tp_show_share(tp_share(type.self, profile->weight)).text,
+                      tp_intern_lookup(&profile->strings, type.key)));
+    }
+    tp_profile_free(profile);
+}
+
+static void find_compilations(tp_survey *survey)
+{
+    const tp_jit_cost *total = &tp_jit_summarize(survey->jit)->total;
+    if (total->count == 0)
+        return;
+    bool timed = total->timed_count > 0;
+    add(survey, "jit", timed ? total->time_ns : (double)total->count * COMPILATION_NS,
+        tp_format("%s method%s compiled%s%s%s.", tp_show_count(total->count).text,
+                  tp_plural(total->count), timed ? " in " : "",
+                  timed ? tp_show_duration(total->time_ns).text : "",
+                  timed ? " of wall time" : ""));
+}
+
+static void find_counters(tp_survey *survey)
+{
+    tp_series_list list = tp_counters_list(survey->counters, false);
+    size_t names = 0;
+    size_t providers = 0;
+    TP_EACH (counter, list) {
+        bool is_new_provider =
+            counter == list.items || counter[-1]->provider != (*counter)->provider;
+        providers += is_new_provider;
+        names += is_new_provider || counter[-1]->name != (*counter)->name;
+    }
+    if (names > 0)
+        add(survey, "counters", 0,
+            tp_format("Readings of %s counter%s, from %s%s.", tp_show_count(names).text,
+                      tp_plural(names), list.items[0]->provider,
+                      providers > 1 ? " and others" : ""));
+    TP_VEC_FREE(list);
+}
+
+/* Nobody takes a snapshot by chance, so it outranks the pause that it caused. */
+static void find_snapshot(tp_survey *survey)
+{
+    if (survey->has_snapshot)
+        add(survey, TP_HEAP_HIGHLIGHT, survey->duration_ns,
+            tp_strdup("The trace holds a heap snapshot."));
+}
+
+static int compare_highlights(const void *left, const void *right)
+{
+    const tp_highlight *a = left;
+    const tp_highlight *b = right;
+    return a->stake != b->stake ? TP_COMPARE(b->stake, a->stake) : strcmp(a->view, b->view);
+}
+
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
+                                   const tp_profile *samples)
+{
+    survey->highlights = (tp_highlights){0};
+    survey->duration_ns = (double)TP_MIN(trace->end_ns, survey->filter.to_ns) -
+                          (double)TP_MAX(survey->filter.from_ns, 0);
+    find_hot_function(survey, samples);
+    find_pauses(survey);
+    find_allocations(survey);
+    find_waits(survey);
+    find_exceptions(survey);
+    find_compilations(survey);
+    find_counters(survey);
+    find_snapshot(survey);
+    TP_SORT(survey->highlights, compare_highlights);
+    return survey->highlights;
+}

@@ -1,0 +1,168 @@
+#include "common/clr_events.h"
+#include "tool/query/namer.h"
+
+enum {
+    /* Events wait this long for the unloads of other threads, which decide their generation. */
+    PENDING_LIMIT = 16 * 1024,
+    /* Beyond this, new stacks are counted together. */
+    RAW_STACK_LIMIT_BYTES = 1024 * 1024 * 1024,
+};
+
+tp_tally *tp_tally_new(const tp_tally_options *options)
+{
+    tp_tally *tally = tp_alloc(1, sizeof *tally);
+    tally->options = *options;
+    tp_intern_text(&tally->labels, "");
+    /* Shorter than an address, so that neither equals a real stack. */
+    tp_intern_text(&tally->raw_stacks, "");  /* TP_RAW_NO_STACK */
+    tp_intern_text(&tally->raw_stacks, "+"); /* TP_RAW_OVERFLOW */
+    return tally;
+}
+
+void tp_tally_free(tp_tally *tally)
+{
+    if (!tally)
+        return;
+    tp_intern_free(&tally->raw_stacks);
+    tp_intern_free(&tally->labels);
+    tp_map_free(&tally->thread_indexes);
+    tp_map_free(&tally->entry_indexes);
+    TP_VEC_FREE(tally->slots);
+    TP_VEC_FREE(tally->threads);
+    TP_VEC_FREE(tally->entries);
+    TP_VEC_FREE(tally->pending);
+    free(tally);
+}
+
+uint32_t tp_tally_find_stack(tp_tally *tally, const tp_stack *stack)
+{
+    TP_EXTEND(tally->slots, (size_t)stack->slot + 1);
+    uint32_t raw_stack =
+        tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES
+            ? TP_RAW_OVERFLOW
+            : tp_intern(&tally->raw_stacks, stack->addresses, stack->depth * sizeof(uint64_t));
+    tally->slots.items[stack->slot] = (tp_stack_slot){stack->serial, raw_stack};
+    return raw_stack;
+}
+
+uint32_t tp_tally_find_thread(tp_tally *tally, const tp_event *event)
+{
+    uint64_t *index = tp_map_at(&tally->thread_indexes, event->thread ^ (uint64_t)event->pid << 40);
+    if (*index == 0) {
+        bool kept = tp_filter_keeps_thread(&tally->options.filter, event->thread);
+        TP_PUSH(tally->threads,
+                (tp_tally_thread){.id = event->thread, .pid = event->pid, .kept = kept});
+        *index = tally->threads.count;
+    }
+    tally->threads.items[tally->last_thread].next_thread = (uint32_t)(*index - 1);
+    return tally->last_thread = (uint32_t)(*index - 1);
+}
+
+tp_tally_site tp_tally_site_of(tp_tally *tally, const tp_event *event)
+{
+    return (tp_tally_site){event->time_ns, tp_tally_stack(tally, event->stack),
+                           tp_tally_thread_index(tally, event)};
+}
+
+static int64_t slice_of(const tp_tally *tally, const tp_tally_entry *entry)
+{
+    int64_t length_ns = tally->options.time_slice_ns;
+    return length_ns > 0 ? entry->site.time_ns / length_ns : 0;
+}
+
+static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
+                             const tp_tally_entry *b)
+{
+    return a->site.stack == b->site.stack && a->site.thread == b->site.thread &&
+           a->label == b->label && a->generation == b->generation &&
+           slice_of(tally, a) == slice_of(tally, b);
+}
+
+/* The index of the entry that `added` merges with; a new, empty one if there is none. */
+static size_t find_entry(tp_tally *tally, const tp_tally_entry *added)
+{
+    uint64_t hash = tp_hash_mix(0, (uint64_t)added->site.stack << 32 | added->site.thread);
+    hash = tp_hash_mix(hash, (uint64_t)added->label << 32 | added->generation);
+    for (hash += (uint64_t)slice_of(tally, added) << 16;; hash++) {
+        uint64_t *index = tp_map_at(&tally->entry_indexes, hash);
+        if (*index == 0) {
+            TP_PUSH(tally->entries,
+                    (tp_tally_entry){added->site, added->label, added->generation, .count = 0});
+            *index = tally->entries.count;
+        }
+        if (can_merge(tally, &tally->entries.items[*index - 1], added))
+            return *index - 1;
+    }
+}
+
+void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
+{
+    tp_tally_thread *thread = &tally->threads.items[added->site.thread];
+    if (!thread->kept || !tp_filter_keeps_time(&tally->options.filter, added->site.time_ns))
+        return;
+    added->generation = tp_code_map_generation(tally->options.code, added->site.time_ns);
+    if (tally->options.time_slice_ns == TP_EVERY_EVENT) {
+        TP_PUSH(tally->entries, *added);
+        return;
+    }
+    size_t index = find_entry(tally, added);
+    tp_tally_entry *entry = &tally->entries.items[index];
+    entry->count += added->count;
+    entry->weight += added->weight;
+    entry->cpu_ns += added->cpu_ns;
+}
+
+int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)
+{
+    const tp_tally_options *options = &tally->options;
+    if (options->time_slice_ns > 0)
+        return time_ns;
+    uint32_t generation = tp_code_map_generation(options->code, time_ns);
+    int64_t end_ns = tp_code_map_generation_end_ns(options->code, generation);
+    if (time_ns < options->filter.from_ns)
+        return TP_MIN(end_ns, options->filter.from_ns);
+    return time_ns < options->filter.to_ns ? TP_MIN(end_ns, options->filter.to_ns) : end_ns;
+}
+
+void tp_tally_settle(tp_tally *tally)
+{
+    TP_EACH (added, tally->pending)
+        tp_tally_merge(tally, added);
+    tally->pending.count = 0;
+}
+
+void tp_tally_add_at(tp_tally *tally, tp_tally_site site, const char *label, double weight)
+{
+    uint32_t label_id = label ? tp_intern_text(&tally->labels, label) : 0;
+    TP_PUSH(tally->pending,
+            (tp_tally_entry){.site = site, .label = label_id, .count = 1, .weight = weight});
+    if (tally->pending.count >= PENDING_LIMIT)
+        tp_tally_settle(tally);
+}
+
+void tp_tally_add(tp_tally *tally, const tp_event *event, const char *label, double weight)
+{
+    if (tp_filter_keeps_event(&tally->options.filter, event))
+        tp_tally_add_at(tally, tp_tally_site_of(tally, event), label, weight);
+}
+
+tp_profile *tp_tally_profile(tp_tally *tally, tp_unit unit, tp_lines *lines)
+{
+    tp_tally_settle(tally);
+    tp_profile *profile = tp_profile_new(unit);
+    profile->max_frames = TP_RUNTIME_MAX_FRAMES;
+    tp_namer *namer = tp_namer_new(tally, profile, (tp_naming){.lines = lines});
+    TP_EACH (entry, tally->entries) {
+        const tp_named_stack *stack = tp_namer_name(namer, entry);
+        if (!stack)
+            continue;
+        const char *label = tp_intern_lookup(&tally->labels, entry->label);
+        tp_namer_add(namer, entry, stack,
+                     (tp_sample){.label = tp_intern_text(&profile->strings, label),
+                                 .state = TP_STATE_RUNNING,
+                                 .count = entry->count,
+                                 .weight = entry->weight});
+    }
+    tp_namer_finish(namer);
+    return profile;
+}

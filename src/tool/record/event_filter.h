@@ -1,0 +1,18 @@
+/* A sink that passes only some events on to another. */
+#pragma once
+
+#include "common/map.h"
+#include "tool/model/event.h"
+
+typedef struct tp_event_filter {
+    tp_sink to;
+    bool (*keeps)(const void *rule, const tp_schema *schema); /* NULL keeps every kind */
+    const void *rule;
+    const tp_map *unsampled_threads; /* whose samples are dropped; or NULL */
+    /* The end of any session writes a ProcessInfo into all. dotnet-trace would take the time
+     * between two for that of one more thread, so only the first passes. */
+    bool has_process_info;
+} tp_event_filter;
+
+/* The event filter must stay where it is while the sink is in use. */
+tp_sink tp_event_filter_sink(tp_event_filter *event_filter);

@@ -1,0 +1,45 @@
+/* The files of one recording: OUT for the first process, and STEM.PID.nettrace for each other. */
+#pragma once
+
+#include "tool/base/memory.h"
+#include "tool/record/sampler/sampler.h"
+#include "tool/write/nettrace.h"
+
+typedef struct tp_trace_output {
+    uint64_t pid;
+    char *path;
+    char *title;           /* the program's name, or "" */
+    tp_rewriter *rewriter; /* NULL once it is closed */
+    tp_rewriter_totals totals;
+    bool is_cut;
+
+    size_t writers;      /* runtimes that still write to it */
+    tp_sampler *sampler; /* that covers the process, or NULL */
+    bool awaits_exit;    /* the sampler will say when the process has ended */
+} tp_trace_output;
+
+typedef struct tp_outputs {
+    const char *path;
+    uint64_t first_pid; /* the process that gets `path`; if 0, the first to ask */
+    int64_t start_ns;   /* time 0 of every local process's file */
+    TP_VEC(tp_trace_output *) all;
+    tp_error failure; /* the first; its code is 0 while there is none */
+} tp_outputs;
+
+/* Whether `path` is standard output, a pipe or a device. */
+bool tp_outputs_is_stream(const char *path);
+/* Whether `path` could be written. It leaves any file there as it is. */
+bool tp_outputs_check_path(const char *path, tp_error *error);
+
+/* The latest file of a process, open or closed, or NULL. */
+tp_trace_output *tp_outputs_find(const tp_outputs *outputs, uint64_t pid);
+/* Its open file, created if need be. `is_local` says that it shares our clock. NULL on failure, or
+ * if OUT is no regular file and so leaves no name for another. */
+tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_local);
+
+/* Returns the bytes written so far, to all the files. */
+uint64_t tp_outputs_flush(tp_outputs *outputs);
+void tp_outputs_close(tp_outputs *outputs, tp_trace_output *output);
+/* Removes the files, which must be closed, of a recording that never began. */
+void tp_outputs_discard(tp_outputs *outputs);
+void tp_outputs_free(tp_outputs *outputs);

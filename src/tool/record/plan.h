@@ -1,0 +1,57 @@
+/* What to record, and the sessions that this takes in one process.
+ *
+ * Stacks are per session and cost most on the JIT's events, so the events that name code have a
+ * session of their own, without stacks. They flow from the start, which keeps the names when the
+ * target is killed. Code from before then is named by a snapshot: a session stopped at once. */
+#pragma once
+
+#include "tool/record/profiles.h"
+#include "tool/record/session.h"
+
+typedef enum tp_rundown_choice {
+    TP_RUNDOWN_AS_NEEDED,
+    TP_RUNDOWN_ALWAYS,
+    TP_RUNDOWN_NEVER,
+} tp_rundown_choice;
+
+typedef struct tp_plan {
+    tp_provider_list providers;
+    bool is_default; /* nobody chose the providers */
+    tp_sampling sampling;
+    tp_rundown_choice rundown;
+    bool inlines;
+    uint32_t buffer_mb;
+    bool block_when_full;
+} tp_plan;
+
+typedef struct tp_capabilities {
+    bool from_start;       /* the runtime has run no code yet */
+    bool is_page;          /* one thread does everything, so a snapshot would show in the samples */
+    bool has_plain_images; /* each assembly holds its own precompiled code, in a file of its own */
+    bool os_samples;       /* the OS sampler covers the process */
+} tp_capabilities;
+
+typedef enum tp_feed_role {
+    TP_FEED_EVENTS,
+    TP_FEED_NAMES,
+    TP_FEED_SNAPSHOT,
+    TP_FEED_ROLES,
+} tp_feed_role;
+
+/* A feed without sinks, and without providers if the role is not needed. Free its providers. */
+tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_role role);
+
+/* A feed that lists the code of a process, and ends. Free its providers. */
+tp_feed tp_plan_snapshot(void);
+
+/* Whether the plan adds the runtime's sampler to the providers. */
+bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_capabilities capabilities);
+
+/* Whether the plan's own providers deliver an event, whichever session it came by. */
+bool tp_plan_asks_for(const tp_plan *plan, const tp_schema *schema);
+
+/* Adds the providers whose events name code as it is loaded and compiled. */
+void tp_plan_enable_names(tp_provider_list *providers);
+
+/* The `NAME=value` settings that a launched command needs, ending with NULL. */
+const char *const *tp_plan_settings(const tp_plan *plan);

@@ -1,0 +1,50 @@
+/* The functions of ELF files and the vDSO, read once for all sampled processes. */
+#pragma once
+
+#include "common/elf.h"
+#include "tool/base/intern.h"
+#include "tool/host/file.h"
+#include "tool/host/procfs.h"
+
+#define TP_VDSO_PATH "[vdso]"
+#define TP_KERNEL_PATH "[kernel]"
+
+typedef struct tp_native_function {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* mangled */
+    bool global;
+} tp_native_function;
+
+typedef struct tp_native_image {
+    TP_VEC(tp_native_function) functions; /* by address */
+    tp_buffer names;
+    char build_id[TP_ELF_BUILD_ID_TEXT_BYTES];
+    bool is_elf;
+    bool has_code;   /* whether the mapping that it was read for holds its code */
+    uint64_t origin; /* the virtual address of that mapping */
+} tp_native_image;
+
+/* A zeroed one is empty. */
+typedef struct tp_native_symbols {
+    tp_intern_table paths; /* of mappings, kept for their users */
+    tp_intern_table keys;
+    TP_VEC(tp_native_image *) images; /* by key */
+} tp_native_symbols;
+
+void tp_native_symbols_free(tp_native_symbols *symbols);
+
+/* Never NULL: an image that cannot be read has no functions. */
+const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
+                                          const tp_mapping *mapping);
+
+/* Sorts an image's functions, keeps one for each address, and stretches those without a size to
+ * the next, unless `gaps` says that some are missing. */
+void tp_native_image_index(tp_native_image *image, bool gaps);
+void tp_native_image_free(tp_native_image *image);
+
+/* The function that holds a virtual address, or NULL. */
+const tp_native_function *tp_native_function_at(const tp_native_image *image, uint64_t address);
+
+/* Maps the file behind a mapping, as its process sees it, unless it has since been replaced. */
+bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file *file);

@@ -1,0 +1,204 @@
+#include "tool/symbols/code_map_private.h"
+
+#include "tool/base/text.h"
+#include "tool/host/file.h"
+
+/* How far past its start a ReadyToRun method of unknown size is taken to reach. */
+enum {
+    LONGEST_UNSIZED_BYTES = 64 * 1024
+};
+
+static void *pointer_at(const tp_map *table, uint64_t key)
+{
+    return (void *)(uintptr_t)tp_map_get(table, key);
+}
+
+tp_code_map *tp_code_map_new(void)
+{
+    return tp_alloc(1, sizeof(tp_code_map));
+}
+
+void tp_code_map_free(tp_code_map *map)
+{
+    if (!map)
+        return;
+    tp_code_index_free(&map->named);
+    tp_code_index_free(&map->entries);
+    tp_code_index_free(&map->mappings);
+    tp_map_free(&map->modules);
+    tp_map_free(&map->methods);
+    tp_map_free(&map->method_modules);
+    tp_map_free(&map->starts);
+    tp_map_free(&map->mapping_users);
+    tp_map_free(&map->thread_names);
+    TP_VEC_FREE(map->replacements);
+    tp_arena_free(&map->arena);
+    tp_intern_free(&map->strings);
+    tp_buffer_free(&map->scratch);
+    free(map);
+}
+
+tp_module *tp_code_map_touch_module(tp_code_map *map, uint32_t pid, uint64_t module_id)
+{
+    tp_module *module = pointer_at(&map->modules, tp_code_key(pid, module_id));
+    if (module)
+        return module;
+    module = tp_arena_alloc(&map->arena, sizeof *module);
+    *module = (tp_module){
+        .id = module_id, .pid = pid, .path = "", .name = "", .pdb_path = "", .build_id = ""};
+    *tp_map_at(&map->modules, tp_code_key(pid, module_id)) = (uintptr_t)module;
+    return module;
+}
+
+tp_module *tp_code_map_renew_module(tp_code_map *map, uint32_t pid, uint64_t module_id)
+{
+    tp_map_remove(&map->modules, tp_code_key(pid, module_id));
+    return tp_code_map_touch_module(map, pid, module_id);
+}
+
+tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t module_id,
+                                   const char *path)
+{
+    tp_module *module = tp_code_map_touch_module(map, pid, module_id);
+    if (!*path || strcmp(module->path, path) == 0)
+        return module;
+    if (*module->path)
+        module = tp_code_map_renew_module(map, pid, module_id);
+    module->path = tp_intern_string(&map->strings, path);
+    const char *base = tp_path_base(module->path);
+    bool is_assembly = tp_text_ends_with(base, ".dll") || tp_text_ends_with(base, ".exe");
+    size_t length = strlen(base) - (is_assembly ? strlen(".dll") : 0);
+    module->name = tp_intern_lookup(&map->strings, tp_intern(&map->strings, base, length));
+    return module;
+}
+
+static void note_replacement(tp_code_map *map, int64_t time_ns)
+{
+    TP_PUSH(map->replacements, time_ns);
+    map->replacements_sorted = false;
+}
+
+/* Pairs a sighting of named code with the one before it at the same address. */
+static void follow_address(tp_code_map *map, tp_code *code, tp_sighting_kind kind, int64_t time_ns)
+{
+    tp_code *previous = pointer_at(&map->starts, code->start);
+    bool is_same = previous && previous->pid == code->pid && previous->name == code->name &&
+                   previous->method_id == code->method_id;
+    if (kind == TP_SEEN_UNLOADING && is_same)
+        previous->unload_ns = time_ns;
+    if (kind == TP_SEEN_UNLOADING || (previous && !is_same))
+        note_replacement(map, time_ns);
+    if (kind == TP_SEEN_LOADING || !is_same)
+        *tp_map_at(&map->starts, code->start) = (uintptr_t)code;
+}
+
+void tp_code_map_add(tp_code_map *map, tp_code_index *index, tp_code code, tp_sighting_kind kind,
+                     int64_t time_ns)
+{
+    code.size = TP_MIN(code.size, UINT64_MAX - code.start);
+    code.load_ns = kind == TP_SEEN_LOADING ? time_ns : INT64_MIN;
+    code.unload_ns = kind == TP_SEEN_UNLOADING ? time_ns : INT64_MAX;
+    tp_code *kept = tp_arena_copy(&map->arena, &code, sizeof code);
+    tp_code_index_add(index, kept, kind, time_ns);
+    if (index == &map->mappings) {
+        note_replacement(map, time_ns);
+        return;
+    }
+    uint64_t *method = tp_map_at(&map->methods, tp_code_key(code.pid, code.method_id));
+    if (index == &map->named || !*method)
+        *method = (uintptr_t)kept;
+    if (index == &map->named)
+        follow_address(map, kept, kind, time_ns);
+}
+
+/* A method of unknown size reaches to the next known code, and stays within its mapping. */
+static const tp_code *find_unsized(tp_code_map *map, uint32_t pid, uint64_t address,
+                                   const tp_code *mapping)
+{
+    tp_code *entry = tp_code_index_preceding(&map->entries, pid, address);
+    if (!entry || address - entry->start >= LONGEST_UNSIZED_BYTES)
+        return NULL;
+    const tp_code *sized = tp_code_index_preceding(&map->named, pid, address);
+    if ((sized && sized->start >= entry->start) || (mapping && mapping->start > entry->start))
+        return NULL;
+    uint64_t module_id = tp_map_get(&map->method_modules, tp_code_key(pid, entry->method_id));
+    const tp_module *module = module_id ? tp_code_map_module(map, pid, module_id) : NULL;
+    if (mapping || module)
+        entry->module = mapping ? mapping->module : module;
+    return entry;
+}
+
+const tp_code *tp_code_map_find(tp_code_map *map, uint32_t pid, uint64_t address, int64_t time_ns)
+{
+    const tp_code *code = tp_code_index_find(&map->named, pid, address, time_ns);
+    if (code)
+        return code;
+    const tp_code *mapping = tp_code_index_find(&map->mappings, pid, address, time_ns);
+    code = find_unsized(map, pid, address, mapping);
+    return code ? code : mapping;
+}
+
+const tp_module *tp_code_map_module(const tp_code_map *map, uint32_t pid, uint64_t module_id)
+{
+    return pointer_at(&map->modules, tp_code_key(pid, module_id));
+}
+
+const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t method_id)
+{
+    return pointer_at(&map->methods, tp_code_key(pid, method_id));
+}
+
+uint64_t tp_code_map_call_address(const tp_code_map *map, uint64_t return_address)
+{
+    /* An interpreter may stand for a frame by its method's start. A native call that never returns
+     * can also leave the start of the next function, but a JIT pads such calls. */
+    const tp_code *starting = pointer_at(&map->starts, return_address);
+    bool is_stand_in = starting && starting->module->kind == TP_FUNCTION_MANAGED;
+    return is_stand_in ? return_address : return_address - 1;
+}
+
+uint64_t tp_code_map_frame_address(const tp_code_map *map, const tp_stack *stack, uint32_t index)
+{
+    uint64_t address = stack->addresses[index];
+    return index == 0 ? address : tp_code_map_call_address(map, address);
+}
+
+bool tp_code_map_has_mappings(const tp_code_map *map)
+{
+    return map->mappings.sightings.count > 0;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return TP_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns)
+{
+    if (!map->replacements_sorted)
+        TP_SORT(map->replacements, compare_times);
+    map->replacements_sorted = true;
+    size_t high = map->replacements.count;
+    if (high == 0 || map->replacements.items[high - 1] <= time_ns)
+        return (uint32_t)high;
+    size_t low = 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (map->replacements.items[middle] <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
+}
+
+int64_t tp_code_map_generation_end_ns(const tp_code_map *map, uint32_t generation)
+{
+    return generation < map->replacements.count ? map->replacements.items[generation] : INT64_MAX;
+}
+
+const char *tp_code_map_thread_name(const tp_code_map *map, uint64_t thread)
+{
+    const char *name = pointer_at(&map->thread_names, thread);
+    return name ? name : "";
+}

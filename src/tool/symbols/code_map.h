@@ -1,0 +1,65 @@
+/* Which code lived at which address, and when. Feed it the whole trace, then ask. */
+#pragma once
+
+#include "tool/model/profile.h"
+
+typedef struct tp_module {
+    uint64_t id;
+    uint32_t pid;
+    const char *path; /* on the recording machine; "" if unknown */
+    const char *name; /* without folder or .dll */
+    tp_function_kind kind;
+    uint8_t pdb_guid[TP_GUID_BYTES]; /* zeros if unknown */
+    uint32_t pdb_age;
+    const char *pdb_path;
+    uint64_t load_bias; /* native modules: address minus ELF virtual address */
+    const char *build_id;
+} tp_module;
+
+/* One body of a method or native function, or a mapping in which nothing closer is known. */
+typedef struct tp_code {
+    uint64_t start;
+    uint64_t size;
+    int64_t load_ns;   /* INT64_MIN if it was there before we heard of it */
+    int64_t unload_ns; /* INT64_MAX if it stayed */
+    uint32_t pid;
+    uint64_t method_id;
+    uint64_t code_version;
+    uint32_t token;
+    uint32_t flags;          /* TP_METHOD_* */
+    const char *name;        /* namespace, type and method; NULL for a bare mapping */
+    const char *arguments;   /* "(int32)", or "" */
+    const tp_module *module; /* never NULL */
+} tp_code;
+
+typedef struct tp_code_map tp_code_map;
+
+tp_code_map *tp_code_map_new(void);
+void tp_code_map_free(tp_code_map *map);
+tp_sink tp_code_map_sink(tp_code_map *map);
+
+/* The code at `address` at that time, or NULL. Results last as long as the map. Asking between
+ * events, as a live view does, answers from what has arrived. */
+const tp_code *tp_code_map_find(tp_code_map *map, uint32_t pid, uint64_t address, int64_t time_ns);
+const tp_module *tp_code_map_module(const tp_code_map *map, uint32_t pid, uint64_t module_id);
+/* Any body of a method, or NULL. */
+const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t method_id);
+
+/* The address to look up for frame `index` of a stack: inside the call, for a return address. */
+uint64_t tp_code_map_frame_address(const tp_code_map *map, const tp_stack *stack, uint32_t index);
+
+/* The same for an address that is known to be a return address. */
+uint64_t tp_code_map_call_address(const tp_code_map *map, uint64_t return_address);
+
+/* Whether the trace lists the process's mappings, and so has native frames in its stacks. */
+bool tp_code_map_has_mappings(const tp_code_map *map);
+
+/* Changes whenever code is replaced: at two times of one generation, an address is the same code.
+ */
+uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns);
+
+/* When a generation ends; INT64_MAX for the latest. */
+int64_t tp_code_map_generation_end_ns(const tp_code_map *map, uint32_t generation);
+
+/* "" if the trace does not name the thread. */
+const char *tp_code_map_thread_name(const tp_code_map *map, uint64_t thread);

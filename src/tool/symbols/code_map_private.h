@@ -1,0 +1,47 @@
+/* The inside of the code map, shared by its lookups and by the decoding of its events. */
+#pragma once
+
+#include "tool/symbols/code_index.h"
+
+struct tp_code_map {
+    tp_code_index named;    /* methods and functions */
+    tp_code_index entries;  /* ReadyToRun methods, of which only the start is known */
+    tp_code_index mappings; /* whole executable mappings */
+
+    tp_map modules;        /* by tp_code_key, to tp_module */
+    tp_map methods;        /* by tp_code_key, to the latest tp_code */
+    tp_map method_modules; /* by tp_code_key of a method, to its module's id */
+    tp_map starts;         /* from an address to the latest tp_code that starts there */
+    tp_map mapping_users;  /* from a universal mapping's id to the processes that have it */
+    tp_map thread_names;   /* from an OS id to text */
+
+    TP_VEC(int64_t) replacements; /* the times at which an address may have changed hands */
+    bool replacements_sorted;
+
+    tp_arena arena;
+    tp_intern_table strings;
+    tp_buffer scratch;
+};
+
+/* Ids are unique only within a process. Most traces have one, whose keys cannot collide. */
+static inline uint64_t tp_code_key(uint32_t pid, uint64_t id)
+{
+    return id ^ tp_hash_mix(0, pid);
+}
+
+/* The module with that id, made with no name if it is new. */
+tp_module *tp_code_map_touch_module(tp_code_map *map, uint32_t pid, uint64_t module_id);
+/* Makes the id mean a new module. Code that was seen earlier keeps the old one. */
+tp_module *tp_code_map_renew_module(tp_code_map *map, uint32_t pid, uint64_t module_id);
+/* Gives a module its path. An id that had another path now means a new module. */
+tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t module_id,
+                                   const char *path);
+/* Copies `code` into one of the map's indexes. */
+void tp_code_map_add(tp_code_map *map, tp_code_index *index, tp_code code, tp_sighting_kind kind,
+                     int64_t time_ns);
+
+/* Take in a ProcessMapping and a ProcessSymbol event. */
+void tp_code_map_add_universal_mapping(tp_code_map *map, const tp_event *event,
+                                       tp_sighting_kind kind);
+void tp_code_map_add_universal_symbol(tp_code_map *map, const tp_event *event,
+                                      tp_sighting_kind kind);

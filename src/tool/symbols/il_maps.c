@@ -1,0 +1,388 @@
+#include "tool/symbols/il_maps.h"
+
+#include "common/clr_events.h"
+
+enum {
+    RUNTIME_BULK_TYPE = 15,
+    RUNTIME_METHOD_DETAILS = 72,
+    RUNTIME_IL_MAP = 190,
+    RUNDOWN_IL_MAP_AT_START = 149,
+    RUNDOWN_IL_MAP = 150,
+    PRIVATE_RICH_MAP = 189,
+
+    IL_PROLOG = -2,
+    MAX_PLAIN_ROWS = 7000, /* the runtime drops the rest without a word */
+    RICH_ROW_BYTES = 13,
+    RICH_NODE_BYTES = 20,
+    MAX_RICH_BYTES = 64 << 20,
+};
+
+static const uint32_t last_chunk = 1U << 31;
+
+/* A map has no address, and before .NET 9 nothing in it tells one tier of a method from another.
+ * But a thread writes it right after its method's event, or right before in the final rundown. */
+typedef struct thread_state {
+    uint64_t method_id; /* of the latest method event, or 0 */
+    uint64_t start;
+    bool has_map;
+    tp_buffer early_map; /* waits for its method */
+    tp_buffer chunks;
+    uint32_t next_chunk;
+} thread_state;
+
+static thread_state *known_state(const tp_il_maps *maps, uint64_t thread)
+{
+    return (thread_state *)(uintptr_t)tp_map_get(&maps->threads, thread);
+}
+
+static thread_state *state_of(tp_il_maps *maps, uint64_t thread)
+{
+    if (!known_state(maps, thread))
+        *tp_map_at(&maps->threads, thread) = (uintptr_t)tp_alloc(1, sizeof(thread_state));
+    return known_state(maps, thread);
+}
+
+void tp_il_maps_loss(tp_il_maps *maps, uint64_t thread)
+{
+    thread_state *state = known_state(maps, thread);
+    if (!state)
+        return;
+    tp_buffer_free(&state->early_map);
+    tp_buffer_free(&state->chunks);
+    *state = (thread_state){0};
+}
+
+void tp_il_maps_free(tp_il_maps *maps)
+{
+    const tp_map_entry *entry;
+    for (size_t position = 0; (entry = tp_map_next(&maps->threads, &position));) {
+        tp_il_maps_loss(maps, entry->key);
+        free(known_state(maps, entry->key));
+    }
+    tp_map_free(&maps->threads);
+    tp_history_free(&maps->plain);
+    tp_history_free(&maps->rich);
+    tp_history_free(&maps->methods);
+    tp_history_free(&maps->types);
+}
+
+static uint64_t leading_id(tp_cursor payload)
+{
+    return tp_cursor_u64(&payload);
+}
+
+static thread_state *read_method(tp_il_maps *maps, const tp_event *event)
+{
+    thread_state *state = state_of(maps, event->thread);
+    tp_cursor payload = tp_event_payload(event);
+    state->method_id = tp_cursor_u64(&payload);
+    tp_cursor_skip(&payload, sizeof(uint64_t)); /* module */
+    state->start = tp_cursor_u64(&payload);
+    state->has_map = false;
+    return state;
+}
+
+static void take_map(tp_il_maps *maps, const tp_event *event, tp_cursor map)
+{
+    thread_state *state = state_of(maps, event->thread);
+    if (state->has_map || state->method_id == 0 || leading_id(map) != state->method_id)
+        return;
+    tp_history_add(&maps->plain, event, state->start, map);
+    state->has_map = true;
+}
+
+static void on_method(tp_il_maps *maps, const tp_event *event)
+{
+    (void)read_method(maps, event);
+}
+
+static void on_map(tp_il_maps *maps, const tp_event *event)
+{
+    take_map(maps, event, tp_event_payload(event));
+}
+
+static void on_final_map(tp_il_maps *maps, const tp_event *event)
+{
+    tp_buffer *early_map = &state_of(maps, event->thread)->early_map;
+    tp_buffer_clear(early_map);
+    tp_buffer_put(early_map, event->payload, event->payload_bytes);
+}
+
+static void on_final_method(tp_il_maps *maps, const tp_event *event)
+{
+    thread_state *state = read_method(maps, event);
+    take_map(maps, event, tp_buffer_cursor(&state->early_map));
+    tp_buffer_clear(&state->early_map);
+}
+
+static void on_rich_chunk(tp_il_maps *maps, const tp_event *event)
+{
+    thread_state *state = state_of(maps, event->thread);
+    tp_cursor payload = tp_event_payload(event);
+    tp_cursor_skip(&payload, sizeof(uint16_t)); /* runtime instance */
+    uint64_t method_id = tp_cursor_u64(&payload);
+    tp_cursor_skip(&payload, 2 * sizeof(uint64_t)); /* code and IL versions */
+    uint32_t chunk = tp_cursor_u32(&payload);
+    uint32_t size = tp_cursor_u32(&payload);
+    const uint8_t *bytes = tp_cursor_take(&payload, size);
+
+    if ((chunk & ~last_chunk) == 0) {
+        tp_buffer_clear(&state->chunks);
+        tp_buffer_u64(&state->chunks, method_id);
+        state->next_chunk = 0;
+    }
+    if (payload.failed || method_id != state->method_id ||
+        event->pointer_bytes != sizeof(uint64_t) || (chunk & ~last_chunk) != state->next_chunk ||
+        state->chunks.size > MAX_RICH_BYTES)
+        return;
+    tp_buffer_put(&state->chunks, bytes, size);
+    state->next_chunk++;
+    if (chunk & last_chunk) {
+        tp_history_add(&maps->rich, event, state->start, tp_buffer_cursor(&state->chunks));
+        state->next_chunk = 0;
+    }
+}
+
+static void on_method_details(tp_il_maps *maps, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    uint64_t method_id = tp_cursor_u64(&payload);
+    tp_cursor type_and_token = tp_cursor_split(&payload, sizeof(uint64_t) + sizeof(uint32_t));
+    tp_history_update(&maps->methods, event, method_id, type_and_token);
+}
+
+/* A method's details name only its loader module, which for a generic instance may be that of a
+ * type argument. Its type's event names the module to which its token belongs. */
+static void on_types(tp_il_maps *maps, const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    uint32_t count = tp_cursor_u32(&payload);
+    tp_cursor_skip(&payload, sizeof(uint16_t)); /* runtime instance */
+    for (; count > 0 && !payload.failed; count--) {
+        uint64_t type_id = tp_cursor_u64(&payload);
+        tp_cursor module_id = tp_cursor_split(&payload, sizeof(uint64_t));
+        tp_cursor_skip(&payload, 2 * sizeof(uint32_t) + 1); /* token, flags, element type */
+        (void)tp_cursor_utf16z(&payload);
+        tp_cursor_skip(&payload, (uint64_t)tp_cursor_u32(&payload) * sizeof(uint64_t));
+        if (!payload.failed)
+            tp_history_update(&maps->types, event, type_id, module_id);
+    }
+}
+
+typedef void handler(tp_il_maps *maps, const tp_event *event);
+
+static handler *handler_of(const tp_schema *schema)
+{
+    static const struct {
+        tp_source source;
+        uint32_t id;
+        handler *handle;
+    } handlers[] = {
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD, on_method},
+        {TP_SOURCE_RUNTIME, RUNTIME_IL_MAP, on_map},
+        {TP_SOURCE_RUNTIME, RUNTIME_METHOD_DETAILS, on_method_details},
+        {TP_SOURCE_RUNTIME, RUNTIME_BULK_TYPE, on_types},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD_AT_START, on_method},
+        {TP_SOURCE_RUNDOWN, RUNDOWN_IL_MAP_AT_START, on_map},
+        {TP_SOURCE_RUNDOWN, RUNDOWN_IL_MAP, on_final_map},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD, on_final_method},
+        {TP_SOURCE_PRIVATE, PRIVATE_RICH_MAP, on_rich_chunk},
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(handlers); i++)
+        if (tp_schema_is(schema, handlers[i].source, handlers[i].id))
+            return handlers[i].handle;
+    return NULL;
+}
+
+bool tp_il_maps_wants(const tp_schema *schema)
+{
+    return handler_of(schema) != NULL;
+}
+
+void tp_il_maps_event(tp_il_maps *maps, const tp_event *event)
+{
+    handler *handle = handler_of(event->schema);
+    if (handle)
+        handle(maps, event);
+}
+
+/* Finds the earliest record of this very method, and leaves `bytes` after the method's id. */
+static const tp_record *find_record(const tp_history *history, const tp_code *code,
+                                    tp_cursor *bytes)
+{
+    const tp_record *found = NULL;
+    for (const tp_record *record = NULL; (record = tp_history_of_code(history, code, record));)
+        if (leading_id(record->bytes) == code->method_id &&
+            (!found || record->time_ns < found->time_ns))
+            found = record;
+    if (found) {
+        *bytes = found->bytes;
+        tp_cursor_skip(bytes, sizeof(uint64_t));
+    }
+    return found;
+}
+
+/* Of rows at one offset the last counts: the others are statements that became no code. */
+static int compare_rows(const void *left, const void *right)
+{
+    const tp_il_row *a = left;
+    const tp_il_row *b = right;
+    if (a->native_offset != b->native_offset)
+        return TP_COMPARE(a->native_offset, b->native_offset);
+    return TP_COMPARE(a->order, b->order);
+}
+
+/* A prolog belongs to the first statement. An epilog, and code that the JIT added, have no row,
+ * and so stay with the statement before them. */
+static void add_row(tp_il_rows *rows, tp_il_row row)
+{
+    row.order = row.il_offset == IL_PROLOG ? 0 : (uint32_t)rows->count + 1;
+    if (row.il_offset == IL_PROLOG)
+        row.il_offset = 0;
+    if (row.il_offset >= 0)
+        TP_PUSH(*rows, row);
+}
+
+static void read_plain(tp_cursor map, tp_il_body *body)
+{
+    tp_cursor_skip(&map, sizeof(uint64_t) + 1); /* code version, extent */
+    uint16_t count = tp_cursor_u16(&map);
+    tp_cursor il_offsets = tp_cursor_split(&map, count * sizeof(int32_t));
+    tp_cursor native_offsets = tp_cursor_split(&map, count * sizeof(uint32_t));
+    /* Mono, for want of a map, puts all of a method at IL offset 0. A real map has a prolog too. */
+    tp_cursor first = il_offsets;
+    if (count == 1 && tp_cursor_i32(&first) == 0)
+        return;
+    for (unsigned i = 0; i < count && !map.failed; i++)
+        add_row(&body->plain, (tp_il_row){.native_offset = tp_cursor_u32(&native_offsets),
+                                          .il_offset = tp_cursor_i32(&il_offsets)});
+    TP_SORT(body->plain, compare_rows);
+    if (count >= MAX_PLAIN_ROWS && body->plain.count > 0)
+        body->plain_end = body->plain.items[body->plain.count - 1].native_offset;
+}
+
+static void identify(const tp_il_maps *maps, const tp_record *tree, tp_inline_node *node)
+{
+    const tp_record *method =
+        tp_history_nearest(&maps->methods, tree->pid, node->method_id, tree->time_ns);
+    if (!method)
+        return;
+    tp_cursor details = method->bytes;
+    const tp_record *type =
+        tp_history_nearest(&maps->types, tree->pid, tp_cursor_u64(&details), tree->time_ns);
+    if (!type)
+        return;
+    node->token = tp_cursor_u32(&details);
+    node->module_id = leading_id(type->bytes);
+}
+
+/* Each node names its first child and its next sibling. False unless that makes a tree. */
+static bool read_nodes(tp_cursor nodes, tp_il_body *body)
+{
+    TP_EXTEND(body->nodes, tp_cursor_left(&nodes) / RICH_NODE_BYTES);
+    size_t count = body->nodes.count;
+    bool *reached = tp_alloc(count + 1, sizeof *reached);
+    uint32_t *queue = tp_alloc(count + 1, sizeof *queue); /* it starts with node 0 */
+    size_t queued = 1;
+    bool valid = count > 0;
+    for (size_t done = 0; done < queued && valid; done++) {
+        uint32_t index = queue[done];
+        tp_cursor node = tp_cursor_slice(nodes, (uint64_t)index * RICH_NODE_BYTES, RICH_NODE_BYTES);
+        body->nodes.items[index].method_id = tp_cursor_u64(&node);
+        tp_cursor_skip(&node, sizeof(uint32_t)); /* the call's IL offset, which is garbage */
+        const uint32_t parents[] = {index, body->nodes.items[index].parent};
+        for (size_t link = 0; link < TP_COUNT_OF(parents) && valid; link++) {
+            uint32_t next = tp_cursor_u32(&node);
+            valid = next < count && !reached[next];
+            if (valid && next != 0) {
+                reached[next] = true;
+                body->nodes.items[next].parent = parents[link];
+                queue[queued++] = next;
+            }
+        }
+    }
+    free(queue);
+    free(reached);
+    return valid;
+}
+
+static bool read_rich(tp_cursor map, tp_il_body *body)
+{
+    uint64_t node_count = tp_cursor_u32(&map);
+    uint64_t row_count = tp_cursor_u32(&map);
+    tp_cursor nodes = tp_cursor_split(&map, node_count * RICH_NODE_BYTES);
+    tp_cursor rows = tp_cursor_split(&map, row_count * RICH_ROW_BYTES);
+    if (map.failed || !read_nodes(nodes, body))
+        return false;
+    while (tp_cursor_left(&rows) > 0) {
+        tp_il_row row = {.il_offset = tp_cursor_i32(&rows)};
+        row.node = tp_cursor_u32(&rows);
+        row.native_offset = tp_cursor_u32(&rows);
+        tp_cursor_skip(&rows, 1); /* what kind of place it is */
+        if (row.node >= node_count)
+            return false;
+        add_row(&body->rich, row);
+    }
+    TP_SORT(body->rich, compare_rows);
+    return true;
+}
+
+void tp_il_maps_find(const tp_il_maps *maps, const tp_code *code, tp_il_body *body)
+{
+    *body = (tp_il_body){.plain_end = UINT32_MAX};
+    tp_cursor map;
+    if (find_record(&maps->plain, code, &map))
+        read_plain(map, body);
+    const tp_record *tree = find_record(&maps->rich, code, &map);
+    if (!tree)
+        return;
+    if (!read_rich(map, body))
+        body->rich.count = body->nodes.count = 0;
+    TP_EACH (node, body->nodes)
+        identify(maps, tree, node);
+}
+
+void tp_il_body_free(tp_il_body *body)
+{
+    TP_VEC_FREE(body->plain);
+    TP_VEC_FREE(body->rich);
+    TP_VEC_FREE(body->nodes);
+}
+
+/* How many rows start at or before the offset. */
+static size_t rows_up_to(const tp_il_rows *rows, uint32_t native_offset)
+{
+    size_t count = 0;
+    for (size_t high = rows->count; count < high;) {
+        size_t middle = count + (high - count) / 2;
+        if (rows->items[middle].native_offset <= native_offset)
+            count = middle + 1;
+        else
+            high = middle;
+    }
+    return count;
+}
+
+static int32_t latest_in_node(const tp_il_rows *rows, size_t count, uint32_t node)
+{
+    while (count-- > 0)
+        if (rows->items[count].node == node)
+            return rows->items[count].il_offset;
+    return TP_IL_UNKNOWN;
+}
+
+size_t tp_il_body_positions(const tp_il_body *body, uint32_t native_offset,
+                            tp_il_position *positions, size_t capacity)
+{
+    size_t rich_count = rows_up_to(&body->rich, native_offset);
+    size_t depth = 0;
+    for (uint32_t node = rich_count ? body->rich.items[rich_count - 1].node : 0;
+         node != 0 && depth + 1 < capacity; node = body->nodes.items[node].parent)
+        positions[depth++] = (tp_il_position){node, latest_in_node(&body->rich, rich_count, node)};
+
+    int32_t own = body->plain.count > 0 && native_offset < body->plain_end
+                      ? latest_in_node(&body->plain, rows_up_to(&body->plain, native_offset), 0)
+                      : latest_in_node(&body->rich, rich_count, 0);
+    positions[depth] = (tp_il_position){0, own};
+    return depth + 1;
+}

@@ -1,0 +1,74 @@
+/* From an address in known code to source lines. Feed it the whole trace, then ask.
+ * Symbols are opened when first needed; one that is damaged or does not match gets a warning. */
+#pragma once
+
+#include "tool/base/error.h"
+#include "tool/symbols/code_map.h"
+#include "tool/symbols/symbol_search.h"
+
+typedef struct tp_source_frame {
+    const char *function; /* of an inlined frame; NULL for the code's own */
+    const char *module;   /* likewise */
+    const char *file;     /* as the symbols spell it; NULL if the line is unknown */
+    uint32_t line;
+} tp_source_frame;
+
+enum {
+    TP_MAX_INLINE_DEPTH = 32
+};
+
+typedef struct tp_lines tp_lines;
+
+/* The sink of `code` must see the same trace. The lists of `search` are copied. */
+tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
+void tp_lines_free(tp_lines *lines);
+tp_sink tp_lines_sink(tp_lines *lines);
+
+/* Fills `frames`, innermost first, and returns how many: at least one, the code's own, which is the
+ * last. `address` is already inside the instruction of interest. Strings last as long as `lines`.
+ */
+size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
+                        tp_source_frame frames[TP_MAX_INLINE_DEPTH]);
+
+typedef TP_VEC(uint32_t) tp_offsets;
+
+/* Replaces `offsets` with those in a managed method at which the lines may change, ascending. */
+void tp_lines_boundaries(tp_lines *lines, const tp_code *code, tp_offsets *offsets);
+
+/* The rest answer for what tp_lines_resolve has been asked about. */
+
+typedef enum tp_line_gap {
+    TP_GAP_NONE,
+    TP_GAP_NO_SOURCE,
+    TP_GAP_PRECOMPILED,
+    TP_GAP_NO_MAP,
+    TP_GAP_MAP_CUT,
+    TP_GAP_NO_PDB,
+    TP_GAP_NO_DWARF,
+    TP_GAP_COUNT
+} tp_line_gap;
+
+/* Why a function had no line at some address. */
+tp_line_gap tp_lines_gap(tp_lines *lines, const char *module, const char *function);
+/* A few words for a table, and a sentence with the remedy (or NULL). */
+const char *tp_line_gap_label(tp_line_gap gap);
+const char *tp_line_gap_remedy(tp_line_gap gap);
+
+typedef struct tp_line_range {
+    uint32_t first;
+    uint32_t last;
+} tp_line_range;
+
+/* The lines of the function around a line, as far as the symbols tell. */
+tp_line_range tp_lines_extent(tp_lines *lines, const char *file, uint32_t line);
+
+typedef struct tp_source_text {
+    tp_buffer text; /* UTF-8 */
+    char *path;     /* where it is on this machine; NULL if it came out of the PDB */
+    bool verified;  /* against a checksum; only PDBs have one */
+    bool refused;   /* after a failure: a file is there, but it cannot be used */
+} tp_source_text;
+
+/* Finds the text of `file`, or says why not. A file that does not match its PDB is refused. */
+bool tp_lines_source(tp_lines *lines, const char *file, tp_source_text *source, tp_error *error);
+void tp_source_text_free(tp_source_text *source);

@@ -1,0 +1,43 @@
+/* Which method each function of a ReadyToRun image is, read from the image's own tables of entry
+ * points. Asking the runtime instead costs it a name for every method that runs even once. */
+#pragma once
+
+#include "tool/symbols/assembly.h"
+
+/* Generic code may be compiled into another image than that of its definition. */
+typedef struct tp_assembly_source {
+    void *self;
+    /* The metadata of the assembly with this simple name, or NULL. */
+    const tp_metadata *(*find)(void *self, const char *name);
+} tp_assembly_source;
+
+/* What starts at a row of the image's table of functions; 0 where it is not that kind. */
+typedef struct tp_precompiled_row {
+    uint32_t token;           /* of a plain method */
+    uint32_t instance_offset; /* of a generic instance's signature, in `instances` */
+} tp_precompiled_row;
+
+/* It borrows the assembly. */
+typedef struct tp_precompiled {
+    const tp_assembly *assembly;
+    bool has_manifest;
+    tp_metadata manifest;
+    tp_cursor instances; /* the table of generic instances */
+    tp_precompiled_row *rows;
+    uint32_t row_count;
+} tp_precompiled;
+
+/* An assembly without precompiled code, or with damaged tables, gives fewer methods or none. */
+void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly);
+void tp_precompiled_close(tp_precompiled *image);
+
+/* As in the runtime's method events. Zero it at first, and free the buffers. */
+typedef struct tp_method_text {
+    tp_buffer type;
+    tp_buffer signature;
+    const char *name;
+} tp_method_text;
+
+/* Describes the method that starts at a row of the table of functions. */
+bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
+                             const tp_assembly_source *source, tp_method_text *text);

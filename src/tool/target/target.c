@@ -1,0 +1,340 @@
+#include "tool/target/target.h"
+
+#include "tool/base/log.h"
+#include "tool/base/text.h"
+#include "tool/base/units.h"
+#include "tool/host/file.h"
+#include "tool/host/interrupt.h"
+#include "tool/host/socket.h"
+#include "tool/target/discover.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A process this young may not have made its socket yet. */
+static const int64_t start_up_ns = 3LL * TP_NS_PER_S;
+static const int64_t slow_start_up_ns = 30LL * TP_NS_PER_S;
+static const int64_t check_period_ns = 50LL * TP_NS_PER_MS;
+
+static bool adopt_socket(tp_target *target, tp_found *found)
+{
+    if (!found->socket_path)
+        return false;
+    tp_runtime *runtime = tp_runtime_list_add(&target->runtime_list, found->socket_path);
+    runtime->pid = (uint64_t)found->process.pid;
+    runtime->os_pid = target->pid = found->is_router ? 0 : found->process.pid;
+    free(found->socket_path);
+    return true;
+}
+
+static bool open_process(tp_target *target, pid_t pid, tp_error *error)
+{
+    tp_found found;
+    for (;; tp_loop_wait(&target->loop, check_period_ns)) {
+        if (!tp_discover_process(pid, &found))
+            return tp_fail(error, TP_EXIT_UNREACHED,
+                           "there is no process %d. `tracepipe ps` lists those that can be traced.",
+                           pid);
+        if (found.socket_path || target->options.accepts_native ||
+            found.process.age_ns > start_up_ns)
+            break;
+    }
+    if (found.socket_path && access(found.socket_path, W_OK) != 0 && errno == EACCES) {
+        free(found.socket_path);
+        return tp_fail(error, TP_EXIT_UNREACHED,
+                       "process %d belongs to another user (uid %u). Run as that user, or as root.",
+                       pid, found.process.uid);
+    }
+    target->pid = found.process.pid;
+    target->title = tp_process_title(target->pid);
+    target->seeks_socket = !adopt_socket(target, &found);
+    if (!target->seeks_socket || target->options.accepts_native)
+        return true;
+    char *reason = tp_discover_explain(&found.process);
+    tp_error_set(error, TP_EXIT_UNREACHED, "process %d (%s) has no diagnostic socket: %s.", pid,
+                 target->title, reason);
+    free(reason);
+    return false;
+}
+
+/* Returns how many processes of that name there are, with or without a socket. */
+static size_t match_name(const tp_found_list *all, const char *name, bool with_socket, pid_t *pid,
+                         tp_buffer *pids)
+{
+    size_t count = 0;
+    TP_EACH (found, *all) {
+        if ((found->socket_path != NULL) != with_socket ||
+            !tp_discover_has_name(&found->process, name))
+            continue;
+        *pid = found->process.pid;
+        tp_buffer_printf(pids, "%s%d", count++ ? ", " : "", *pid);
+    }
+    return count;
+}
+
+static bool open_named(tp_target *target, const char *name, tp_error *error)
+{
+    tp_found_list all = tp_discover_all();
+    tp_buffer pids = {0};
+    pid_t pid = 0;
+    size_t count = match_name(&all, name, true, &pid, &pids);
+    if (count == 0)
+        count = match_name(&all, name, false, &pid, &pids);
+    if (count == 0)
+        tp_error_set(error, TP_EXIT_UNREACHED,
+                     "no process is named %s. `tracepipe ps` lists those that can be traced.",
+                     name);
+    else if (count > 1)
+        tp_error_set(error, TP_EXIT_UNREACHED,
+                     "%zu processes are named %s. Choose one with -p: %s.", count, name,
+                     tp_buffer_cstring(&pids));
+    tp_buffer_free(&pids);
+    tp_found_list_free(&all);
+    return count == 1 && open_process(target, pid, error);
+}
+
+typedef struct pending_call {
+    bool done;
+    tp_reply reply;
+    tp_buffer *payload;
+    pid_t peer;
+} pending_call;
+
+static void on_call_reply(void *self, tp_reply *reply)
+{
+    pending_call *call = self;
+    call->done = true;
+    call->reply = *reply;
+    call->peer = tp_socket_peer(reply->fd).pid;
+    if (call->payload && !reply->failure && !reply->refusal)
+        tp_buffer_put(call->payload, reply->payload.at, tp_cursor_left(&reply->payload));
+}
+
+static pending_call call_and_wait(tp_target *target, tp_runtime *runtime, tp_buffer message,
+                                  tp_buffer *payload)
+{
+    pending_call call = {.payload = payload, .reply.failure = EINTR};
+    bool was_held = runtime->held;
+    runtime->held = true;
+    tp_runtime_send(runtime, message, on_call_reply, &call);
+    while (!call.done && !tp_interrupt_is_signalled())
+        tp_target_wait(target, check_period_ns);
+    tp_runtime_forget(runtime, &call);
+    runtime->held = was_held;
+    return call;
+}
+
+bool tp_target_call(tp_target *target, tp_runtime *runtime, tp_buffer message, const char *action,
+                    tp_buffer *payload, tp_error *error)
+{
+    pending_call call = call_and_wait(target, runtime, message, payload);
+    return tp_reply_check(runtime, &call.reply, action, error);
+}
+
+/* Tries the ProcessInfo commands in turn until one is known. */
+static pending_call ask_process_info(tp_target *target, tp_runtime *runtime,
+                                     tp_ipc_process_info *info)
+{
+    static const tp_ipc_command commands[] = {TP_IPC_PROCESS_INFO3, TP_IPC_PROCESS_INFO2,
+                                              TP_IPC_PROCESS_INFO};
+    pending_call call = {.reply.refusal = TP_IPC_E_UNKNOWN_COMMAND};
+    for (size_t i = 0; i < TP_COUNT_OF(commands) && call.reply.refusal; i++) {
+        tp_buffer message = {0};
+        tp_buffer payload = {0};
+        (void)tp_ipc_write_empty(&message, commands[i]);
+        call = call_and_wait(target, runtime, message, &payload);
+        tp_cursor cursor = tp_buffer_cursor(&payload);
+        if (!call.reply.failure && !call.reply.refusal &&
+            tp_ipc_read_process_info(&cursor, commands[i], info) < 0)
+            call.reply.refusal = TP_IPC_E_BAD_ENCODING;
+        tp_buffer_free(&payload);
+    }
+    return call;
+}
+
+bool tp_target_describe(tp_target *target, tp_runtime *runtime, tp_ipc_process_info *info,
+                        tp_error *error)
+{
+    pending_call call = ask_process_info(target, runtime, info);
+    return tp_reply_check(runtime, &call.reply, "query", error);
+}
+
+/* Whoever listens may be a runtime on this machine, which the OS can sample, or a router. */
+static bool open_connected(tp_target *target, const char *path, tp_error *error)
+{
+    tp_runtime *runtime = tp_runtime_list_add(&target->runtime_list, path);
+    tp_ipc_process_info info = {0};
+    pending_call call = ask_process_info(target, runtime, &info);
+    if (call.reply.failure && call.reply.failure != ECONNRESET)
+        return tp_reply_check(runtime, &call.reply, "reach", error);
+    runtime->os_pid = target->pid = tp_runtime_list_verify_pid(call.peer, info.pid);
+    runtime->pid = runtime->os_pid ? (uint64_t)runtime->os_pid : info.pid;
+    tp_ipc_process_info_free(&info);
+    return true;
+}
+
+static bool open_listening(tp_target *target, const char *path, tp_error *error)
+{
+    if (!tp_port_open(&target->port, path, error))
+        return false;
+    tp_runtime_list_listen(&target->runtime_list, target->port.fd);
+    char *absolute = realpath(path, NULL);
+    tp_log_note("Waiting for a runtime. Start the program with DOTNET_DiagnosticPorts=%s",
+                absolute ? absolute : path);
+    free(absolute);
+    return true;
+}
+
+static bool open_port(tp_target *target, const char *port, tp_error *error)
+{
+    const char *comma = strrchr(port, ',');
+    const char *mode = comma ? comma + 1 + strspn(comma + 1, " ") : "listen";
+    if (strcasecmp(mode, "listen") != 0 && strcasecmp(mode, "connect") != 0)
+        return tp_fail(error, TP_EXIT_USAGE,
+                       "--diagnostic-port takes PATH, PATH,listen or PATH,connect, not '%s'.",
+                       port);
+    char *path = tp_format("%.*s", (int)(comma ? (size_t)(comma - port) : strlen(port)), port);
+    target->kind = strcasecmp(mode, "connect") == 0 ? TP_TARGET_CONNECT : TP_TARGET_LISTEN;
+    bool opened = target->kind == TP_TARGET_CONNECT ? open_connected(target, path, error)
+                                                    : open_listening(target, path, error);
+    target->title = target->pid ? tp_process_title(target->pid) : tp_strdup(tp_path_base(path));
+    free(path);
+    return opened;
+}
+
+static bool open_command(tp_target *target, tp_error *error)
+{
+    const tp_target_options *options = &target->options;
+    tp_launch_options launch = {options->command, options->settings, options->show_child_io};
+    tp_port port;
+    if (!tp_launch_prepare(&target->launch, &target->loop, &launch, &port, error))
+        return false;
+    target->kind = TP_TARGET_COMMAND;
+    target->pid = target->launch.pid;
+    target->title = tp_command_title(options->command);
+    target->runtime_list.family = target->launch.supervisor_pid;
+    tp_runtime_list_listen(&target->runtime_list, port.fd);
+    tp_port_copies_init(&target->port_copies, &target->runtime_list, port.path);
+    tp_port_free(&port);
+    const char *variable = tp_discover_disabling_variable(0);
+    if (variable)
+        tp_log_warning("%s=0 is set, so no .NET runtime will connect. Unset it.", variable);
+    return true;
+}
+
+static bool open_browser(tp_target *target, tp_error *error)
+{
+    target->kind = TP_TARGET_BROWSER;
+    target->title = tp_strdup("browser");
+    if (!tp_port_open_private(&target->port, error))
+        return false;
+    target->runtime_list.of_pages = true;
+    tp_runtime_list_listen(&target->runtime_list, target->port.fd);
+    target->bridge = tp_bridge_open(&target->options.bridge, target->port.path, error);
+    return target->bridge != NULL;
+}
+
+static bool open_kind(tp_target *target, tp_error *error)
+{
+    const tp_target_options *options = &target->options;
+    if (options->device)
+        return tp_fail(
+            error, TP_EXIT_UNSUPPORTED,
+            "tracepipe does not start the router for a device. Run `dotnet-dsrouter %s`, "
+            "and pass its pid to -p.",
+            options->device);
+    if (options->command)
+        return open_command(target, error);
+    if (options->browser)
+        return open_browser(target, error);
+    if (options->port)
+        return open_port(target, options->port, error);
+    return options->name ? open_named(target, options->name, error)
+                         : open_process(target, options->pid, error);
+}
+
+/* Each process takes a few descriptors, and a sampler one for each thread and processor. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+tp_target *tp_target_open(const tp_target_options *options, tp_error *error)
+{
+    tp_target *target = tp_alloc(1, sizeof *target);
+    target->options = *options;
+    tp_runtime_list_init(&target->runtime_list, &target->loop);
+    if (!open_kind(target, error)) {
+        tp_target_close(target);
+        return NULL;
+    }
+    /* Only now, so that a launched command inherits neither. */
+    raise_descriptor_limit();
+    tp_interrupt_watch(&target->loop, !options->ignores_enter && !options->show_child_io);
+    return target;
+}
+
+int tp_target_close(tp_target *target)
+{
+    tp_bridge_close(target->bridge);
+    tp_port_copies_free(&target->port_copies);
+    tp_runtime_list_free(&target->runtime_list);
+    tp_port_remove(&target->port);
+    int exit_code = target->kind == TP_TARGET_COMMAND ? tp_launch_finish(&target->launch) : 0;
+    tp_interrupt_unwatch();
+    tp_loop_free(&target->loop);
+    free(target->title);
+    free(target);
+    return exit_code;
+}
+
+bool tp_target_release(tp_target *target, tp_error *error)
+{
+    return target->kind != TP_TARGET_COMMAND || tp_launch_release(&target->launch, error);
+}
+
+static void check_process(tp_target *target)
+{
+    if (target->kind == TP_TARGET_COMMAND || !target->pid || tp_now_ns() < target->next_check_ns)
+        return;
+    target->next_check_ns = tp_now_ns() + check_period_ns;
+    target->process_ended |= !tp_process_is_alive(target->pid);
+    tp_found found;
+    if (target->seeks_socket && !target->process_ended && tp_discover_process(target->pid, &found))
+        target->seeks_socket =
+            !adopt_socket(target, &found) && found.process.age_ns < slow_start_up_ns;
+}
+
+void tp_target_wait(tp_target *target, int64_t timeout_ns)
+{
+    tp_runtime_list_advance(&target->runtime_list);
+    tp_port_copies_advance(&target->port_copies);
+    tp_loop_wait(&target->loop, timeout_ns);
+    check_process(target);
+}
+
+bool tp_target_is_reachable(const tp_target *target, tp_error *error)
+{
+    if (target->port_copies.failure.code) {
+        *error = target->port_copies.failure;
+        return false;
+    }
+    return !target->bridge || tp_bridge_check(target->bridge, error);
+}
+
+bool tp_target_expects_more(const tp_target *target)
+{
+    return target->kind == TP_TARGET_COMMAND ||
+           (target->bridge && tp_bridge_expects_page(target->bridge));
+}
+
+bool tp_target_has_ended(const tp_target *target)
+{
+    return target->kind == TP_TARGET_COMMAND ? target->launch.ended : target->process_ended;
+}

@@ -1,0 +1,32 @@
+#include "tool/write/gzip.h"
+
+#include "tool/base/memory.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    LEVEL = 4, /* on our columns of numbers, higher levels cost much and save little */
+    GZIP_WINDOW_BITS = MAX_WBITS + 16,
+    MEMORY_LEVEL = 8,
+    STEP_BYTES = 1 << 20,
+};
+
+void tp_gzip(tp_buffer *out, const void *bytes, size_t size)
+{
+    z_stream stream = {.next_in = bytes};
+    if (deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        tp_out_of_memory();
+    for (int status = Z_OK; status != Z_STREAM_END;) {
+        if (!tp_buffer_reserve(out, STEP_BYTES))
+            tp_out_of_memory();
+        size_t left = size - stream.total_in;
+        stream.avail_in = left < STEP_BYTES ? (uInt)left : STEP_BYTES;
+        stream.next_out = out->bytes + out->size;
+        stream.avail_out = STEP_BYTES;
+        status = deflate(&stream, stream.avail_in == left ? Z_FINISH : Z_NO_FLUSH);
+        out->size += STEP_BYTES - stream.avail_out;
+    }
+    deflateEnd(&stream);
+}

@@ -1,0 +1,238 @@
+/* pprof's profile.proto, gzipped. A location is one of our frames, and a mapping one module. */
+#include "tool/write/gzip.h"
+#include "tool/write/profile_formats.h"
+
+#include <math.h>
+
+/* Field numbers, by message. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME_NANOS = 9,
+    PROFILE_DURATION_NANOS = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+
+    VALUE_TYPE_TYPE = 1,
+    VALUE_TYPE_UNIT = 2,
+
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2,
+    SAMPLE_LABEL = 3,
+
+    LABEL_KEY = 1,
+    LABEL_TEXT = 2,
+    LABEL_NUMBER = 3,
+
+    MAPPING_ID = 1,
+    MAPPING_FILENAME = 5,
+    MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_FILENAMES = 8,
+    MAPPING_HAS_LINE_NUMBERS = 9,
+
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_LINE = 4,
+
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
+
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_FILENAME = 4,
+};
+
+enum {
+    WIRE_VARINT = 0,
+    WIRE_BYTES = 2,
+    WIRE_TYPE_BITS = 3
+};
+
+/* What a measure's two values and its label are called, after Go's profiles where it has one. */
+typedef struct value_names {
+    const char *measure;
+    const char *count;
+    const char *weight;
+    const char *label;
+} value_names;
+
+static const value_names VALUE_NAMES[] = {
+    {"cpu", "samples", "cpu", ""},
+    {"wall", "samples", "wall", ""},
+    {"elapsed", "samples", "wall", ""},
+    {"alloc", "samples", "alloc_space", "type"},
+    {"exceptions", "samples", "exceptions", "type"},
+    {"contention", "contentions", "delay", ""},
+};
+
+typedef struct encoder {
+    const tp_profile *profile;
+    const value_names *names;
+    tp_intern_table strings;
+    tp_map mapping_ids;  /* by the module's string */
+    tp_map function_ids; /* by our function and the file's string */
+    /* The messages being written, at three depths. */
+    tp_buffer top;
+    tp_buffer message;
+    tp_buffer part;
+} encoder;
+
+static void put_number(tp_buffer *out, uint32_t field, uint64_t value)
+{
+    tp_buffer_varint(out, field << WIRE_TYPE_BITS | WIRE_VARINT);
+    tp_buffer_varint(out, value);
+}
+
+static void put_bytes(tp_buffer *out, uint32_t field, const void *bytes, size_t size)
+{
+    tp_buffer_varint(out, field << WIRE_TYPE_BITS | WIRE_BYTES);
+    tp_buffer_varint(out, size);
+    tp_buffer_put(out, bytes, size);
+}
+
+/* Moves `inner` into a field of `out`. */
+static void put_nested(tp_buffer *out, uint32_t field, tp_buffer *inner)
+{
+    put_bytes(out, field, inner->bytes, inner->size);
+    out->failed |= inner->failed;
+    tp_buffer_clear(inner);
+}
+
+static void put_text(encoder *self, tp_buffer *out, uint32_t field, const char *text)
+{
+    put_number(out, field, tp_intern_text(&self->strings, text));
+}
+
+static void put_value_type(encoder *self, uint32_t field, const char *type, const char *unit)
+{
+    put_text(self, &self->message, VALUE_TYPE_TYPE, type);
+    put_text(self, &self->message, VALUE_TYPE_UNIT, unit);
+    put_nested(&self->top, field, &self->message);
+}
+
+static void put_label(encoder *self, const char *key, const char *text)
+{
+    if (!*key || !*text)
+        return;
+    put_text(self, &self->part, LABEL_KEY, key);
+    put_text(self, &self->part, LABEL_TEXT, text);
+    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+}
+
+static void put_sample(encoder *self, const tp_sample *sample)
+{
+    const tp_profile *profile = self->profile;
+    for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent)
+        tp_buffer_varint(&self->part, profile->stacks.items[at].frame + 1);
+    put_nested(&self->message, SAMPLE_LOCATIONS, &self->part);
+    tp_buffer_varint(&self->part, sample->count);
+    tp_buffer_varint(&self->part, (uint64_t)llround(sample->weight));
+    put_nested(&self->message, SAMPLE_VALUES, &self->part);
+
+    const tp_thread *thread = &profile->threads.items[sample->thread];
+    put_text(self, &self->part, LABEL_KEY, "thread_id");
+    put_number(&self->part, LABEL_NUMBER, thread->id);
+    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+    put_label(self, "thread_name", thread->name);
+    put_label(self, self->names->label, tp_profile_label(profile, sample));
+    if (profile->state_basis != TP_STATES_NONE)
+        put_label(self, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
+    put_nested(&self->top, PROFILE_SAMPLE, &self->message);
+}
+
+static uint64_t mapping_id(encoder *self, const char *module)
+{
+    uint64_t *id = tp_map_at(&self->mapping_ids, tp_intern_text(&self->strings, module));
+    if (*id == 0) {
+        *id = self->mapping_ids.count;
+        put_number(&self->message, MAPPING_ID, *id);
+        put_text(self, &self->message, MAPPING_FILENAME, module);
+        /* These keep pprof from looking for a binary to take names from. */
+        put_number(&self->message, MAPPING_HAS_FUNCTIONS, true);
+        put_number(&self->message, MAPPING_HAS_FILENAMES, true);
+        put_number(&self->message, MAPPING_HAS_LINE_NUMBERS, true);
+        put_nested(&self->top, PROFILE_MAPPING, &self->message);
+    }
+    return *id;
+}
+
+static uint64_t function_id(encoder *self, const tp_frame *frame)
+{
+    uint64_t key = (uint64_t)frame->function << 32 | tp_intern_text(&self->strings, frame->file);
+    uint64_t *id = tp_map_at(&self->function_ids, key);
+    if (*id == 0) {
+        *id = self->function_ids.count;
+        /* No system name: pprof would take one with brackets for C++, and cut them out. */
+        put_number(&self->message, FUNCTION_ID, *id);
+        put_text(self, &self->message, FUNCTION_NAME,
+                 self->profile->functions.items[frame->function].name);
+        put_text(self, &self->message, FUNCTION_FILENAME, frame->file);
+        put_nested(&self->top, PROFILE_FUNCTION, &self->message);
+    }
+    return *id;
+}
+
+static void put_location(encoder *self, size_t index)
+{
+    const tp_frame *frame = &self->profile->frames.items[index];
+    uint64_t mapping = mapping_id(self, self->profile->functions.items[frame->function].module);
+    uint64_t function = function_id(self, frame);
+    put_number(&self->message, LOCATION_ID, index + 1);
+    put_number(&self->message, LOCATION_MAPPING, mapping);
+    put_number(&self->part, LINE_FUNCTION, function);
+    put_number(&self->part, LINE_NUMBER, frame->line);
+    put_nested(&self->message, LOCATION_LINE, &self->part);
+    put_nested(&self->top, PROFILE_LOCATION, &self->message);
+}
+
+static void put_header(encoder *self, const tp_trace *trace)
+{
+    static const char *const units[] = {[TP_UNIT_NANOSECONDS] = "nanoseconds",
+                                        [TP_UNIT_BYTES] = "bytes",
+                                        [TP_UNIT_COUNT] = "count"};
+    const char *unit = units[self->profile->unit];
+    put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->count, "count");
+    put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->weight, unit);
+    put_value_type(self, PROFILE_PERIOD_TYPE, self->names->weight, unit);
+    bool has_period = self->profile->unit == TP_UNIT_NANOSECONDS && self->profile->period_ns > 0;
+    put_number(&self->top, PROFILE_PERIOD, has_period ? (uint64_t)self->profile->period_ns : 1);
+    put_number(&self->top, PROFILE_TIME_NANOS, (uint64_t)trace->header.start_unix_ns);
+    put_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)trace->end_ns);
+}
+
+static const value_names *names_of(const char *measure)
+{
+    size_t i = sizeof VALUE_NAMES / sizeof *VALUE_NAMES - 1;
+    while (i > 0 && strcmp(VALUE_NAMES[i].measure, measure) != 0)
+        i--;
+    return &VALUE_NAMES[i];
+}
+
+void tp_pprof_write(FILE *out, tp_profile *profile, const tp_export_info *info)
+{
+    encoder self = {.profile = profile, .names = names_of(info->measure)};
+    tp_intern_text(&self.strings, ""); /* the format wants it first */
+    put_header(&self, info->trace);
+    TP_EACH (sample, profile->samples)
+        put_sample(&self, sample);
+    for (size_t i = 0; i < profile->frames.count; i++)
+        put_location(&self, i);
+    TP_EACH (text, self.strings.entries)
+        put_bytes(&self.top, PROFILE_STRING, text->bytes, text->size);
+    if (self.top.failed)
+        tp_out_of_memory();
+
+    tp_gzip(&self.message, self.top.bytes, self.top.size);
+    fwrite(self.message.bytes, 1, self.message.size, out);
+
+    tp_intern_free(&self.strings);
+    tp_map_free(&self.mapping_ids);
+    tp_map_free(&self.function_ids);
+    tp_buffer_free(&self.top);
+    tp_buffer_free(&self.message);
+    tp_buffer_free(&self.part);
+}

@@ -1,0 +1,24 @@
+/* Writers of a profile for other tools. Each may reshape the profile's stacks. A failed write shows
+ * in the stream's error flag. */
+#pragma once
+
+#include "common/buffer.h"
+#include "tool/model/profile.h"
+
+#include <stdio.h>
+
+typedef struct tp_export_info {
+    const char *title;
+    const char *measure; /* "cpu", "wall", "elapsed", "alloc", "exceptions" or "contention" */
+    const tp_trace *trace;
+    tp_buffer *warning; /* for a writer to say what is amiss with its output */
+} tp_export_info;
+
+typedef void tp_profile_writer(FILE *out, tp_profile *profile, const tp_export_info *info);
+
+/* These two show time, and want a profile that kept every event. */
+tp_profile_writer tp_speedscope_write;
+tp_profile_writer tp_chromium_write;
+
+tp_profile_writer tp_folded_write;
+tp_profile_writer tp_pprof_write;
