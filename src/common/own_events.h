@@ -32,7 +32,15 @@ enum {
     /* Lines of registered code. u64 Start (of its method), str File, then an array of u32 Offsets
      * and an array of u32 Lines, each with a u16 count. Long tables take several events. */
     TP_OWN_LINE_TABLE = 6,
+    /* u64 Thread, u32 State (tp_own_thread_state): what the thread does from now on. */
+    TP_OWN_CONTEXT_SWITCH = 7,
 };
+
+typedef enum tp_own_thread_state {
+    TP_OWN_THREAD_RUNNING = 0,
+    TP_OWN_THREAD_BLOCKED = 1,
+    TP_OWN_THREAD_PREEMPTED = 2,
+} tp_own_thread_state;
 
 /* The kinds of a sample that a filter took out of a trace. It keeps its place, without a stack,
  * since the one before it weighs the time up to it, and it has a part in its thread's CPU time. */

@@ -33,6 +33,7 @@ typedef enum {
     THREAD_CPU_TIME,
     NATIVE_MODULE,
     SAMPLES_LOST,
+    CONTEXT_SWITCH,
 } event_kind;
 
 #define FIELD(text, code)                      \
@@ -48,6 +49,7 @@ static const tp_wire_field native_module[] = {
     FIELD("ModuleId", U64), FIELD("Start", U64),   FIELD("Size", U64),      FIELD("LoadBias", U64),
     FIELD("Kind", U32),     FIELD("Path", UTF16Z), FIELD("BuildId", UTF16Z)};
 static const tp_wire_field samples_lost[] = {FIELD("Count", U64)};
+static const tp_wire_field context_switch[] = {FIELD("Thread", U64), FIELD("State", U32)};
 
 #define OWN(kind, text, list)               \
     [kind] = {.index = (kind),              \
@@ -84,6 +86,7 @@ static const tp_schema schemas[] = {
     OWN(THREAD_CPU_TIME, "ThreadCpuTime", thread_cpu_time),
     OWN(NATIVE_MODULE, "NativeModule", native_module),
     OWN(SAMPLES_LOST, "SamplesLost", samples_lost),
+    OWN(CONTEXT_SWITCH, "ContextSwitch", context_switch),
 };
 
 static int64_t read_clock(clockid_t clock)
@@ -201,6 +204,13 @@ void tp_own_samples_lost(tp_own_stream *stream, uint64_t count)
 {
     tp_buffer_u64(&stream->payload, count);
     deliver(stream, SAMPLES_LOST, NO_THREAD, NULL);
+}
+
+void tp_own_context_switch(tp_own_stream *stream, uint32_t thread, tp_own_thread_state state)
+{
+    tp_buffer_u64(&stream->payload, thread);
+    tp_buffer_u32(&stream->payload, state);
+    deliver(stream, CONTEXT_SWITCH, NO_THREAD, NULL);
 }
 
 void tp_own_thread_name(tp_own_stream *stream, uint32_t thread, const char *name)

@@ -116,7 +116,7 @@ static long cpu_limit(void)
     return limit;
 }
 
-tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, tp_error *error)
+tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, tp_error *error)
 {
     long max_frames = tp_procfs_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
     struct perf_event_attr attributes = {
@@ -135,6 +135,7 @@ tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, tp_error *error)
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
+        .context_switch = switches,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
@@ -318,6 +319,13 @@ static bool parse_record(tp_perf_events *events, struct perf_event_header header
         record->parent.pid = tp_cursor_u32(&body);
         record->thread = tp_cursor_u32(&body);
         record->parent.thread = tp_cursor_u32(&body);
+        break;
+    case PERF_RECORD_SWITCH:
+        record->kind = TP_PERF_SWITCH;
+        record->state = !(header.misc & PERF_RECORD_MISC_SWITCH_OUT) ? TP_OWN_THREAD_RUNNING
+                        : header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+                            ? TP_OWN_THREAD_PREEMPTED
+                            : TP_OWN_THREAD_BLOCKED;
         break;
     case PERF_RECORD_LOST:
         tp_cursor_skip(&body, sizeof(uint64_t)); /* event id */

@@ -1,6 +1,7 @@
 /* The kernel's side of the OS sampler: CPU-clock events, and the rings that they write to. */
 #pragma once
 
+#include "common/own_events.h"
 #include "tool/base/error.h"
 #include "tool/host/procfs.h"
 
@@ -14,6 +15,7 @@ typedef enum tp_perf_kind {
     TP_PERF_FORK,
     TP_PERF_EXIT,
     TP_PERF_LOST,
+    TP_PERF_SWITCH,
 } tp_perf_kind;
 
 typedef struct tp_perf_record {
@@ -31,8 +33,9 @@ typedef struct tp_perf_record {
         struct {
             uint32_t pid;
             uint32_t thread;
-        } parent;      /* FORK */
-        uint64_t lost; /* LOST, which has no process or thread */
+        } parent;                  /* FORK */
+        uint64_t lost;             /* LOST, which has no process or thread */
+        tp_own_thread_state state; /* SWITCH */
     };
     void *storage; /* of what it points to */
     uint64_t arrival;
@@ -45,7 +48,7 @@ enum {
 };
 
 /* NULL if this user may not sample. */
-tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, tp_error *error);
+tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, tp_error *error);
 void tp_perf_events_free(tp_perf_events *events);
 bool tp_perf_events_see_kernel(const tp_perf_events *events);
 uint32_t tp_perf_events_max_frames(const tp_perf_events *events);

@@ -175,12 +175,9 @@ static bool keeps_running(const tp_sampler *sampler, const tp_perf_record *sampl
     return false;
 }
 
-static void on_sample(tp_sampler *sampler, process *owner, const tp_perf_record *record)
+/* The thread of a record, with its name written; NULL if the record is a duplicate. */
+static thread *recorded_thread(process *owner, const tp_perf_record *record)
 {
-    uint64_t frames[TP_PERF_MAX_FRAMES];
-    uint32_t depth = tp_perf_frames(record->chain, frames);
-    if (depth == 0 || !is_recording(sampler, owner))
-        return;
     thread *sampled = need_thread(owner, record->thread);
     if (sampled->origin == 0) {
         sampled->origin = record->origin + 1;
@@ -188,11 +185,32 @@ static void on_sample(tp_sampler *sampler, process *owner, const tp_perf_record 
     }
     /* A thread that started while we attached has both inherited events and its own. */
     if (sampled->origin != record->origin + 1)
-        return;
+        return NULL;
     if (!sampled->name_written && *sampled->name)
         tp_own_thread_name(&owner->stream, sampled->inner_id, sampled->name);
     sampled->name_written = true;
+    return sampled;
+}
 
+/* A switch alone opens no file, and may follow the record of its thread's exit. */
+static void on_switch(process *owner, const tp_perf_record *record)
+{
+    if (owner->state != RECORDING || !tp_map_find(&owner->threads, record->thread))
+        return;
+    const thread *switched = recorded_thread(owner, record);
+    if (switched)
+        tp_own_context_switch(&owner->stream, switched->inner_id, record->state);
+}
+
+static void on_sample(tp_sampler *sampler, process *owner, const tp_perf_record *record)
+{
+    uint64_t frames[TP_PERF_MAX_FRAMES];
+    uint32_t depth = tp_perf_frames(record->chain, frames);
+    if (depth == 0 || !is_recording(sampler, owner))
+        return;
+    const thread *sampled = recorded_thread(owner, record);
+    if (!sampled)
+        return;
     depth = tp_address_space_name_stack(&owner->space, frames, depth);
     tp_own_sample(&owner->stream, sampled->inner_id, frames, depth);
     if (!keeps_running(sampler, record))
@@ -277,6 +295,9 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
     switch (record->kind) {
     case TP_PERF_SAMPLE:
         on_sample(sampler, owner, record);
+        break;
+    case TP_PERF_SWITCH:
+        on_switch(owner, record);
         break;
     case TP_PERF_MAPPING:
         add_mapping(owner, &record->mapping);
@@ -448,7 +469,8 @@ static bool attach(tp_sampler *sampler, process *target, tp_error *error)
 tp_sampler *tp_sampler_open(const tp_sampler_options *options, tp_error *error)
 {
     uint32_t hz = options->hz ? options->hz : TP_SAMPLER_DEFAULT_HZ;
-    tp_perf_events *events = tp_perf_events_new(hz, options->before_exec, error);
+    tp_perf_events *events =
+        tp_perf_events_new(hz, options->before_exec, options->context_switches, error);
     if (!events)
         return NULL;
     tp_sampler *sampler = tp_alloc(1, sizeof *sampler);
@@ -464,7 +486,7 @@ tp_sampler *tp_sampler_open(const tp_sampler_options *options, tp_error *error)
 
 bool tp_sampler_probe(bool *sees_kernel, tp_error *error)
 {
-    tp_perf_events *events = tp_perf_events_new(TP_SAMPLER_DEFAULT_HZ, false, error);
+    tp_perf_events *events = tp_perf_events_new(TP_SAMPLER_DEFAULT_HZ, false, false, error);
     *sees_kernel = events && tp_perf_events_see_kernel(events);
     if (!events)
         return false;
