@@ -12,6 +12,8 @@ endif()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/src/common/*.c ${PROJECT_SOURCE_DIR}/src/tool/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/tool/cli/")
+# A file whose name starts with that of a system is built for that system alone.
+list(FILTER core_sources EXCLUDE REGEX "/windows_[^/]*$")
 add_library(tracepipe_core STATIC ${core_sources})
 tracepipe_source_target(tracepipe_core)
 target_include_directories(tracepipe_core SYSTEM PUBLIC ${TOOL_LIBS_INCLUDE_DIRS})

@@ -1,11 +1,11 @@
 #include "tool/base/log.h"
 
+#include "tool/base/system.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 enum {
     MESSAGE_BYTES = 4096,
@@ -57,7 +57,7 @@ void tp_log_progress(const char *format, ...)
     if (now_ns < next_draw_ns)
         return;
     next_draw_ns = now_ns + REDRAW_NS;
-    if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+    if (!tp_terminal_is_ours(stderr))
         return;
     char message[MESSAGE_BYTES];
     va_list arguments;

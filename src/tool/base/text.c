@@ -1,11 +1,10 @@
 #include "tool/base/text.h"
 
 #include "common/utf.h"
+#include "tool/base/system.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     DEFAULT_COLUMNS = 80,
@@ -187,13 +186,14 @@ const char *tp_style_code(FILE *out, tp_style style)
     const char *terminal = getenv("TERM");
     if ((no_colour && *no_colour) || (terminal && strcmp(terminal, "dumb") == 0))
         return "";
-    return isatty(fileno(out)) ? CODES[style] : "";
+    return tp_terminal_is(out) ? CODES[style] : "";
 }
 
 size_t tp_terminal_columns(FILE *out)
 {
-    struct winsize size;
-    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+    size_t columns;
+    size_t rows;
+    if (!tp_terminal_size(out, &columns, &rows))
         return SIZE_MAX;
-    return size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
+    return columns ? columns : DEFAULT_COLUMNS;
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <uv.h>
 
 typedef struct unit {
     const char *name;
@@ -155,7 +155,12 @@ bool tp_parse_count(const char *text, uint64_t *count)
 
 int64_t tp_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * TP_NS_PER_S + now.tv_nsec;
+    return (int64_t)uv_hrtime();
+}
+
+int64_t tp_now_unix_ns(void)
+{
+    uv_timeval64_t now;
+    uv_gettimeofday(&now);
+    return now.tv_sec * TP_NS_PER_S + (int64_t)now.tv_usec * TP_NS_PER_US;
 }

@@ -38,5 +38,6 @@ bool tp_parse_duration(const char *text, int64_t *ns);
 /* Accepts decimal, and hexadecimal after 0x. */
 bool tp_parse_count(const char *text, uint64_t *count);
 
-/* CLOCK_MONOTONIC. */
+/* The monotonic clock that the runtime's events use too. */
 int64_t tp_now_ns(void);
+int64_t tp_now_unix_ns(void);

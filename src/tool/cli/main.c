@@ -1,4 +1,5 @@
 #include "tool/base/log.h"
+#include "tool/base/system.h"
 #include "tool/cli/help.h"
 #include "tool/cli/suggest.h"
 #include "tool/host/file.h"
@@ -80,6 +81,7 @@ static int dispatch(char **argv)
 
 int main(int argc, char **argv)
 {
+    tp_system_init();
     int code = dispatch(argv + (argc > 0));
     tp_log_progress_end();
     tp_error error;

@@ -1,6 +1,6 @@
 #include "tool/model/heap_graph.h"
 
-#include <sys/mman.h>
+#include "tool/base/system.h"
 
 /* Keeps every sum and difference of sizes inside 64 signed bits. */
 static const uint64_t max_heap_bytes = UINT64_C(1) << 60;
@@ -86,12 +86,7 @@ void tp_heap_graph_insert_edges(tp_heap_graph *graph, tp_heap_edge *added, size_
 /* Following references is random access, which on small pages mostly waits for the page tables. */
 uint32_t *tp_heap_numbers_new(size_t count)
 {
-    const size_t huge_page_bytes = 2 << 20;
     uint32_t *numbers = tp_alloc(count, sizeof *numbers);
-    size_t bytes = count * sizeof *numbers;
-    size_t lead = -(uintptr_t)numbers % huge_page_bytes;
-    if (bytes >= lead + huge_page_bytes)
-        (void)madvise((uint8_t *)numbers + lead, (bytes - lead) / huge_page_bytes * huge_page_bytes,
-                      MADV_HUGEPAGE);
+    tp_memory_prefer_large_pages(numbers, count * sizeof *numbers);
     return numbers;
 }

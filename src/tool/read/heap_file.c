@@ -5,15 +5,12 @@
 #include "tool/read/heap_events.h"
 #include "tool/read/reader.h"
 
-#include <sys/stat.h>
-
 bool tp_heap_file_is_gcdump(const char *path)
 {
     /* Opening a pipe only to look at it would cost its writer the connection. */
-    struct stat status;
     tp_mapped_file file;
     tp_error ignored;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !tp_file_map(path, &file, &ignored))
+    if (!tp_file_is_regular(path) || !tp_file_map(path, &file, &ignored))
         return false;
     bool recognized = tp_gcdump_recognize(tp_cursor_over(file.bytes, file.size));
     tp_file_unmap(&file);

@@ -2,63 +2,42 @@
 
 #include "tool/base/log.h"
 #include "tool/base/text.h"
+#include "tool/host/folder.h"
 #include "tool/symbols/bundle.h"
 #include "tool/symbols/signature.h"
-
-#include <dirent.h>
-#include <glob.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_FOLDER_DEPTH = 6,
     MAX_FILES = 200000
 };
 
-static void free_paths(tp_paths *paths)
-{
-    TP_EACH (path, *paths)
-        free(*path);
-    TP_VEC_FREE(*paths);
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` counts down */
 static void add_path(tp_paths *files, const char *path, int depth)
 {
-    struct stat status;
-    if (files->count > MAX_FILES || stat(path, &status) != 0)
-        return;
-    if (S_ISREG(status.st_mode))
+    tp_file_kind kind = files->count > MAX_FILES ? TP_FILE_ABSENT : tp_file_stat(path).kind;
+    if (kind == TP_FILE_REGULAR)
         TP_PUSH(*files, tp_strdup(path));
-    struct dirent **entries = NULL;
-    int count =
-        S_ISDIR(status.st_mode) && depth > 0 ? scandir(path, &entries, is_visible, alphasort) : 0;
-    for (int i = 0; i < count; i++) {
-        char *inner =
-            tp_format("%s%s%s", path, tp_text_ends_with(path, "/") ? "" : "/", entries[i]->d_name);
-        /* A link to a folder may lead in a circle. */
-        add_path(files, inner, entries[i]->d_type == DT_LNK ? 0 : depth - 1);
-        free(inner);
-        free(entries[i]);
-    }
-    free((void *)entries);
+    tp_paths entries = {0};
+    if (kind == TP_FILE_FOLDER && depth > 0)
+        (void)tp_folder_list(path, &entries);
+    /* A link to a folder may lead in a circle. */
+    TP_EACH (entry, entries)
+        if (*tp_path_base(*entry) != '.')
+            add_path(files, *entry, tp_file_is_link(*entry) ? 0 : depth - 1);
+    tp_paths_free(&entries);
 }
 
 bool tp_references_add(tp_references *references, const char *path, tp_error *error)
 {
     size_t before = references->files.count;
-    glob_t matches = {0};
-    if (access(path, F_OK) == 0)
+    tp_paths matches = {0};
+    if (tp_file_exists(path))
         add_path(&references->files, path, MAX_FOLDER_DEPTH);
-    else if (glob(path, GLOB_BRACE, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            add_path(&references->files, matches.gl_pathv[i], MAX_FOLDER_DEPTH);
-    globfree(&matches);
+    else
+        tp_path_expand(path, &matches);
+    TP_EACH (match, matches)
+        add_path(&references->files, *match, MAX_FOLDER_DEPTH);
+    tp_paths_free(&matches);
     if (references->files.count > MAX_FILES)
         return tp_fail(error, TP_EXIT_FAILED,
                        "%s holds more than %d files. Give the folder of the app's assemblies.",
@@ -72,7 +51,7 @@ bool tp_references_add(tp_references *references, const char *path, tp_error *er
 
 void tp_references_free(tp_references *references)
 {
-    free_paths(&references->files);
+    tp_paths_free(&references->files);
 }
 
 typedef struct search {
@@ -153,7 +132,7 @@ static bool try_bundle(search *find, const char *path)
     tp_cursor bytes;
     tp_error ignored; /* it is only some program that lies in the same folder */
     tp_bundle bundle;
-    return !tp_text_ends_with(path, ".dll") && access(path, X_OK) == 0 &&
+    return !tp_text_ends_with(path, ".dll") && tp_file_is_program(path) &&
            map_file(find, path, &bytes, &ignored) && tp_bundle_open(&bundle, bytes) &&
            tp_bundle_find(&bundle, tp_path_base(find->module->path),
                           &find->result->backing.unpacked, &bytes) == TP_BUNDLE_FOUND &&
@@ -172,9 +151,9 @@ static bool try_each(search *find, const tp_paths *files, bool (*attempt)(search
 static bool try_own_place(search *find)
 {
     const char *path = find->module->path;
-    if (path[0] != '/')
+    if (!tp_path_is_absolute(path))
         return false;
-    if (access(path, F_OK) == 0) {
+    if (tp_file_exists(path)) {
         bool found = try_file(find, path);
         if (found && find->result->refusal)
             tp_log_warning("%s Using %s instead.", find->result->refusal, path);
@@ -184,7 +163,7 @@ static bool try_own_place(search *find)
     tp_paths neighbours = {0};
     add_path(&neighbours, folder, 1);
     bool found = try_each(find, &neighbours, try_bundle);
-    free_paths(&neighbours);
+    tp_paths_free(&neighbours);
     free(folder);
     return found;
 }

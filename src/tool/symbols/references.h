@@ -3,8 +3,6 @@
 
 #include "tool/symbols/managed_files.h"
 
-typedef TP_VEC(char *) tp_paths;
-
 /* A zeroed one looks nowhere. */
 typedef struct tp_references {
     tp_paths files;

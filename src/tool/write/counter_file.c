@@ -1,11 +1,11 @@
 #include "tool/write/counter_file.h"
 
+#include "tool/base/system.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
+#include "tool/host/file.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <sys/stat.h>
 #include <time.h>
 
 static const char JSON_ENDING[] = "]}\n";
@@ -22,10 +22,11 @@ static tp_shown show_time(int64_t unix_ns, bool round_trip)
     tp_shown shown = {""};
     size_t length =
         strftime(shown.text, sizeof shown.text, round_trip ? "%FT%T" : "%m/%d/%Y %T", &parts);
-    long minutes = labs(parts.tm_gmtoff) / 60;
+    long offset_s = tp_utc_offset_s(seconds);
+    long minutes = labs(offset_s) / 60;
     if (round_trip)
         snprintf(shown.text + length, sizeof shown.text - length, ".%07ld%c%02ld:%02ld",
-                 labs((long)(unix_ns % TP_NS_PER_S)) / NS_PER_TICK, parts.tm_gmtoff < 0 ? '-' : '+',
+                 labs((long)(unix_ns % TP_NS_PER_S)) / NS_PER_TICK, offset_s < 0 ? '-' : '+',
                  minutes / 60, minutes % 60);
     return shown;
 }
@@ -37,12 +38,9 @@ void tp_counter_file_begin(tp_counter_file *file, FILE *out, bool is_json, const
         fputs("Timestamp,Provider,Counter Name,Counter Type,Mean/Increment\n", out);
         return;
     }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     tp_json_begin_object(&file->json, NULL);
     tp_json_string(&file->json, "TargetProcess", process);
-    tp_json_string(&file->json, "StartTime",
-                   show_time((int64_t)now.tv_sec * TP_NS_PER_S + now.tv_nsec, true).text);
+    tp_json_string(&file->json, "StartTime", show_time(tp_now_unix_ns(), true).text);
     tp_json_begin_array(&file->json, "Events");
 }
 
@@ -124,17 +122,10 @@ void tp_counter_file_add(tp_counter_file *file, const tp_series *counter, int64_
     file->rows++;
 }
 
-static bool can_overwrite(FILE *out)
-{
-    struct stat status;
-    return fstat(fileno(out), &status) == 0 && S_ISREG(status.st_mode) &&
-           !(fcntl(fileno(out), F_GETFL) & O_APPEND);
-}
-
 void tp_counter_file_flush(tp_counter_file *file)
 {
     FILE *out = file->json.out;
-    if (file->is_json && can_overwrite(out)) {
+    if (file->is_json && tp_file_can_overwrite(out)) {
         fputs(JSON_ENDING, out);
         fseek(out, -(long)strlen(JSON_ENDING), SEEK_CUR);
     }

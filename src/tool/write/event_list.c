@@ -2,6 +2,7 @@
 
 #include "tool/base/text.h"
 #include "tool/base/units.h"
+#include "tool/host/memory_stream.h"
 #include "tool/model/payload.h"
 #include "tool/query/sample_state.h"
 
@@ -18,17 +19,14 @@ struct tp_event_list {
     const tp_schema *schema; /* text: of the event being written */
     bool needs_space;
 
-    FILE *cell; /* CSV: takes the JSON of the fields */
-    char *cell_text;
-    size_t cell_bytes;
+    tp_memory_stream cell; /* CSV: takes the JSON of the fields */
 };
 
 tp_event_list *tp_event_list_new(FILE *out, tp_event_format format, tp_code_map *code)
 {
     tp_event_list *list = tp_alloc(1, sizeof *list);
     *list = (tp_event_list){.out = out, .format = format, .code = code};
-    if (!(list->cell = open_memstream(&list->cell_text, &list->cell_bytes)))
-        tp_out_of_memory();
+    tp_memory_stream_open(&list->cell);
     return list;
 }
 
@@ -43,8 +41,7 @@ static void write_csv_heading(tp_event_list *list)
 void tp_event_list_free(tp_event_list *list)
 {
     write_csv_heading(list);
-    fclose(list->cell);
-    free(list->cell_text);
+    tp_memory_stream_close(&list->cell);
     tp_buffer_free(&list->line);
     tp_buffer_free(&list->scratch);
     free(list);
@@ -182,13 +179,12 @@ static void write_csv(tp_event_list *list, const tp_event *event)
     put_cell(list, event->schema->name);
     put_cell(list, event->activity_id ? guid_text(list, event->activity_id) : NULL);
 
-    rewind(list->cell);
     tp_payload_outcome outcome =
-        tp_payload_json(event, &(tp_json){.out = list->cell}, NULL, &list->scratch);
-    if (fflush(list->cell) != 0)
-        tp_out_of_memory();
-    list->cell_text[list->cell_bytes - 1] = '\0'; /* was the newline */
-    put_cell(list, list->cell_text);
+        tp_payload_json(event, &(tp_json){.out = list->cell.file}, NULL, &list->scratch);
+    size_t size;
+    char *fields = tp_memory_stream_take(&list->cell, &size);
+    fields[size - 1] = '\0'; /* was the newline */
+    put_cell(list, fields);
     put_cell(list, undecoded_text(list, outcome));
 
     tp_buffer *stack = fresh_scratch(list);

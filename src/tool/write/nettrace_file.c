@@ -4,18 +4,15 @@
 #include "tool/base/memory.h"
 
 #include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 bool tp_nettrace_file_create(tp_nettrace_file *file, const char *path, FILE *given, tp_error *error)
 {
     FILE *stream = given ? given : tp_file_create(path, NULL, error);
     if (!stream)
         return false;
-    struct stat status;
-    bool regular = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
+    bool is_ours = !given && stream != stdout;
     *file = (tp_nettrace_file){tp_strdup(path), stream, .borrowed = given != NULL,
-                               .rewinds = regular && !given && stream != stdout};
+                               .rewinds = is_ours && tp_file_can_overwrite(stream)};
     return true;
 }
 
@@ -24,18 +21,13 @@ static int write_all(const tp_nettrace_file *file, const tp_buffer *buffer)
 {
     if (buffer->failed)
         tp_out_of_memory();
-    int fd = fileno(file->stream);
-    for (size_t done = 0; done < buffer->size;) {
-        const uint8_t *bytes = buffer->bytes + done;
-        size_t left = buffer->size - done;
-        ssize_t count = file->rewinds ? pwrite(fd, bytes, left, (off_t)(file->bytes + done))
-                                      : write(fd, bytes, left);
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            return count == 0 ? ENOSPC : errno;
-    }
-    return 0;
+    if (file->rewinds)
+        return tp_file_write_at(file->stream, buffer->bytes, buffer->size, (int64_t)file->bytes);
+    errno = 0;
+    bool written = buffer->size == 0 || fwrite(buffer->bytes, buffer->size, 1, file->stream) == 1;
+    if (written && fflush(file->stream) == 0)
+        return 0;
+    return errno ? errno : EIO;
 }
 
 static void put_provisional_ending(const tp_nettrace_file *file, tp_buffer *out)
@@ -52,7 +44,7 @@ static void roll_back(const tp_nettrace_file *file)
     tp_buffer ending = {0};
     if (file->bytes > 0)
         put_provisional_ending(file, &ending);
-    if (ftruncate(fileno(file->stream), (off_t)(file->bytes + ending.size)) == 0)
+    if (tp_file_truncate(file->stream, file->bytes + ending.size) == 0)
         (void)write_all(file, &ending);
     tp_buffer_free(&ending);
 }
@@ -92,7 +84,7 @@ bool tp_nettrace_file_close(tp_nettrace_file *file, tp_buffer *last, bool comple
         tp_buffer_text(last, TP_NETTRACE_UNFINISHED);
     commit(file, last, last->size);
     if (file->bytes == 0 && file->rewinds)
-        (void)unlink(file->path);
+        (void)tp_file_remove(file->path);
     bool closed = file->borrowed || tp_file_close(file->stream, file->path, error);
     bool written = tp_nettrace_file_check(file, error);
     free(file->path);

@@ -3,11 +3,9 @@
 
 #include "tool/host/file.h"
 
-#include <sys/types.h>
-
 typedef struct tp_nettrace_file {
     char *path;
-    FILE *stream; /* only its descriptor is used */
+    FILE *stream;
     bool borrowed;
     bool rewinds; /* a regular file, in which a provisional ending can be overwritten */
     uint32_t version;

@@ -1,6 +1,7 @@
 #include "tool/write/page.h"
 
 #include "tool/base/units.h"
+#include "tool/host/memory_stream.h"
 #include "tool/model/reshape.h"
 #include "tool/write/gzip.h"
 #include "tool/write/page_profile.h"
@@ -194,14 +195,11 @@ static void write_base64(FILE *out, const tp_buffer *data)
 
 void tp_page_write(FILE *out, tp_page *page)
 {
-    char *text = NULL;
-    size_t size = 0;
-    tp_json json = {.out = open_memstream(&text, &size)};
-    if (!json.out)
-        tp_out_of_memory();
-    write_data(&json, page);
-    if (ferror(json.out) || fclose(json.out) != 0)
-        tp_out_of_memory();
+    tp_memory_stream data;
+    tp_memory_stream_open(&data);
+    write_data(&(tp_json){.out = data.file}, page);
+    size_t size;
+    const char *text = tp_memory_stream_take(&data, &size);
 
     tp_buffer packed = {0};
     tp_gzip(&packed, text, size);
@@ -209,5 +207,5 @@ void tp_page_write(FILE *out, tp_page *page)
     write_base64(out, &packed);
     fputs(tp_page_after_data, out);
     tp_buffer_free(&packed);
-    free(text);
+    tp_memory_stream_close(&data);
 }
