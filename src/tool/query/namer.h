@@ -5,6 +5,7 @@
 
 typedef struct tp_naming {
     tp_lines *lines;
+    tp_cause cause;
     bool leaf_is_exact; /* a sampled address, not a return address */
     bool keep_gc_polls;
 } tp_naming;

@@ -100,6 +100,7 @@ static void on_module(tp_code_map *map, const tp_event *event, tp_sighting_kind 
     memcpy(module->pdb_guid, guid, TP_GUID_BYTES);
     module->pdb_age = tp_cursor_u32(&payload);
     module->pdb_path = take_text(map, &payload);
+    tp_code_map_list_assembly(map, module);
 }
 
 static void on_native_module(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)

@@ -16,7 +16,7 @@ void tp_code_index_free(tp_code_index *index)
 
 void tp_code_index_add(tp_code_index *index, tp_code *code, tp_sighting_kind kind, int64_t time_ns)
 {
-    TP_PUSH(index->sightings, (tp_sighting){code, time_ns, kind, 0});
+    TP_PUSH(index->sightings, (tp_sighting){.code = code, .time_ns = time_ns, .kind = kind});
 }
 
 static int compare_place(const tp_code *code, uint32_t pid, uint64_t address)
@@ -24,12 +24,25 @@ static int compare_place(const tp_code *code, uint32_t pid, uint64_t address)
     return code->pid != pid ? TP_COMPARE(code->pid, pid) : TP_COMPARE(code->start, address);
 }
 
+static int compare_ranges(const tp_code *a, const tp_code *b)
+{
+    int order = compare_place(a, b->pid, b->start);
+    return order ? order : TP_COMPARE(a->size, b->size);
+}
+
+/* At one instant, old code leaves before new code arrives. */
+static int compare_times(const tp_sighting *a, const tp_sighting *b)
+{
+    return a->time_ns != b->time_ns ? TP_COMPARE(a->time_ns, b->time_ns)
+                                    : TP_COMPARE(b->kind, a->kind);
+}
+
 static int compare_sightings(const void *left, const void *right)
 {
     const tp_sighting *a = left;
     const tp_sighting *b = right;
-    int order = compare_place(a->code, b->code->pid, b->code->start);
-    return order ? order : TP_COMPARE(a->time_ns, b->time_ns);
+    int order = compare_ranges(a->code, b->code);
+    return order ? order : compare_times(a, b);
 }
 
 void tp_code_index_sort(tp_code_index *index)
@@ -42,6 +55,9 @@ void tp_code_index_sort(tp_code_index *index)
         const tp_code *code = sighting->code;
         uint64_t reach = previous && previous->code->pid == code->pid ? previous->reach : 0;
         sighting->reach = TP_MAX(reach, code->start + code->size);
+        bool continues = previous && compare_ranges(previous->code, code) == 0;
+        sighting->run_start =
+            continues ? previous->run_start : (size_t)(sighting - index->sightings.items);
         previous = sighting;
     }
     index->sorted_count = index->sightings.count;
@@ -70,25 +86,38 @@ typedef struct search {
     int64_t time_ns;
     const tp_sighting *before;
     const tp_sighting *after;
+    uint64_t visits;
 } search;
-
-/* At one instant, old code leaves before new code arrives. */
-static bool is_later(const tp_sighting *a, const tp_sighting *b)
-{
-    return a->time_ns != b->time_ns ? a->time_ns > b->time_ns : a->kind < b->kind;
-}
 
 static void consider(search *query, const tp_sighting *sighting)
 {
+    query->visits++;
     const tp_code *code = sighting->code;
     if (code->pid != query->pid || query->address - code->start >= code->size)
         return;
     if (sighting->time_ns <= query->time_ns) {
-        if (!query->before || is_later(sighting, query->before))
+        if (!query->before || compare_times(sighting, query->before) > 0)
             query->before = sighting;
-    } else if (!query->after || is_later(query->after, sighting)) {
+    } else if (!query->after || compare_times(query->after, sighting) > 0) {
         query->after = sighting;
     }
+}
+
+/* Of sightings that differ only in time, the two around the moment stand for all. */
+static void consider_run(search *query, const tp_sighting *run, size_t count)
+{
+    size_t earlier = 0;
+    for (size_t high = count; earlier < high; query->visits++) {
+        size_t middle = earlier + (high - earlier) / 2;
+        if (run[middle].time_ns <= query->time_ns)
+            earlier = middle + 1;
+        else
+            high = middle;
+    }
+    if (earlier > 0)
+        consider(query, &run[earlier - 1]);
+    if (earlier < count)
+        consider(query, &run[earlier]);
 }
 
 static tp_code *decide(const search *query)
@@ -107,14 +136,16 @@ static tp_code *decide(const search *query)
 tp_code *tp_code_index_find(tp_code_index *index, uint32_t pid, uint64_t address, int64_t time_ns)
 {
     search query = {.pid = pid, .address = address, .time_ns = time_ns};
-    for (size_t i = count_up_to(index, pid, address); i-- > 0;) {
-        const tp_sighting *sighting = &index->sightings.items[i];
-        if (sighting->code->pid != pid || sighting->reach <= address)
+    for (size_t end = count_up_to(index, pid, address); end > 0;) {
+        const tp_sighting *last = &index->sightings.items[end - 1];
+        if (last->code->pid != pid || last->reach <= address)
             break;
-        consider(&query, sighting);
+        consider_run(&query, &index->sightings.items[last->run_start], end - last->run_start);
+        end = last->run_start;
     }
     for (size_t i = index->sorted_count; i < index->sightings.count; i++)
         consider(&query, &index->sightings.items[i]);
+    index->visits += query.visits;
     return decide(&query);
 }
 

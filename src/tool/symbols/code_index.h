@@ -14,13 +14,15 @@ typedef struct tp_sighting {
     tp_code *code;
     int64_t time_ns;
     tp_sighting_kind kind;
-    uint64_t reach; /* the highest end of this and all earlier sightings of its process */
+    uint64_t reach;   /* the highest end of this and all earlier sightings of its process */
+    size_t run_start; /* the first sorted sighting with the same start and size */
 } tp_sighting;
 
 /* A zeroed index is empty. */
 typedef struct tp_code_index {
     TP_VEC(tp_sighting) sightings;
-    size_t sorted_count; /* by process and address; the rest are newer */
+    size_t sorted_count; /* by process, address, size and time; the rest are newer */
+    uint64_t visits;     /* to sightings, by all lookups so far */
 } tp_code_index;
 
 void tp_code_index_free(tp_code_index *index);

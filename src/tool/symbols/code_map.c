@@ -25,6 +25,7 @@ void tp_code_map_free(tp_code_map *map)
     tp_code_index_free(&map->named);
     tp_code_index_free(&map->entries);
     tp_code_index_free(&map->mappings);
+    tp_map_free(&map->module_names);
     tp_map_free(&map->modules);
     tp_map_free(&map->methods);
     tp_map_free(&map->method_modules);
@@ -75,7 +76,6 @@ tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t modu
 static void note_replacement(tp_code_map *map, int64_t time_ns)
 {
     TP_PUSH(map->replacements, time_ns);
-    map->replacements_sorted = false;
 }
 
 /* Pairs a sighting of named code with the one before it at the same address. */
@@ -143,6 +143,20 @@ const tp_module *tp_code_map_module(const tp_code_map *map, uint32_t pid, uint64
     return pointer_at(&map->modules, tp_code_key(pid, module_id));
 }
 
+const tp_module *tp_code_map_assembly(const tp_code_map *map, uint32_t pid, const char *name)
+{
+    uint32_t id;
+    return tp_intern_find(&map->strings, name, strlen(name), &id)
+               ? pointer_at(&map->module_names, tp_code_key(pid, id))
+               : NULL;
+}
+
+void tp_code_map_list_assembly(tp_code_map *map, const tp_module *module)
+{
+    uint32_t id = tp_intern_text(&map->strings, module->name);
+    *tp_map_at(&map->module_names, tp_code_key(module->pid, id)) = (uintptr_t)module;
+}
+
 const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t method_id)
 {
     return pointer_at(&map->methods, tp_code_key(pid, method_id));
@@ -173,11 +187,25 @@ static int compare_times(const void *left, const void *right)
     return TP_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+/* New times are recent ones, so only the end of the list needs sorting. */
+static void sort_replacements(tp_code_map *map)
+{
+    int64_t *times = map->replacements.items;
+    size_t count = map->replacements.count;
+    size_t first = map->sorted_replacements;
+    int64_t earliest = INT64_MAX;
+    for (size_t i = first; i < count; i++)
+        earliest = TP_MIN(earliest, times[i]);
+    while (first > 0 && times[first - 1] > earliest)
+        first--;
+    qsort(times + first, count - first, sizeof *times, compare_times);
+    map->sorted_replacements = count;
+}
+
 uint32_t tp_code_map_generation(tp_code_map *map, int64_t time_ns)
 {
-    if (!map->replacements_sorted)
-        TP_SORT(map->replacements, compare_times);
-    map->replacements_sorted = true;
+    if (map->sorted_replacements < map->replacements.count)
+        sort_replacements(map);
     size_t high = map->replacements.count;
     if (high == 0 || map->replacements.items[high - 1] <= time_ns)
         return (uint32_t)high;

@@ -42,6 +42,8 @@ tp_sink tp_code_map_sink(tp_code_map *map);
  * events, as a live view does, answers from what has arrived. */
 const tp_code *tp_code_map_find(tp_code_map *map, uint32_t pid, uint64_t address, int64_t time_ns);
 const tp_module *tp_code_map_module(const tp_code_map *map, uint32_t pid, uint64_t module_id);
+/* The assembly with that simple name that the process loaded last, or NULL. */
+const tp_module *tp_code_map_assembly(const tp_code_map *map, uint32_t pid, const char *name);
 /* Any body of a method, or NULL. */
 const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t method_id);
 

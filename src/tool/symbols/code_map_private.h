@@ -8,6 +8,7 @@ struct tp_code_map {
     tp_code_index entries;  /* ReadyToRun methods, of which only the start is known */
     tp_code_index mappings; /* whole executable mappings */
 
+    tp_map module_names;   /* by tp_code_key of a name in `strings`, to the latest tp_module */
     tp_map modules;        /* by tp_code_key, to tp_module */
     tp_map methods;        /* by tp_code_key, to the latest tp_code */
     tp_map method_modules; /* by tp_code_key of a method, to its module's id */
@@ -16,7 +17,7 @@ struct tp_code_map {
     tp_map thread_names;   /* from an OS id to text */
 
     TP_VEC(int64_t) replacements; /* the times at which an address may have changed hands */
-    bool replacements_sorted;
+    size_t sorted_replacements;   /* the rest are newer */
 
     tp_arena arena;
     tp_intern_table strings;
@@ -36,6 +37,8 @@ tp_module *tp_code_map_renew_module(tp_code_map *map, uint32_t pid, uint64_t mod
 /* Gives a module its path. An id that had another path now means a new module. */
 tp_module *tp_code_map_name_module(tp_code_map *map, uint32_t pid, uint64_t module_id,
                                    const char *path);
+/* Lets tp_code_map_assembly find a module. */
+void tp_code_map_list_assembly(tp_code_map *map, const tp_module *module);
 /* Copies `code` into one of the map's indexes. */
 void tp_code_map_add(tp_code_map *map, tp_code_index *index, tp_code code, tp_sighting_kind kind,
                      int64_t time_ns);

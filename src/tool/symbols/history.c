@@ -1,51 +1,67 @@
 #include "tool/symbols/history.h"
 
-#include "tool/base/memory.h"
-
 void tp_history_free(tp_history *history)
 {
-    tp_map_free(&history->latest);
+    tp_intern_free(&history->keys);
+    TP_VEC_FREE(history->lists);
     tp_arena_free(&history->arena);
 }
 
-static uint64_t key_of(uint32_t pid, uint64_t id)
+static tp_records records_of(const tp_history *history, uint32_t pid, uint64_t id)
 {
-    return tp_hash_mix(tp_hash_mix(0, pid), id);
+    const uint64_t key[] = {pid, id};
+    uint32_t index;
+    return tp_intern_find(&history->keys, key, sizeof key, &index) ? history->lists.items[index]
+                                                                   : (tp_records){0};
 }
 
-static tp_record *latest_under(const tp_history *history, uint64_t key)
+static size_t count_before(tp_records records, int64_t time_ns)
 {
-    return (tp_record *)(uintptr_t)tp_map_get(&history->latest, key);
+    size_t count = 0;
+    for (size_t high = records.count; count < high;) {
+        size_t middle = count + (high - count) / 2;
+        if (records.items[middle].time_ns < time_ns)
+            count = middle + 1;
+        else
+            high = middle;
+    }
+    return count;
 }
 
-static tp_record *next(const tp_history *history, uint32_t pid, uint64_t id,
-                       const tp_record *previous)
+/* Most lists have one record, so their room is the next power of two, and is not stored. */
+static void make_room(tp_history *history, tp_records *list)
 {
-    tp_record *record = previous ? previous->earlier : latest_under(history, key_of(pid, id));
-    while (record && (record->pid != pid || record->id != id))
-        record = record->earlier;
-    return record;
+    if (list->count & (list->count - 1))
+        return;
+    tp_record *items = tp_arena_alloc(&history->arena, TP_MAX(2 * list->count, 1) * sizeof *items);
+    if (list->count > 0)
+        memcpy(items, list->items, list->count * sizeof *items);
+    list->items = items;
 }
 
 void tp_history_add(tp_history *history, const tp_event *event, uint64_t id, tp_cursor bytes)
 {
+    const uint64_t key[] = {event->pid, id};
+    uint32_t index = tp_intern(&history->keys, key, sizeof key);
+    TP_EXTEND(history->lists, (size_t)index + 1);
+    tp_records *list = &history->lists.items[index];
+    make_room(history, list);
+    size_t at = list->count++;
+    for (; at > 0 && list->items[at - 1].time_ns > event->time_ns; at--)
+        list->items[at] = list->items[at - 1];
     size_t size = tp_cursor_left(&bytes);
-    uint64_t key = key_of(event->pid, id);
-    tp_record *record = tp_arena_alloc(&history->arena, sizeof *record);
-    *record = (tp_record){
-        .earlier = latest_under(history, key),
+    list->items[at] = (tp_record){
         .pid = event->pid,
-        .id = id,
         .time_ns = event->time_ns,
         .last_ns = event->time_ns,
         .bytes = tp_cursor_over(tp_arena_copy(&history->arena, bytes.at, size), size),
     };
-    *tp_map_at(&history->latest, key) = (uintptr_t)record;
 }
 
 void tp_history_update(tp_history *history, const tp_event *event, uint64_t id, tp_cursor bytes)
 {
-    tp_record *last = next(history, event->pid, id, NULL);
+    tp_records records = records_of(history, event->pid, id);
+    tp_record *last = records.count > 0 ? &records.items[records.count - 1] : NULL;
     size_t size = tp_cursor_left(&bytes);
     if (last && tp_cursor_left(&last->bytes) == size && memcmp(last->bytes.at, bytes.at, size) == 0)
         last->last_ns = TP_MAX(last->last_ns, event->time_ns);
@@ -63,19 +79,18 @@ static uint64_t distance(const tp_record *record, int64_t time_ns)
 const tp_record *tp_history_nearest(const tp_history *history, uint32_t pid, uint64_t id,
                                     int64_t time_ns)
 {
-    const tp_record *nearest = NULL;
-    for (const tp_record *record = NULL; (record = next(history, pid, id, record));)
-        if (!nearest || distance(record, time_ns) < distance(nearest, time_ns))
-            nearest = record;
-    return nearest;
+    tp_records records = records_of(history, pid, id);
+    size_t earlier = count_before(records, time_ns);
+    const tp_record *before = earlier > 0 ? &records.items[earlier - 1] : NULL;
+    const tp_record *after = earlier < records.count ? &records.items[earlier] : NULL;
+    return !after || (before && distance(before, time_ns) < distance(after, time_ns)) ? before
+                                                                                      : after;
 }
 
-const tp_record *tp_history_of_code(const tp_history *history, const tp_code *code,
-                                    const tp_record *previous)
+tp_records tp_history_of_code(const tp_history *history, const tp_code *code)
 {
-    const tp_record *record = previous;
-    do
-        record = next(history, code->pid, code->start, record);
-    while (record && (record->time_ns < code->load_ns || record->time_ns >= code->unload_ns));
-    return record;
+    tp_records all = records_of(history, code->pid, code->start);
+    size_t first = count_before(all, code->load_ns);
+    size_t end = count_before(all, code->unload_ns);
+    return first < end ? (tp_records){all.items + first, end - first} : (tp_records){0};
 }

@@ -210,16 +210,13 @@ void tp_il_maps_event(tp_il_maps *maps, const tp_event *event)
 static const tp_record *find_record(const tp_history *history, const tp_code *code,
                                     tp_cursor *bytes)
 {
-    const tp_record *found = NULL;
-    for (const tp_record *record = NULL; (record = tp_history_of_code(history, code, record));)
-        if (leading_id(record->bytes) == code->method_id &&
-            (!found || record->time_ns < found->time_ns))
-            found = record;
-    if (found) {
-        *bytes = found->bytes;
-        tp_cursor_skip(bytes, sizeof(uint64_t));
+    tp_records records = tp_history_of_code(history, code);
+    TP_EACH (record, records) {
+        *bytes = record->bytes;
+        if (tp_cursor_u64(bytes) == code->method_id)
+            return record;
     }
-    return found;
+    return NULL;
 }
 
 /* Of rows at one offset the last counts: the others are statements that became no code. */

@@ -18,8 +18,9 @@ uint32_t tp_line_tables_find(const tp_history *tables, const tp_code *code, uint
 {
     int64_t best_offset = -1;
     uint32_t best_line = 0;
-    for (const tp_record *part = NULL; (part = tp_history_of_code(tables, code, part));) {
-        tp_cursor table = part->bytes;
+    tp_records parts = tp_history_of_code(tables, code);
+    for (size_t i = parts.count; i-- > 0;) { /* the latest has the last word */
+        tp_cursor table = parts.items[i].bytes;
         tp_utf16 part_file = tp_cursor_utf16z(&table);
         tp_cursor offsets = read_array(&table);
         tp_cursor lines = read_array(&table);

@@ -3,22 +3,11 @@
 #include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
-#include "tool/base/log.h"
 #include "tool/symbols/demangle.h"
-#include "tool/symbols/dwarf_lines.h"
 #include "tool/symbols/il_maps.h"
+#include "tool/symbols/images.h"
 #include "tool/symbols/line_tables.h"
-#include "tool/symbols/managed_files.h"
-#include "tool/symbols/pdb.h"
 #include "tool/symbols/source_file.h"
-
-/* What has been opened for one module. */
-typedef struct module_symbols {
-    tp_managed_files *managed;
-    tp_dwarf *dwarf;
-    tp_map methods; /* from a token to an index in `methods`, plus 1 */
-    bool warned;
-} module_symbols;
 
 /* What is known of a string in `strings`. */
 typedef struct note {
@@ -27,17 +16,16 @@ typedef struct note {
 } note;
 
 struct tp_lines {
-    tp_code_map *code;
     tp_symbol_search search;
     tp_symbol_server server;
+    tp_images images;
+
+    /* Of the trace at hand. */
+    tp_code_map *code;
     tp_il_maps maps;
     tp_history tables;
-
-    TP_VEC(module_symbols) modules;
-    tp_map module_numbers; /* from a tp_module's address to an index there, plus 1 */
     TP_VEC(tp_il_body) bodies;
-    tp_map body_numbers; /* likewise, from a tp_code's address */
-    TP_VEC(tp_sequence_points) methods;
+    tp_map body_numbers; /* from a tp_code's address to an index there, plus 1 */
 
     tp_intern_table strings;
     TP_VEC(note) notes; /* by string */
@@ -55,32 +43,33 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
     TP_EACH (map, search->source_maps)
         TP_PUSH(lines->search.source_maps, *map);
     lines->server.search = &lines->search;
+    lines->images.server = &lines->server;
     return lines;
+}
+
+void tp_lines_next_trace(tp_lines *lines, tp_code_map *code)
+{
+    TP_EACH (body, lines->bodies)
+        tp_il_body_free(body);
+    TP_VEC_FREE(lines->bodies);
+    tp_map_free(&lines->body_numbers);
+    tp_il_maps_free(&lines->maps);
+    tp_history_free(&lines->tables);
+    lines->body_numbers = (tp_map){0};
+    lines->maps = (tp_il_maps){0};
+    lines->tables = (tp_history){0};
+    lines->code = code;
 }
 
 void tp_lines_free(tp_lines *lines)
 {
     if (!lines)
         return;
-    TP_EACH (module, lines->modules) {
-        tp_managed_files_free(module->managed);
-        tp_dwarf_free(module->dwarf);
-        tp_map_free(&module->methods);
-    }
-    TP_EACH (body, lines->bodies)
-        tp_il_body_free(body);
-    TP_EACH (points, lines->methods)
-        TP_VEC_FREE(*points);
+    tp_lines_next_trace(lines, NULL);
+    tp_images_free(&lines->images);
     tp_symbol_search_free(&lines->search);
-    TP_VEC_FREE(lines->modules);
-    TP_VEC_FREE(lines->bodies);
-    TP_VEC_FREE(lines->methods);
     TP_VEC_FREE(lines->notes);
-    tp_map_free(&lines->module_numbers);
-    tp_map_free(&lines->body_numbers);
     tp_map_free(&lines->extents);
-    tp_il_maps_free(&lines->maps);
-    tp_history_free(&lines->tables);
     tp_intern_free(&lines->strings);
     tp_buffer_free(&lines->scratch);
     free(lines);
@@ -141,22 +130,6 @@ static void set_line(tp_lines *lines, tp_source_frame *frame, const char *file, 
     *tp_map_at(&lines->extents, pair(id, line)) = pair(extent.first, extent.last);
 }
 
-/* The result lasts until the next call. */
-static module_symbols *symbols_of(tp_lines *lines, const tp_module *module)
-{
-    uint64_t *number = tp_map_at(&lines->module_numbers, (uintptr_t)module);
-    if (*number == 0) {
-        module_symbols symbols = {0};
-        if (module->kind == TP_FUNCTION_MANAGED)
-            symbols.managed = tp_managed_files_find(module, &lines->server);
-        else
-            symbols.dwarf = tp_dwarf_find(module, &lines->server);
-        TP_PUSH(lines->modules, symbols);
-        *number = lines->modules.count;
-    }
-    return &lines->modules.items[*number - 1];
-}
-
 static const tp_il_body *body_of(tp_lines *lines, const tp_code *code)
 {
     uint64_t *number = tp_map_at(&lines->body_numbers, (uintptr_t)code);
@@ -167,29 +140,6 @@ static const tp_il_body *body_of(tp_lines *lines, const tp_code *code)
         *number = lines->bodies.count;
     }
     return &lines->bodies.items[*number - 1];
-}
-
-static void warn_of_damage(module_symbols *symbols, uint32_t method)
-{
-    if (!symbols->warned)
-        tp_log_warning("%s is damaged: the lines of method 0x%08x cannot be read. Copy it again "
-                       "from the build.",
-                       symbols->managed->pdb_path, method);
-    symbols->warned = true;
-}
-
-static const tp_sequence_points *points_of(tp_lines *lines, module_symbols *symbols,
-                                           uint32_t method)
-{
-    uint64_t *number = tp_map_at(&symbols->methods, method);
-    if (*number == 0) {
-        tp_sequence_points points = {0};
-        if (!tp_pdb_points(&symbols->managed->pdb, method, &points))
-            warn_of_damage(symbols, method);
-        TP_PUSH(lines->methods, points);
-        *number = lines->methods.count;
-    }
-    return &lines->methods.items[*number - 1];
 }
 
 static tp_line_range extent_of(const tp_sequence_points *points, const tp_sequence_point *inside)
@@ -209,21 +159,22 @@ static tp_line_gap find_il_line(tp_lines *lines, const tp_module *module, uint32
 {
     if (tp_token_table(method) != TP_MD_METHOD_DEF || tp_token_row(method) == 0)
         return TP_GAP_NO_SOURCE;
-    module_symbols *symbols = symbols_of(lines, module);
-    if (!symbols->managed || !symbols->managed->pdb_path)
+    tp_image *image = tp_images_open(&lines->images, module);
+    const tp_metadata *pdb = tp_pdb_of(image);
+    if (!pdb)
         return TP_GAP_NO_PDB;
-    const tp_sequence_points *points = points_of(lines, symbols, method);
+    const tp_sequence_points *points = tp_image_points(image, method);
     const tp_sequence_point *point =
         il_offset == TP_IL_UNKNOWN ? NULL : tp_pdb_point_at(points, (uint32_t)il_offset);
     if (!point)
         return TP_GAP_NO_SOURCE;
-    if (!tp_pdb_document_path(&symbols->managed->pdb, point->document, &lines->scratch)) {
-        warn_of_damage(symbols, method);
+    if (!tp_pdb_document_path(pdb, point->document, &lines->scratch)) {
+        tp_image_warn_of_damage(image, method);
         return TP_GAP_NO_PDB;
     }
     set_line(lines, frame, tp_buffer_cstring(&lines->scratch), point->line,
              extent_of(points, point));
-    note_of(lines, frame->file)->document = (tp_document){&symbols->managed->pdb, point->document};
+    note_of(lines, frame->file)->document = (tp_document){pdb, point->document};
     return TP_GAP_NONE;
 }
 
@@ -233,10 +184,10 @@ static const char *name_inlinee(tp_lines *lines, const tp_module *module, const 
 {
     if (compiled && compiled->name)
         return compiled->name;
-    const tp_managed_files *files = symbols_of(lines, module)->managed;
+    const tp_assembly *assembly = tp_assembly_of(tp_images_open(&lines->images, module));
     tp_buffer_clear(&lines->scratch);
-    if (files && files->assembly_path && tp_metadata_has(&files->assembly.metadata, token))
-        tp_metadata_method_name(&files->assembly.metadata, token, &lines->scratch);
+    if (assembly && tp_metadata_has(&assembly->metadata, token))
+        tp_metadata_method_name(&assembly->metadata, token, &lines->scratch);
     else
         tp_buffer_printf(&lines->scratch, "[inlined method 0x%08x]", token);
     return tp_intern_string(&lines->strings, tp_buffer_cstring(&lines->scratch));
@@ -300,7 +251,7 @@ static const char *name_native(tp_lines *lines, const char *symbol)
 static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t address,
                                   tp_source_frame *frames, size_t *count)
 {
-    tp_dwarf *dwarf = symbols_of(lines, code->module)->dwarf;
+    tp_dwarf *dwarf = tp_images_open(&lines->images, code->module)->dwarf;
     tp_dwarf_frame found[TP_MAX_INLINE_DEPTH];
     size_t depth = dwarf ? tp_dwarf_resolve(dwarf, address - code->module->load_bias, found,
                                             TP_MAX_INLINE_DEPTH)

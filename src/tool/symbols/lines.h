@@ -19,8 +19,19 @@ enum {
 
 typedef struct tp_lines tp_lines;
 
+/* What made an event, which tells what its stack was doing. */
+typedef enum tp_cause {
+    TP_CAUSE_TIME,
+    TP_CAUSE_ALLOCATION,
+    TP_CAUSE_LOCK,
+    TP_CAUSE_THROW,
+} tp_cause;
+
 /* The sink of `code` must see the same trace. The lists of `search` are copied. */
 tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
+/* Turns to another trace, or with NULL to none. Files stay open, and what was said of lines and
+ * sources still holds. The earlier code map may be freed before or after. */
+void tp_lines_next_trace(tp_lines *lines, tp_code_map *code);
 void tp_lines_free(tp_lines *lines);
 tp_sink tp_lines_sink(tp_lines *lines);
 
