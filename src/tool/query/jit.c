@@ -4,6 +4,8 @@ enum {
     JITTING_STARTED = 145,
     /* A compilation that fails has no end, so a thread's oldest ones are forgotten. */
     MOST_NESTED = 16,
+    TIER_1 = 4,
+    TIER_1_INSTRUMENTED = 7,
 };
 
 typedef struct started {
@@ -16,6 +18,7 @@ typedef struct started {
 typedef struct compiler_thread {
     started open[MOST_NESTED]; /* outermost first */
     size_t depth;
+    bool is_background; /* only the tiering worker compiles for tier 1 */
 } compiler_thread;
 
 typedef struct compilation {
@@ -23,6 +26,7 @@ typedef struct compilation {
     int64_t time_ns;
     uint32_t pid;
     uint32_t tier;
+    uint32_t thread; /* an index in `threads` */
     tp_jit_cost cost;
 } compilation;
 
@@ -122,6 +126,8 @@ static void on_load(tp_jit *self, compiler_thread *thread, const tp_event *event
     if (!(flags & TP_METHOD_JITTED) || (flags & TP_METHOD_HELPER))
         return;
     done.tier = flags >> TP_METHOD_TIER_SHIFT & TP_METHOD_TIER_MASK;
+    done.thread = (uint32_t)(thread - self->threads.items);
+    thread->is_background |= done.tier == TIER_1 || done.tier == TIER_1_INSTRUMENTED;
     done.cost = finish(thread, method_id, event->time_ns);
     done.cost.native_bytes = native_bytes;
     if (tp_filter_keeps_event(&self->options.filter, event))
@@ -197,6 +203,8 @@ const tp_jit_summary *tp_jit_summarize(tp_jit *jit)
         if (!tp_filter_keeps_names(&jit->options.filter, method.name, method.module))
             continue;
         add_cost(&summary->total, &method.cost);
+        if (jit->threads.items[done->thread].is_background)
+            add_cost(&summary->background, &method.cost);
         add_cost(&summary->tiers[method.tier], &method.cost);
         TP_PUSH(summary->methods, method);
     }

@@ -33,6 +33,7 @@ typedef struct tp_jit_method {
 
 typedef struct tp_jit_summary {
     tp_jit_cost total;
+    tp_jit_cost background; /* the part on the runtime's own thread, for which no code waits */
     tp_jit_cost tiers[TP_JIT_TIERS];
     TP_VEC(tp_jit_method) methods; /* by time, then by size */
 } tp_jit_summary;

@@ -2,6 +2,7 @@
 
 #include "tool/base/units.h"
 #include "tool/model/gc_events.h"
+#include "tool/model/reshape.h"
 #include "tool/query/contention.h"
 #include "tool/query/counters.h"
 #include "tool/query/exceptions.h"
@@ -101,9 +102,21 @@ static tp_total heaviest(tp_totals totals)
     return first;
 }
 
-/* "; SHARE in FUNCTION" for the heaviest one, or "" if the events have no stacks. Free it. */
-static char *heaviest_place(const tp_profile *profile)
+/* Nobody can mend Array.Resize, so .NET's own code is charged to the nearest caller that is not. */
+static void charge_callers(tp_profile *profile)
 {
+    tp_profile_keep_sites(profile);
+    TP_EACH (sample, profile->samples) {
+        uint32_t caller = profile->stacks.items[sample->stack].parent;
+        if (caller != TP_ROOT_STACK)
+            sample->stack = caller;
+    }
+}
+
+/* "; SHARE in FUNCTION" for the heaviest one, or "" if the events have no stacks. Free it. */
+static char *heaviest_place(tp_profile *profile)
+{
+    charge_callers(profile);
     tp_total total = heaviest(tp_totals_by_function(profile));
     const tp_function *function = &profile->functions.items[total.key];
     if (function->unnamed)
@@ -181,17 +194,30 @@ static void find_exceptions(tp_survey *survey)
     tp_profile_free(profile);
 }
 
+/* A warm service still recompiles its hot methods, but in the background, which delays nobody. */
 static void find_compilations(tp_survey *survey)
 {
-    const tp_jit_cost *total = &tp_jit_summarize(survey->jit)->total;
-    if (total->count == 0)
+    const tp_jit_summary *jit = tp_jit_summarize(survey->jit);
+    if (jit->total.count == 0)
         return;
-    bool timed = total->timed_count > 0;
-    add(survey, "jit", timed ? total->time_ns : (double)total->count * COMPILATION_NS,
-        tp_format("%s method%s compiled%s%s%s.", tp_show_count(total->count).text,
-                  tp_plural(total->count), timed ? " in " : "",
-                  timed ? tp_show_duration(total->time_ns).text : "",
-                  timed ? " of wall time" : ""));
+    bool timed = jit->total.timed_count > 0;
+    uint64_t awaited = jit->total.count - jit->background.count;
+    double delay_ns =
+        timed ? jit->total.time_ns - jit->background.time_ns : (double)awaited * COMPILATION_NS;
+    tp_buffer text = {0};
+    tp_buffer_printf(&text, "%s method%s compiled", tp_show_count(jit->total.count).text,
+                     tp_plural(jit->total.count));
+    if (timed)
+        tp_buffer_printf(&text, " in %s of wall time", tp_show_duration(jit->total.time_ns).text);
+    if (awaited == 0)
+        tp_buffer_text(&text, ", all in the background");
+    else if (timed && jit->background.count > 0)
+        tp_buffer_printf(&text, "; the program waited for %s of it",
+                         tp_show_duration(delay_ns).text);
+    else if (jit->background.count > 0)
+        tp_buffer_printf(&text, "; the program waited for %s of them", tp_show_count(awaited).text);
+    add(survey, "jit", delay_ns, tp_format("%s.", tp_buffer_cstring(&text)));
+    tp_buffer_free(&text);
 }
 
 static void find_counters(tp_survey *survey)

@@ -1,4 +1,4 @@
-/* Runs every analysis over a trace, and ranks a sentence from each by how much time is at stake. */
+/* Runs every analysis over a trace, and ranks a sentence from each by the delay that it causes. */
 #pragma once
 
 #include "tool/query/tally.h"
@@ -9,7 +9,7 @@
 typedef struct tp_highlight {
     const char *view; /* the view of `report` that says more, or TP_HEAP_HIGHLIGHT */
     char *text;
-    double stake; /* roughly, the share of the run that mending it could save */
+    double stake; /* roughly, the share of the run by which it delays the program's own threads */
 } tp_highlight;
 
 typedef TP_VEC(tp_highlight) tp_highlights;
