@@ -28,6 +28,25 @@ export function button(text, onClick, pressed) {
   return made;
 }
 
+/**
+ * Names an element that each redraw replaces, so that its successor gets the keyboard's focus.
+ * @param {HTMLElement} target @param {string} key
+ */
+export function withFocusKey(target, key) {
+  target.dataset.focus = key;
+  return target;
+}
+
+/** @param {() => void} redraw */
+export function keepingFocus(redraw) {
+  const before = /** @type {HTMLElement | null} */ (document.activeElement);
+  const panel = /** @type {HTMLElement | null | undefined} */ (before?.closest("section[tabindex]"));
+  redraw();
+  if (!before || before.isConnected) return;
+  const keyed = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-focus]")]);
+  (keyed.find((each) => each.dataset.focus === before.dataset.focus) ?? panel)?.focus({ preventScroll: true });
+}
+
 /** @param {string} name A custom property of style.css, without its dashes. */
 export function themeColour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);

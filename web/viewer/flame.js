@@ -1,6 +1,6 @@
 // The flame graph. The canvas is only as tall as its window, and draws the rows scrolled into it.
 import { byId, element, fill, prepareCanvas, shortenToFit, showTooltip, themeColour } from "./dom.js";
-import { formatGrowth, formatShare, plural, splitName } from "./format.js";
+import { formatBeforeAfter, formatGrowth, formatShare, plural, splitName } from "./format.js";
 import { changeColour, familyColour, familyOf, legendOf, matchColour } from "./palette.js";
 
 /** @typedef {import("./tree.js").TreeNode} FlameNode */
@@ -57,17 +57,20 @@ export class FlameGraph {
 
   /** @param {import("./main.js").View} view @param {FlameNode} focus */
   renderBar({ profile, slice, state, matches, baseline }, focus) {
-    /** @param {number} weight */
-    const amount = (weight) =>
-      `${formatShare(weight, slice.weight)}${baseline ? "" : ` · ${profile.format(weight)}`}`;
+    /** @param {number} weight @param {number} before */
+    const amount = (weight, before) =>
+      baseline
+        ? formatBeforeAfter(weight, before, profile.format)
+        : `${formatShare(weight, slice.weight)} · ${profile.format(weight)}`;
     byId("flame-title").textContent = profile.words.graph;
     byId("invert").ariaPressed = String(state.inverted);
     byId("all-frames").ariaPressed = String(state.allFrames);
     byId("all-frames").hidden = profile.compact() === profile;
     byId("zoom").hidden = !focus.parent;
-    fill(byId("zoom"), element("span", "name", `${this.shortName(focus)} · ${amount(focus.weight)}`));
+    fill(byId("zoom"), element("span", "name", `${this.shortName(focus)} · ${amount(focus.weight, focus.before)}`));
     const matched = matches ? slice.weightMatching(matches) : 0;
-    byId("matched").textContent = !matches ? "" : matched ? `Matches: ${amount(matched)}` : "No match";
+    const matchedBefore = matches && baseline ? baseline.weightMatching(matches) : 0;
+    byId("matched").textContent = !matches ? "" : matched ? `Matches: ${amount(matched, matchedBefore)}` : "No match";
     const keys = legendOf(slice).map(({ name, colour }) => {
       const swatch = element("i", "");
       swatch.style.background = colour;

@@ -52,6 +52,14 @@ export function formatGrowth(before, after) {
   return formatSigned(after - before, (change) => formatShare(change, before));
 }
 
+/**
+ * In a comparison, a weight is that of both traces together.
+ * @param {number} both @param {number} before @param {(value: number) => string} format
+ */
+export function formatBeforeAfter(both, before, format) {
+  return `${format(before)} → ${format(both - before)}`;
+}
+
 /** @param {number} count @param {string} noun */
 export function plural(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;

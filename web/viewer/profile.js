@@ -1,7 +1,15 @@
 // The arithmetic: sums of samples by stack, function, neighbour and line.
 import { compactStacks } from "./compact.js";
-import { UNIT_FORMATS, sourceName } from "./format.js";
+import { UNIT_FORMATS } from "./format.js";
 import { MEASURES } from "./measures.js";
+import { myCodeStacks } from "./my_code.js";
+
+/**
+ * Which samples count.
+ * @typedef {object} SampleSelection
+ * @property {boolean[] | null} threads By thread; null for all.
+ * @property {[number, number] | null} range
+ */
 
 /** A profile, with the indexes that do not depend on what is selected. */
 export class Profile {
@@ -10,6 +18,7 @@ export class Profile {
     this.data = data;
     this.page = page;
     this.compacted = /** @type {Profile | null} */ (null);
+    this.charged = /** @type {Profile | null} */ (null);
     this.words = MEASURES[data.measure];
     this.format = page.comparison ? UNIT_FORMATS[page.comparison.unit] : this.words.format;
     this.names = data.functions.name;
@@ -58,6 +67,52 @@ export class Profile {
     return this.compacted;
   }
 
+  /** The same with everything charged to the user's own code; itself if there is none. @returns {Profile} */
+  myCode() {
+    if (!this.charged) {
+      const data = this.page.comparison ? null : myCodeStacks(this);
+      this.charged = data ? new Profile(data, this.page) : this;
+    }
+    return this.charged;
+  }
+
+  /** A heap is one moment of no thread, and a comparison's threads are its two sides. */
+  hasThreads() {
+    return this.data.measure !== "heap" && !this.page.comparison;
+  }
+
+  /** @param {import("./types.js").State} state @returns {SampleSelection} */
+  selection({ process, thread, range }) {
+    if (!this.hasThreads()) return { threads: null, range: null };
+    const { threads, thread_pids } = this.data;
+    /** @param {string} title @param {number} i */
+    const isChosen = (title, i) => (!thread || title === thread) && (!process || thread_pids?.[i] === process);
+    return { threads: process || thread ? threads.map(isChosen) : null, range };
+  }
+
+  /** Calls `visit` with the index of each selected sample. @param {SampleSelection} selection @param {(i: number) => void} visit */
+  eachSample({ threads, range }, visit) {
+    const { bucket, thread } = this.data.samples;
+    const [from, to] = range ?? [0, Infinity];
+    for (let i = 0; i < bucket.length; i++)
+      if (bucket[i] >= from && bucket[i] < to && (!threads || threads[thread[i]])) visit(i);
+  }
+
+  /** Names a function in the page's address. @param {number} fn */
+  keyOf(fn) {
+    const name = this.names[fn];
+    return this.names.indexOf(name) === fn ? name : `${this.data.functions.module[fn]}!${name}`;
+  }
+
+  /** The reverse; -1 if there is none. @param {string | null} key */
+  functionWith(key) {
+    return this.names.findIndex((name, fn) => key === name || key === `${this.data.functions.module[fn]}!${name}`);
+  }
+
+  hasLabels() {
+    return this.isLabel(this.names.length - 1);
+  }
+
   /** @param {number} fn */
   isLabel(fn) {
     return fn >= this.data.first_label;
@@ -73,44 +128,35 @@ export class Profile {
     return this.isLabel(fn) || this.data.measure === "heap" ? 1 : 2;
   }
 
-  /** For each function, whether its name, or its source's, holds the text. @param {string} text */
-  match(text) {
-    const wanted = text.toLowerCase();
-    return this.names.map((name) => [name, sourceName(name)].some((each) => each.toLowerCase().includes(wanted)));
-  }
-
-  /** @param {number} thread @param {number} buckets */
-  weightsByBucket(thread, buckets) {
-    const samples = this.data.samples;
+  /** @param {SampleSelection} selection @param {number} buckets */
+  weightsByBucket(selection, buckets) {
+    const { bucket, weight } = this.data.samples;
     const weights = new Float64Array(buckets);
-    for (let i = 0; i < samples.stack.length; i++)
-      if (thread < 0 || samples.thread[i] === thread) weights[samples.bucket[i]] += samples.weight[i];
+    this.eachSample(selection, (i) => (weights[bucket[i]] += weight[i]));
     return weights;
   }
 
-  /** @param {[number, number] | null} range */
-  weightsByThread(range) {
-    const samples = this.data.samples;
-    const [from, to] = range ?? [0, Infinity];
+  /** @param {SampleSelection} selection */
+  weightsByThread(selection) {
+    const { thread, weight } = this.data.samples;
     const weights = new Float64Array(this.data.threads.length);
-    for (let i = 0; i < samples.stack.length; i++)
-      if (samples.bucket[i] >= from && samples.bucket[i] < to)
-        weights[samples.thread[i]] += samples.weight[i];
+    this.eachSample(selection, (i) => (weights[thread[i]] += weight[i]));
     return weights;
   }
 }
 
-/** The samples of one thread or all, in one range or all. */
+/** The sums of a selection of samples. */
 export class Slice {
-  /** @param {Profile} profile @param {number} thread @param {[number, number] | null} range */
-  constructor(profile, thread, range) {
+  /** @param {Profile} profile @param {SampleSelection} selection */
+  constructor(profile, selection) {
     this.profile = profile;
     this.count = 0;
     this.stackSelf = new Float64Array(profile.parent.length);
+    this.stackCount = new Float64Array(profile.parent.length);
     this.self = new Float64Array(profile.names.length);
     this.total = new Float64Array(profile.names.length);
     this.selfCount = new Float64Array(profile.names.length);
-    this.addSamples(thread, range ?? [0, Infinity]);
+    profile.eachSample(selection, (i) => this.addSample(i));
 
     this.stackTotal = this.stackSelf.slice();
     for (let stack = profile.parent.length - 1; stack > 0; stack--) {
@@ -124,17 +170,13 @@ export class Slice {
     this.weight = this.stackTotal[0];
   }
 
-  /** @param {number} thread @param {[number, number]} range */
-  addSamples(thread, [from, to]) {
-    const samples = this.profile.data.samples;
-    for (let i = 0; i < samples.stack.length; i++) {
-      if (samples.bucket[i] < from || samples.bucket[i] >= to) continue;
-      if (thread >= 0 && samples.thread[i] !== thread) continue;
-      const stack = samples.stack[i];
-      this.stackSelf[stack] += samples.weight[i];
-      this.selfCount[this.profile.functionOf[stack]] += samples.count[i];
-      this.count += samples.count[i];
-    }
+  /** @param {number} i */
+  addSample(i) {
+    const { stack, count, weight } = this.profile.data.samples;
+    this.stackSelf[stack[i]] += weight[i];
+    this.stackCount[stack[i]] += count[i];
+    this.selfCount[this.profile.functionOf[stack[i]]] += count[i];
+    this.count += count[i];
   }
 
   /** The functions or the labels that occur, by falling self weight. @param {boolean} labels */
@@ -193,16 +235,24 @@ export class Slice {
   /** The lines of a function that samples fell on, hottest first. @param {number} fn */
   lines(fn) {
     const { frames, stacks, files } = this.profile.data;
+    /** @param {number} frame */
+    const lastLine = (frame) => Math.max(frames.line[frame], frames.last_line?.[frame] ?? 0);
+    /** One frame for each place, since overloads and inlining make several. @type {Map<string, number>} */
+    const places = new Map();
     /** @param {number} at */
     const place = (at) => {
       const frame = stacks.frame[at];
-      return frames.line[frame] > 0 ? frames.line[frame] * files.length + frames.file[frame] : -1;
+      if (frames.line[frame] === 0) return -1;
+      const key = `${frames.file[frame]} ${frames.line[frame]} ${lastLine(frame)}`;
+      if (!places.has(key)) places.set(key, frame);
+      return places.get(key) ?? frame;
     };
     const own = this.sumAround(fn, (at, _, leaf) => (at === this.profile.codeOf(leaf) ? place(at) : -1));
     const self = new Map(own.map(({ key, weight }) => [key, weight]));
     return this.sumAround(fn, place).map(({ key, weight }) => ({
-      path: files[key % files.length],
-      line: Math.floor(key / files.length),
+      path: files[frames.file[key]],
+      line: frames.line[key],
+      lastLine: lastLine(key),
       self: self.get(key) ?? 0,
       total: weight,
     }));

@@ -47,7 +47,7 @@ function hottestCard({ profile, slice }, labels, update) {
       { title: "", width: 66, cell: (fn) => shareCell(slice.self[fn], slice.weight) },
       { title: "", cell: (fn) => nameCell(profile, fn) },
     ],
-    { onPick: (selected) => update({ selected, labels }) },
+    { name: `card ${labels}`, onPick: (selected) => update({ selected, labels }) },
   );
   return labels ? card("top-labels", `${profile.words.label}s`, table) : card("hottest", profile.words.hottest, table);
 }
@@ -70,8 +70,9 @@ function pauseCard(page, state) {
  * @param {import("./types.js").Comparison} comparison
  * @param {import("./types.js").Update} update
  */
-function comparisonCards({ profile }, { whole, changes }, update) {
+function comparisonCards({ page, profile }, { whole, changes }, update) {
   const { format } = profile;
+  const measure = page.facts.find(({ name }) => name === "Measure")?.value ?? "all";
   const real = changes.filter((change) => change.significant);
   const table = makeTable(
     real.slice(0, CARD_ROWS),
@@ -79,10 +80,10 @@ function comparisonCards({ profile }, { whole, changes }, update) {
       { title: "", width: 80, cell: (c) => numberCell(formatSigned(c.after - c.before, format), changeTone(c)) },
       { title: "", cell: (c) => nameCell(profile, c.function) },
     ],
-    { onPick: (change) => update({ selected: change.function }) },
+    { name: "card", onPick: (change) => update({ selected: change.function }) },
   );
   return [
-    figureCard("total", "Change in all", formatGrowth(whole.before, whole.after), [
+    figureCard("total", `Change in ${measure}`, formatGrowth(whole.before, whole.after), [
       `${format(whole.before)} → ${format(whole.after)}`,
       !whole.significant && "within noise",
     ]),

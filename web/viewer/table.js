@@ -1,5 +1,5 @@
 // Tables, and the cells that several of them share.
-import { button, element } from "./dom.js";
+import { button, element, withFocusKey } from "./dom.js";
 import { formatShare, splitName } from "./format.js";
 
 /**
@@ -7,6 +7,7 @@ import { formatShare, splitName } from "./format.js";
  * @typedef {object} Column
  * @property {string} title
  * @property {number} [width] In pixels, for a number. Columns of text share what is left.
+ * @property {boolean} [optional] Left out where the panel is narrow.
  * @property {(row: Row) => HTMLElement} cell
  * @property {(row: Row) => number | string} [key] What the column sorts by.
  */
@@ -45,42 +46,68 @@ export function sortRows(rows, columns, order) {
   return rows.sort((a, b) => sign * (Number(key(a) > key(b)) - Number(key(a) < key(b))));
 }
 
-/** @template Row @param {Column<Row>} column @param {Order} [order] @param {(order: Order) => void} [onSort] */
-function headCell({ title, width, key }, order, onSort) {
+/**
+ * @template Row
+ * @typedef {object} TableOptions
+ * @property {string} [name] Tells it from the page's other tables, so that it keeps the focus.
+ * @property {(row: Row) => void} [onPick]
+ * @property {Row} [selected]
+ * @property {Order} [order]
+ * @property {(order: Order) => void} [onSort]
+ */
+
+/** @template Row @param {Column<Row>} column @param {TableOptions<Row>} options */
+function headCell({ title, width, key }, { name, order, onSort }) {
   const sorted = order?.title === title;
   const descending = sorted ? !order.descending : width !== undefined;
-  const content = key && onSort ? button(title, () => onSort({ title, descending })) : title;
+  const content = key && onSort ? withFocusKey(button(title, () => onSort({ title, descending })), `${name} ${title}`) : title;
   const cell = element("th", width ? "number" : "", content);
   if (sorted) cell.ariaSort = order.descending ? "descending" : "ascending";
   return cell;
 }
 
-/**
- * @template Row
- * @param {Row[]} rows
- * @param {Column<Row>[]} columns
- * @param {object} [options]
- * @param {(row: Row) => void} [options.onPick]
- * @param {Row} [options.selected]
- * @param {Order} [options.order]
- * @param {(order: Order) => void} [options.onSort]
- */
-export function makeTable(rows, columns, { onPick, selected, order, onSort } = {}) {
-  const widths = columns.map(({ title, width }) => {
-    const column = element("col", title ? "" : "aside");
+/** Arrows move between rows, and Enter picks one. @param {HTMLElement} line @param {() => void} pick */
+function makePickable(line, pick) {
+  line.dataset.pick = "";
+  line.tabIndex = -1;
+  line.onclick = pick;
+  line.onkeydown = (event) => {
+    if (event.key === "Enter" || event.key === " ") pick();
+    else if (event.key === "ArrowDown") /** @type {HTMLElement | null} */ (line.nextElementSibling)?.focus();
+    else if (event.key === "ArrowUp") /** @type {HTMLElement | null} */ (line.previousElementSibling)?.focus();
+    else return;
+    event.preventDefault();
+  };
+}
+
+/** @template Row @param {Row[]} rows @param {Column<Row>[]} columns @param {TableOptions<Row>} [options] */
+export function makeTable(rows, columns, options = {}) {
+  const { name, onPick, selected } = options;
+  /** @param {(column: Column<Row>) => HTMLElement} make */
+  const across = (make) =>
+    columns.map((column) => {
+      const made = make(column);
+      if (column.optional) made.classList.add("optional");
+      return made;
+    });
+  const widths = across(({ width }) => {
+    const column = element("col", "");
     if (width) column.style.width = `${width}px`;
     return column;
   });
+  const tabStop = Math.max(0, selected === undefined ? 0 : rows.indexOf(selected));
   const body = element("tbody", "");
-  for (const row of rows) {
-    const line = body.appendChild(element("tr", "", ...columns.map((column) => column.cell(row))));
+  rows.forEach((row, i) => {
+    const line = body.appendChild(element("tr", "", ...across((column) => column.cell(row))));
     if (row === selected) line.ariaSelected = "true";
-    if (!onPick) continue;
-    line.dataset.pick = "";
-    line.onclick = () => onPick(row);
-  }
+    if (!onPick) return;
+    makePickable(line, () => onPick(row));
+    // Whichever row had the focus, the one that Tab stops at gets it after a redraw.
+    line.onfocus = () => withFocusKey(line, `${name} row`);
+    if (i === tabStop) withFocusKey(line, `${name} row`).tabIndex = 0;
+  });
   const head =
     columns.some((column) => column.title) &&
-    element("thead", "", element("tr", "", ...columns.map((column) => headCell(column, order, onSort))));
+    element("thead", "", element("tr", "", ...across((column) => headCell(column, options))));
   return element("table", "", element("colgroup", "", ...widths), head, body);
 }

@@ -67,14 +67,10 @@ export class Timeline {
 
   /** @param {import("./types.js").State} state */
   chooseTracks(state) {
-    const current = this.profiles[state.profile];
-    if (this.page.duration_ns === 0 || current?.data.measure === "heap") return [];
-    const threadName = current?.data.threads[state.thread];
+    if (this.page.duration_ns === 0 || state.tab === "heap") return [];
     const tracks = this.profiles
-      .filter((profile) => profile === current || profile.isRunningTime())
-      .map((profile) => ({ profile, thread: profile.data.threads.indexOf(threadName) }))
-      .filter(({ thread }) => thread >= 0 || state.thread < 0)
-      .map(({ profile, thread }) => profileTrack(profile, this.page, thread, Math.max(1, this.width / BAR_WIDTH)));
+      .filter((profile) => profile.data.measure === state.tab || profile.isRunningTime())
+      .map((profile) => profileTrack(profile, this.page, state, Math.max(1, this.width / BAR_WIDTH)));
     if (this.page.pauses.length > 0) tracks.push(pauseTrack(this.page.pauses));
     return tracks.concat(this.page.series.filter((series) => state.counters || !series.counter).map(seriesTrack));
   }

@@ -24,18 +24,19 @@ function largest(values) {
 /**
  * @param {import("./profile.js").Profile} profile
  * @param {import("./types.js").PageData} page
- * @param {number} thread
+ * @param {import("./types.js").State} state
  * @param {number} mostBars
  * @returns {Track}
  */
-export function profileTrack(profile, page, thread, mostBars) {
+export function profileTrack(profile, page, state, mostBars) {
   const buckets = Math.floor(page.duration_ns / page.bucket_ns) + 1;
   // A bar of only a few samples would show the sampler's rhythm in place of the program's.
   const shortestBar = profile.words.rate ? 5e6 : 0;
   const merged = Math.ceil(Math.max(buckets / mostBars, shortestBar / page.bucket_ns));
   const barNs = merged * page.bucket_ns;
   const bars = new Float64Array(Math.ceil(buckets / merged));
-  profile.weightsByBucket(thread, buckets).forEach((weight, i) => (bars[Math.floor(i / merged)] += weight));
+  const selection = profile.selection({ ...state, range: null });
+  profile.weightsByBucket(selection, buckets).forEach((weight, i) => (bars[Math.floor(i / merged)] += weight));
   const peak = largest(bars);
   /** @param {number} weight */
   const rate = (weight) =>

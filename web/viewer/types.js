@@ -8,6 +8,7 @@
  * @property {number} bucket_ns Samples are summed into buckets of this length.
  * @property {{name: string, value: string}[]} facts
  * @property {Remark[]} remarks
+ * @property {{pid: number, name: string}[]} [processes]
  * @property {ProfileData[]} profiles
  * @property {{path: string, problem: string | null, line: number[], text: string[]}[]} sources
  * @property {Pause[]} pauses
@@ -28,10 +29,11 @@
  * @property {Measure} measure
  * @property {Remark[]} remarks
  * @property {number} first_label
- * @property {{name: string[], module: string[], managed: number[]}} functions
+ * @property {{name: string[], module: string[], managed: number[], mine?: number[], unnamed?: number[]}} functions
  * @property {string[]} files
  * @property {string[]} threads
- * @property {{function: number[], file: number[], line: number[]}} frames
+ * @property {number[]} [thread_pids]
+ * @property {{function: number[], file: number[], line: number[], last_line?: number[]}} frames
  * @property {{parent: number[], frame: number[]}} stacks
  * @property {{bucket: number[], thread: number[], stack: number[], count: number[], weight: number[]}} samples
  */
@@ -56,16 +58,21 @@
 /**
  * What the reader has chosen.
  * @typedef {object} State
- * @property {number} profile
- * @property {number} thread -1 for all
+ * @property {string} tab A measure, or the id of a tab of tabs.js.
+ * @property {number} process A pid, or 0 for all.
+ * @property {string} thread Its title, which is the same in every tab; "" for all.
  * @property {[number, number] | null} range The first bucket, and the one after the last.
  * @property {string} search
  * @property {boolean} inverted
  * @property {boolean} allFrames Whether the flame graph shows stacks whole.
+ * @property {boolean} mine Whether everything is charged to the user's own code.
  * @property {boolean} counters
  * @property {boolean} labels Whether the table lists labels in place of functions.
  * @property {number[]} zoom The functions from the root to the frame that fills the flame graph.
  * @property {number} selected A function, or -1 for the hottest.
+ * @property {import("./table.js").Order | null} order Of the table; null for the usual one.
+ * @property {string} theme "light", "dark", or "" for the system's.
+ * @property {Record<string, string>} extra What the tabs of tabs.js have chosen. Esc empties it.
  */
 
 /** @typedef {(change: Partial<State>) => void} Update */
