@@ -138,7 +138,7 @@ export class DetailPanel {
     byId("detail-title").textContent = byId("detail-title").title = profile.names[fn];
     byId("detail-share").textContent = weights;
     const shortName = splitName(profile.names[fn], profile.nameParts(fn))[1];
-    fill(this.link, element("b", "name", shortName), element("span", "quiet name", weights), "Details ↓");
+    fill(this.link, element("strong", "name", shortName), element("span", "quiet name", weights), "Details ↓");
     const tables = sourceTables(view, fn);
     /** @type {import("./dom.js").Content[]} */
     const parts = [
