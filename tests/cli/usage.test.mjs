@@ -30,7 +30,6 @@ for (const [args, complaint] of [
   [['heap', 'wyh'], /Did you mean 'heap why'/],
   [['app.nettrace'], /tracepipe report app.nettrace/],
   [['--frobnicate'], /tracepipe --help/],
-  [['counters', 'ps'], /`tracepipe ps` lists/],
   [['report', 'top', 'app.nettrace'], /`tracepipe report app.nettrace top`/],
   [['heap'], /heap report/],
   [['report'], /Usage: tracepipe report FILE/],

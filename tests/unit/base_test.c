@@ -98,6 +98,8 @@ static void text_from_a_trace_stays_text(void **state)
     assert_spelled(tp_text_csv, "a,\"b\"", "\"a,\"\"b\"\"\"");
     assert_spelled(fit_in_nine, "Shop.Cart.Totäl", "Sho…Totäl");
     assert_spelled(fit_in_nine, "Cart.Totä", "Cart.Totä");
+    assert_spelled(fit_in_nine, "注文の在庫の数", "注…の数");
+    assert_int_equal(tp_text_width("注文 e\u0301"), 6);
 }
 
 static void json_is_valid_inside_a_script(void **state)
@@ -126,9 +128,18 @@ static void durations_are_read_as_people_type_them(void **state)
     static const struct {
         const char *text;
         int64_t ms;
-    } GOOD[] = {{"10s", 10000},       {"250ms", 250},       {"2m", 120000},   {"1m30s", 90000},
-                {"1.5", 1500},        {"5 S", 5000},        {"01:30", 90000}, {"00:00:00:05", 5000},
-                {"1:00:00", 3600000}, {"1:0:0:0", 86400000}};
+    } GOOD[] = {{"10s", 10000},
+                {"250ms", 250},
+                {"2m", 120000},
+                {"1m30s", 90000},
+                {"1.5", 1500},
+                {"5 S", 5000},
+                {"01:30", 90000},
+                {"00:00:00:05", 5000},
+                {"1:00:00", 3600000},
+                {"1:0:0:0", 86400000},
+                {"1.00:00:00", 86400000},
+                {"2.01:00:00.5", 176400500}};
     for (size_t i = 0; i < TP_COUNT_OF(GOOD); i++) {
         int64_t ns = 0;
         assert_true(tp_parse_duration(GOOD[i].text, &ns));

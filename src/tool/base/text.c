@@ -1,6 +1,7 @@
 #include "tool/base/text.h"
 
 #include "common/utf.h"
+#include "tool/base/memory.h"
 #include "tool/base/system.h"
 
 #include <ctype.h>
@@ -46,11 +47,42 @@ void tp_text_terminal(tp_buffer *out, const char *text)
     }
 }
 
+/* Not wcwidth, which depends on the locale and which Windows lacks. These are whole blocks of
+ * Unicode, so a few rare characters are off by a column. */
+static size_t columns_of(uint32_t character)
+{
+    static const struct {
+        uint32_t first, last;
+        size_t columns;
+    } BLOCKS[] = {
+        {0x0300, 0x036F, 0},   /* combining accents */
+        {0x1100, 0x115F, 2},   /* Hangul initials */
+        {0x1160, 0x11FF, 0},   /* the rest of a Hangul syllable */
+        {0x200B, 0x200F, 0},   /* joiners and direction marks */
+        {0x2E80, 0x3098, 2},   /* CJK radicals and punctuation, hiragana */
+        {0x3099, 0x309A, 0},   /* combining voicing marks */
+        {0x309B, 0xA4CF, 2},   /* katakana, ideographs, Yi */
+        {0xAC00, 0xD7A3, 2},   /* Hangul syllables */
+        {0xF900, 0xFAFF, 2},   /* compatibility ideographs */
+        {0xFE00, 0xFE0F, 0},   /* variation selectors */
+        {0xFE30, 0xFE6F, 2},   /* CJK compatibility forms */
+        {0xFF01, 0xFF60, 2},   /* full-width forms */
+        {0xFFE0, 0xFFE6, 2},   /* full-width signs */
+        {0x1F300, 0x1F6FF, 2}, /* emoji */
+        {0x1F900, 0x1FAFF, 2}, /* more emoji */
+        {0x20000, 0x3FFFD, 2}, /* more ideographs */
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(BLOCKS) && character >= BLOCKS[i].first; i++)
+        if (character <= BLOCKS[i].last)
+            return BLOCKS[i].columns;
+    return 1;
+}
+
 size_t tp_text_width(const char *text)
 {
     size_t width = 0;
-    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0; width++)
-        tp_utf8_next(&rest);
+    for (tp_cursor rest = characters_of(text); tp_cursor_left(&rest) > 0;)
+        width += columns_of(tp_utf8_next(&rest));
     return width;
 }
 
@@ -62,15 +94,45 @@ void tp_text_fit(tp_buffer *out, const char *text, size_t columns)
     /* The end of a name says more than its start, so it keeps the larger part. */
     size_t head = width > columns ? columns / 3 : width;
     size_t tail_start = width > columns ? width - (columns - head) + 1 : width;
+    bool has_ellipsis = false;
     tp_cursor rest = tp_buffer_cursor(&safe);
-    for (size_t i = 0; i < width && columns > 0; i++) {
+    for (size_t column = 0; tp_cursor_left(&rest) > 0 && columns > 0;) {
         uint32_t character = tp_utf8_next(&rest);
-        if (i < head || i >= tail_start)
+        size_t end = column + columns_of(character);
+        if (end <= head || column >= tail_start) {
             tp_utf8_put(out, character);
-        else if (i == head)
+        } else if (!has_ellipsis) {
             tp_buffer_text(out, "…");
+            has_ellipsis = true;
+        }
+        column = end;
     }
     tp_buffer_free(&safe);
+}
+
+static bool skip_mark(tp_cursor *bytes, const char *mark)
+{
+    size_t size = strlen(mark);
+    bool has_mark = tp_cursor_left(bytes) >= size && memcmp(bytes->at, mark, size) == 0;
+    if (has_mark)
+        tp_cursor_skip(bytes, size);
+    return has_mark;
+}
+
+void tp_text_decode(tp_buffer *out, tp_cursor bytes)
+{
+    bool is_big_endian = skip_mark(&bytes, "\xFE\xFF");
+    if (!is_big_endian && !skip_mark(&bytes, "\xFF\xFE")) {
+        (void)skip_mark(&bytes, "\xEF\xBB\xBF");
+        tp_buffer_put(out, bytes.at, tp_cursor_left(&bytes));
+        return;
+    }
+    size_t units = tp_cursor_left(&bytes) / sizeof(uint16_t);
+    uint8_t *little_endian = tp_alloc(units, sizeof(uint16_t));
+    for (size_t i = 0; i < units * sizeof(uint16_t); i++)
+        little_endian[i] = bytes.at[i ^ is_big_endian];
+    tp_utf16_to_utf8(out, (tp_utf16){little_endian, units});
+    free(little_endian);
 }
 
 void tp_text_print(FILE *out, const char *text)

@@ -11,8 +11,11 @@ void tp_text_terminal(tp_buffer *out, const char *text);
 void tp_text_fit(tp_buffer *out, const char *text, size_t columns);
 /* Prints `text` as tp_text_terminal spells it. */
 void tp_text_print(FILE *out, const char *text);
-/* The number of characters in UTF-8 `text`. */
+/* The columns that UTF-8 `text` takes on a terminal. */
 size_t tp_text_width(const char *text);
+
+/* Appends a file's text as UTF-8. A byte order mark may declare UTF-8 or UTF-16, and is dropped. */
+void tp_text_decode(tp_buffer *out, tp_cursor bytes);
 
 /* Appends one CSV cell, quoted if need be. Text that a spreadsheet would run gets a leading '. */
 void tp_text_csv(tp_buffer *out, const char *text);

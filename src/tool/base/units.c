@@ -64,6 +64,10 @@ tp_shown tp_show_exactly(double value)
         ENOUGH_DIGITS = 17
     };
     tp_shown shown;
+    if (!isfinite(value))
+        return isnan(value) ? (tp_shown){"NaN"}
+               : value > 0  ? (tp_shown){"Infinity"}
+                            : (tp_shown){"-Infinity"};
     for (int digits = ALWAYS_EXACT_DIGITS; digits <= ENOUGH_DIGITS; digits++) {
         snprintf(shown.text, sizeof shown.text, "%.*g", digits, value);
         if (strtod(shown.text, NULL) == value)
@@ -101,6 +105,12 @@ static bool parse_clock_form(const char *text, double *ns)
         colons += *at == ':';
     if (colons >= TP_COUNT_OF(SECONDS_IN))
         return false;
+    /* .NET's own form, d.hh:mm:ss. */
+    size_t day_digits = strspn(text, DIGITS);
+    if (colons == 2 && day_digits > 0 && text[day_digits] == '.') {
+        *ns += (double)strtoull(text, NULL, 10) * SECONDS_IN[3] * TP_NS_PER_S;
+        text += day_digits + 1;
+    }
     for (;; colons--, text++) {
         double value;
         if (!take_decimal(&text, &value) || *text != (colons > 0 ? ':' : '\0'))

@@ -18,7 +18,7 @@ typedef struct tp_shown {
 tp_shown tp_show_count(uint64_t count); /* 1,234,567 */
 tp_shown tp_show_bytes(double bytes);   /* 1.50 MiB */
 tp_shown tp_show_duration(double ns);   /* 12.3 ms */
-tp_shown tp_show_exactly(double value); /* with enough digits to read back the same */
+tp_shown tp_show_exactly(double value); /* reads back the same, here and in .NET */
 tp_shown tp_show_share(double share);   /* 41.2%, from 0.412 */
 
 /* "s", unless `count` is 1. */
@@ -33,7 +33,7 @@ static inline double tp_share(double part, double whole)
     return whole > 0 ? part / whole : 0;
 }
 
-/* Accepts 10s, 250ms, 1.5m, 1m30s, 2h, bare seconds, and [[dd:]hh:]mm:ss. */
+/* Accepts 10s, 250ms, 1.5m, 1m30s, 2h, bare seconds, [[dd:]hh:]mm:ss and d.hh:mm:ss. */
 bool tp_parse_duration(const char *text, int64_t *ns);
 /* Accepts decimal, and hexadecimal after 0x. */
 bool tp_parse_count(const char *text, uint64_t *count);

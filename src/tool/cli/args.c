@@ -88,6 +88,21 @@ static const char *fault_of(const tp_option *option, const char *text)
     }
 }
 
+/* "00:05" is five seconds here, as on a stopwatch. */
+static void warn_if_stock_reads_otherwise(const tp_option *option, const char *text)
+{
+    const char *colon = strchr(text, ':');
+    int64_t ns;
+    if (strcmp(option->name, "duration") != 0 || !colon || strchr(colon + 1, ':') ||
+        !tp_parse_duration(text, &ns) || ns == 0)
+        return;
+    double seconds = (double)ns / TP_NS_PER_S;
+    tp_log_warning("--duration %s is %g second%s here, but dotnet-trace reads it as %g minute%s. "
+                   "Write %gs or %gm to be clear.",
+                   text, seconds, seconds == 1 ? "" : "s", seconds, seconds == 1 ? "" : "s",
+                   seconds, seconds);
+}
+
 /* Takes the option at `argv[0]` with its value, and returns the last word that it used. */
 static char **take_option(tp_args *args, const tp_options *options, char **argv)
 {
@@ -110,6 +125,7 @@ static char **take_option(tp_args *args, const tp_options *options, char **argv)
     const char *fault = fault_of(option, text);
     if (fault)
         tp_usage_error(args, "--%s takes %s, not '%s'.", option->name, fault, text);
+    warn_if_stock_reads_otherwise(option, text);
     TP_PUSH(args->given, (tp_given){option, text});
     return argv;
 }

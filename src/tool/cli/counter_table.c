@@ -70,8 +70,9 @@ static void add_briefly(tp_buffer *out, double value, const char *unit)
 void tp_table_counter_value(tp_table *table, const tp_series *counter, double value, bool is_total,
                             bool abbreviate)
 {
+    /* NAN also stands for a figure that does not apply, which is left blank. */
     if (isnan(value)) {
-        tp_table_text(table, NULL);
+        tp_table_text(table, !is_total && isnan(tp_series_latest(counter)->value) ? "NaN" : NULL);
         return;
     }
     /* A unit in braces only says what is counted, as the name does. */
@@ -80,6 +81,8 @@ void tp_table_counter_value(tp_table *table, const tp_series *counter, double va
     tp_buffer text = {0};
     if (abbreviate && isfinite(value))
         add_briefly(&text, value, unit);
+    else if (isinf(value))
+        tp_buffer_text(&text, tp_show_exactly(value).text);
     else
         tp_buffer_printf(&text, "%.15g%s%s", value, *unit ? " " : "", unit);
     if (tp_series_accumulates(counter) && !is_total)

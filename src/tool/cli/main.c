@@ -1,6 +1,7 @@
 #include "tool/base/log.h"
 #include "tool/base/system.h"
 #include "tool/cli/help.h"
+#include "tool/cli/response_file.h"
 #include "tool/cli/suggest.h"
 #include "tool/host/file.h"
 
@@ -32,8 +33,6 @@ static void refuse_verb(char **argv, bool is_family)
     const char *typed = is_family ? both : argv[0];
     if (strstr(argv[0], ".nettrace"))
         tp_log_error("a verb comes first. Did you mean `tracepipe report %s`?", typed);
-    else if (is_family && argv[1] && strcmp(argv[1], "ps") == 0)
-        tp_log_error("there is no verb '%s'. `tracepipe ps` lists the processes.", typed);
     else if (best)
         tp_log_error("there is no verb '%s'. Did you mean '%s'?", typed, best);
     else
@@ -55,6 +54,14 @@ static int explain(char **argv, bool wants_help)
     return lists && wants_help ? TP_EXIT_OK : TP_EXIT_USAGE;
 }
 
+/* Each of the stock tools has a `ps` of its own. */
+static bool is_stock_ps(char **argv)
+{
+    return argv[0] && argv[1] && strcmp(argv[1], "ps") == 0 &&
+           (strcmp(argv[0], "stack") == 0 || strcmp(argv[0], "counters") == 0 ||
+            strcmp(argv[0], "heap") == 0);
+}
+
 static int dispatch(char **argv)
 {
     if (argv[0] && strcmp(argv[0], "--version") == 0) {
@@ -64,6 +71,7 @@ static int dispatch(char **argv)
     bool help_verb = argv[0] && strcmp(argv[0], "help") == 0;
     bool wants_help = help_verb || asks_for_help(argv);
     argv += help_verb;
+    argv += is_stock_ps(argv);
     size_t words;
     const tp_command *command = tp_command_find(argv, &words);
     if (!command)
@@ -82,9 +90,12 @@ static int dispatch(char **argv)
 int main(int argc, char **argv)
 {
     tp_system_init();
-    int code = dispatch(argv + (argc > 0));
-    tp_log_progress_end();
     tp_error error;
+    tp_words words = {0};
+    bool expanded = tp_response_expand(argv + (argc > 0), &words, &error);
+    int code = expanded ? dispatch(words.items) : tp_error_report(&error);
+    tp_log_progress_end();
+    tp_words_free(&words);
     if (code == TP_EXIT_OK && !tp_file_close(stdout, "standard output", &error))
         return tp_error_report(&error);
     return code;

@@ -9,12 +9,22 @@ enum {
     FREE_STEPS = 1024,
 };
 
+/* A self-describing event declares a bool as 4 bytes and a decimal as 16, like any other. But it
+ * holds a bool in one byte, and a decimal as a double. */
+typedef enum payload_layout {
+    LAYOUT_UNDECIDED,
+    LAYOUT_DECLARED,
+    LAYOUT_SELF_DESCRIBING
+} payload_layout;
+
 typedef struct walk_state {
     const tp_event *event;
     const tp_payload_visitor *visitor;
     const uint8_t *furthest; /* located arrays lie beyond the fields that point at them */
     uint64_t steps_left;
     bool stopped;
+    payload_layout layout;
+    bool has_odd_bool; /* neither 0 nor 1, which is a sign of the wrong layout */
 } walk_state;
 
 static tp_value unsigned_value(uint64_t number)
@@ -193,6 +203,39 @@ static void walk_located_array(walk_state *walk, const char *name, const tp_wire
         tp_cursor_fail(input);
 }
 
+static tp_payload_outcome walk_payload(walk_state *walk);
+
+static bool fits_exactly(const tp_event *event, payload_layout layout)
+{
+    walk_state walk = {.event = event, .visitor = &(tp_payload_visitor){0}, .layout = layout};
+    tp_payload_outcome outcome = walk_payload(&walk);
+    return outcome.whole && tp_cursor_left(&outcome.rest) == 0 && !walk.has_odd_bool;
+}
+
+/* Nothing marks such an event for certain. EventSource.Write puts its fields in one object without
+ * a name, which settles it where both layouts fit. */
+static payload_layout choose_layout(const tp_event *event)
+{
+    const tp_schema *schema = event->schema;
+    if (schema->from_table || !fits_exactly(event, LAYOUT_SELF_DESCRIBING))
+        return LAYOUT_DECLARED;
+    bool is_wrapped = schema->field_count == 1 && schema->fields[0].type == TP_TYPE_OBJECT &&
+                      !*schema->fields[0].name;
+    return is_wrapped || !fits_exactly(event, LAYOUT_DECLARED) ? LAYOUT_SELF_DESCRIBING
+                                                               : LAYOUT_DECLARED;
+}
+
+static tp_wire_type stored_type(walk_state *walk, tp_wire_type declared)
+{
+    if (declared != TP_TYPE_BOOL32 && declared != TP_TYPE_DECIMAL)
+        return declared;
+    if (walk->layout == LAYOUT_UNDECIDED)
+        walk->layout = choose_layout(walk->event);
+    if (walk->layout == LAYOUT_DECLARED)
+        return declared;
+    return declared == TP_TYPE_BOOL32 ? TP_TYPE_BOOL8 : TP_TYPE_F64;
+}
+
 /* Returns the field's value, if it is an integer. `length` is for fixed and counted arrays. */
 static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_field *field,
                            tp_cursor *input, uint64_t length)
@@ -216,8 +259,11 @@ static uint64_t walk_field(walk_state *walk, const char *name, const tp_wire_fie
         if (!input->failed)
             walk_array(walk, name, field, input, length);
     } else {
-        value = read_value(field->type, input, walk->event->pointer_bytes);
-        report(walk, name, field->type, &value, input);
+        tp_wire_type type = stored_type(walk, field->type);
+        tp_cursor ahead = *input;
+        walk->has_odd_bool |= type == TP_TYPE_BOOL32 && tp_cursor_u32(&ahead) > 1;
+        value = read_value(type, input, walk->event->pointer_bytes);
+        report(walk, name, type, &value, input);
     }
     if (!input->failed)
         walk->furthest = TP_MAX(walk->furthest, input->at);

@@ -114,30 +114,49 @@ static tp_series identity_of(tp_counters *counters, fields *event, tp_series_kin
     };
 }
 
-/* Does nothing for NAN: an empty text stands for "no value in this interval". */
 static tp_series *add(tp_counters *counters, const fields *event, const tp_series *identity,
                       double value)
 {
-    tp_reading reading = {event->time_ns, value, event->interval_s};
-    return isnan(value) ? NULL : tp_counters_add(counters, identity, reading);
+    return tp_counters_add(counters, identity,
+                           (tp_reading){event->time_ns, value, event->interval_s});
+}
+
+/* An empty text stands for "no value in this interval". Each culture has its own word for NaN. */
+static tp_series *add_field(tp_counters *counters, fields *event, const tp_series *identity,
+                            size_t index)
+{
+    return *text_at(event, index) ? add(counters, event, identity, number_at(event, index)) : NULL;
 }
 
 static void on_gauge(tp_counters *counters, fields *event)
 {
     tp_series identity = identity_of(counters, event, TP_SERIES_GAUGE, FIRST_VALUE + 1);
-    add(counters, event, &identity, number_at(event, FIRST_VALUE));
+    add_field(counters, event, &identity, FIRST_VALUE);
 }
 
 static void on_up_down(tp_counters *counters, fields *event)
 {
     tp_series identity = identity_of(counters, event, TP_SERIES_GAUGE, FIRST_VALUE + 2);
-    add(counters, event, &identity, number_at(event, FIRST_VALUE + 1));
+    add_field(counters, event, &identity, FIRST_VALUE + 1);
+}
+
+/* .NET 9 and 10 declare these two levels as counters, which only grow. */
+static bool is_misdeclared_level(fields *event)
+{
+    const char *name = text_at(event, INSTRUMENT);
+    return strcmp(text_at(event, METER), "System.Runtime") == 0 &&
+           (strcmp(name, "dotnet.thread_pool.queue.length") == 0 ||
+            strcmp(name, "dotnet.thread_pool.thread.count") == 0);
 }
 
 static void on_rate(tp_counters *counters, fields *event)
 {
+    if (is_misdeclared_level(event)) {
+        on_up_down(counters, event);
+        return;
+    }
     tp_series identity = identity_of(counters, event, TP_SERIES_RATE, FIRST_VALUE + 2);
-    tp_series *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE));
+    tp_series *counter = add_field(counters, event, &identity, FIRST_VALUE);
     double total = number_at(event, FIRST_VALUE + 1);
     if (counter && !isnan(total))
         counter->total = total;
@@ -147,7 +166,7 @@ static void on_rate(tp_counters *counters, fields *event)
 static void on_histogram(tp_counters *counters, fields *event)
 {
     tp_series identity = identity_of(counters, event, TP_SERIES_HISTOGRAM, FIRST_VALUE + 3);
-    tp_series *counter = add(counters, event, &identity, number_at(event, FIRST_VALUE + 1));
+    tp_series *counter = add_field(counters, event, &identity, FIRST_VALUE + 1);
     if (counter)
         counter->sum += event->values[FIRST_VALUE + 2].real;
     identity.kind = TP_SERIES_QUANTILE;

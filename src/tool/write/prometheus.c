@@ -1,5 +1,6 @@
 #include "tool/write/prometheus.h"
 
+#include "common/utf.h"
 #include "tool/base/intern.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
@@ -7,6 +8,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+
+enum {
+    LAST_ASCII = 0x7F
+};
 
 typedef struct series {
     const tp_series *counter;
@@ -21,12 +26,18 @@ static const char *type_of(const tp_series *counter)
                                              : "summary";
 }
 
+/* Older servers take only ASCII, so another character is spelled by its code, as in "u6ce8". */
 static void add_identifier(tp_buffer *out, const char *text, size_t length)
 {
     if (length == 0 || isdigit((unsigned char)text[0]))
         tp_buffer_u8(out, '_');
-    for (size_t i = 0; i < length; i++)
-        tp_buffer_u8(out, isalnum((unsigned char)text[i]) ? (uint8_t)tolower(text[i]) : '_');
+    for (tp_cursor rest = tp_cursor_over(text, length); tp_cursor_left(&rest) > 0;) {
+        uint32_t character = tp_utf8_next(&rest);
+        if (character > LAST_ASCII)
+            tp_buffer_printf(out, "u%04x", character);
+        else
+            tp_buffer_u8(out, isalnum((int)character) ? (uint8_t)tolower((int)character) : '_');
+    }
 }
 
 static void add_suffix(tp_buffer *name, const char *suffix)
@@ -101,7 +112,7 @@ static void add_labels(tp_buffer *labels, const tp_series *counter)
         size_t length = tag_length(rest, separators);
         size_t key = strcspn(rest, separators);
         size_t value = TP_MIN(key + 1, length);
-        add_label(labels, &used, rest, key, rest + value, length - value);
+        add_label(labels, &used, rest, TP_MIN(key, length), rest + value, length - value);
         rest += length;
     }
     tp_buffer_free(&tags);
@@ -119,6 +130,17 @@ static void add_sample(tp_buffer *out, const char *family, const char *suffix, c
     tp_buffer_printf(out, "%s%s{%s} %s\n", family, suffix, labels, text);
 }
 
+/* Tells apart "a.b" and "a-b", which make one family. .NET 8 gives instruments no number. */
+static void add_instrument_label(tp_buffer *labels, const tp_series *counter)
+{
+    char *value =
+        counter->instrument ? tp_format("%u", counter->instrument) : tp_strdup(counter->name);
+    tp_intern_table used = {0};
+    add_label(labels, &used, "instrument", strlen("instrument"), value, strlen(value));
+    tp_intern_free(&used);
+    free(value);
+}
+
 /* `written` holds the family's label sets so far. */
 static void add_series(tp_buffer *out, const series *entry, tp_intern_table *written)
 {
@@ -129,7 +151,7 @@ static void add_series(tp_buffer *out, const series *entry, tp_intern_table *wri
         tp_buffer_printf(&labels, ",quantile=\"%g\"", counter->quantile);
     size_t count = written->entries.count;
     if (tp_intern(written, labels.bytes, labels.size) < count)
-        tp_buffer_printf(&labels, ",instrument=\"%u\"", counter->instrument);
+        add_instrument_label(&labels, counter);
 
     const char *text = tp_buffer_cstring(&labels);
     if (counter->kind == TP_SERIES_HISTOGRAM) {
