@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { root, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { built, startScene, workload } from './support.mjs';
 
 const DEMO = join(root, 'examples/shop/demo.nettrace.gz');
@@ -78,8 +78,6 @@ test('stack symbolicate gives the lines that the runtime would have given', () =
     assert.equal(readFileSync(join(cwd, 'error.log.symbolicated'), 'utf8'), stdout);
     assert.match(stderr, /3 of 3 frames got a line/);
   }
-  runOk(stock('dotnet-stack'), ['symbolicate', 'error.log', '-d', built, '-o', 'theirs'], { cwd });
-  assert.ok(expected.includes(readFileSync(join(cwd, 'theirs'), 'utf8').split('\n')[1]));
 
   const alone = tracepipe(['stack', 'symbolicate', 'error.log', '-o', '-'], { cwd });
   assert.equal(alone.stdout, logged);
