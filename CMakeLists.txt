@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.21)
-project(tracepipe VERSION 1.0.0 LANGUAGES C
+
+# The public header is the one place that holds the version.
+file(STRINGS include/tracepipe/tracepipe.h version REGEX "^#define TP_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/tracepipe/tracepipe.h)
+
+project(tracepipe VERSION ${version} LANGUAGES C
         DESCRIPTION "Records .NET and native programs and shows where time and memory go")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT EMSCRIPTEN)

@@ -1,30 +1,20 @@
 # The tracepipe program: `tracepipe_core` holds everything but the command line.
 
-find_package(PkgConfig REQUIRED)
-set(tool_packages zlib minizip libzstd libwebsockets libelf libdw libxxhash jansson libcrypto libuv)
-pkg_check_modules(TOOL_LIBS QUIET ${tool_packages})
-if(NOT TOOL_LIBS_FOUND)
-  list(JOIN tool_packages ", " tool_packages)
-  message(FATAL_ERROR "The tracepipe program needs the development files of ${tool_packages}. "
-                      "Run ./dev build to install them, or pass -DTRACEPIPE_TOOL=OFF for the library alone.")
+add_library(tracepipe_libraries INTERFACE)
+if(WIN32)
+  include(${CMAKE_CURRENT_LIST_DIR}/windows_libraries.cmake)
+else()
+  include(${CMAKE_CURRENT_LIST_DIR}/linux_libraries.cmake)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/src/common/*.c ${PROJECT_SOURCE_DIR}/src/tool/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/tool/cli/")
-# A file whose name starts with that of a system is built for that system alone.
-list(FILTER core_sources EXCLUDE REGEX "/windows_[^/]*$")
+tracepipe_keep_own_system(core_sources)
 add_library(tracepipe_core STATIC ${core_sources})
 tracepipe_source_target(tracepipe_core)
-target_include_directories(tracepipe_core SYSTEM PUBLIC ${TOOL_LIBS_INCLUDE_DIRS})
 target_link_options(tracepipe_core INTERFACE LINKER:--gc-sections)
-if(TRACEPIPE_STATIC)
-  target_link_libraries(tracepipe_core PUBLIC -static ${TOOL_LIBS_STATIC_LDFLAGS} ssl crypto cap lzma bz2 z)
-else()
-  target_link_libraries(tracepipe_core PUBLIC ${TOOL_LIBS_LDFLAGS})
-endif()
-# The C++ runtime is there only for __cxa_demangle; taking it from the archive spares each run its loading.
-target_link_libraries(tracepipe_core PUBLIC -l:libstdc++.a m Threads::Threads)
+target_link_libraries(tracepipe_core PUBLIC tracepipe_libraries)
 
 # Lists the files of a folder under src/tool/cli, so that a new verb, view or format is one new file.
 function(tracepipe_register folder)
@@ -38,9 +28,19 @@ tracepipe_register(views)
 tracepipe_register(formats)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tool/cli/*.c)
+tracepipe_keep_own_system(cli_sources)
 add_executable(tracepipe ${cli_sources})
 tracepipe_source_target(tracepipe)
 target_include_directories(tracepipe PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(tracepipe PRIVATE TP_TOOL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tracepipe PRIVATE tracepipe_core)
+if(TRACEPIPE_STATIC OR WIN32)
+  # Debug information names the build's folder. scripts/linked-libraries reads the map.
+  target_link_options(tracepipe PRIVATE LINKER:--strip-debug LINKER:-Map=tracepipe.map)
+endif()
+if(WIN32)
+  enable_language(RC)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/windows/tracepipe.rc.in generated/tracepipe.rc @ONLY)
+  target_sources(tracepipe PRIVATE ${PROJECT_BINARY_DIR}/generated/tracepipe.rc)
+endif()
 install(TARGETS tracepipe)

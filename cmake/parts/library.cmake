@@ -1,21 +1,46 @@
-# libtracepipe in its two flavours, each as an archive and, on Linux, as a shared library.
+# libtracepipe in its two flavours, each as an archive and, outside the browser, as a shared library.
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${PROJECT_SOURCE_DIR}/cmake/package)
 option(TRACEPIPE_INSTALL "Add the library to the install rules" ${PROJECT_IS_TOP_LEVEL})
 
+set(system_libraries -pthread)
 if(EMSCRIPTEN)
   set(platform browser)
+elseif(WIN32)
+  set(platform windows)
+  set(system_libraries -lsynchronization)
 else()
   set(platform posix)
 endif()
 file(GLOB diagnostics_sources CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/src/common/*.c ${PROJECT_SOURCE_DIR}/src/library/tracer/*.c
      ${PROJECT_SOURCE_DIR}/src/library/os/${platform}_*.c)
+tracepipe_keep_own_system(diagnostics_sources)
+if(WIN32)
+  list(FILTER diagnostics_sources EXCLUDE REGEX "/common/elf\\.c$")
+endif()
 file(GLOB disabled_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/library/disabled/*.c)
 
 # Both flavours ask the same of a program's code, so that changing flavour needs no recompiling.
-set(program_flags -fno-omit-frame-pointer)
+if(NOT WIN32)
+  set(program_flags -fno-omit-frame-pointer)
+endif()
+
+# Writes the list of the public functions, for a DLL.
+function(tracepipe_write_exports path)
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/include/tracepipe/*.h)
+  list(FILTER headers EXCLUDE REGEX "/hooks\\.h$")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+  set(exports "EXPORTS\n")
+  foreach(header IN LISTS headers)
+    file(READ ${header} text)
+    string(REGEX MATCHALL "\nTP_API [^(]*" functions "${text}")
+    list(TRANSFORM functions REPLACE ".*[ *\n]([a-z0-9_]+)$" "\\1\n")
+    string(APPEND exports ${functions})
+  endforeach()
+  file(CONFIGURE OUTPUT ${path} CONTENT "${exports}")
+endfunction()
 
 function(tracepipe_publish target output_name export_name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${output_name} EXPORT_NAME ${export_name}
@@ -25,7 +50,8 @@ function(tracepipe_publish target output_name export_name)
   target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:${program_flags}>)
   add_library(tracepipe::${export_name} ALIAS ${target})
   if(TRACEPIPE_INSTALL)
-    install(TARGETS ${target} EXPORT tracepipe LIBRARY COMPONENT library ARCHIVE COMPONENT library)
+    install(TARGETS ${target} EXPORT tracepipe LIBRARY COMPONENT library ARCHIVE COMPONENT library
+            RUNTIME COMPONENT library)
   elseif(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
@@ -40,9 +66,21 @@ function(tracepipe_flavour prefix output_name export_name description link_flags
 
   if(EMSCRIPTEN)
     add_library(${prefix}_static STATIC $<TARGET_OBJECTS:${objects}>)
+  elseif(WIN32)
+    # What is weak elsewhere is always there, and no symbol is exported unless it is listed.
+    target_compile_options(${objects} PRIVATE -Wno-address -Wno-attributes)
+    add_library(${prefix}_static STATIC $<TARGET_OBJECTS:${objects}>)
+    target_link_libraries(${prefix}_static INTERFACE ${link_flags})
+    tracepipe_write_exports(${PROJECT_BINARY_DIR}/exports.def)
+    add_library(${prefix}_shared SHARED $<TARGET_OBJECTS:${objects}> ${PROJECT_BINARY_DIR}/exports.def)
+    target_link_libraries(${prefix}_shared PRIVATE ${link_flags} -static-libgcc -Wl,--no-insert-timestamp)
+    tracepipe_publish(${prefix}_shared ${output_name} ${export_name}-shared)
   else()
     set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_compile_options(${objects} PRIVATE ${program_flags} -fno-lto)
+    if(TRACEPIPE_STATIC) # a release, which must not depend on where it was built
+      target_compile_options(${objects} PRIVATE -g0)
+    endif()
     # An archive of one object, whose internals are local, cannot clash with a program's names.
     set(merged ${PROJECT_BINARY_DIR}/${prefix}.o)
     if(TRACEPIPE_SANITIZE)
@@ -78,7 +116,7 @@ function(tracepipe_flavour prefix output_name export_name description link_flags
   endif()
 endfunction()
 
-tracepipe_flavour(tracepipe tracepipe tracepipe "An embeddable EventPipe" -pthread ${diagnostics_sources})
+tracepipe_flavour(tracepipe tracepipe tracepipe "An embeddable EventPipe" ${system_libraries} ${diagnostics_sources})
 tracepipe_flavour(tracepipe_disabled tracepipe-disabled disabled
                   "The API of libtracepipe, doing nothing" "" ${disabled_sources})
 

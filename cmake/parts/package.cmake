@@ -22,6 +22,8 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT TRACEPIPE_SANITIZE)
 endif()
 install(FILES LICENSE README.md ARCHITECTURE.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+# scripts/package writes the notices of the libraries that are linked in.
+install(FILES ${PROJECT_BINARY_DIR}/THIRD-PARTY.txt TYPE DOC OPTIONAL)
 
 set(CPACK_GENERATOR TGZ)
 find_program(TRACEPIPE_DPKG_SHLIBDEPS dpkg-shlibdeps)

@@ -5,7 +5,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#define TP_HIDDEN_
+#define TP_API /* the DLL lists its exports, so one header serves it and the archive */
+#else
+#define TP_HIDDEN_ __attribute__((visibility("hidden")))
 #define TP_API __attribute__((visibility("default")))
+#endif
+
+#ifdef _MSC_VER
+#define TP_LOAD_(word) (*TP_CAST_(const volatile uint64_t *, &(word)))
+#define TP_UNLIKELY_(condition) (condition)
+#else
+#define TP_LOAD_(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
+#define TP_UNLIKELY_(condition) (__builtin_expect(condition, 0) != 0)
+#endif
 
 #ifdef __cplusplus
 #define TP_BEGIN_API_ extern "C" {

@@ -68,7 +68,7 @@ TP_API int tp_provider_set_callback(tp_provider *provider, tp_enable_callback ca
 /* Whether any session listens to the provider. Safe in a signal handler. */
 static inline bool tp_provider_enabled(const tp_provider *provider)
 {
-    return __atomic_load_n(&provider->sessions, __ATOMIC_RELAXED) != 0;
+    return TP_LOAD_(provider->sessions) != 0;
 }
 
 /*
@@ -157,7 +157,7 @@ TP_API int tp_event_define(tp_event_type *event, tp_provider *provider,
 /* Whether any session wants the event: one load. Safe in a signal handler. */
 static inline bool tp_event_enabled(const tp_event_type *event)
 {
-    return __builtin_expect(__atomic_load_n(&event->sessions, __ATOMIC_RELAXED) != 0, 0) != 0;
+    return TP_UNLIKELY_(TP_LOAD_(event->sessions) != 0);
 }
 
 enum {

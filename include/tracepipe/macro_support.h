@@ -51,13 +51,55 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
 }
 
 #ifdef __cplusplus
-#define TP_SHARED_ extern "C" __attribute__((visibility("hidden")))
+#define TP_SHARED_ extern "C" TP_HIDDEN_
 #else
-#define TP_SHARED_ extern __attribute__((visibility("hidden")))
+#define TP_SHARED_ extern TP_HIDDEN_
 #endif
 
 /* Lets a macro that ends in a function be followed by a semicolon. */
 #define TP_SEMICOLON_ struct tp_semicolon_
+
+#ifdef _MSC_VER
+
+#define TP_MAYBE_UNUSED_ static inline
+#define TP_INLINED_ static __forceinline
+
+TP_BEGIN_API_
+int __cdecl atexit(void(__cdecl *function)(void));
+TP_END_API_
+
+/* The C runtime calls what these sections point to, in the order of their names: providers, then
+ * events, then the program's own constructors in .CRT$XCU. */
+#pragma section(".CRT$XCS", read)
+#pragma section(".CRT$XCT", read)
+#ifdef __clang__
+#define TP_KEPT_ __attribute__((used)) /* MSVC keeps such a pointer without being told */
+#else
+#define TP_KEPT_
+#endif
+#define TP_AT_START_(section, function)                                                      \
+    TP_KEPT_ __declspec(allocate(section)) static void (*const volatile function##pointer_)( \
+        void) = function
+
+#define TP_PROVIDER_LIFETIME_(provider, name)                   \
+    static void tp_unregister_##provider##_(void)               \
+    {                                                           \
+        tp_provider_unregister(&tp_provider_##provider##_);     \
+    }                                                           \
+    static void tp_register_##provider##_(void)                 \
+    {                                                           \
+        tp_provider_register(&tp_provider_##provider##_, name); \
+        atexit(tp_unregister_##provider##_);                    \
+    }                                                           \
+    TP_AT_START_(".CRT$XCS", tp_register_##provider##_)
+
+#define TP_EVENT_LIFETIME_(provider, event) \
+    TP_AT_START_(".CRT$XCT", tp_define_##provider##_##event##_)
+
+#else
+
+#define TP_MAYBE_UNUSED_ __attribute__((unused)) static inline
+#define TP_INLINED_ __attribute__((always_inline, unused, no_instrument_function)) static inline
 
 /* The priorities put providers before events, and both before the program's own constructors. */
 #define TP_PROVIDER_LIFETIME_(provider, name)                                      \
@@ -78,6 +120,8 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
     }                                                                                        \
     TP_SEMICOLON_
 
+#endif
+
 /* A constructor could not report that the library refused the event. */
 #define TP_CHECK_RANGE_(value, most, what)                               \
     TP_ASSERT_(TP_CAST_(uint64_t, value) < TP_CAST_(uint64_t, most) + 1, \
@@ -91,7 +135,7 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
     TP_CHECK_RANGE_(version, UINT8_MAX, "version");                                             \
     TP_CHECK_RANGE_(opcode, UINT8_MAX, "opcode");                                               \
     TP_CHECK_RANGE_(flags, TP_EVENT_NO_STACK, "set of flags");                                  \
-    __attribute__((unused)) static inline void tp_define_##provider##_##event##_(void)          \
+    TP_MAYBE_UNUSED_ void tp_define_##provider##_##event##_(void)                               \
     {                                                                                           \
         static const tp_field_spec tp_fields_[] = {TP_EACH_(TP_SPEC_, __VA_ARGS__)};            \
         const tp_event_options tp_options_ = {                                                  \
@@ -99,9 +143,8 @@ static inline tp_arg tp_arg_pointer_(const void *pointer)
         tp_event_define(&tp_event_##provider##_##event##_, &tp_provider_##provider##_,          \
                         &tp_options_);                                                          \
     }                                                                                           \
-    __attribute__((always_inline, unused, no_instrument_function)) static inline void           \
-        tp_write_##provider##_##event##_(TP_EACH_(TP_PARAMETER_, __VA_ARGS__)                   \
-                                             const tp_write_options *tp_options_)               \
+    TP_INLINED_ void tp_write_##provider##_##event##_(TP_EACH_(TP_PARAMETER_, __VA_ARGS__)      \
+                                                          const tp_write_options *tp_options_)  \
     {                                                                                           \
         const tp_arg tp_args_[] = {TP_EACH_(TP_ARGUMENT_, __VA_ARGS__) tp_arg_u64(0)};          \
         tp_event_write(&tp_event_##provider##_##event##_, tp_args_,                             \

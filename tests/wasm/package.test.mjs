@@ -13,9 +13,9 @@ const env = { PATH: `${process.env.PATH}:${EMSCRIPTEN_BIN}` };
 const browser = await launchBrowser();
 after(() => browser.close());
 
-runOk('npm', ['pack', '--pack-destination', cwd], { cwd: join(root, 'web/library') });
+runOk(join(root, 'scripts/pack-wasm'), [cwd]);
 writeFileSync(join(cwd, 'package.json'), '{"private": true, "type": "module"}');
-runOk('npm', ['install', '--offline', '--no-audit', '--no-fund', './tracepipe-1.0.0.tgz'], { cwd });
+runOk('npm', ['install', '--offline', '--no-audit', '--no-fund', `./tracepipe-${runOk(join(root, 'scripts/version')).stdout.trim()}.tgz`], { cwd });
 writeFileSync(join(cwd, 'index.html'), '<script src="app.js"></script>');
 
 const SMALL = join(root, 'tests/wasm/small.c');

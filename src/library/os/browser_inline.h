@@ -16,6 +16,8 @@
 #define TP_OS_HAS_FILES false
 #define TP_OS_HAS_STACKS tp_browser_has_hooks
 #define TP_OS_HAS_TICKS false
+#define TP_OS_WEAK __attribute__((weak))
+#define TP_OS_PATH_SEPARATORS "/"
 #define TP_OS_CACHE_LINE_BYTES (TP_OS_HAS_THREADS ? 64 : 8)
 #define TP_OS_MAX_POOL_BYTES tp_browser_max_pool_bytes()
 #define TP_OS_THREAD_LOCAL _Thread_local

@@ -39,6 +39,8 @@ typedef enum tp_os_phase {
  *   TP_OS_HAS_STACKS       false if the platform can neither walk nor sample this program's stacks
  *   TP_OS_HAS_TICKS        false if tp_os_ticks() is always tp_os_now_ns()
  *   TP_OS_THREAD_LOCAL     a storage class whose use allocates nothing
+ *   TP_OS_WEAK             marks what may be NULL, in a program that does not link it
+ *   TP_OS_PATH_SEPARATORS  the characters that end a folder's name
  *   TP_OS_CACHE_LINE_BYTES how far apart two threads' data should lie; pages are aligned to it
  *   TP_OS_MAX_POOL_BYTES   the most that a session's buffer may take
  *   tp_os_begin_phase(p), tp_os_end_phase(p, name)   `name` may be NULL
@@ -49,6 +51,8 @@ typedef enum tp_os_phase {
  */
 #ifdef __EMSCRIPTEN__
 #include "library/os/browser_inline.h"
+#elif defined(_WIN32)
+#include "library/os/windows_inline.h"
 #else
 #include "library/os/posix_inline.h"
 #endif

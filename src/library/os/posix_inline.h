@@ -10,6 +10,8 @@
 #define TP_OS_HAS_FILES true
 #define TP_OS_HAS_STACKS true
 #define TP_OS_HAS_TICKS true
+#define TP_OS_WEAK __attribute__((weak))
+#define TP_OS_PATH_SEPARATORS "/"
 #define TP_OS_CACHE_LINE_BYTES 64
 #define TP_OS_MAX_POOL_BYTES (UINT64_C(1) << 36)
 #define TP_OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))

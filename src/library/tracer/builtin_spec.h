@@ -1,6 +1,7 @@
 /* The notation for the tables of the library's own events. */
 #pragma once
 
+#include "library/os/os.h"
 #include "library/tracer/builtin.h"
 #include "library/tracer/schema.h"
 
@@ -59,5 +60,5 @@ typedef struct tp_builtin_spec {
 } tp_builtin_spec;
 
 /* Weak: NULL in a program that does not link the file which writes those events. */
-extern const tp_builtin_spec tp_runtime_events[] __attribute__((weak));
-extern const tp_builtin_spec tp_metric_events[] __attribute__((weak));
+extern const tp_builtin_spec tp_runtime_events[] TP_OS_WEAK;
+extern const tp_builtin_spec tp_metric_events[] TP_OS_WEAK;

@@ -4,6 +4,7 @@
 
 #include <tracepipe/counters.h>
 
+#include "library/os/os.h"
 #include "library/tracer/histogram.h"
 #include "library/tracer/provider.h"
 
@@ -34,8 +35,8 @@ struct tp_counter {
 };
 
 /* Weak: NULL in a program that makes no counter, and so links none of this. */
-__attribute__((weak)) void tp_counters_remove(const tp_provider_state *provider);
-__attribute__((weak)) void tp_counters_subscribe(unsigned slot);
-__attribute__((weak)) void tp_counters_unsubscribe(unsigned slot);
+TP_OS_WEAK void tp_counters_remove(const tp_provider_state *provider);
+TP_OS_WEAK void tp_counters_subscribe(unsigned slot);
+TP_OS_WEAK void tp_counters_unsubscribe(unsigned slot);
 /* For the service; releases the lock for each counter that is due. */
-__attribute__((weak)) uint64_t tp_counters_poll(void);
+TP_OS_WEAK uint64_t tp_counters_poll(void);

@@ -28,7 +28,7 @@ static int create_file(const char *path, unsigned attempt, bool overwrite)
     uint32_t process_id = tp_os_describe_process().id;
     const char *end = path + strlen(path);
     const char *dot = strrchr(path, '.');
-    const char *extension = dot && !strchr(dot, '/') ? dot : end;
+    const char *extension = dot && !strpbrk(dot, TP_OS_PATH_SEPARATORS) ? dot : end;
     tp_buffer name = {0};
     put_path(&name, path, extension, process_id);
     if (attempt > 0) {
