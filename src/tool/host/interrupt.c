@@ -1,87 +1,117 @@
 #include "tool/host/interrupt.h"
 
+#include "tool/base/memory.h"
 #include "tool/base/units.h"
+#include "tool/host/loop.h"
+#include "tool/host/signals.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* `timeout` and some shells signal the process and then its group, which is one request. */
 static const int64_t echo_ns = 20LL * TP_NS_PER_MS;
 
 enum {
-    FATAL_SIGNAL_COUNT = 3
+    FATAL_SIGNAL_COUNT = 3,
+    STANDARD_INPUT = 0,
+    INPUT_BYTES = 256,
 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+typedef union input_handle {
+    uv_stream_t stream;
+    uv_pipe_t pipe;
+    uv_tty_t terminal;
+} input_handle;
 
 static struct {
-    tp_loop *loop;
-    struct sigaction previous[TP_COUNT_OF(stop_signals)];
+    bool is_watching;
+    uv_async_t wake; /* never closed, since a handler on another thread may be using it */
+    input_handle *input;
     bool entered;
-    /* Written by the handler. A signal also cuts short the loop's wait. */
+    /* Written by the handler. */
     atomic_int untaken_signals;
     _Atomic int64_t last_signal_ns;
 } state;
 
-static void on_signal(int number)
+static bool on_signal(void)
 {
     int64_t now = tp_now_ns();
     if (now - atomic_exchange(&state.last_signal_ns, now) < echo_ns)
+        return true;
+    bool goes_on = ++state.untaken_signals < FATAL_SIGNAL_COUNT;
+    uv_async_send(&state.wake);
+    return goes_on;
+}
+
+static void close_input(void)
+{
+    if (state.input)
+        tp_loop_free_handle(state.input);
+    state.input = NULL;
+}
+
+/* An empty buffer makes libuv report a failure without reading. */
+static void lend_buffer(uv_handle_t *handle, size_t suggested_size, uv_buf_t *buffer)
+{
+    (void)handle, (void)suggested_size;
+    static char bytes[INPUT_BYTES];
+    *buffer = uv_buf_init(bytes, tp_signals_forbid_input() ? 0 : sizeof bytes);
+}
+
+/* One read a turn, since a second might wait. tp_interrupt_take asks for the next. */
+static void on_input(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
+{
+    uv_read_stop(stream);
+    if (count < 0)
+        close_input();
+    else
+        state.entered |=
+            memchr(buffer->base, '\n', (size_t)count) || memchr(buffer->base, '\r', (size_t)count);
+}
+
+static void open_input(void)
+{
+    uv_handle_type type = uv_guess_handle(STANDARD_INPUT);
+    int fd = type == UV_TTY || type == UV_NAMED_PIPE ? tp_signals_copy_input() : -1;
+    if (fd < 0)
         return;
-    if (++state.untaken_signals >= FATAL_SIGNAL_COUNT) {
-        signal(number, SIG_DFL);
-        raise(number);
+    state.input = tp_alloc(1, sizeof *state.input);
+    if (type == UV_NAMED_PIPE) {
+        uv_pipe_init(uv_default_loop(), &state.input->pipe, false);
+        uv_pipe_open(&state.input->pipe, fd);
+    } else if (uv_tty_init(uv_default_loop(), &state.input->terminal, fd, true) != 0) {
+        free(state.input);
+        state.input = NULL;
+        return;
     }
+    /* The mode is shared with whoever reads the same input after us. */
+    uv_stream_set_blocking(&state.input->stream, true);
+    uv_read_start(&state.input->stream, lend_buffer, on_input);
 }
 
-static void on_input(void *unused)
+void tp_interrupt_watch(bool reads_stdin)
 {
-    (void)unused;
-    char bytes[256];
-    /* Reading the terminal from the background would suspend us. */
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    bool in_background = foreground > 0 && foreground != getpgrp();
-    ssize_t count = in_background ? 0 : read(STDIN_FILENO, bytes, sizeof bytes);
-    if (count > 0)
-        state.entered |= memchr(bytes, '\n', (size_t)count) || memchr(bytes, '\r', (size_t)count);
-    else if (count == 0 || errno != EAGAIN)
-        tp_loop_unwatch(state.loop, STDIN_FILENO);
-}
-
-void tp_interrupt_watch(tp_loop *loop, bool reads_stdin)
-{
-    state.loop = loop;
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < TP_COUNT_OF(stop_signals); i++) {
-        sigaction(stop_signals[i], NULL, &state.previous[i]);
-        bool under_nohup = stop_signals[i] == SIGHUP && state.previous[i].sa_handler == SIG_IGN;
-        if (!under_nohup)
-            sigaction(stop_signals[i], &action, NULL);
-    }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
-    struct stat input;
-    if (reads_stdin && fstat(STDIN_FILENO, &input) == 0 &&
-        (isatty(STDIN_FILENO) || S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
-        tp_loop_watch(loop, STDIN_FILENO, on_input, NULL);
+    if (state.is_watching)
+        return;
+    state.is_watching = true;
+    if (!state.wake.loop)
+        uv_async_init(uv_default_loop(), &state.wake, NULL);
+    tp_signals_catch(on_signal);
+    if (reads_stdin)
+        open_input();
 }
 
 void tp_interrupt_unwatch(void)
 {
-    if (!state.loop)
-        return;
-    for (size_t i = 0; i < TP_COUNT_OF(stop_signals); i++)
-        sigaction(stop_signals[i], &state.previous[i], NULL);
-    tp_loop_unwatch(state.loop, STDIN_FILENO);
-    state.loop = NULL;
+    if (state.is_watching)
+        tp_signals_restore();
+    state.is_watching = false;
+    close_input();
 }
 
 tp_interrupt tp_interrupt_take(void)
 {
+    if (state.input)
+        uv_read_start(&state.input->stream, lend_buffer, on_input);
     bool entered = state.entered;
     state.entered = false;
     if (atomic_exchange(&state.untaken_signals, 0))

@@ -1,7 +1,7 @@
-/* The user's ways to say stop: Enter, SIGINT, SIGTERM and SIGHUP. One instance at a time. */
+/* The user's ways to say stop: Enter, SIGINT, SIGTERM and SIGHUP. Each ends the loop's turn. */
 #pragma once
 
-#include "tool/host/loop.h"
+#include <stdbool.h>
 
 typedef enum tp_interrupt {
     TP_INTERRUPT_NONE,
@@ -10,8 +10,8 @@ typedef enum tp_interrupt {
 } tp_interrupt;
 
 /* Also turns SIGPIPE and SIGXFSZ into failing writes. The end of standard input is no request, and
- * neither is the content of a file. */
-void tp_interrupt_watch(tp_loop *loop, bool reads_stdin);
+ * neither is the content of a file. Calling either function twice does nothing more. */
+void tp_interrupt_watch(bool reads_stdin);
 void tp_interrupt_unwatch(void);
 
 /* The request since the last call, if any. Signals that nobody takes end the tool at the third. */

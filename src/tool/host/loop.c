@@ -1,53 +1,33 @@
 #include "tool/host/loop.h"
 
+#include "tool/base/memory.h"
 #include "tool/base/units.h"
 
-#include <unistd.h>
-
-void tp_loop_free(tp_loop *loop)
+/* libuv runs due timers before it sleeps, and would then sleep all the same. */
+static void end_turn(uv_timer_t *timer)
 {
-    TP_VEC_FREE(loop->watches);
-    TP_VEC_FREE(loop->polled);
+    uv_stop(timer->loop);
 }
 
-void tp_loop_watch(tp_loop *loop, int fd, void (*ready)(void *self), void *self)
+void tp_loop_wait(int64_t timeout_ns)
 {
-    TP_PUSH(loop->watches, (tp_watch){fd, ready, self});
+    static uv_timer_t timer;
+    uv_loop_t *loop = uv_default_loop();
+    if (!timer.loop || uv_is_closing((uv_handle_t *)&timer))
+        uv_timer_init(loop, &timer);
+    uv_update_time(loop);
+    uint64_t timeout_ms = ((uint64_t)TP_MAX(timeout_ns, 0) + TP_NS_PER_MS - 1) / TP_NS_PER_MS;
+    uv_timer_start(&timer, end_turn, timeout_ms, 0);
+    uv_run(loop, UV_RUN_ONCE);
+    uv_timer_stop(&timer);
 }
 
-void tp_loop_unwatch(tp_loop *loop, int fd)
+static void free_closed(uv_handle_t *handle)
 {
-    TP_EACH (watch, loop->watches)
-        if (watch->fd == fd)
-            watch->fd = -1;
+    free(handle);
 }
 
-void tp_loop_close(tp_loop *loop, int *fd)
+void tp_loop_free_handle(void *handle)
 {
-    if (*fd < 0)
-        return;
-    tp_loop_unwatch(loop, *fd);
-    close(*fd);
-    *fd = -1;
-}
-
-void tp_loop_wait(tp_loop *loop, int64_t timeout_ns)
-{
-    loop->polled.count = 0;
-    TP_EACH (watch, loop->watches) {
-        if (watch->fd < 0)
-            continue;
-        loop->watches.items[loop->polled.count] = *watch;
-        TP_PUSH(loop->polled, (struct pollfd){.fd = watch->fd, .events = POLLIN});
-    }
-    loop->watches.count = loop->polled.count;
-
-    int timeout_ms = (int)((TP_MAX(timeout_ns, 0) + TP_NS_PER_MS - 1) / TP_NS_PER_MS);
-    if (poll(loop->polled.items, loop->polled.count, timeout_ms) <= 0)
-        return;
-    for (size_t i = 0; i < loop->polled.count; i++) {
-        tp_watch watch = loop->watches.items[i];
-        if (loop->polled.items[i].revents && watch.fd >= 0)
-            watch.ready(watch.self);
-    }
+    uv_close(handle, free_closed);
 }

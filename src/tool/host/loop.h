@@ -1,28 +1,15 @@
-/* Calls a function when a descriptor can be read. One thread; a zeroed loop is empty. */
+/* The tool's one event loop: libuv's default loop, on the main thread.
+ *
+ * Callbacks only move bytes and note what happened. Decisions are made between turns, by functions
+ * named `advance`, so that one object never frees another under its callback. */
 #pragma once
 
-#include "tool/base/memory.h"
+#include <stdint.h>
+#include <uv.h>
 
-#include <poll.h>
+/* One turn: waits until something happens or the time is up, and makes the calls. Never call it
+ * from one of them. */
+void tp_loop_wait(int64_t timeout_ns);
 
-typedef struct tp_watch {
-    int fd; /* -1 once it is dropped */
-    void (*ready)(void *self);
-    void *self;
-} tp_watch;
-
-typedef struct tp_loop {
-    TP_VEC(tp_watch) watches;
-    TP_VEC(struct pollfd) polled;
-} tp_loop;
-
-void tp_loop_free(tp_loop *loop);
-
-/* These three may be called from inside a `ready`. */
-void tp_loop_watch(tp_loop *loop, int fd, void (*ready)(void *self), void *self);
-void tp_loop_unwatch(tp_loop *loop, int fd);
-/* Unwatches and closes `*fd` and sets it to -1, unless it is -1 already. */
-void tp_loop_close(tp_loop *loop, int *fd);
-
-/* Waits until something is ready or the time is up, and makes the calls. */
-void tp_loop_wait(tp_loop *loop, int64_t timeout_ns);
+/* Closes a handle that is the first member of its allocation, and frees that in a later turn. */
+void tp_loop_free_handle(void *handle);

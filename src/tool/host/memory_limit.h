@@ -1,9 +1,7 @@
 /* How much memory a process has, and how much more it can take before the kernel ends it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "tool/host/process.h"
 
 typedef struct tp_memory_limit {
     uint64_t private_bytes; /* resident and not from files: an upper bound on its live heap */
@@ -12,4 +10,4 @@ typedef struct tp_memory_limit {
 } tp_memory_limit;
 
 /* `root` is where /proc and /sys are: "" for the real ones. False if the process cannot be seen. */
-bool tp_memory_limit_read(const char *root, pid_t pid, tp_memory_limit *memory);
+bool tp_memory_limit_read(const char *root, tp_pid pid, tp_memory_limit *memory);

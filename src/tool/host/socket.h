@@ -1,17 +1,20 @@
-/* Unix stream sockets: non-blocking, close-on-exec. Failure is a negative errno. */
+/* Non-blocking sockets as plain descriptors, for libwebsockets, which polls them on a thread of its
+ * own. The loop's connections are in tool/host/connection.h. Failure is a negative errno. */
 #pragma once
 
-#include "common/buffer.h"
+#include <stddef.h>
 
-#include <sys/socket.h>
-
-/* `path` may be longer than a socket address holds. -EAGAIN while the backlog is full. */
+/* Unix sockets. Connecting gives -EAGAIN while the backlog is full. */
 int tp_socket_connect(const char *path);
 int tp_socket_listen(const char *path);
 
-/* Who is at the other end. The pid is in our namespace, and 0 if it has no number there. */
-struct ucred tp_socket_peer(int fd);
+/* Listens for TCP on an address or a name, and fills in `*port` if that is 0. -ENXIO if there is no
+ * such host. */
+int tp_socket_listen_tcp(const char *host, int *port);
+int tp_socket_accept_tcp(int listening);
 
-/* Reads until `into` holds `size` bytes, and never beyond. Returns 0 once it does, -EAGAIN while
- * more is to come, and -ECONNRESET at the end of the stream. */
-int tp_socket_fill(int fd, tp_buffer *into, size_t size);
+/* Each returns a count of bytes, or -EAGAIN if it would have to wait. */
+ptrdiff_t tp_socket_send(int fd, const void *bytes, size_t size);
+ptrdiff_t tp_socket_receive(int fd, void *bytes, size_t size);
+
+void tp_socket_close(int fd);

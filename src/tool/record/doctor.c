@@ -33,14 +33,14 @@ void tp_findings_free(tp_findings *findings)
 
 static void check_proc(tp_findings *findings)
 {
-    if (!tp_process_is_alive(getpid()))
+    if (!tp_process_is_alive(tp_own_pid()))
         add(findings, "attach", TP_VERDICT_FAILED,
             tp_strdup("/proc is not mounted, so no process can be found. Mount it with: mount -t "
                       "proc proc /proc"));
     else
         add(findings, "attach", TP_VERDICT_OK,
-            geteuid() == 0 ? tp_strdup("root can attach to any process that it can see.")
-                           : tp_format("uid %u can attach to its own processes.", geteuid()));
+            tp_own_uid() == 0 ? tp_strdup("root can attach to any process that it can see.")
+                           : tp_format("uid %u can attach to its own processes.", tp_own_uid()));
 }
 
 static void check_launch(tp_findings *findings)
@@ -55,7 +55,6 @@ static void check_launch(tp_findings *findings)
         add(findings, "launch", TP_VERDICT_FAILED, tp_strdup(error.message));
     } else {
         add(findings, "launch", TP_VERDICT_OK, tp_strdup("a diagnostic port can be opened."));
-        close(port.fd);
         tp_port_remove(&port);
     }
 }

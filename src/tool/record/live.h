@@ -9,15 +9,8 @@
  * A target can be run more than once. */
 #pragma once
 
-#include "tool/record/session.h"
+#include "tool/record/member.h"
 #include "tool/target/target.h"
-
-/* One runtime's part in a run. */
-typedef struct tp_member {
-    tp_runtime *runtime;
-    void *user; /* for `join` to set */
-    TP_VEC(tp_remote_session *) sessions;
-} tp_member;
 
 typedef enum tp_stop_reason {
     TP_STOP_NONE,
@@ -36,6 +29,7 @@ typedef struct tp_live_status {
     size_t joined;      /* runtimes so far */
     size_t started;     /* sessions so far */
     size_t cut;         /* sessions that did not come to their proper end */
+    size_t suspensions; /* by Ctrl+Z, so far */
     tp_stop_reason stop;
 } tp_live_status;
 
@@ -46,23 +40,52 @@ typedef struct tp_live {
     int64_t duration_ns; /* from the start of recording; 0 for no limit */
     /* Something else records too, so the clock starts at once and no runtime need come. */
     bool records_without_runtime;
+    /* `join` comes only after the runtime has been asked about itself: see tp_description_read. */
+    bool needs_description;
+    /* It records until it is stopped. Ctrl+Z then ends its sessions first, so that no runtime waits
+     * for us, and `join` is called again afterwards. */
+    bool is_continuous;
 
     /* Every function may be NULL. */
     void *self;
     /* A runtime has come. Call tp_member_add for each session wanted, and return false to leave it
-     * out. A launched one is still suspended. It may use tp_target_call and tp_target_describe. */
+     * out. A launched one is still suspended. Under tp_live_run it may use tp_target_call. */
     bool (*join)(void *self, tp_target *target, tp_member *member);
     /* Its sessions have ended. They and their schemas are freed after this call. */
     void (*leave)(void *self, tp_member *member);
     /* Called about every 50 ms, also while stopping. Returning false asks for the stop. */
     bool (*tick)(void *self, const tp_live_status *status);
 
-    tp_live_status status; /* set by the run */
+    tp_live_status status;     /* set by the run */
+    struct tp_live_state *state; /* between tp_live_begin and tp_live_end */
 } tp_live;
-
-/* Sessions start in the order that they are added. */
-void tp_member_add(tp_member *member, const tp_feed *feed);
 
 /* False if nothing could be recorded. A session that is cut short is no failure: its sinks' `end`
  * says so, and `status.cut` counts it. Schemas do not outlive the run. */
 bool tp_live_run(tp_target *target, tp_live *live, tp_error *error);
+
+/* The steps of tp_live_run, for many targets in one loop. None of them waits, prints progress or
+ * looks at Enter and signals:
+ *
+ *     tp_live_begin(target, &live, &error);
+ *     while (tp_live_advance(&live))
+ *         tp_loop_wait(tp_live_time_to_wait(&live));
+ *     tp_live_end(&live, &error);
+ */
+
+/* Lets a launched command run. After a failure there is nothing to end. */
+bool tp_live_begin(tp_target *target, tp_live *live, tp_error *error);
+/* Does what is due, and advances the target. False once the run has stopped and its sessions have
+ * ended. */
+bool tp_live_advance(tp_live *live);
+/* How long the next turn of the loop may last. */
+int64_t tp_live_time_to_wait(const tp_live *live);
+/* Begins the stop, unless it has begun. */
+void tp_live_stop(tp_live *live, tp_stop_reason reason);
+/* While pausing, sessions are stopped and no runtime joins. Afterwards each joins again. Returns
+ * whether the pause is complete: no runtime has a session of ours, or waits to be resumed. */
+bool tp_live_pause(tp_live *live, bool pauses);
+/* Ends every session now, keeping what has arrived. */
+void tp_live_abandon(tp_live *live);
+/* Once tp_live_advance has returned false. The result is that of tp_live_run. */
+bool tp_live_end(tp_live *live, tp_error *error);

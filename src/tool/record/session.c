@@ -2,9 +2,7 @@
 
 #include "tool/base/units.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* The runtime sends what it has ten times a second. */
 static const int64_t quiet_ns = 150LL * TP_NS_PER_MS;
@@ -12,14 +10,10 @@ static const int64_t stop_patience_ns = 60LL * TP_NS_PER_S;
 /* The reply to a stop follows the stream's end, and a process that cannot reply is exiting. */
 static const int64_t answered_stop_patience_ns = 5LL * TP_NS_PER_S;
 
-enum {
-    READ_BYTES = 256 * 1024
-};
-
 tp_remote_session *tp_remote_session_new(tp_runtime *runtime, const tp_feed *feed)
 {
     tp_remote_session *session = tp_alloc(1, sizeof *session);
-    *session = (tp_remote_session){.feed = *feed, .runtime = runtime, .fd = -1};
+    *session = (tp_remote_session){.feed = *feed, .runtime = runtime};
     session->feed.sinks = NULL;
     tp_ipc_collect *request = &session->feed.request;
     request->format = TP_IPC_FORMAT_NETTRACE;
@@ -55,9 +49,9 @@ void tp_remote_session_abandon(tp_remote_session *session)
 {
     tp_runtime_forget(session->runtime, session);
     session->state = TP_SESSION_ENDED;
-    if (session->fd < 0)
+    if (!session->stream)
         return;
-    tp_loop_close(session->runtime->loop, &session->fd);
+    tp_connection_close(&session->stream);
     tp_error error;
     if (tp_reader_finish(session->reader, &error)) {
         session->complete = tp_reader_trace(session->reader)->complete;
@@ -71,15 +65,11 @@ void tp_remote_session_abandon(tp_remote_session *session)
     fail(session, &error);
 }
 
-static void on_stream_bytes(void *self)
+static void on_stream_bytes(void *self, const uint8_t *bytes, size_t size)
 {
-    static uint8_t bytes[READ_BYTES];
     tp_remote_session *session = self;
-    ssize_t count = read(session->fd, bytes, sizeof bytes);
-    if (count < 0 && errno == EAGAIN)
-        return;
-    session->bytes += (uint64_t)TP_MAX(count, 0);
-    if (count <= 0 || !tp_reader_push(session->reader, bytes, (size_t)count))
+    session->bytes += size;
+    if (size == 0 || !tp_reader_push(session->reader, bytes, size))
         tp_remote_session_abandon(session);
     session->heard_ns = tp_now_ns();
 }
@@ -97,7 +87,7 @@ static void on_start_reply(void *self, tp_reply *reply)
     session->id = tp_cursor_u64(&reply->payload);
     session->was_refused = reply->refusal != 0;
     if (!reply->failure && !reply->refusal && reply->payload.failed)
-        reply->failure = EPROTO;
+        reply->failure = UV_EPROTO;
     tp_error error;
     if (!tp_reply_check(runtime, reply, "start a session in", &error)) {
         fail(session, &error);
@@ -105,9 +95,9 @@ static void on_start_reply(void *self, tp_reply *reply)
     }
     session->state = TP_SESSION_STREAMING;
     session->started = true;
-    session->fd = reply->fd;
-    reply->fd = -1;
-    tp_loop_watch(runtime->loop, session->fd, on_stream_bytes, session);
+    session->stream = reply->connection;
+    reply->connection = NULL;
+    tp_connection_read(session->stream, on_stream_bytes, session);
 }
 
 void tp_remote_session_start(tp_remote_session *session)
@@ -136,7 +126,7 @@ void tp_remote_session_start(tp_remote_session *session)
 static void on_stop_reply(void *self, tp_reply *reply)
 {
     tp_remote_session *session = self;
-    if (reply->failure == ETIMEDOUT)
+    if (reply->failure == UV_ETIMEDOUT)
         return;
     session->heard_ns = tp_now_ns();
     session->patience_ns = answered_stop_patience_ns;
@@ -159,7 +149,7 @@ void tp_remote_session_stop(tp_remote_session *session)
 void tp_remote_session_check_silence(tp_remote_session *session)
 {
     int64_t silent_ns = tp_now_ns() - session->heard_ns;
-    if (session->fd >= 0 && session->feed.time_order && silent_ns > quiet_ns)
+    if (session->stream && session->feed.time_order && silent_ns > quiet_ns)
         tp_reader_flush(session->reader);
     if (session->state == TP_SESSION_STOPPING && silent_ns > session->patience_ns)
         tp_remote_session_abandon(session);

@@ -1,5 +1,5 @@
 /* One EventPipe session: started with the newest command that the runtime knows, read into sinks,
- * and stopped. It moves on while its runtime's loop runs. */
+ * and stopped. It moves on while the loop turns. */
 #pragma once
 
 #include "tool/read/reader.h"
@@ -43,7 +43,7 @@ typedef struct tp_remote_session {
     tp_runtime *runtime;
     tp_ipc_command command;
     uint64_t id;
-    int fd;
+    tp_connection *stream;
     int64_t heard_ns;    /* the last sign of life */
     int64_t patience_ns; /* how much silence to bear while it stops */
 } tp_remote_session;

@@ -9,7 +9,7 @@ enum {
 
 struct tp_metrics_server {
     tp_web_server web;
-    pthread_mutex_t lock; /* for `page` */
+    uv_mutex_t lock; /* for `page` */
     tp_buffer page;
 };
 
@@ -37,9 +37,9 @@ static unsigned answer(struct lws *connection, const char *path, tp_buffer *body
         tp_buffer_text(body, "There is only GET /metrics.\n");
         return HTTP_STATUS_NOT_FOUND;
     }
-    pthread_mutex_lock(&server->lock);
+    uv_mutex_lock(&server->lock);
     tp_buffer_put(body, server->page.bytes, server->page.size);
-    pthread_mutex_unlock(&server->lock);
+    uv_mutex_unlock(&server->lock);
     return HTTP_STATUS_OK;
 }
 
@@ -84,7 +84,7 @@ static const struct lws_protocols PROTOCOLS[] = {
 tp_metrics_server *tp_metrics_server_open(const char *address, tp_error *error)
 {
     tp_metrics_server *server = tp_alloc(1, sizeof *server);
-    pthread_mutex_init(&server->lock, NULL);
+    uv_mutex_init(&server->lock);
     tp_prometheus_write(&server->page, &(tp_series_list){0}, 0);
     if (tp_web_server_open(&server->web, address, PROTOCOLS, server, error) &&
         tp_web_server_start(&server->web, error))
@@ -96,7 +96,7 @@ tp_metrics_server *tp_metrics_server_open(const char *address, tp_error *error)
 void tp_metrics_server_close(tp_metrics_server *server)
 {
     tp_web_server_close(&server->web);
-    pthread_mutex_destroy(&server->lock);
+    uv_mutex_destroy(&server->lock);
     tp_buffer_free(&server->page);
     free(server);
 }
@@ -108,8 +108,8 @@ const char *tp_metrics_server_authority(const tp_metrics_server *server)
 
 void tp_metrics_server_publish(tp_metrics_server *server, tp_buffer page)
 {
-    pthread_mutex_lock(&server->lock);
+    uv_mutex_lock(&server->lock);
     tp_buffer_free(&server->page);
     server->page = page;
-    pthread_mutex_unlock(&server->lock);
+    uv_mutex_unlock(&server->lock);
 }

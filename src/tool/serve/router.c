@@ -4,127 +4,104 @@
 #include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/host/interrupt.h"
-#include "tool/host/socket.h"
 #include "tool/target/browser/advice.h"
 #include "tool/target/discover.h"
-#include "tool/target/port.h"
 #include "tool/target/runtime_list.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/socket.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
-    MAX_LISTENERS = 3,
+    MAX_TOOL_PORTS = 3,
     MAX_CALLS = 256,
-    CHUNK_BYTES = 64 << 10,
     TICK_NS = 200 * TP_NS_PER_MS,
-    SLOW_TOOL_TICK_NS = 2 * TP_NS_PER_MS,
     /* A page dials again as soon as it has taken a command, unless it was closed just then. */
     REDIAL_NS = 2 * TP_NS_PER_S,
 };
 
 /* One connection from a tool: a command, and then whatever the page answers. */
-typedef struct call {
+typedef struct routed_call {
     struct router *router;
-    int tool_fd; /* -1 once the call is over */
-    int page_fd; /* -1 until the command is sent */
+    tp_connection *tool; /* NULL once the call is over */
+    tp_connection *page; /* NULL until the command is sent */
     tp_buffer command;
     int64_t complete_ns; /* when the whole command had come; 0 before */
-    tp_buffer unsent;    /* the page is not read until the tool has taken this */
-} call;
+} routed_call;
 
 /* A socket on which tools reach us. */
-typedef struct listener {
-    struct router *router;
+typedef struct tool_port {
     tp_port port;
-} listener;
+    tp_port_listener *listener;
+} tool_port;
 
 typedef struct router {
-    tp_loop loop;
     tp_runtime_list pages;
     tp_runtime *page;  /* the one that tools get, held; or NULL */
     int64_t active_ns; /* when it was last seen with a connection */
-    listener listeners[MAX_LISTENERS];
-    size_t listener_count;
-    TP_VEC(call *) calls; /* oldest first */
+    tool_port tool_ports[MAX_TOOL_PORTS];
+    size_t tool_port_count;
+    TP_VEC(routed_call *) calls; /* oldest first */
     bool owes_advice; /* the page is on a server that may not isolate it, and we have not said so */
 } router;
 
-static void hang_up(call *self)
+static void end_call(routed_call *self)
 {
-    tp_loop_close(&self->router->loop, &self->tool_fd);
-    tp_loop_close(&self->router->loop, &self->page_fd);
+    tp_connection_close(&self->tool);
+    tp_connection_close(&self->page);
     tp_buffer_free(&self->command);
-    tp_buffer_free(&self->unsent);
 }
 
-static void send_to_tool(call *self)
+/* The page is not read again until the tool has taken all of this. */
+static void on_page_bytes(void *argument, const uint8_t *bytes, size_t size)
 {
-    ssize_t sent = send(self->tool_fd, self->unsent.bytes, self->unsent.size, MSG_NOSIGNAL);
-    if (sent >= 0)
-        tp_buffer_consume(&self->unsent, (size_t)sent);
-    else if (errno != EAGAIN)
-        hang_up(self);
-}
-
-static void on_page_bytes(void *argument)
-{
-    call *self = argument;
-    if (!tp_buffer_reserve(&self->unsent, CHUNK_BYTES))
-        tp_out_of_memory();
-    ssize_t size = read(self->page_fd, self->unsent.bytes, CHUNK_BYTES);
-    if (size <= 0) {
-        if (size == 0 || errno != EAGAIN)
-            hang_up(self);
+    routed_call *self = argument;
+    if (size == 0) {
+        end_call(self);
         return;
     }
-    self->unsent.size = (size_t)size;
-    send_to_tool(self);
-    if (self->unsent.size > 0)
-        tp_loop_unwatch(&self->router->loop, self->page_fd);
+    tp_connection_write(self->tool, bytes, size);
+    if (tp_connection_unsent_bytes(self->tool) > 0)
+        tp_connection_pause(self->page);
 }
 
-static void on_tool_bytes(void *argument)
+/* A tool says nothing after its command, so it has left. */
+static void on_tool_left(void *argument, const uint8_t *bytes, size_t size)
 {
-    call *self = argument;
-    if (self->complete_ns) { /* a tool says nothing more, so it has left */
-        hang_up(self);
-        return;
-    }
-    tp_ipc_header header = {0};
-    int result = tp_socket_fill(self->tool_fd, &self->command, TP_IPC_HEADER_BYTES);
-    if (result == 0)
-        result = tp_ipc_read_header(self->command.bytes, &header);
-    if (result == 0)
-        result = tp_socket_fill(self->tool_fd, &self->command,
-                                TP_IPC_HEADER_BYTES + header.payload_bytes);
-    if (result == 0) {
-        self->complete_ns = tp_now_ns();
-        if (!self->router->page)
-            tp_log_note("A tool is waiting for a page.");
-    } else if (result != -EAGAIN) {
-        hang_up(self);
-    }
+    (void)bytes, (void)size;
+    end_call(argument);
 }
 
-static void on_tool(void *argument)
+/* Called for the header, and again for the payload. */
+static void on_command_bytes(void *argument, int failure)
 {
-    listener *socket_file = argument;
-    router *self = socket_file->router;
-    int fd = accept4(socket_file->port.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
+    routed_call *self = argument;
+    tp_ipc_header header;
+    if (failure || tp_ipc_read_header(self->command.bytes, &header) != 0) {
+        end_call(self);
         return;
+    }
+    size_t size = TP_IPC_HEADER_BYTES + header.payload_bytes;
+    if (self->command.size < size) {
+        tp_connection_fill(self->tool, &self->command, size, on_command_bytes, self);
+        return;
+    }
+    self->complete_ns = tp_now_ns();
+    tp_connection_read(self->tool, on_tool_left, self);
+    if (!self->router->page)
+        tp_log_note("A tool is waiting for a page.");
+}
+
+static void on_tool(void *argument, tp_connection *connection)
+{
+    router *self = argument;
     if (self->calls.count == MAX_CALLS) {
-        close(fd);
+        tp_connection_close(&connection);
         return;
     }
-    call *added = tp_alloc(1, sizeof *added);
-    *added = (call){.router = self, .tool_fd = fd, .page_fd = -1};
+    routed_call *added = tp_alloc(1, sizeof *added);
+    *added = (routed_call){.router = self, .tool = connection};
     TP_PUSH(self->calls, added);
-    tp_loop_watch(&self->loop, fd, on_tool_bytes, added);
+    tp_connection_fill(connection, &added->command, TP_IPC_HEADER_BYTES, on_command_bytes, added);
 }
 
 static bool asks_for_samples(const tp_buffer *command)
@@ -143,26 +120,20 @@ static bool asks_for_samples(const tp_buffer *command)
     return asks;
 }
 
-static void put_through(call *self, tp_runtime *page)
+static void send_to_page(routed_call *self, tp_runtime *page)
 {
     if (self->router->owes_advice && asks_for_samples(&self->command)) {
         self->router->owes_advice = false;
         tp_log_note(TP_ADVICE_ISOLATION);
     }
-    tp_loop *loop = &self->router->loop;
-    self->page_fd = page->idle_fd;
-    page->idle_fd = -1;
-    tp_loop_unwatch(loop, self->page_fd);
-    tp_loop_watch(loop, self->page_fd, on_page_bytes, self);
-    /* The largest command fits a new socket's buffer. */
-    if (send(self->page_fd, self->command.bytes, self->command.size, MSG_NOSIGNAL) < 0)
-        hang_up(self);
+    self->page = tp_runtime_take_idle(page);
+    tp_connection_write(self->page, self->command.bytes, self->command.size);
 }
 
 static bool is_page_in_use(const router *self)
 {
     TP_EACH (item, self->calls) {
-        if ((*item)->page_fd >= 0)
+        if ((*item)->page)
             return true;
     }
     return false;
@@ -173,7 +144,7 @@ static bool is_page_in_use(const router *self)
 static void choose_page(router *self)
 {
     bool in_use = is_page_in_use(self);
-    if (self->page && (in_use || self->page->idle_fd >= 0))
+    if (self->page && (in_use || self->page->idle))
         self->active_ns = tp_now_ns();
     else if (self->page && tp_now_ns() - self->active_ns > REDIAL_NS)
         self->page->gone = true;
@@ -199,30 +170,22 @@ static void choose_page(router *self)
     }
 }
 
-/* Returns how long the loop may sleep. */
-static int64_t advance_calls(router *self)
+static void advance_calls(router *self)
 {
-    int64_t timeout_ns = TICK_NS;
     size_t kept = 0;
     TP_EACH (item, self->calls) {
-        call *next = *item;
-        bool waiting = next->tool_fd >= 0 && next->complete_ns && next->page_fd < 0;
-        if (waiting && self->page && self->page->idle_fd >= 0)
-            put_through(next, self->page);
-        if (next->unsent.size > 0) {
-            send_to_tool(next);
-            if (next->unsent.size > 0)
-                timeout_ns = SLOW_TOOL_TICK_NS;
-            else if (next->page_fd >= 0)
-                tp_loop_watch(&self->loop, next->page_fd, on_page_bytes, next);
-        }
-        if (next->tool_fd >= 0)
-            self->calls.items[kept++] = next;
+        routed_call *call = *item;
+        bool waiting = call->tool && call->complete_ns && !call->page;
+        if (waiting && self->page && self->page->idle)
+            send_to_page(call, self->page);
+        if (call->page && tp_connection_unsent_bytes(call->tool) == 0)
+            tp_connection_read(call->page, on_page_bytes, call);
+        if (call->tool)
+            self->calls.items[kept++] = call;
         else
-            free(next);
+            free(call);
     }
     self->calls.count = kept;
-    return timeout_ns;
 }
 
 static bool check_patience(const router *self, int64_t patience_ns, tp_error *error)
@@ -238,12 +201,11 @@ static bool check_patience(const router *self, int64_t patience_ns, tp_error *er
 
 static bool open_listener(router *self, const char *path, tp_error *error)
 {
-    listener *socket_file = &self->listeners[self->listener_count];
-    socket_file->router = self;
-    if (!tp_port_open(&socket_file->port, path, error))
+    tool_port *opened = &self->tool_ports[self->tool_port_count];
+    if (!tp_port_open(&opened->port, path, error))
         return false;
-    self->listener_count++;
-    tp_loop_watch(&self->loop, socket_file->port.fd, on_tool, socket_file);
+    self->tool_port_count++;
+    opened->listener = tp_port_listener_open(&opened->port, on_tool, self);
     return true;
 }
 
@@ -254,7 +216,7 @@ static bool open_listeners(router *self, const char *ipc_path, tp_error *error)
     const char *kinds[] = {"", "dsrouter-"};
     for (size_t i = 0; i < TP_COUNT_OF(kinds); i++) {
         char *path = tp_format("%s/dotnet-diagnostic-%s%d-%lld-socket", tp_temporary_folder(),
-                               kinds[i], (int)getpid(), (long long)time(NULL));
+                               kinds[i], tp_own_pid(), (long long)time(NULL));
         bool opened = open_listener(self, path, error);
         free(path);
         if (!opened)
@@ -267,13 +229,14 @@ static bool route(router *self, const tp_bridge *bridge, int64_t patience_ns, tp
 {
     tp_log_note("Tools reach the page as process %d: `tracepipe collect -p %d`, or dotnet-trace, "
                 "dotnet-counters or dotnet-gcdump with the same -p. Ctrl+C stops.",
-                (int)getpid(), (int)getpid());
+                tp_own_pid(), tp_own_pid());
     while (tp_interrupt_take() == TP_INTERRUPT_NONE) {
         if (!tp_bridge_check(bridge, error) || !check_patience(self, patience_ns, error))
             return false;
         tp_runtime_list_advance(&self->pages);
         choose_page(self);
-        tp_loop_wait(&self->loop, advance_calls(self));
+        advance_calls(self);
+        tp_loop_wait(TICK_NS);
     }
     return true;
 }
@@ -281,17 +244,16 @@ static bool route(router *self, const tp_bridge *bridge, int64_t patience_ns, tp
 static void close_router(router *self)
 {
     TP_EACH (item, self->calls) {
-        hang_up(*item);
+        end_call(*item);
         free(*item);
     }
     TP_VEC_FREE(self->calls);
-    for (size_t i = 0; i < self->listener_count; i++) {
-        tp_loop_close(&self->loop, &self->listeners[i].port.fd);
-        tp_port_remove(&self->listeners[i].port);
+    for (size_t i = 0; i < self->tool_port_count; i++) {
+        tp_port_listener_close(&self->tool_ports[i].listener);
+        tp_port_remove(&self->tool_ports[i].port);
     }
     tp_runtime_list_free(&self->pages);
     tp_interrupt_unwatch();
-    tp_loop_free(&self->loop);
 }
 
 bool tp_router_run(const tp_bridge_options *options, const char *ipc_path, int64_t patience_ns,
@@ -301,10 +263,9 @@ bool tp_router_run(const tp_bridge_options *options, const char *ipc_path, int64
     if (!tp_port_open_private(&port, error))
         return false;
     router self = {.owes_advice = !options->serve};
-    tp_interrupt_watch(&self.loop, false);
-    tp_runtime_list_init(&self.pages, &self.loop);
+    tp_interrupt_watch(false);
     self.pages.of_pages = true;
-    tp_runtime_list_listen(&self.pages, port.fd);
+    tp_runtime_list_listen(&self.pages, &port, 0);
 
     tp_bridge *bridge =
         open_listeners(&self, ipc_path, error) ? tp_bridge_open(options, port.path, error) : NULL;

@@ -1,53 +1,59 @@
 #include "tool/target/runtime.h"
 
 #include "tool/base/units.h"
-#include "tool/host/process.h"
-#include "tool/host/socket.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 /* A process answers from a thread of its own. A page answers only between its tasks. */
 static const int64_t process_patience_ns = 15LL * TP_NS_PER_S;
 static const int64_t remote_patience_ns = 120LL * TP_NS_PER_S;
+static const int64_t redial_period_ns = 20LL * TP_NS_PER_MS;
+static const int64_t liveness_period_ns = 200LL * TP_NS_PER_MS;
 
-tp_runtime *tp_runtime_new(tp_loop *loop, const char *socket_path)
+tp_runtime *tp_runtime_new(const char *socket_path)
 {
     tp_runtime *runtime = tp_alloc(1, sizeof *runtime);
-    runtime->loop = loop;
     runtime->socket_path = socket_path ? tp_strdup(socket_path) : NULL;
-    runtime->idle_fd = runtime->command_fd = -1;
     runtime->newest_collect = TP_IPC_COLLECT_TRACING6;
     return runtime;
 }
 
 void tp_runtime_free(tp_runtime *runtime)
 {
-    tp_loop_close(runtime->loop, &runtime->idle_fd);
-    tp_loop_close(runtime->loop, &runtime->command_fd);
+    tp_connection_close(&runtime->idle);
+    tp_connection_close(&runtime->active);
     TP_EACH (command, runtime->queue)
         tp_buffer_free(&command->message);
     TP_VEC_FREE(runtime->queue);
     tp_buffer_free(&runtime->reply);
+    tp_buffer_free(&runtime->description.payload);
     free(runtime->socket_path);
     free(runtime);
 }
 
 /* A runtime says nothing before it is asked, so this is the connection closing. */
-static void on_idle_closed(void *self)
+static void on_idle_closed(void *self, const uint8_t *bytes, size_t size)
 {
+    (void)bytes, (void)size;
     tp_runtime *runtime = self;
-    tp_loop_close(runtime->loop, &runtime->idle_fd);
+    tp_connection_close(&runtime->idle);
     runtime->gone = true;
 }
 
-void tp_runtime_accept(tp_runtime *runtime, int fd)
+void tp_runtime_accept(tp_runtime *runtime, tp_connection *connection)
 {
-    tp_loop_close(runtime->loop, &runtime->idle_fd);
-    runtime->idle_fd = fd;
-    tp_loop_watch(runtime->loop, fd, on_idle_closed, runtime);
+    tp_connection_close(&runtime->idle);
+    runtime->idle = connection;
+    tp_connection_read(connection, on_idle_closed, runtime);
+}
+
+tp_connection *tp_runtime_take_idle(tp_runtime *runtime)
+{
+    tp_connection *connection = runtime->idle;
+    runtime->idle = NULL;
+    if (connection)
+        tp_connection_pause(connection);
+    return connection;
 }
 
 void tp_runtime_send(tp_runtime *runtime, tp_buffer message, tp_on_reply *on_reply, void *self)
@@ -71,7 +77,7 @@ void tp_runtime_forget(tp_runtime *runtime, const void *self)
     for (size_t i = runtime->queue.count; i-- > 0;) {
         if (runtime->queue.items[i].self != self)
             continue;
-        if (i == 0 && runtime->command_fd >= 0)
+        if (i == 0 && runtime->active)
             runtime->queue.items[i].on_reply = NULL;
         else
             remove_command(runtime, i);
@@ -90,67 +96,80 @@ void tp_runtime_resume(tp_runtime *runtime)
 
 static void finish_command(tp_runtime *runtime, tp_reply reply)
 {
-    if (reply.failure == ECONNRESET && !runtime->socket_path && runtime->idle_fd < 0)
+    if (reply.failure == UV_ECONNRESET && !runtime->socket_path && !runtime->idle)
         runtime->gone = true;
     tp_queued_command command = runtime->queue.items[0];
     remove_command(runtime, 0);
-    reply.fd = runtime->command_fd;
-    runtime->command_fd = -1;
-    tp_loop_unwatch(runtime->loop, reply.fd);
+    reply.connection = runtime->active;
+    runtime->active = NULL;
     if (command.on_reply)
         command.on_reply(command.self, &reply);
-    if (reply.fd >= 0)
-        close(reply.fd);
+    tp_connection_close(&reply.connection);
     tp_buffer_clear(&runtime->reply);
 }
 
-static void on_reply_bytes(void *self)
+/* Called for the header, and again for the payload. */
+static void on_reply_bytes(void *self, int failure)
 {
     tp_runtime *runtime = self;
     tp_ipc_header header = {0};
-    int result = tp_socket_fill(runtime->command_fd, &runtime->reply, TP_IPC_HEADER_BYTES);
-    if (result == 0 && (tp_ipc_read_header(runtime->reply.bytes, &header) < 0 ||
-                        (header.command != TP_IPC_OK && header.command != TP_IPC_ERROR)))
-        result = -EPROTO;
-    if (result == 0)
-        result = tp_socket_fill(runtime->command_fd, &runtime->reply,
-                                TP_IPC_HEADER_BYTES + header.payload_bytes);
-    if (result == -EAGAIN)
+    if (!failure && (tp_ipc_read_header(runtime->reply.bytes, &header) < 0 ||
+                     (header.command != TP_IPC_OK && header.command != TP_IPC_ERROR)))
+        failure = UV_EPROTO;
+    size_t size = TP_IPC_HEADER_BYTES + header.payload_bytes;
+    if (!failure && runtime->reply.size < size) {
+        tp_connection_fill(runtime->active, &runtime->reply, size, on_reply_bytes, runtime);
         return;
-
-    tp_reply reply = {.failure = -result, .payload = tp_buffer_cursor(&runtime->reply)};
+    }
+    tp_reply reply = {.failure = failure, .payload = tp_buffer_cursor(&runtime->reply)};
     tp_cursor_skip(&reply.payload, TP_IPC_HEADER_BYTES);
-    if (result == 0 && header.command == TP_IPC_ERROR) {
+    if (!failure && header.command == TP_IPC_ERROR) {
         uint32_t code = tp_cursor_u32(&reply.payload);
         reply.refusal = code ? code : TP_IPC_E_FAIL;
     }
     finish_command(runtime, reply);
 }
 
-/* A connection for the next command, or a negative errno. */
-static int take_connection(tp_runtime *runtime)
+static void write_first_command(tp_runtime *runtime)
 {
-    if (runtime->gone)
-        return -ECONNRESET;
-    if (runtime->socket_path)
-        return tp_socket_connect(runtime->socket_path);
-    int fd = runtime->idle_fd;
-    runtime->idle_fd = -1;
-    tp_loop_unwatch(runtime->loop, fd);
-    return fd >= 0 ? fd : -EAGAIN;
+    const tp_buffer *message = &runtime->queue.items[0].message;
+    tp_connection_write(runtime->active, message->bytes, message->size);
+    tp_connection_fill(runtime->active, &runtime->reply, TP_IPC_HEADER_BYTES, on_reply_bytes,
+                       runtime);
 }
 
-static int send_first_command(tp_runtime *runtime)
+static void on_dialled(void *self, int failure)
 {
-    int fd = take_connection(runtime);
-    if (fd < 0)
-        return fd;
-    runtime->command_fd = fd;
-    tp_loop_watch(runtime->loop, fd, on_reply_bytes, runtime);
-    /* The largest message fits a new socket's buffer. */
-    const tp_buffer *message = &runtime->queue.items[0].message;
-    ssize_t sent = send(fd, message->bytes, message->size, MSG_NOSIGNAL);
-    return sent == (ssize_t)message->size ? 0 : -ECONNRESET;
+    tp_runtime *runtime = self;
+    if (failure == UV_EAGAIN) {
+        tp_connection_close(&runtime->active);
+        runtime->next_retry_ns = tp_now_ns() + redial_period_ns;
+    } else if (failure) {
+        finish_command(runtime, (tp_reply){.failure = failure});
+    } else {
+        write_first_command(runtime);
+    }
+}
+
+static void start_first_command(tp_runtime *runtime)
+{
+    if (!runtime->socket_path) {
+        runtime->active = tp_runtime_take_idle(runtime);
+        if (runtime->active)
+            write_first_command(runtime);
+    } else if (tp_now_ns() >= runtime->next_retry_ns) {
+        runtime->active = tp_connection_dial(runtime->socket_path, on_dialled, runtime);
+    }
+}
+
+/* Between two of its connections, nothing else would show that a runtime has ended. */
+static void check_liveness(tp_runtime *runtime)
+{
+    bool should_dial = !runtime->socket_path && !runtime->idle && !runtime->active;
+    if (!should_dial || !runtime->os_pid || tp_now_ns() < runtime->next_retry_ns)
+        return;
+    runtime->next_retry_ns = tp_now_ns() + liveness_period_ns;
+    runtime->gone |= !tp_process_is_alive(runtime->os_pid);
 }
 
 static int64_t patience_ns(const tp_runtime *runtime)
@@ -162,41 +181,40 @@ static int64_t patience_ns(const tp_runtime *runtime)
 
 void tp_runtime_advance(tp_runtime *runtime)
 {
-    bool should_dial = !runtime->socket_path && runtime->idle_fd < 0 && runtime->command_fd < 0;
-    if (should_dial && runtime->os_pid && !tp_process_is_alive(runtime->os_pid))
-        runtime->gone = true;
-
+    check_liveness(runtime);
     while (runtime->queue.count) {
         if (!runtime->deadline_ns)
             runtime->deadline_ns = tp_now_ns() + patience_ns(runtime);
-        int result = runtime->command_fd < 0 ? send_first_command(runtime) : 0;
-        if (result == 0 || result == -EAGAIN) {
-            if (tp_now_ns() < runtime->deadline_ns)
-                return;
-            result = -ETIMEDOUT;
+        if (runtime->gone && !runtime->active) {
+            finish_command(runtime, (tp_reply){.failure = UV_ECONNRESET});
+        } else if (tp_now_ns() >= runtime->deadline_ns) {
+            finish_command(runtime, (tp_reply){.failure = UV_ETIMEDOUT});
+        } else {
+            if (!runtime->active)
+                start_first_command(runtime);
+            return;
         }
-        finish_command(runtime, (tp_reply){.failure = -result});
     }
 }
 
 static const char *explain_failure(int failure)
 {
     switch (failure) {
-    case EACCES:
-    case EPERM:
+    case UV_EACCES:
+    case UV_EPERM:
         return "its diagnostic socket belongs to another user. Run as that user, or as root";
-    case ENOENT:
-    case ECONNREFUSED:
+    case UV_ENOENT:
+    case UV_ECONNREFUSED:
         return "nothing listens on its diagnostic socket. Check that it still runs";
-    case ECONNRESET:
+    case UV_ECONNRESET:
         return "it closed the connection. Check that it still runs";
-    case ETIMEDOUT:
+    case UV_ETIMEDOUT:
         return "it does not answer. It may be stopped, held by a debugger, or busy with another "
                "tool";
-    case EPROTO:
+    case UV_EPROTO:
         return "its answer is not in the .NET diagnostics protocol. Check the socket's path";
     default:
-        return strerror(failure);
+        return uv_strerror(failure);
     }
 }
 

@@ -1,46 +1,43 @@
 #include "tool/target/runtime_list.h"
 
-#include "tool/host/process.h"
-#include "tool/host/socket.h"
-
-#include <errno.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include "tool/host/descriptors.h"
 
 enum {
-    MAX_CALLERS = 256
+    MAX_PENDING = 4096
 };
 
-typedef struct tp_caller {
+typedef struct tp_pending_runtime {
     tp_runtime_list *runtime_list;
-    int fd;
+    tp_connection *connection;
     tp_buffer advertise;
-} tp_caller;
+} tp_pending_runtime;
 
-void tp_runtime_list_init(tp_runtime_list *runtime_list, tp_loop *loop)
+static void drop_pending(tp_pending_runtime *pending)
 {
-    *runtime_list = (tp_runtime_list){.loop = loop, .listen_fd = -1};
+    tp_runtime_list *runtime_list = pending->runtime_list;
+    size_t kept = 0;
+    TP_EACH (other, runtime_list->pending)
+        if (*other != pending)
+            runtime_list->pending.items[kept++] = *other;
+    runtime_list->pending.count = kept;
+    tp_connection_close(&pending->connection);
+    tp_buffer_free(&pending->advertise);
+    free(pending);
 }
 
-static void drop_caller(tp_caller *caller)
+void tp_runtime_list_stop_listening(tp_runtime_list *runtime_list)
 {
-    tp_runtime_list *runtime_list = caller->runtime_list;
-    size_t kept = 0;
-    TP_EACH (other, runtime_list->callers)
-        if (*other != caller)
-            runtime_list->callers.items[kept++] = *other;
-    runtime_list->callers.count = kept;
-    tp_loop_close(runtime_list->loop, &caller->fd);
-    tp_buffer_free(&caller->advertise);
-    free(caller);
+    tp_port_listener_close(&runtime_list->listener);
+    tp_port_copies_free(&runtime_list->port_copies);
+    runtime_list->port_copies.port_path = NULL;
+    while (runtime_list->pending.count)
+        drop_pending(runtime_list->pending.items[0]);
 }
 
 void tp_runtime_list_free(tp_runtime_list *runtime_list)
 {
-    tp_loop_close(runtime_list->loop, &runtime_list->listen_fd);
-    while (runtime_list->callers.count)
-        drop_caller(runtime_list->callers.items[0]);
-    TP_VEC_FREE(runtime_list->callers);
+    tp_runtime_list_stop_listening(runtime_list);
+    TP_VEC_FREE(runtime_list->pending);
     TP_EACH (runtime, runtime_list->runtimes)
         tp_runtime_free(*runtime);
     TP_VEC_FREE(runtime_list->runtimes);
@@ -48,19 +45,19 @@ void tp_runtime_list_free(tp_runtime_list *runtime_list)
 
 tp_runtime *tp_runtime_list_add(tp_runtime_list *runtime_list, const char *socket_path)
 {
-    tp_runtime *runtime = tp_runtime_new(runtime_list->loop, socket_path);
+    tp_runtime *runtime = tp_runtime_new(socket_path);
     TP_PUSH(runtime_list->runtimes, runtime);
     return runtime;
 }
 
-pid_t tp_runtime_list_verify_pid(pid_t peer, uint64_t claimed_pid)
+tp_pid tp_runtime_list_verify_pid(tp_pid peer, uint64_t claimed_pid)
 {
     tp_process process;
     return tp_process_read(peer, &process) && (uint64_t)process.inner_pid == claimed_pid ? peer : 0;
 }
 
 static tp_runtime *find_or_add(tp_runtime_list *runtime_list, const tp_ipc_advertise *advertise,
-                               int fd)
+                               const tp_connection *connection)
 {
     TP_EACH (item, runtime_list->runtimes) {
         const tp_ipc_advertise *known = &(*item)->advertise;
@@ -72,59 +69,66 @@ static tp_runtime *find_or_add(tp_runtime_list *runtime_list, const tp_ipc_adver
     tp_runtime *runtime = tp_runtime_list_add(runtime_list, NULL);
     runtime->advertise = *advertise;
     if (!runtime_list->of_pages)
-        runtime->os_pid = tp_runtime_list_verify_pid(tp_socket_peer(fd).pid, advertise->pid);
+        runtime->os_pid =
+            tp_runtime_list_verify_pid(tp_connection_peer(connection).pid, advertise->pid);
     runtime->pid = runtime->os_pid ? (uint64_t)runtime->os_pid : advertise->pid;
     return runtime;
 }
 
-static void on_advertise_bytes(void *self)
+static void on_advertise(void *self, int failure)
 {
-    tp_caller *caller = self;
-    int result = tp_socket_fill(caller->fd, &caller->advertise, TP_IPC_ADVERTISE_BYTES);
-    if (result == -EAGAIN)
-        return;
+    tp_pending_runtime *pending = self;
     tp_ipc_advertise advertise;
-    if (result == 0 && tp_ipc_read_advertise(caller->advertise.bytes, &advertise) == 0) {
-        tp_loop_unwatch(caller->runtime_list->loop, caller->fd);
-        tp_runtime_accept(find_or_add(caller->runtime_list, &advertise, caller->fd), caller->fd);
-        caller->fd = -1;
+    if (!failure && tp_ipc_read_advertise(pending->advertise.bytes, &advertise) == 0) {
+        tp_runtime_accept(find_or_add(pending->runtime_list, &advertise, pending->connection),
+                          pending->connection);
+        pending->connection = NULL;
     }
-    drop_caller(caller);
+    drop_pending(pending);
 }
 
-void tp_runtime_list_accept(tp_runtime_list *runtime_list, int listen_fd)
-{
-    int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
-        return;
-    struct ucred peer = tp_socket_peer(fd);
-    if (runtime_list->family && peer.uid != geteuid() &&
-        !tp_process_descends_from(peer.pid, runtime_list->family)) {
-        close(fd);
-        return;
-    }
-    if (runtime_list->callers.count == MAX_CALLERS)
-        drop_caller(runtime_list->callers.items[0]);
-    tp_caller *caller = tp_alloc(1, sizeof *caller);
-    *caller = (tp_caller){.runtime_list = runtime_list, .fd = fd};
-    TP_PUSH(runtime_list->callers, caller);
-    tp_loop_watch(runtime_list->loop, fd, on_advertise_bytes, caller);
-}
-
-static void on_connection(void *self)
+static void on_connection(void *self, tp_connection *connection)
 {
     tp_runtime_list *runtime_list = self;
-    tp_runtime_list_accept(runtime_list, runtime_list->listen_fd);
+    tp_peer peer = tp_connection_peer(connection);
+    tp_pid ancestor = runtime_list->port_copies.ancestor;
+    if (ancestor && !peer.is_our_user && !tp_process_descends_from(peer.pid, ancestor)) {
+        tp_connection_close(&connection);
+        return;
+    }
+    if (runtime_list->pending.count == MAX_PENDING)
+        drop_pending(runtime_list->pending.items[0]);
+    tp_pending_runtime *pending = tp_alloc(1, sizeof *pending);
+    *pending = (tp_pending_runtime){.runtime_list = runtime_list, .connection = connection};
+    TP_PUSH(runtime_list->pending, pending);
+    tp_connection_fill(connection, &pending->advertise, TP_IPC_ADVERTISE_BYTES, on_advertise,
+                       pending);
 }
 
-void tp_runtime_list_listen(tp_runtime_list *runtime_list, int fd)
+void tp_runtime_list_listen(tp_runtime_list *runtime_list, const tp_port *port, tp_pid ancestor)
 {
-    runtime_list->listen_fd = fd;
-    tp_loop_watch(runtime_list->loop, fd, on_connection, runtime_list);
+    runtime_list->listener = tp_port_listener_open(port, on_connection, runtime_list);
+    if (ancestor)
+        runtime_list->port_copies = (tp_port_copies){.port_path = port->path,
+                                                     .ancestor = ancestor,
+                                                     .on_connection = on_connection,
+                                                     .self = runtime_list};
+}
+
+/* Each runtime keeps a connection to us, and one that still waits to be resumed needs a descriptor
+ * more than they do. They dial again, behind it. */
+static void close_idle_connections(tp_runtime_list *runtime_list)
+{
+    TP_EACH (runtime, runtime_list->runtimes)
+        if ((*runtime)->resumed && !(*runtime)->queue.count)
+            tp_connection_close(&(*runtime)->idle);
 }
 
 void tp_runtime_list_advance(tp_runtime_list *runtime_list)
 {
+    tp_port_copies_advance(&runtime_list->port_copies);
+    if (runtime_list->listener && !runtime_list->of_pages && tp_descriptors_are_short())
+        close_idle_connections(runtime_list);
     size_t kept = 0;
     TP_EACH (item, runtime_list->runtimes) {
         tp_runtime *runtime = *item;

@@ -3,19 +3,19 @@
 #include "tool/base/log.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
+#include "tool/host/descriptors.h"
 #include "tool/host/file.h"
 #include "tool/host/interrupt.h"
-#include "tool/host/socket.h"
+#include "tool/target/description.h"
 #include "tool/target/discover.h"
+#include "tool/target/resume_service.h"
 
-#include <errno.h>
 #include <strings.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 /* A process this young may not have made its socket yet. */
 static const int64_t start_up_ns = 3LL * TP_NS_PER_S;
 static const int64_t slow_start_up_ns = 30LL * TP_NS_PER_S;
+static const int64_t slow_answer_ns = 2LL * TP_NS_PER_S;
 static const int64_t check_period_ns = 50LL * TP_NS_PER_MS;
 
 static bool adopt_socket(tp_target *target, tp_found *found)
@@ -29,26 +29,33 @@ static bool adopt_socket(tp_target *target, tp_found *found)
     return true;
 }
 
-static bool open_process(tp_target *target, pid_t pid, tp_error *error)
+/* Behind our own `route` there is a page. */
+static char *choose_title(const tp_found *found)
+{
+    bool is_our_router = found->is_router && tp_discover_has_name(&found->process, "tracepipe");
+    return is_our_router ? tp_strdup("browser") : tp_process_title(found->process.pid);
+}
+
+static bool open_process(tp_target *target, tp_pid pid, tp_error *error)
 {
     tp_found found;
-    for (;; tp_loop_wait(&target->loop, check_period_ns)) {
+    for (;; tp_loop_wait(check_period_ns)) {
         if (!tp_discover_process(pid, &found))
             return tp_fail(error, TP_EXIT_UNREACHED,
                            "there is no process %d. `tracepipe ps` lists those that can be traced.",
                            pid);
         if (found.socket_path || target->options.accepts_native ||
-            found.process.age_ns > start_up_ns)
+            found.process.age_ns > start_up_ns || tp_interrupt_is_signalled())
             break;
     }
-    if (found.socket_path && access(found.socket_path, W_OK) != 0 && errno == EACCES) {
+    if (found.socket_path && tp_discover_is_forbidden(found.socket_path)) {
         free(found.socket_path);
         return tp_fail(error, TP_EXIT_UNREACHED,
                        "process %d belongs to another user (uid %u). Run as that user, or as root.",
                        pid, found.process.uid);
     }
     target->pid = found.process.pid;
-    target->title = tp_process_title(target->pid);
+    target->title = choose_title(&found);
     target->seeks_socket = !adopt_socket(target, &found);
     if (!target->seeks_socket || target->options.accepts_native)
         return true;
@@ -60,7 +67,7 @@ static bool open_process(tp_target *target, pid_t pid, tp_error *error)
 }
 
 /* Returns how many processes of that name there are, with or without a socket. */
-static size_t match_name(const tp_found_list *all, const char *name, bool with_socket, pid_t *pid,
+static size_t match_name(const tp_found_list *all, const char *name, bool with_socket, tp_pid *pid,
                          tp_buffer *pids)
 {
     size_t count = 0;
@@ -78,7 +85,7 @@ static bool open_named(tp_target *target, const char *name, tp_error *error)
 {
     tp_found_list all = tp_discover_all();
     tp_buffer pids = {0};
-    pid_t pid = 0;
+    tp_pid pid = 0;
     size_t count = match_name(&all, name, true, &pid, &pids);
     if (count == 0)
         count = match_name(&all, name, false, &pid, &pids);
@@ -99,7 +106,6 @@ typedef struct pending_call {
     bool done;
     tp_reply reply;
     tp_buffer *payload;
-    pid_t peer;
 } pending_call;
 
 static void on_call_reply(void *self, tp_reply *reply)
@@ -107,15 +113,14 @@ static void on_call_reply(void *self, tp_reply *reply)
     pending_call *call = self;
     call->done = true;
     call->reply = *reply;
-    call->peer = tp_socket_peer(reply->fd).pid;
     if (call->payload && !reply->failure && !reply->refusal)
         tp_buffer_put(call->payload, reply->payload.at, tp_cursor_left(&reply->payload));
 }
 
-static pending_call call_and_wait(tp_target *target, tp_runtime *runtime, tp_buffer message,
-                                  tp_buffer *payload)
+bool tp_target_call(tp_target *target, tp_runtime *runtime, tp_buffer message, const char *action,
+                    tp_buffer *payload, tp_error *error)
 {
-    pending_call call = {.payload = payload, .reply.failure = EINTR};
+    pending_call call = {.payload = payload, .reply.failure = UV_EINTR};
     bool was_held = runtime->held;
     runtime->held = true;
     tp_runtime_send(runtime, message, on_call_reply, &call);
@@ -123,55 +128,54 @@ static pending_call call_and_wait(tp_target *target, tp_runtime *runtime, tp_buf
         tp_target_wait(target, check_period_ns);
     tp_runtime_forget(runtime, &call);
     runtime->held = was_held;
-    return call;
-}
-
-bool tp_target_call(tp_target *target, tp_runtime *runtime, tp_buffer message, const char *action,
-                    tp_buffer *payload, tp_error *error)
-{
-    pending_call call = call_and_wait(target, runtime, message, payload);
     return tp_reply_check(runtime, &call.reply, action, error);
 }
 
-/* Tries the ProcessInfo commands in turn until one is known. */
-static pending_call ask_process_info(tp_target *target, tp_runtime *runtime,
-                                     tp_ipc_process_info *info)
+static void await_description(tp_target *target, tp_runtime *runtime, int64_t limit_ns)
 {
-    static const tp_ipc_command commands[] = {TP_IPC_PROCESS_INFO3, TP_IPC_PROCESS_INFO2,
-                                              TP_IPC_PROCESS_INFO};
-    pending_call call = {.reply.refusal = TP_IPC_E_UNKNOWN_COMMAND};
-    for (size_t i = 0; i < TP_COUNT_OF(commands) && call.reply.refusal; i++) {
-        tp_buffer message = {0};
-        tp_buffer payload = {0};
-        (void)tp_ipc_write_empty(&message, commands[i]);
-        call = call_and_wait(target, runtime, message, &payload);
-        tp_cursor cursor = tp_buffer_cursor(&payload);
-        if (!call.reply.failure && !call.reply.refusal &&
-            tp_ipc_read_process_info(&cursor, commands[i], info) < 0)
-            call.reply.refusal = TP_IPC_E_BAD_ENCODING;
-        tp_buffer_free(&payload);
-    }
-    return call;
+    bool was_held = runtime->held;
+    runtime->held = true;
+    for (int64_t start_ns = tp_now_ns(); runtime->description.is_pending &&
+                                         !tp_interrupt_is_signalled() &&
+                                         tp_now_ns() - start_ns < limit_ns;)
+        tp_target_wait(target, check_period_ns);
+    runtime->held = was_held;
 }
 
 bool tp_target_describe(tp_target *target, tp_runtime *runtime, tp_ipc_process_info *info,
                         tp_error *error)
 {
-    pending_call call = ask_process_info(target, runtime, info);
-    return tp_reply_check(runtime, &call.reply, "query", error);
+    tp_description_request(runtime);
+    await_description(target, runtime, INT64_MAX);
+    return tp_description_read(runtime, info, error);
 }
 
 /* Whoever listens may be a runtime on this machine, which the OS can sample, or a router. */
 static bool open_connected(tp_target *target, const char *path, tp_error *error)
 {
     tp_runtime *runtime = tp_runtime_list_add(&target->runtime_list, path);
-    tp_ipc_process_info info = {0};
-    pending_call call = ask_process_info(target, runtime, &info);
-    if (call.reply.failure && call.reply.failure != ECONNRESET)
-        return tp_reply_check(runtime, &call.reply, "reach", error);
-    runtime->os_pid = target->pid = tp_runtime_list_verify_pid(call.peer, info.pid);
-    runtime->pid = runtime->os_pid ? (uint64_t)runtime->os_pid : info.pid;
-    tp_ipc_process_info_free(&info);
+    const tp_description *description = &runtime->description;
+    runtime->patience_ns = target->options.patience_ns;
+    tp_description_request(runtime);
+    await_description(target, runtime, slow_answer_ns);
+    if (description->is_pending && !tp_interrupt_is_signalled())
+        tp_log_note("Waiting for an answer on %s. A router gives none until its runtime has "
+                    "connected, and neither does a stopped process. Ctrl+C gives up.",
+                    path);
+    await_description(target, runtime, INT64_MAX);
+    runtime->patience_ns = 0;
+    if (description->is_pending)
+        return tp_fail(error, TP_EXIT_UNREACHED, "stopped before %s answered.", path);
+    if (description->failure && description->failure != UV_ECONNRESET)
+        return tp_reply_check(runtime, &(tp_reply){.failure = description->failure}, "reach", error);
+
+    tp_ipc_process_info info;
+    tp_error undescribed;
+    if (tp_description_read(runtime, &info, &undescribed)) {
+        runtime->os_pid = target->pid = tp_runtime_list_verify_pid(description->peer, info.pid);
+        runtime->pid = runtime->os_pid ? (uint64_t)runtime->os_pid : info.pid;
+        tp_ipc_process_info_free(&info);
+    }
     return true;
 }
 
@@ -179,11 +183,10 @@ static bool open_listening(tp_target *target, const char *path, tp_error *error)
 {
     if (!tp_port_open(&target->port, path, error))
         return false;
-    tp_runtime_list_listen(&target->runtime_list, target->port.fd);
-    char *absolute = realpath(path, NULL);
-    tp_log_note("Waiting for a runtime. Start the program with DOTNET_DiagnosticPorts=%s",
-                absolute ? absolute : path);
-    free(absolute);
+    tp_runtime_list_listen(&target->runtime_list, &target->port, 0);
+    char *address = tp_port_address(&target->port);
+    tp_log_note("Waiting for a runtime. Start the program with " TP_PORTS_VARIABLE "=%s", address);
+    free(address);
     return true;
 }
 
@@ -204,20 +207,27 @@ static bool open_port(tp_target *target, const char *port, tp_error *error)
     return opened;
 }
 
+/* Each process takes a few descriptors, and a sampler one for each thread and processor. */
+static void configure_own_process(const tp_target_options *options)
+{
+    tp_descriptors_raise_limit();
+    if (!options->leaves_interrupts)
+        tp_interrupt_watch(!options->ignores_enter && !options->show_child_io);
+}
+
+/* The command is made first, so that it inherits our limits and signals as we got them. */
 static bool open_command(tp_target *target, tp_error *error)
 {
     const tp_target_options *options = &target->options;
-    tp_launch_options launch = {options->command, options->settings, options->show_child_io};
-    tp_port port;
-    if (!tp_launch_prepare(&target->launch, &target->loop, &launch, &port, error))
+    tp_launch_options launch = {options->command, options->settings, options->show_child_io,
+                                &tp_resume_service};
+    if (!tp_launch_prepare(&target->launch, &launch, error))
         return false;
     target->kind = TP_TARGET_COMMAND;
     target->pid = target->launch.pid;
     target->title = tp_command_title(options->command);
-    target->runtime_list.family = target->launch.supervisor_pid;
-    tp_runtime_list_listen(&target->runtime_list, port.fd);
-    tp_port_copies_init(&target->port_copies, &target->runtime_list, port.path);
-    tp_port_free(&port);
+    tp_runtime_list_listen(&target->runtime_list, &target->launch.port, target->launch.ancestor);
+    configure_own_process(options);
     const char *variable = tp_discover_disabling_variable(0);
     if (variable)
         tp_log_warning("%s=0 is set, so no .NET runtime will connect. Unset it.", variable);
@@ -231,7 +241,7 @@ static bool open_browser(tp_target *target, tp_error *error)
     if (!tp_port_open_private(&target->port, error))
         return false;
     target->runtime_list.of_pages = true;
-    tp_runtime_list_listen(&target->runtime_list, target->port.fd);
+    tp_runtime_list_listen(&target->runtime_list, &target->port, 0);
     target->bridge = tp_bridge_open(&target->options.bridge, target->port.path, error);
     return target->bridge != NULL;
 }
@@ -247,6 +257,7 @@ static bool open_kind(tp_target *target, tp_error *error)
             options->device);
     if (options->command)
         return open_command(target, error);
+    configure_own_process(options);
     if (options->browser)
         return open_browser(target, error);
     if (options->port)
@@ -255,40 +266,24 @@ static bool open_kind(tp_target *target, tp_error *error)
                          : open_process(target, options->pid, error);
 }
 
-/* Each process takes a few descriptors, and a sampler one for each thread and processor. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 tp_target *tp_target_open(const tp_target_options *options, tp_error *error)
 {
     tp_target *target = tp_alloc(1, sizeof *target);
     target->options = *options;
-    tp_runtime_list_init(&target->runtime_list, &target->loop);
-    if (!open_kind(target, error)) {
-        tp_target_close(target);
-        return NULL;
-    }
-    /* Only now, so that a launched command inherits neither. */
-    raise_descriptor_limit();
-    tp_interrupt_watch(&target->loop, !options->ignores_enter && !options->show_child_io);
-    return target;
+    if (open_kind(target, error))
+        return target;
+    tp_target_close(target);
+    return NULL;
 }
 
 int tp_target_close(tp_target *target)
 {
     tp_bridge_close(target->bridge);
-    tp_port_copies_free(&target->port_copies);
     tp_runtime_list_free(&target->runtime_list);
     tp_port_remove(&target->port);
     int exit_code = target->kind == TP_TARGET_COMMAND ? tp_launch_finish(&target->launch) : 0;
-    tp_interrupt_unwatch();
-    tp_loop_free(&target->loop);
+    if (!target->options.leaves_interrupts)
+        tp_interrupt_unwatch();
     free(target->title);
     free(target);
     return exit_code;
@@ -311,18 +306,33 @@ static void check_process(tp_target *target)
             !adopt_socket(target, &found) && found.process.age_ns < slow_start_up_ns;
 }
 
+void tp_target_advance(tp_target *target)
+{
+    check_process(target);
+    tp_runtime_list_advance(&target->runtime_list);
+}
+
 void tp_target_wait(tp_target *target, int64_t timeout_ns)
 {
-    tp_runtime_list_advance(&target->runtime_list);
-    tp_port_copies_advance(&target->port_copies);
-    tp_loop_wait(&target->loop, timeout_ns);
-    check_process(target);
+    tp_target_advance(target);
+    tp_loop_wait(timeout_ns);
+}
+
+void tp_target_lend_port(tp_target *target, bool lend)
+{
+    if (target->kind != TP_TARGET_COMMAND)
+        return;
+    if (lend)
+        tp_runtime_list_stop_listening(&target->runtime_list);
+    else
+        tp_runtime_list_listen(&target->runtime_list, &target->launch.port, target->launch.ancestor);
+    tp_launch_lend_port(&target->launch, lend);
 }
 
 bool tp_target_is_reachable(const tp_target *target, tp_error *error)
 {
-    if (target->port_copies.failure.code) {
-        *error = target->port_copies.failure;
+    if (target->runtime_list.port_copies.failure.code) {
+        *error = target->runtime_list.port_copies.failure;
         return false;
     }
     return !target->bridge || tp_bridge_check(target->bridge, error);

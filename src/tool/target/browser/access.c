@@ -2,9 +2,14 @@
 
 #include "tool/base/text.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <uv.h>
+
+enum {
+    IPV6_BYTES = 16,
+    IPV4_LOOPBACK_NET = 127,
+};
 
 static bool parse_port(const char *text, int *port)
 {
@@ -31,18 +36,18 @@ bool tp_authority_parse(const char *text, tp_authority *authority)
 
 static bool is_address(const char *host)
 {
-    struct in6_addr address;
-    return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1;
+    uint8_t address[IPV6_BYTES];
+    return uv_inet_pton(AF_INET, host, address) == 0 || uv_inet_pton(AF_INET6, host, address) == 0;
 }
 
 bool tp_host_is_loopback(const char *host)
 {
-    struct in_addr v4;
-    struct in6_addr v6;
-    if (inet_pton(AF_INET, host, &v4) == 1)
-        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &v6) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&v6);
+    static const uint8_t ipv6_loopback[IPV6_BYTES] = {[IPV6_BYTES - 1] = 1};
+    uint8_t address[IPV6_BYTES];
+    if (uv_inet_pton(AF_INET, host, address) == 0)
+        return address[0] == IPV4_LOOPBACK_NET;
+    if (uv_inet_pton(AF_INET6, host, address) == 0)
+        return memcmp(address, ipv6_loopback, sizeof address) == 0;
     return strcasecmp(host, "localhost") == 0 || tp_text_ends_with(host, ".localhost");
 }
 

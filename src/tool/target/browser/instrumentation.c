@@ -4,10 +4,7 @@
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/host/interrupt.h"
-#include "tool/host/socket.h"
 #include "tool/target/browser/advice.h"
-
-#include <errno.h>
 
 #define MONO_COMMAND_LINE "/managed"
 #define INSTRUMENTATION_SETTING "DOTNET_WasmPerformanceInstrumentation="
@@ -19,17 +16,16 @@ enum {
 
 /* The environment follows the reply, on the same connection. */
 typedef struct inquiry {
-    tp_loop *loop;
-    int fd;
+    tp_connection *connection;
     size_t size;
     tp_buffer block;
     bool done;
 } inquiry;
 
-static void on_block_bytes(void *argument)
+static void on_block_bytes(void *argument, int failure)
 {
-    inquiry *self = argument;
-    self->done = tp_socket_fill(self->fd, &self->block, self->size) != -EAGAIN;
+    (void)failure;
+    ((inquiry *)argument)->done = true;
 }
 
 static void on_reply(void *argument, tp_reply *reply)
@@ -39,21 +35,21 @@ static void on_reply(void *argument, tp_reply *reply)
     self->done = reply->failure || reply->refusal || self->size > ENVIRONMENT_LIMIT_BYTES;
     if (self->done)
         return;
-    self->fd = reply->fd;
-    reply->fd = -1;
-    tp_loop_watch(self->loop, self->fd, on_block_bytes, self);
+    self->connection = reply->connection;
+    reply->connection = NULL;
+    tp_connection_fill(self->connection, &self->block, self->size, on_block_bytes, self);
 }
 
 static bool read_environment(tp_target *target, tp_runtime *runtime, tp_buffer *entries)
 {
-    inquiry self = {.loop = &target->loop, .fd = -1};
+    inquiry self = {0};
     tp_buffer message = {0};
     (void)tp_ipc_write_empty(&message, TP_IPC_PROCESS_ENVIRONMENT);
     tp_runtime_send(runtime, message, on_reply, &self);
     while (!self.done && !tp_interrupt_is_signalled())
         tp_target_wait(target, WAIT_NS);
     tp_runtime_forget(runtime, &self);
-    tp_loop_close(self.loop, &self.fd);
+    tp_connection_close(&self.connection);
 
     tp_cursor block = tp_buffer_cursor(&self.block);
     bool read = self.block.size == self.size && tp_ipc_read_environment(&block, entries) == 0;

@@ -5,8 +5,6 @@
 #include "tool/target/browser/server.h"
 
 #include <errno.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum {
     /* With this much unread by the tool, the page is left to hold the rest. */
@@ -59,9 +57,8 @@ static void resume_reading(struct lws *page)
 static bool write_to_tool(tp_relay *relay)
 {
     tp_buffer *backlog = &relay->to_tool;
-    ssize_t sent =
-        send(lws_get_socket_fd(relay->tool), backlog->bytes, backlog->size, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN)
+    ptrdiff_t sent = tp_socket_send(lws_get_socket_fd(relay->tool), backlog->bytes, backlog->size);
+    if (sent < 0 && sent != -EAGAIN)
         return false;
     tp_buffer_consume(backlog, (size_t)TP_MAX(sent, 0));
     /* libwebsockets 4.1 forgets a request to write to a file that is made from this callback. */
@@ -88,9 +85,9 @@ static bool read_from_page(tp_relay *relay, const void *bytes, size_t size)
 static bool read_from_tool(tp_relay *relay)
 {
     uint8_t bytes[READ_BYTES];
-    ssize_t size = read(lws_get_socket_fd(relay->tool), bytes, sizeof bytes);
+    ptrdiff_t size = tp_socket_receive(lws_get_socket_fd(relay->tool), bytes, sizeof bytes);
     if (size <= 0)
-        return size < 0 && errno == EAGAIN;
+        return size == -EAGAIN;
     if (!relay->page)
         return true;
     tp_buffer_put(&relay->to_page, bytes, (size_t)size);

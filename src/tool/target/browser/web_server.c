@@ -1,12 +1,8 @@
 #include "tool/target/browser/web_server.h"
 
 #include "tool/base/log.h"
+#include "tool/host/socket.h"
 #include "tool/target/browser/listener.h"
-
-#include <netinet/tcp.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum {
     CONNECTION_LIMIT = 512,
@@ -19,12 +15,9 @@ int tp_web_server_on_listener(struct lws *listener, enum lws_callback_reasons re
     (void)user, (void)bytes, (void)size;
     if (reason != LWS_CALLBACK_RAW_RX_FILE)
         return 0;
-    int fd = accept4(lws_get_socket_fd(listener), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd >= 0) {
-        int on = 1;
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    int fd = tp_socket_accept_tcp(lws_get_socket_fd(listener));
+    if (fd >= 0)
         lws_adopt_socket_vhost(lws_get_vhost(listener), fd);
-    }
     return 0;
 }
 
@@ -43,11 +36,7 @@ static bool create_context(tp_web_server *server, const struct lws_protocols *pr
         .max_http_header_data2 = HEADERS_LIMIT_BYTES,
     };
     lws_set_log_level(0, NULL);
-    /* libwebsockets would ignore SIGPIPE for the whole tool. */
-    struct sigaction on_broken_pipe;
-    sigaction(SIGPIPE, NULL, &on_broken_pipe);
     server->context = lws_create_context(&settings);
-    sigaction(SIGPIPE, &on_broken_pipe, NULL);
     server->vhost = server->context ? lws_create_vhost(server->context, &settings) : NULL;
     return server->vhost != NULL;
 }
@@ -68,7 +57,7 @@ bool tp_web_server_open(tp_web_server *server, const char *address,
         return false;
     server->authority = tp_listener_authority(&server->bound);
     if (!create_context(server, protocols, owner)) {
-        close(fd);
+        tp_socket_close(fd);
         return fail_to_start(server, error);
     }
     if (!lws_adopt_descriptor_vhost(server->vhost, LWS_ADOPT_RAW_FILE_DESC,
@@ -79,23 +68,16 @@ bool tp_web_server_open(tp_web_server *server, const char *address,
     return true;
 }
 
-static void *serve(void *argument)
+static void serve(void *argument)
 {
     tp_web_server *server = argument;
     while (!server->closing && lws_service(server->context, 0) >= 0)
         continue;
-    return NULL;
 }
 
 bool tp_web_server_start(tp_web_server *server, tp_error *error)
 {
-    /* Signals stay with the thread that waits for Ctrl+C. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    server->thread_started = pthread_create(&server->thread, NULL, serve, server) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    server->thread_started = uv_thread_create(&server->thread, serve, server) == 0;
     return server->thread_started || fail_to_start(server, error);
 }
 
@@ -104,7 +86,7 @@ void tp_web_server_close(tp_web_server *server)
     if (server->thread_started) {
         server->closing = true;
         lws_cancel_service(server->context);
-        pthread_join(server->thread, NULL);
+        uv_thread_join(&server->thread);
     }
     if (server->context)
         lws_context_destroy(server->context);

@@ -1,12 +1,12 @@
-/* A libwebsockets server on a thread of its own. */
+/* A libwebsockets server on a thread of its own. Debian builds the library's support for libuv's loop as a plug-in, which a static program cannot load. */
 #pragma once
 
 #include "tool/base/error.h"
 #include "tool/target/browser/access.h"
 
 #include <libwebsockets.h>
-#include <pthread.h>
 #include <stdatomic.h>
+#include <uv.h>
 
 enum {
     TP_WEB_RECEIVE_BYTES = 64 << 10
@@ -26,7 +26,7 @@ typedef struct tp_web_server {
     char *authority; /* HOST:PORT, as a client on this machine reaches it */
     struct lws_context *context;
     struct lws_vhost *vhost;
-    pthread_t thread;
+    uv_thread_t thread;
     bool thread_started;
     atomic_bool closing;
 } tp_web_server;

@@ -5,23 +5,23 @@
  * sees it. */
 #pragma once
 
-#include "tool/target/runtime_list.h"
+#include "tool/base/memory.h"
+#include "tool/host/port_listener.h"
 
-#define TP_PORTS_VARIABLE "DOTNET_DiagnosticPorts"
-
+/* The caller sets the first four members. A zeroed one does nothing. */
 typedef struct tp_port_copies {
-    tp_runtime_list
-        *runtime_list; /* gets the runtimes; its `family` is the root of those to look after */
-    char *port_path;
+    const char *port_path;
+    tp_pid ancestor; /* of the processes to look at */
+    tp_on_connection *on_connection;
+    void *self;
+
     TP_VEC(struct tp_port_copy *) all;
     int64_t next_look_ns;
     tp_error failure; /* why a runtime cannot be helped; its code is 0 while there is none */
 } tp_port_copies;
 
-void tp_port_copies_init(tp_port_copies *port_copies, tp_runtime_list *runtime_list,
-                         const char *port_path);
-/* Removes the copies too. A zeroed one is fine. */
-void tp_port_copies_free(tp_port_copies *port_copies);
-
 /* Now and then, makes the copies that are needed and removes those that nobody sees. */
 void tp_port_copies_advance(tp_port_copies *port_copies);
+
+/* Removes every copy. Advancing makes them anew. */
+void tp_port_copies_free(tp_port_copies *port_copies);

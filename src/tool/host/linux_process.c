@@ -4,6 +4,7 @@
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/host/file.h"
+#include "tool/host/procfs.h"
 
 #include <limits.h>
 #include <time.h>
@@ -103,6 +104,42 @@ bool tp_process_descends_from(pid_t pid, pid_t ancestor)
         if (process.parent == ancestor)
             return true;
     return false;
+}
+
+static void add_children(pid_t parent, tp_pids *pids)
+{
+    tp_thread_ids threads = {0};
+    tp_buffer text = {0};
+    tp_procfs_threads((uint32_t)parent, &threads);
+    TP_EACH (thread, threads) {
+        char *file = tp_format("task/%u/children", *thread);
+        const char *at = tp_process_file(parent, file, &text);
+        char *end;
+        for (long child; (child = strtol(at, &end, 10)) > 0; at = end)
+            TP_PUSH(*pids, (pid_t)child);
+        free(file);
+    }
+    tp_buffer_free(&text);
+    TP_VEC_FREE(threads);
+}
+
+tp_pids tp_process_descendants(pid_t ancestor)
+{
+    tp_pids pids = {0};
+    add_children(ancestor, &pids);
+    for (size_t i = 0; i < pids.count; i++)
+        add_children(pids.items[i], &pids);
+    return pids;
+}
+
+tp_pid tp_own_pid(void)
+{
+    return getpid();
+}
+
+uint32_t tp_own_uid(void)
+{
+    return geteuid();
 }
 
 /* A /proc file of NUL-separated strings. */

@@ -1,9 +1,10 @@
-#include "tool/target/port.h"
+#include "tool/host/port.h"
 
+#include "tool/host/diagnostic_socket.h"
 #include "tool/host/socket.h"
-#include "tool/target/discover.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,8 +81,23 @@ bool tp_port_open_private(tp_port *port, tp_error *error)
                    parents[0]);
 }
 
+/* The pipe gets a descriptor of its own, so that the port outlives it. */
+int tp_port_bind(const tp_port *port, uv_pipe_t *pipe)
+{
+    int fd = fcntl(port->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return fd < 0 ? uv_translate_sys_error(errno) : uv_pipe_open(pipe, fd);
+}
+
+char *tp_port_address(const tp_port *port)
+{
+    char *absolute = realpath(port->path, NULL);
+    return absolute ? absolute : tp_strdup(port->path);
+}
+
 void tp_port_free(tp_port *port)
 {
+    if (port->path)
+        close(port->fd);
     free(port->path);
     free(port->folder);
     port->path = port->folder = NULL;

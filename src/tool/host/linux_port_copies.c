@@ -1,10 +1,9 @@
-#include "tool/target/port_copies.h"
+#include "tool/host/port_copies.h"
 
 #include "tool/base/units.h"
+#include "tool/host/diagnostic_socket.h"
 #include "tool/host/file.h"
-#include "tool/host/process.h"
 #include "tool/host/socket.h"
-#include "tool/target/discover.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,23 +14,15 @@ static const int64_t look_period_ns = 500LL * TP_NS_PER_MS;
 static const int folder_flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
 
 typedef struct tp_port_copy {
-    tp_runtime_list *runtime_list;
-    int fd;
+    tp_port_listener *listener;
     int folder_fd;
     struct stat file;
     bool is_seen;
 } tp_port_copy;
 
-void tp_port_copies_init(tp_port_copies *port_copies, tp_runtime_list *runtime_list,
-                         const char *port_path)
-{
-    *port_copies =
-        (tp_port_copies){.runtime_list = runtime_list, .port_path = tp_strdup(port_path)};
-}
-
 static void remove_port_copy(tp_port_copy *port_copy, const char *port_path)
 {
-    tp_loop_close(port_copy->runtime_list->loop, &port_copy->fd);
+    tp_port_listener_close(&port_copy->listener);
     const char *name = tp_path_base(port_path);
     unlinkat(port_copy->folder_fd, name, 0);
     char *folder = tp_format("%.*s", (int)(name - 1 - port_path), port_path);
@@ -48,7 +39,6 @@ void tp_port_copies_free(tp_port_copies *port_copies)
     TP_EACH (port_copy, port_copies->all)
         remove_port_copy(*port_copy, port_copies->port_path);
     TP_VEC_FREE(port_copies->all);
-    free(port_copies->port_path);
 }
 
 /* Makes and opens the folder of `path` under a process's root, or returns a negative errno. It
@@ -71,12 +61,6 @@ static int make_folder(pid_t pid, const char *path)
     return fd >= 0 ? fd : -cause;
 }
 
-static void on_connection(void *self)
-{
-    const tp_port_copy *port_copy = self;
-    tp_runtime_list_accept(port_copy->runtime_list, port_copy->fd);
-}
-
 /* Returns 0 or a negative errno. */
 static int add_port_copy(tp_port_copies *port_copies, pid_t pid)
 {
@@ -85,18 +69,19 @@ static int add_port_copy(tp_port_copies *port_copies, pid_t pid)
         return folder_fd;
     char *path = tp_format("/proc/self/fd/%d/%s", folder_fd, tp_path_base(port_copies->port_path));
     unlink(path); /* left by a tool that was killed */
-    tp_port_copy made = {port_copies->runtime_list, tp_socket_listen(path), folder_fd,
-                         .is_seen = true};
+    tp_port_copy made = {.folder_fd = folder_fd, .is_seen = true};
+    tp_port port = {.fd = tp_socket_listen(path)};
     stat(path, &made.file);
     free(path);
-    if (made.fd < 0) {
+    if (port.fd < 0) {
         close(folder_fd);
-        return made.fd;
+        return port.fd;
     }
+    made.listener = tp_port_listener_open(&port, port_copies->on_connection, port_copies->self);
+    close(port.fd);
     tp_port_copy *port_copy = tp_alloc(1, sizeof *port_copy);
     *port_copy = made;
     TP_PUSH(port_copies->all, port_copy);
-    tp_loop_watch(port_copies->runtime_list->loop, port_copy->fd, on_connection, port_copy);
     return 0;
 }
 
@@ -136,7 +121,7 @@ static bool dials_port(pid_t pid, const char *port_path)
     return dials;
 }
 
-static void look_after(tp_port_copies *port_copies, pid_t pid)
+static void copy_if_needed(tp_port_copies *port_copies, pid_t pid)
 {
     if (!misses_port(port_copies, pid) || !dials_port(pid, port_copies->port_path))
         return;
@@ -159,9 +144,9 @@ void tp_port_copies_advance(tp_port_copies *port_copies)
     TP_EACH (port_copy, port_copies->all)
         (*port_copy)->is_seen = false;
 
-    tp_pids descendants = tp_discover_descendants(port_copies->runtime_list->family);
+    tp_pids descendants = tp_process_descendants(port_copies->ancestor);
     TP_EACH (pid, descendants)
-        look_after(port_copies, *pid);
+        copy_if_needed(port_copies, *pid);
     TP_VEC_FREE(descendants);
 
     size_t kept = 0;
