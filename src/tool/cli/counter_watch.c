@@ -5,10 +5,10 @@
 #include "tool/cli/target_options.h"
 #include "tool/record/counter_request.h"
 #include "tool/record/live.h"
+#include "tool/target/description.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     SHORTEST_INTERVAL_NS = 100 * TP_NS_PER_MS,
@@ -57,11 +57,11 @@ static void on_reading(void *self, const tp_series *counter, int64_t unix_ns)
         state->watcher->on_reading(state->watcher->self, counter, unix_ns);
 }
 
-static bool shares_meters(tp_target *target, tp_runtime *runtime)
+static bool shares_meters(const tp_runtime *runtime)
 {
     tp_ipc_process_info info;
     tp_error ignored;
-    if (!tp_target_describe(target, runtime, &info, &ignored))
+    if (!tp_description_read(runtime, &info, &ignored))
         return false;
     bool shares =
         info.runtime_version && strtol(info.runtime_version, NULL, 10) >= FIRST_RUNTIME_THAT_SHARES;
@@ -72,6 +72,7 @@ static bool shares_meters(tp_target *target, tp_runtime *runtime)
 /* One runtime at a time: the first, and after a page's reload the next. */
 static bool on_join(void *self, tp_target *target, tp_member *member)
 {
+    (void)target;
     watch *state = self;
     if (state->feed.sink_count > 0) {
         tp_log_note("Leaving out process %" PRIu64
@@ -81,7 +82,7 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
     }
     tp_counter_request *request = &state->request;
     request->session_id =
-        shares_meters(target, member->runtime) ? TP_SHARED_METRICS_SESSION : state->client_id;
+        shares_meters(member->runtime) ? TP_SHARED_METRICS_SESSION : state->client_id;
     tp_provider_list_free(&state->feed.request.providers);
     if (!tp_counter_request_add(request, &state->feed.request.providers, &state->failure))
         return false;
@@ -175,7 +176,7 @@ static void read_options(watch *state, const tp_args *args)
         if (!tp_counter_selection_parse(&state->selection, *list, &error))
             tp_usage_error(args, "%s", error.message);
     TP_VEC_FREE(lists);
-    snprintf(state->client_id, sizeof state->client_id, "tracepipe-%u-%" PRIu64, (unsigned)getpid(),
+    snprintf(state->client_id, sizeof state->client_id, "tracepipe-%u-%" PRIu64, tp_own_pid(),
              (uint64_t)tp_now_ns());
     state->request = (tp_counter_request){
         .selection = &state->selection,
@@ -194,6 +195,8 @@ static void read_options(watch *state, const tp_args *args)
 static bool run_session(watch *state, const tp_args *args, tp_target *target, tp_error *error)
 {
     tp_live live = {.duration_ns = tp_args_duration(args, "duration", 0),
+                    .needs_description = true,
+                    .is_continuous = true,
                     .self = state,
                     .join = on_join,
                     .leave = on_leave,

@@ -30,7 +30,7 @@ typedef struct collection {
     bool timed_out;
 } collection;
 
-static uint32_t plan_buffer(const collection *c, pid_t pid)
+static uint32_t plan_buffer(const collection *c, tp_pid pid)
 {
     tp_memory_limit memory;
     bool visible = pid && tp_memory_limit_read("", pid, &memory);
@@ -144,6 +144,7 @@ tp_target *tp_heap_open_target(const tp_args *args, tp_error *error)
 {
     tp_target_options options = tp_args_target(args);
     options.ignores_enter = true;
+    options.patience_ns = tp_args_has(args, "timeout") ? tp_args_duration(args, "timeout", 0) : 0;
     options.bridge.start = TP_PAGE_SETTLED;
     return tp_target_open(&options, error);
 }

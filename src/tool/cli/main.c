@@ -4,6 +4,7 @@
 #include "tool/cli/response_file.h"
 #include "tool/cli/suggest.h"
 #include "tool/host/file.h"
+#include "tool/host/queued_stream.h"
 
 static bool asks_for_help(char **argv)
 {
@@ -96,7 +97,10 @@ int main(int argc, char **argv)
     int code = expanded ? dispatch(words.items) : tp_error_report(&error);
     tp_log_progress_end();
     tp_words_free(&words);
-    if (code == TP_EXIT_OK && !tp_file_close(stdout, "standard output", &error))
-        return tp_error_report(&error);
+    if (!tp_queued_streams_finish(&error) ||
+        (code == TP_EXIT_OK && !tp_file_close(stdout, "standard output", &error))) {
+        int failure_code = tp_error_report(&error);
+        return code == TP_EXIT_OK ? failure_code : code;
+    }
     return code;
 }

@@ -53,7 +53,7 @@ tp_target_options tp_args_target(const tp_args *args)
 {
     check_combination(args);
     return (tp_target_options){
-        .pid = (pid_t)tp_args_count(args, "process-id", 1, INT_MAX, 0),
+        .pid = (tp_pid)tp_args_count(args, "process-id", 1, INT_MAX, 0),
         .name = tp_args_text(args, "name", NULL),
         .port = tp_args_text(args, "diagnostic-port", NULL),
         .command = (const char *const *)args->launch,

@@ -132,11 +132,6 @@ tp_pids tp_process_descendants(pid_t ancestor)
     return pids;
 }
 
-tp_pid tp_own_pid(void)
-{
-    return getpid();
-}
-
 uint32_t tp_own_uid(void)
 {
     return geteuid();

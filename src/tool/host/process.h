@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/base/memory.h"
+#include "tool/host/program.h"
 
 typedef int tp_pid;
 typedef TP_VEC(tp_pid) tp_pids;
@@ -27,7 +28,6 @@ bool tp_process_descends_from(tp_pid pid, tp_pid ancestor);
 /* The children of a process, their children, and so on. */
 tp_pids tp_process_descendants(tp_pid ancestor);
 
-tp_pid tp_own_pid(void);
 /* 0 is the user who may inspect every process. */
 uint32_t tp_own_uid(void);
 

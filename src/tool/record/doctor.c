@@ -3,6 +3,7 @@
 #include "common/clr_events.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
+#include "tool/host/file.h"
 #include "tool/model/payload.h"
 #include "tool/record/live.h"
 #include "tool/record/plan.h"
@@ -11,7 +12,6 @@
 #include "tool/target/discover.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 /* A runtime that is just starting needs a moment to load its program. */
 static const int64_t start_up_ns = TP_NS_PER_S;
@@ -33,7 +33,7 @@ void tp_findings_free(tp_findings *findings)
 
 static void check_proc(tp_findings *findings)
 {
-    if (!tp_process_is_alive(tp_own_pid()))
+    if (!tp_process_is_alive((tp_pid)tp_own_pid()))
         add(findings, "attach", TP_VERDICT_FAILED,
             tp_strdup("/proc is not mounted, so no process can be found. Mount it with: mount -t "
                       "proc proc /proc"));
@@ -83,7 +83,7 @@ static bool is_on_path(const char *program)
     for (const char *at = getenv("PATH"); at && *at && !found; at += *at == ':') {
         size_t length = strcspn(at, ":");
         char *path = tp_format("%.*s/%s", (int)length, at, program);
-        found = access(path, X_OK) == 0;
+        found = tp_file_is_program(path);
         free(path);
         at += length;
     }

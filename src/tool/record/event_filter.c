@@ -2,6 +2,10 @@
 
 #include "common/clr_events.h"
 
+enum {
+    CODE_KEYWORDS = 0x8 | 0x10 | 0x20000 /* the loader, the JIT and IL maps */
+};
+
 static void on_header(void *self, const tp_trace_header *header)
 {
     const tp_event_filter *event_filter = self;
@@ -15,6 +19,21 @@ static bool wants(void *self, const tp_schema *schema)
            (!event_filter->to.wants || event_filter->to.wants(event_filter->to.self, schema));
 }
 
+static bool describes_code(const tp_event *event)
+{
+    const tp_schema *schema = event->schema;
+    return schema->source == TP_SOURCE_RUNDOWN || (schema->source == TP_SOURCE_OWN && !event->stack) ||
+           (schema->source == TP_SOURCE_RUNTIME && schema->keywords & CODE_KEYWORDS);
+}
+
+static void pass_on(const tp_event_filter *filter, const tp_event *event)
+{
+    if (!filter->backlog || !tp_backlog_filter_drops(filter->backlog, describes_code(event)))
+        filter->to.event(filter->to.self, event);
+    else if (filter->to.loss)
+        filter->to.loss(filter->to.self, event->capture_thread, 1, event->time_ns);
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     tp_event_filter *event_filter = self;
@@ -25,7 +44,7 @@ static void on_event(void *self, const tp_event *event)
     }
     if (!event_filter->unsampled_threads || event->schema->source != TP_SOURCE_SAMPLER ||
         !tp_map_find(event_filter->unsampled_threads, event->thread))
-        event_filter->to.event(event_filter->to.self, event);
+        pass_on(event_filter, event);
 }
 
 static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)

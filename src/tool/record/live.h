@@ -43,7 +43,7 @@ typedef struct tp_live {
     /* `join` comes only after the runtime has been asked about itself: see tp_description_read. */
     bool needs_description;
     /* It records until it is stopped. Ctrl+Z then ends its sessions first, so that no runtime waits
-     * for us, and `join` is called again afterwards. */
+     * for us, and `join` is called again afterwards. Once the user has stopped it, the tool does not wait for a stalled reader of its output. */
     bool is_continuous;
 
     /* Every function may be NULL. */

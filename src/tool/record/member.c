@@ -56,9 +56,12 @@ static bool start_early_sessions(tp_member *member)
 
 void tp_member_start(tp_member *member, bool resumes)
 {
-    TP_EACH (session, member->sessions)
-        if ((*session)->feed.is_snapshot && (*session)->state == TP_SESSION_STREAMING)
+    TP_EACH (session, member->sessions) {
+        const tp_feed *feed = &(*session)->feed;
+        bool is_done = feed->is_snapshot || (feed->wants_stop && *feed->wants_stop);
+        if (is_done && (*session)->state == TP_SESSION_STREAMING)
             tp_remote_session_stop(*session);
+    }
     if (!start_early_sessions(member))
         return;
     if (resumes)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tool/base/memory.h"
+#include "tool/host/process.h"
+#include "tool/record/event_filter.h"
 #include "tool/record/sampler/sampler.h"
 #include "tool/write/nettrace.h"
 
@@ -12,9 +14,12 @@ typedef struct tp_trace_output {
     tp_rewriter *rewriter; /* NULL once it is closed */
     tp_rewriter_totals totals;
     bool is_cut;
+    tp_backlog_filter backlog; /* its stream is NULL unless the file is a pipe or a device */
+    TP_VEC(tp_event_filter *) filters;
 
     size_t writers;      /* runtimes that still write to it */
     tp_sampler *sampler; /* that covers the process, or NULL */
+    int64_t gone_ns;     /* when the process was first seen to have ended; 0 before */
     bool awaits_exit;    /* the sampler will say when the process has ended */
 } tp_trace_output;
 
@@ -23,6 +28,10 @@ typedef struct tp_outputs {
     uint64_t first_pid; /* the process that gets `path`; if 0, the first to ask */
     int64_t start_ns;   /* time 0 of every local process's file */
     TP_VEC(tp_trace_output *) all;
+    TP_VEC(tp_trace_output *) open;
+    tp_map latest;     /* by pid: its file in `all` */
+    size_t open_limit; /* that the descriptors allow */
+    tp_map left_out;   /* the processes that got no file */
     tp_error failure; /* the first; its code is 0 while there is none */
 } tp_outputs;
 
@@ -33,13 +42,19 @@ bool tp_outputs_check_path(const char *path, tp_error *error);
 
 /* The latest file of a process, open or closed, or NULL. */
 tp_trace_output *tp_outputs_find(const tp_outputs *outputs, uint64_t pid);
-/* Its open file, created if need be. `is_local` says that it shares our clock. NULL on failure, or
- * if OUT is no regular file and so leaves no name for another. */
+/* Its open file, created if need be. `is_local` says that it shares our clock. NULL on failure, if
+ * too many are open, or if OUT is no regular file and so leaves no name for another. */
 tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_local);
+
+/* A sink for one more stream of events. See tp_rewriter_add_source. */
+tp_sink tp_outputs_add_source(tp_trace_output *output);
 
 /* Returns the bytes written so far, to all the files. */
 uint64_t tp_outputs_flush(tp_outputs *outputs);
-void tp_outputs_close(tp_outputs *outputs, tp_trace_output *output);
+/* Closes the files of processes that have ended, but for the first, which may yet run another
+ * program. */
+void tp_outputs_close_finished(tp_outputs *outputs);
+void tp_outputs_close_all(tp_outputs *outputs);
 /* Removes the files, which must be closed, of a recording that never began. */
 void tp_outputs_discard(tp_outputs *outputs);
 void tp_outputs_free(tp_outputs *outputs);

@@ -216,7 +216,7 @@ static bool open_listeners(router *self, const char *ipc_path, tp_error *error)
     const char *kinds[] = {"", "dsrouter-"};
     for (size_t i = 0; i < TP_COUNT_OF(kinds); i++) {
         char *path = tp_format("%s/dotnet-diagnostic-%s%d-%lld-socket", tp_temporary_folder(),
-                               kinds[i], tp_own_pid(), (long long)time(NULL));
+                               kinds[i], (tp_pid)tp_own_pid(), (long long)time(NULL));
         bool opened = open_listener(self, path, error);
         free(path);
         if (!opened)
@@ -229,7 +229,7 @@ static bool route(router *self, const tp_bridge *bridge, int64_t patience_ns, tp
 {
     tp_log_note("Tools reach the page as process %d: `tracepipe collect -p %d`, or dotnet-trace, "
                 "dotnet-counters or dotnet-gcdump with the same -p. Ctrl+C stops.",
-                tp_own_pid(), tp_own_pid());
+                (tp_pid)tp_own_pid(), (tp_pid)tp_own_pid());
     while (tp_interrupt_take() == TP_INTERRUPT_NONE) {
         if (!tp_bridge_check(bridge, error) || !check_patience(self, patience_ns, error))
             return false;

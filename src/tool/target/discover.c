@@ -33,7 +33,7 @@ const char *tp_discover_disabling_variable(tp_pid pid)
         "COMPlus_EnableDiagnostics_IPC",
     };
     for (size_t i = 0; i < TP_COUNT_OF(switches); i++) {
-        char *value = tp_process_getenv(pid ? pid : tp_own_pid(), switches[i]);
+        char *value = tp_process_getenv(pid ? pid : (tp_pid)tp_own_pid(), switches[i]);
         bool is_off = value && strcmp(value, "0") == 0;
         free(value);
         if (is_off)

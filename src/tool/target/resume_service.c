@@ -5,7 +5,7 @@
 static void *open_service(const tp_port *port)
 {
     tp_runtime_list *runtime_list = tp_alloc(1, sizeof *runtime_list);
-    tp_runtime_list_listen(runtime_list, port, tp_own_pid());
+    tp_runtime_list_listen(runtime_list, port, (tp_pid)tp_own_pid());
     return runtime_list;
 }
 

@@ -6,6 +6,7 @@
 #include "tool/host/descriptors.h"
 #include "tool/host/file.h"
 #include "tool/host/interrupt.h"
+#include "tool/host/queued_stream.h"
 #include "tool/target/description.h"
 #include "tool/target/discover.h"
 #include "tool/target/resume_service.h"
@@ -211,6 +212,7 @@ static bool open_port(tp_target *target, const char *port, tp_error *error)
 static void configure_own_process(const tp_target_options *options)
 {
     tp_descriptors_raise_limit();
+    tp_queue_standard_streams();
     if (!options->leaves_interrupts)
         tp_interrupt_watch(!options->ignores_enter && !options->show_child_io);
 }
@@ -224,6 +226,7 @@ static bool open_command(tp_target *target, tp_error *error)
     if (!tp_launch_prepare(&target->launch, &launch, error))
         return false;
     target->kind = TP_TARGET_COMMAND;
+    target->holds_new_runtimes = true;
     target->pid = target->launch.pid;
     target->title = tp_command_title(options->command);
     tp_runtime_list_listen(&target->runtime_list, &target->launch.port, target->launch.ancestor);
@@ -322,6 +325,7 @@ void tp_target_lend_port(tp_target *target, bool lend)
 {
     if (target->kind != TP_TARGET_COMMAND)
         return;
+    target->holds_new_runtimes = false;
     if (lend)
         tp_runtime_list_stop_listening(&target->runtime_list);
     else

@@ -46,6 +46,7 @@ typedef struct tp_target {
     tp_port port;
     tp_bridge *bridge;
     bool seeks_socket; /* the process has none, so far */
+    bool holds_new_runtimes; /* each that dials in has run no code yet */
     bool process_ended;
     int64_t next_check_ns;
 } tp_target;

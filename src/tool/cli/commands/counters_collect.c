@@ -4,7 +4,8 @@
 #include "tool/cli/command.h"
 #include "tool/cli/counter_watch.h"
 #include "tool/cli/target_options.h"
-#include "tool/host/file.h"
+#include "tool/host/queued_stream.h"
+#include "tool/record/backlog_filter.h"
 #include "tool/write/counter_file.h"
 
 enum {
@@ -23,12 +24,13 @@ typedef struct collector {
     char *path;
     bool is_json;
     tp_counter_file file;
+    tp_backlog_filter backlog;
 } collector;
 
 static bool begin(void *self, const char *title, tp_error *error)
 {
     collector *state = self;
-    FILE *out = tp_file_create(state->path, NULL, error);
+    FILE *out = state->backlog.stream = tp_queued_stream_create(state->path, error);
     if (!out)
         return false;
     tp_counter_file_begin(&state->file, out, state->is_json, title);
@@ -40,7 +42,9 @@ static bool begin(void *self, const char *title, tp_error *error)
 
 static void on_reading(void *self, const tp_series *counter, int64_t unix_ns)
 {
-    tp_counter_file_add(&((collector *)self)->file, counter, unix_ns);
+    collector *state = self;
+    if (!tp_backlog_filter_drops(&state->backlog, false))
+        tp_counter_file_add(&state->file, counter, unix_ns);
 }
 
 static bool on_batch(void *self, tp_counters *counters, int64_t elapsed_ns)
@@ -57,7 +61,8 @@ static bool end(void *self, tp_error *error)
 {
     collector *state = self;
     tp_counter_file_end(&state->file);
-    if (!tp_file_close(state->file.json.out, state->path, error))
+    tp_backlog_filter_report(&state->backlog, "readings");
+    if (!tp_queued_stream_close(state->file.json.out, state->path, error))
         return false;
     tp_log_note("Wrote %s: %s reading%s.", state->path, tp_show_count(state->file.rows).text,
                 tp_plural(state->file.rows));

@@ -1,14 +1,15 @@
+#include "tool/base/system.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
 #include "tool/cli/counter_table.h"
 #include "tool/cli/counter_watch.h"
 #include "tool/cli/target_options.h"
+#include "tool/host/queued_stream.h"
+#include "tool/record/backlog_filter.h"
 
 #include <errno.h>
 #include <math.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     FRAME_BYTES = 1 << 16,
@@ -27,6 +28,7 @@ static const tp_option OPTIONS[] = {
 typedef struct monitor {
     const tp_args *args;
     const char *title;
+    tp_backlog_filter backlog;
 } monitor;
 
 static double latest_level(const tp_series *counter)
@@ -98,25 +100,28 @@ static void print_table(const monitor *self, const tp_series_list *list, size_t 
     tp_table_free(&table);
 }
 
-/* A job in the background must not take over the screen. */
-static bool owns_screen(struct winsize *size)
+/* The rows of the screen, or 0 if it is not ours to redraw. */
+static size_t screen_rows(void)
 {
     const char *terminal = getenv("TERM");
-    return tcgetpgrp(STDOUT_FILENO) == getpgrp() && ioctl(STDOUT_FILENO, TIOCGWINSZ, size) == 0 &&
-           size->ws_row > 0 && !(terminal && strcmp(terminal, "dumb") == 0);
+    size_t columns;
+    size_t rows;
+    bool is_ours = tp_terminal_is_ours(stdout) && tp_terminal_size(stdout, &columns, &rows) &&
+                   !(terminal && strcmp(terminal, "dumb") == 0);
+    return is_ours ? rows : 0;
 }
 
 static void print_text(const monitor *self, const tp_series_list *list, tp_counters *counters,
                        int64_t elapsed_ns)
 {
-    struct winsize size;
-    bool redraws = owns_screen(&size);
+    size_t rows = screen_rows();
+    bool redraws = rows > 0;
     if (redraws)
         fputs("\033[H\033[J\033[?7l", stdout); /* home, clear, and cut long lines */
     tp_print_heading("%s after %s%s%s", self->title, tp_show_duration((double)elapsed_ns).text,
                      redraws ? "; Enter or Ctrl+C stops" : "",
                      tp_counters_lost_events(counters) > 0 ? "; events were lost" : "");
-    print_table(self, list, redraws ? (size_t)TP_MAX(size.ws_row - OTHER_LINES, 1) : SIZE_MAX);
+    print_table(self, list, redraws ? TP_MAX(rows, (size_t)OTHER_LINES + 1) - OTHER_LINES : SIZE_MAX);
     for (size_t i = 0; redraws && tp_counters_problem(counters, i); i++)
         tp_print_line("%s", tp_counters_problem(counters, i)->text);
     fputs(redraws ? "\033[?7h" : "\n", stdout);
@@ -124,12 +129,14 @@ static void print_text(const monitor *self, const tp_series_list *list, tp_count
 
 static bool on_batch(void *self, tp_counters *counters, int64_t elapsed_ns)
 {
-    const monitor *state = self;
+    monitor *state = self;
+    if (tp_backlog_filter_drops(&state->backlog, false))
+        return true;
     tp_series_list list = tp_counters_list(counters, true);
     (tp_wants_json(state->args) ? print_json : print_text)(state, &list, counters, elapsed_ns);
     TP_VEC_FREE(list);
     if (fflush(stdout) == 0)
-        return true;
+        return !tp_stdout_reader_has_left();
     if (errno == EPIPE) /* the reader has seen enough */
         clearerr(stdout);
     return false;
@@ -145,12 +152,15 @@ static bool begin(void *self, const char *title, tp_error *error)
 static int run(const tp_args *args)
 {
     static char frame[FRAME_BYTES]; /* one write for each, so that the screen does not flicker */
+    tp_queue_standard_streams();
     setvbuf(stdout, frame, _IOFBF, sizeof frame);
-    monitor state = {.args = args};
-    return tp_watch_counters(args, &(tp_counter_watcher){.self = &state,
+    monitor state = {.args = args, .backlog.stream = stdout};
+    int code = tp_watch_counters(args, &(tp_counter_watcher){.self = &state,
                                                          .history = TP_GRAPH_COLUMNS,
                                                          .begin = begin,
                                                          .on_batch = on_batch});
+    tp_backlog_filter_report(&state.backlog, "tables");
+    return code;
 }
 
 const tp_command tp_command_counters_monitor = {

@@ -26,7 +26,7 @@ static int run(const tp_args *args)
     TP_EACH (found, all) {
         if (!found->socket_path)
             continue;
-        pid_t pid = found->process.pid;
+        tp_pid pid = found->process.pid;
         tp_table_id(&table, (uint64_t)pid);
         char *name = tp_process_title(pid);
         tp_table_text(&table, name);
