@@ -64,8 +64,8 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested_size, uv_buf_t *bu
     (void)suggested_size;
     static char shared[READ_BYTES];
     const tp_connection *connection = (tp_connection *)handle;
-    size_t size = connection->on_bytes ? sizeof shared
-                                       : connection->fill_size - connection->into->size;
+    size_t size =
+        connection->on_bytes ? sizeof shared : connection->fill_size - connection->into->size;
     *buffer = uv_buf_init(shared, (unsigned)TP_MIN(size, sizeof shared));
 }
 

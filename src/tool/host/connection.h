@@ -25,7 +25,8 @@ void tp_connection_close(tp_connection **connection);
 
 /* Passes on all that comes from now on. */
 void tp_connection_read(tp_connection *connection, tp_on_bytes *on_bytes, void *self);
-/* Reads until `into` holds `size` bytes, and never beyond. Calls back at once if it does already. */
+/* Reads until `into` holds `size` bytes, and never beyond. Calls back at once if it does already.
+ */
 void tp_connection_fill(tp_connection *connection, tp_buffer *into, size_t size,
                         tp_on_done *on_filled, void *self);
 /* Stops either kind of reading. */

@@ -88,8 +88,8 @@ static _Noreturn void run_supervisor(const tp_launch_options *options, tp_port p
     close(gate_fd);
     if (!options->shares_io)
         close(stderr_pipe[1]);
-    tp_supervisor_run(
-        (tp_supervisor_setup){command, !options->shares_io, control_fd, stderr_pipe[0], port, options->service});
+    tp_supervisor_run((tp_supervisor_setup){command, !options->shares_io, control_fd,
+                                            stderr_pipe[0], port, options->service});
 }
 
 /* Waits for one. False once the supervisor has nothing more to say. */

@@ -67,11 +67,13 @@ static bool look_up_name(const char *host, socket_address *address)
 
 static bool resolve(const char *host, int port, socket_address *address)
 {
-    *address = (socket_address){.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
+    *address =
+        (socket_address){.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
     if (inet_pton(AF_INET6, host, &address->v6.sin6_addr) == 1)
         return true;
     address->v4 = (struct sockaddr_in){.sin_family = AF_INET};
-    bool found = inet_pton(AF_INET, host, &address->v4.sin_addr) == 1 || look_up_name(host, address);
+    bool found =
+        inet_pton(AF_INET, host, &address->v4.sin_addr) == 1 || look_up_name(host, address);
     address->v4.sin_port = htons((uint16_t)port);
     return found;
 }

@@ -5,6 +5,7 @@
 #include "tool/host/file.h"
 
 #include <errno.h>
+#include <uv.h>
 
 typedef struct queued_stream {
     FILE *stream; /* NULL once it is closed */
@@ -42,6 +43,16 @@ static FILE *queue_standard_stream(FILE *original, tp_write_queue *shared, int b
     return stream ? stream : original;
 }
 
+static bool are_one_file(FILE *a, FILE *b)
+{
+    uv_fs_t first;
+    uv_fs_t second;
+    return uv_fs_fstat(NULL, &first, fileno(a), NULL) == 0 &&
+           uv_fs_fstat(NULL, &second, fileno(b), NULL) == 0 &&
+           first.statbuf.st_dev == second.statbuf.st_dev &&
+           first.statbuf.st_ino == second.statbuf.st_ino;
+}
+
 static void finish_at_exit(void)
 {
     tp_error unreported;
@@ -54,11 +65,9 @@ void tp_queue_standard_streams(void)
     if (is_done)
         return;
     is_done = true;
-    tp_file_info out = tp_file_stat_open(stdout);
-    tp_file_info errors = tp_file_stat_open(stderr);
     FILE *output = queue_standard_stream(stdout, NULL, tp_terminal_is(stdout) ? _IOLBF : _IOFBF);
     /* One queue keeps the order when both go to one place. */
-    bool shares = find(output) && out.device == errors.device && out.inode == errors.inode;
+    bool shares = find(output) && are_one_file(output, stderr);
     tp_native_replace_standard_streams(
         output, queue_standard_stream(stderr, shares ? find(output)->queue : NULL, _IONBF));
     atexit(finish_at_exit);

@@ -1,7 +1,7 @@
 /* Output of the live verbs, whose loop must turn even if a pipe or a terminal takes nothing more.
  *
- * A queued stream is a FILE whose bytes go through a tool/host/write_queue.h. Whoever writes without
- * end asks for its backlog, and leaves things out while that is long. */
+ * A queued stream is a FILE whose bytes go through a tool/host/write_queue.h. Whoever writes
+ * without end asks for its backlog, and leaves things out while that is long. */
 #pragma once
 
 #include "tool/base/error.h"

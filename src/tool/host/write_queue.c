@@ -10,7 +10,8 @@
 static const uint64_t reader_patience_ns = 3ULL * TP_NS_PER_S;
 
 enum {
-    /* A write returns only when it is whole, so a small one shows that a slow reader still reads. */
+    /* A write returns only when it is whole, so a small one shows that a slow reader still reads.
+     */
     WRITE_BYTES = 4096,
     RETRY_MS = 10,
 };
@@ -91,7 +92,8 @@ static void run_writer(void *argument)
 static void wait_for_size(tp_write_queue *queue, size_t size, bool is_patient)
 {
     while (queue->size > size && !queue->failure)
-        if (uv_cond_timedwait(&queue->changed, &queue->lock, reader_patience_ns) != 0 && !is_patient)
+        if (uv_cond_timedwait(&queue->changed, &queue->lock, reader_patience_ns) != 0 &&
+            !is_patient)
             queue->failure = ENOBUFS;
 }
 

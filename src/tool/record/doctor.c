@@ -40,7 +40,7 @@ static void check_proc(tp_findings *findings)
     else
         add(findings, "attach", TP_VERDICT_OK,
             tp_own_uid() == 0 ? tp_strdup("root can attach to any process that it can see.")
-                           : tp_format("uid %u can attach to its own processes.", tp_own_uid()));
+                              : tp_format("uid %u can attach to its own processes.", tp_own_uid()));
 }
 
 static void check_launch(tp_findings *findings)

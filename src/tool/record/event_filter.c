@@ -22,7 +22,8 @@ static bool wants(void *self, const tp_schema *schema)
 static bool describes_code(const tp_event *event)
 {
     const tp_schema *schema = event->schema;
-    return schema->source == TP_SOURCE_RUNDOWN || (schema->source == TP_SOURCE_OWN && !event->stack) ||
+    return schema->source == TP_SOURCE_RUNDOWN ||
+           (schema->source == TP_SOURCE_OWN && !event->stack) ||
            (schema->source == TP_SOURCE_RUNTIME && schema->keywords & CODE_KEYWORDS);
 }
 

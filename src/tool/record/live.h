@@ -43,7 +43,8 @@ typedef struct tp_live {
     /* `join` comes only after the runtime has been asked about itself: see tp_description_read. */
     bool needs_description;
     /* It records until it is stopped. Ctrl+Z then ends its sessions first, so that no runtime waits
-     * for us, and `join` is called again afterwards. Once the user has stopped it, the tool does not wait for a stalled reader of its output. */
+     * for us, and `join` is called again afterwards. Once the user has stopped it, the tool does
+     * not wait for a stalled reader of its output. */
     bool is_continuous;
 
     /* Every function may be NULL. */
@@ -56,7 +57,7 @@ typedef struct tp_live {
     /* Called about every 50 ms, also while stopping. Returning false asks for the stop. */
     bool (*tick)(void *self, const tp_live_status *status);
 
-    tp_live_status status;     /* set by the run */
+    tp_live_status status;       /* set by the run */
     struct tp_live_state *state; /* between tp_live_begin and tp_live_end */
 } tp_live;
 

@@ -97,7 +97,8 @@ bool tp_live_run(tp_target *target, tp_live *live, tp_error *error)
         tp_signals_defer_suspension(false);
     tp_log_progress_end();
     tp_stop_reason stop = live->status.stop;
-    if (stop == TP_STOP_SIGNAL || (live->is_continuous && stop != TP_STOP_TARGET_ENDED && stop != TP_STOP_TICK))
+    if (stop == TP_STOP_SIGNAL ||
+        (live->is_continuous && stop != TP_STOP_TARGET_ENDED && stop != TP_STOP_TICK))
         tp_queued_streams_hurry();
     return tp_live_end(live, error);
 }

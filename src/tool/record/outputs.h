@@ -32,7 +32,7 @@ typedef struct tp_outputs {
     tp_map latest;     /* by pid: its file in `all` */
     size_t open_limit; /* that the descriptors allow */
     tp_map left_out;   /* the processes that got no file */
-    tp_error failure; /* the first; its code is 0 while there is none */
+    tp_error failure;  /* the first; its code is 0 while there is none */
 } tp_outputs;
 
 /* Whether `path` is standard output, a pipe or a device. */

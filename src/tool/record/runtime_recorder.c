@@ -1,8 +1,8 @@
 #include "tool/record/runtime_recorder.h"
 
+#include "tool/base/text.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
-#include "tool/base/text.h"
 #include "tool/record/event_filter.h"
 #include "tool/record/sampler/thread_times.h"
 
@@ -81,7 +81,8 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
         add_feed(self, options, TP_FEED_EVENTS);
     tp_pid pid = member->runtime->os_pid;
     if (pid && tp_plan_needs_runtime_sampler(options->plan, options->capabilities))
-        self->thread_times = tp_thread_times_open((uint32_t)pid, options->add_source(options->self));
+        self->thread_times =
+            tp_thread_times_open((uint32_t)pid, options->add_source(options->self));
     return self;
 }
 

@@ -168,7 +168,8 @@ static bool open_connected(tp_target *target, const char *path, tp_error *error)
     if (description->is_pending)
         return tp_fail(error, TP_EXIT_UNREACHED, "stopped before %s answered.", path);
     if (description->failure && description->failure != UV_ECONNRESET)
-        return tp_reply_check(runtime, &(tp_reply){.failure = description->failure}, "reach", error);
+        return tp_reply_check(runtime, &(tp_reply){.failure = description->failure}, "reach",
+                              error);
 
     tp_ipc_process_info info;
     tp_error undescribed;
@@ -329,7 +330,8 @@ void tp_target_lend_port(tp_target *target, bool lend)
     if (lend)
         tp_runtime_list_stop_listening(&target->runtime_list);
     else
-        tp_runtime_list_listen(&target->runtime_list, &target->launch.port, target->launch.ancestor);
+        tp_runtime_list_listen(&target->runtime_list, &target->launch.port,
+                               target->launch.ancestor);
     tp_launch_lend_port(&target->launch, lend);
 }
 

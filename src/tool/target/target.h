@@ -38,14 +38,14 @@ typedef enum tp_target_kind {
 typedef struct tp_target {
     tp_target_kind kind;
     tp_target_options options;
-    tp_pid pid;   /* of the process or command; 0 if the target is not one that we can see */
+    tp_pid pid;  /* of the process or command; 0 if the target is not one that we can see */
     char *title; /* a short name, fit for a file's */
     tp_runtime_list runtime_list;
 
     tp_launch launch;
     tp_port port;
     tp_bridge *bridge;
-    bool seeks_socket; /* the process has none, so far */
+    bool seeks_socket;       /* the process has none, so far */
     bool holds_new_runtimes; /* each that dials in has run no code yet */
     bool process_ended;
     int64_t next_check_ns;

@@ -122,7 +122,8 @@ static void warn_about_file(const tp_trace_output *output, bool is_page)
             output->path, is_page ? "the tab was closed or reloaded" : "the target was killed");
     if (output->totals.lost > output->backlog.dropped)
         tp_log_warning("%s: the target dropped %s events. Raise --buffersize, or ask for fewer.",
-                       output->path, tp_show_count(output->totals.lost - output->backlog.dropped).text);
+                       output->path,
+                       tp_show_count(output->totals.lost - output->backlog.dropped).text);
     tp_backlog_filter_report(&output->backlog, "events");
 }
 

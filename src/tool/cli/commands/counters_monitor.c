@@ -121,7 +121,8 @@ static void print_text(const monitor *self, const tp_series_list *list, tp_count
     tp_print_heading("%s after %s%s%s", self->title, tp_show_duration((double)elapsed_ns).text,
                      redraws ? "; Enter or Ctrl+C stops" : "",
                      tp_counters_lost_events(counters) > 0 ? "; events were lost" : "");
-    print_table(self, list, redraws ? TP_MAX(rows, (size_t)OTHER_LINES + 1) - OTHER_LINES : SIZE_MAX);
+    print_table(self, list,
+                redraws ? TP_MAX(rows, (size_t)OTHER_LINES + 1) - OTHER_LINES : SIZE_MAX);
     for (size_t i = 0; redraws && tp_counters_problem(counters, i); i++)
         tp_print_line("%s", tp_counters_problem(counters, i)->text);
     fputs(redraws ? "\033[?7h" : "\n", stdout);
@@ -156,9 +157,9 @@ static int run(const tp_args *args)
     setvbuf(stdout, frame, _IOFBF, sizeof frame);
     monitor state = {.args = args, .backlog.stream = stdout};
     int code = tp_watch_counters(args, &(tp_counter_watcher){.self = &state,
-                                                         .history = TP_GRAPH_COLUMNS,
-                                                         .begin = begin,
-                                                         .on_batch = on_batch});
+                                                             .history = TP_GRAPH_COLUMNS,
+                                                             .begin = begin,
+                                                             .on_batch = on_batch});
     tp_backlog_filter_report(&state.backlog, "tables");
     return code;
 }

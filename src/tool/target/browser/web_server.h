@@ -1,4 +1,5 @@
-/* A libwebsockets server on a thread of its own. Debian builds the library's support for libuv's loop as a plug-in, which a static program cannot load. */
+/* A libwebsockets server on a thread of its own. Debian builds the library's support for libuv's
+ * loop as a plug-in, which a static program cannot load. */
 #pragma once
 
 #include "tool/base/error.h"
