@@ -79,7 +79,7 @@ for (const [format, selfWeights] of Object.entries(SELF_WEIGHTS)) {
       assertNear(sum([...self.values()]), top.sampled_ns, tolerance, 'the total');
       for (const { function: name } of top.rows.slice(0, 5)) {
         const share = sum(top.rows.filter((row) => row.function === name).map((row) => row.self));
-        assertNear(self.get(name), share * top.sampled_ns, tolerance, name);
+        assertNear(self.get(name) ?? 0, share * top.sampled_ns, tolerance, name);
       }
     }
   });

@@ -133,7 +133,7 @@ for (const [what, [make, message]] of Object.entries(REFUSED)) {
 
 test('a missing file and a folder', () => {
   assert.match(tryTracepipe(['info', '/no/such.nettrace']).stderr, /such.nettrace: cannot open it: No such file/);
-  assert.match(tryTracepipe(['info', scratch()]).stderr, /Is a directory/);
+  assert.match(tryTracepipe(['info', scratch()]).stderr, /is a folder, and `info` describes one file/);
 });
 
 test('damage keeps the events before it, and names its offset', () => {

@@ -56,7 +56,8 @@ static void method(stream *trace, tp_source source, uint32_t id, int64_t time_ns
 static stream open_stream(void)
 {
     stream trace = {.code = tp_code_map_new()};
-    trace.samples = tp_samples_new(&(tp_tally_options){trace.code, tp_filter_all(), 0});
+    trace.samples =
+        tp_samples_new(&(tp_tally_options){.code = trace.code, .filter = tp_filter_all()});
     static const char *const NAMES[] = {"Main", "Work", "System.Threading.Thread.Sleep",
                                         "System.Threading.Thread.PollGC"};
     for (size_t i = 0; i < TP_COUNT_OF(NAMES); i++)

@@ -26,12 +26,12 @@ typedef struct tp_variant {
     int rank;                                       /* help lists the lowest first */
     const tp_option *options[TP_MAX_OPTION_GROUPS]; /* beyond the verb's own */
 
-    /* A view. Operand 0 is the file, 1 the view's name and 2 its operand. Returns the exit code. */
+    /* A view. See tp_input_open_report for its operands. Returns the exit code. */
     int (*run)(const tp_args *args);
 
     /* A format. The caller opens and closes `out`. */
     const char *ending; /* of the default output, such as ".speedscope.json" */
-    bool (*write)(const tp_args *args, const char *input, FILE *out, tp_error *error);
+    bool (*write)(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error);
 } tp_variant;
 
 /* The headings of the list of verbs. */
@@ -83,3 +83,6 @@ const tp_variant *tp_variant_choose(const tp_args *args, const tp_variant *const
 /* Writes `input` in `format` to `output`, or if that is NULL beside the input. */
 bool tp_convert(const tp_args *args, const tp_variant *format, const char *input,
                 const char *output, tp_error *error);
+/* The same for one or more inputs, as one recording. */
+bool tp_convert_all(const tp_args *args, const tp_variant *format, const tp_texts *inputs,
+                    const char *output, tp_error *error);

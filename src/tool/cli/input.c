@@ -2,8 +2,15 @@
 
 #include "tool/base/log.h"
 #include "tool/base/units.h"
+#include "tool/cli/command.h"
+#include "tool/cli/symbol_options.h"
+#include "tool/host/file.h"
 
-#include <sys/stat.h>
+#include <strings.h>
+
+enum {
+    MOST_PATHS_SPELLED = 4
+};
 
 const tp_option tp_input_options[] = {
     {"strict", NULL, TP_OPTION_SWITCH, NULL, "fail on a cut or damaged trace"},
@@ -11,8 +18,10 @@ const tp_option tp_input_options[] = {
 };
 
 const tp_option tp_filter_options[] = {
-    {"from", NULL, TP_OPTION_DURATION, "TIME", "only from this long after the start of the trace"},
-    {"to", NULL, TP_OPTION_DURATION, "TIME", "only before this long after the start"},
+    {"from", NULL, TP_OPTION_TEXT, "TIME",
+     "only from this time on: 10s after the start, -30s before the end, or 2026-03-14T15:09:26Z"},
+    {"to", NULL, TP_OPTION_TEXT, "TIME", "only before such a time"},
+    {"process", NULL, TP_OPTION_TEXT, "PID|NAME", "only this process; * is a wildcard; repeats"},
     {"thread", NULL, TP_OPTION_TEXT, "ID,...", "only these threads; repeats"},
     {"state", NULL, TP_OPTION_CHOICE, "running|waiting|all", "only samples in this state"},
     {"include", NULL, TP_OPTION_TEXT, "NAME",
@@ -50,117 +59,159 @@ static void parse_threads(tp_input *input)
     TP_VEC_FREE(lists);
 }
 
-static tp_state chosen_states(const tp_args *args, tp_state otherwise)
+tp_state tp_args_states(const tp_args *args, tp_state otherwise)
 {
     static const tp_state STATES[] = {TP_STATE_RUNNING, TP_STATE_WAITING, TP_STATE_ALL};
     int choice = tp_args_choice(args, "state", -1);
     return choice < 0 ? otherwise : STATES[choice];
 }
 
-void tp_input_open(tp_input *input, const tp_args *args, const char *path)
+static bool is_view(const char *word)
+{
+    for (const tp_variant *const *view = tp_views(); *view; view++)
+        if (strcasecmp(word, (*view)->name) == 0)
+            return true;
+    return false;
+}
+
+size_t tp_report_file_count(const tp_args *args)
+{
+    size_t count = 1;
+    for (; count < args->operands.count; count++) {
+        /* A plain word that is no file is taken for a mistyped view. */
+        const char *word = args->operands.items[count];
+        if (is_view(word) || (!strpbrk(word, "./\\") && !tp_file_exists(word)))
+            break;
+    }
+    return count;
+}
+
+const char *tp_report_operand(const tp_args *args)
+{
+    return tp_args_operand(args, tp_report_file_count(args) + 1);
+}
+
+static tp_time_bound parse_time(const tp_args *args, const char *option)
+{
+    const char *text = tp_args_text(args, option, NULL);
+    tp_time_bound bound = {0};
+    if (text && !tp_parse_time_bound(text, &bound))
+        tp_usage_error(args,
+                       "--%s takes a time such as 10s or dd:hh:mm:ss after the start, -30s before "
+                       "the end, or 2026-03-14T15:09:26Z, not '%s'.",
+                       option, text);
+    return bound;
+}
+
+static char *spell_paths(const char *const *paths, size_t count)
+{
+    tp_buffer text = {0};
+    for (size_t i = 0; i < count && i < MOST_PATHS_SPELLED; i++)
+        tp_buffer_printf(&text, "%s%s", i > 0 ? " " : "", paths[i]);
+    char *spelled =
+        tp_format("%s%s", tp_buffer_cstring(&text), count > MOST_PATHS_SPELLED ? " ..." : "");
+    tp_buffer_free(&text);
+    return spelled;
+}
+
+void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *paths, size_t count)
 {
     *input = (tp_input){.args = args,
-                        .path = path,
+                        .path = spell_paths(paths, count),
                         .includes = tp_args_all(args, "include"),
                         .excludes = tp_args_all(args, "exclude")};
     parse_threads(input);
-    input->filter = (tp_filter){
-        .from_ns = tp_args_duration(args, "from", INT64_MIN),
-        .to_ns = tp_args_duration(args, "to", INT64_MAX),
-        .threads = input->threads.items,
-        .thread_count = input->threads.count,
-        .states = chosen_states(args, TP_STATE_ALL),
-        .includes = input->includes.items,
-        .include_count = input->includes.count,
-        .excludes = input->excludes.items,
-        .exclude_count = input->excludes.count,
-    };
-    if (input->filter.from_ns >= input->filter.to_ns)
+    tp_filter filter = tp_filter_all();
+    filter.threads = input->threads.items;
+    filter.thread_count = input->threads.count;
+    filter.states = tp_args_states(args, TP_STATE_ALL);
+    filter.includes = input->includes.items;
+    filter.include_count = input->includes.count;
+    filter.excludes = input->excludes.items;
+    filter.exclude_count = input->excludes.count;
+
+    tp_texts processes = tp_args_all(args, "process");
+    tp_selection selection = {paths,
+                              count,
+                              processes.items,
+                              processes.count,
+                              parse_time(args, "from"),
+                              parse_time(args, "to")};
+    if (selection.from.origin == TP_TIME_AFTER_START &&
+        selection.to.origin == TP_TIME_AFTER_START && selection.from.ns >= selection.to.ns)
         tp_usage_error(args, "--from must be earlier than --to.");
+    if (count == 0 && (processes.count > 0 || selection.from.origin > TP_TIME_AFTER_START ||
+                       selection.to.origin > TP_TIME_AFTER_START))
+        tp_usage_error(args, "--process, dates and times before the end are for files.");
+    input->query = tp_query_new(&selection, &filter);
+    input->query->strict = tp_args_switch(args, "strict", false);
+    input->query->symbols = tp_args_symbol_search(args);
+    TP_VEC_FREE(processes);
+}
+
+void tp_input_open(tp_input *input, const tp_args *args, const char *path)
+{
+    tp_input_open_all(input, args, &path, path ? 1 : 0);
+}
+
+void tp_input_open_report(tp_input *input, const tp_args *args)
+{
+    tp_input_open_all(input, args, args->operands.items, tp_report_file_count(args));
 }
 
 void tp_input_close(tp_input *input)
 {
-    if (input->reader)
-        tp_reader_free(input->reader);
-    tp_samples_free(input->samples);
-    tp_code_map_free(input->code);
-    TP_VEC_FREE(input->sinks);
+    tp_query_free(input->query);
+    free(input->path);
     TP_VEC_FREE(input->threads);
     TP_VEC_FREE(input->includes);
     TP_VEC_FREE(input->excludes);
 }
 
-void tp_input_add(tp_input *input, tp_sink sink)
+const tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise)
 {
-    TP_PUSH(input->sinks, sink);
-}
-
-tp_code_map *tp_input_code(tp_input *input)
-{
-    if (!input->code) {
-        input->code = tp_code_map_new();
-        tp_input_add(input, tp_code_map_sink(input->code));
-    }
-    return input->code;
-}
-
-tp_tally_options tp_input_tally(tp_input *input, int64_t time_slice_ns)
-{
-    return (tp_tally_options){tp_input_code(input), input->filter, time_slice_ns};
-}
-
-void tp_input_want_samples(tp_input *input, int64_t time_slice_ns)
-{
-    tp_tally_options options = tp_input_tally(input, time_slice_ns);
-    input->samples = tp_samples_new(&options);
-    tp_input_add(input, tp_samples_sink(input->samples));
-}
-
-bool tp_input_learn_names(tp_input *input, tp_code_map *code, tp_error *error)
-{
-    const char *path = input->path;
-    tp_sink sink = tp_code_map_sink(code);
-    struct stat status;
-    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        tp_log_warning("%s can be read only once, so only code named before an event has a name. "
-                       "Save it to a file first.",
-                       path);
-        tp_input_add(input, sink);
-        return true;
-    }
-    tp_reader *reader =
-        tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
-    bool ok = tp_reader_read_file(reader, path, error);
-    tp_reader_free(reader);
-    return ok;
+    return tp_query_measure(input->query, measure, tp_args_states(input->args, otherwise));
 }
 
 bool tp_input_read(tp_input *input, tp_error *error)
 {
-    input->reader = tp_reader_new(&(tp_reader_options){.name = input->path,
-                                                       .sinks = input->sinks.items,
-                                                       .sink_count = input->sinks.count,
-                                                       .time_order = input->time_order,
-                                                       .gcdump = input->gcdump});
-    if (!tp_reader_read_file(input->reader, input->path, error))
-        return false;
-    if (input->gcdump && input->gcdump->size > 0)
-        return true;
-    const tp_trace *trace = input->trace = tp_reader_trace(input->reader);
-    if (trace->complete)
-        return true;
-    if (tp_args_switch(input->args, "strict", false))
-        return tp_fail(error, TP_EXIT_FAILED,
-                       "%s: %s. Leave out --strict to use the %s event%s before that.", input->path,
-                       trace->damage, tp_show_count(trace->events).text, tp_plural(trace->events));
-    tp_log_warning("%s: %s. Using the %s event%s before that.", input->path, trace->damage,
-                   tp_show_count(trace->events).text, tp_plural(trace->events));
-    return true;
+    bool ok = tp_query_run(input->query, error);
+    TP_EACH (warning, input->query->warnings)
+        tp_log_warning("%s", warning->text);
+    input->trace = input->query->trace;
+    return ok;
 }
 
-tp_profile *tp_input_profile(tp_input *input, tp_state otherwise, tp_lines *lines)
+char *tp_input_title(const tp_input *input)
 {
-    tp_samples_view view = {.states = chosen_states(input->args, otherwise), .lines = lines};
-    return tp_samples_profile(input->samples, view);
+    const tp_inputs *inputs = &input->query->inputs;
+    const char *first = inputs->files.count > 0 ? inputs->files.items[0].path : input->path;
+    const char *name = strcmp(first, "-") == 0 ? "standard input" : tp_path_base(first);
+    return inputs->files.count > 1 ? tp_format("%s and %zu more", name, inputs->files.count - 1)
+                                   : tp_strdup(name);
+}
+
+const char *tp_input_named(const char *const *paths, size_t count, const char *output)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tp_file_is_same(paths[i], output))
+            return paths[i];
+    return count > 0 ? paths[0] : NULL;
+}
+
+char *tp_path_beside(const char *input, const char *ending)
+{
+    if (strcmp(input, "-") == 0)
+        return tp_strdup("-");
+    if (!tp_file_is_folder(input))
+        return tp_path_with_ending(input, ending);
+    /* Not within the folder, where it might be taken for one of the traces. */
+    size_t length = strlen(input);
+    while (length > 1 && strchr("/\\", input[length - 1]))
+        length--;
+    char *resolved = input[length - 1] == '.' ? tp_path_resolve(input) : NULL;
+    char *path = resolved ? tp_format("%s%s", tp_path_base(resolved), ending)
+                          : tp_format("%.*s%s", (int)length, input, ending);
+    free(resolved);
+    return path;
 }

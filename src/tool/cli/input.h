@@ -1,13 +1,12 @@
-/* Reading a trace for a verb: open, add sinks, read, use the results, close. */
+/* A verb's query: made from its operands and options, and run with its warnings printed. */
 #pragma once
 
 #include "tool/cli/args.h"
-#include "tool/query/samples.h"
-#include "tool/read/reader.h"
+#include "tool/query/query.h"
 
 /* --strict. */
 extern const tp_option tp_input_options[];
-/* --from, --to, --thread, --state, --include and --exclude. */
+/* --from, --to, --process, --thread, --state, --include and --exclude. */
 extern const tp_option tp_filter_options[];
 
 /* The name of the first of those that was given, other than `except` (or NULL); else NULL. */
@@ -18,40 +17,48 @@ static inline bool tp_args_are_filtered(const tp_args *args)
     return tp_given_filter(args, NULL) != NULL;
 }
 
+/* The states that --state names, or else `otherwise`. */
+tp_state tp_args_states(const tp_args *args, tp_state otherwise);
+
+/* The operands of `report` are FILE... [VIEW [NAME]]. This many are files. */
+size_t tp_report_file_count(const tp_args *args);
+/* That NAME, or NULL. */
+const char *tp_report_operand(const tp_args *args);
+
 typedef struct tp_input {
     const tp_args *args;
-    const char *path;
-    tp_filter filter;      /* from the options; its states are all, unless --state was given */
-    bool time_order;       /* set before reading, to get events sorted by time */
-    tp_buffer *gcdump;     /* set before reading, to take a .gcdump too: its plain bytes go here */
-    const tp_trace *trace; /* after reading a trace */
+    tp_query *query;       /* its filter's states are all, unless --state was given */
+    char *path;            /* the inputs, as they would be typed again */
+    const tp_trace *trace; /* after reading: the query's */
 
-    TP_VEC(tp_sink) sinks;
     TP_VEC(uint64_t) threads;
     tp_texts includes;
     tp_texts excludes;
-    tp_code_map *code;
-    tp_samples *samples;
-    tp_reader *reader;
 } tp_input;
 
+/* Each path is a trace or a folder of them. With none, only the filter is of use. */
+void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *paths,
+                       size_t count);
 void tp_input_open(tp_input *input, const tp_args *args, const char *path);
+/* For a view of `report`. */
+void tp_input_open_report(tp_input *input, const tp_args *args);
 void tp_input_close(tp_input *input);
 
-void tp_input_add(tp_input *input, tp_sink sink);
-/* The input's code map. The first call adds its sink. */
-tp_code_map *tp_input_code(tp_input *input);
-/* Options for a tally over this input, with its code map and filter. */
-tp_tally_options tp_input_tally(tp_input *input, int64_t time_slice_ns);
-/* Makes `input->samples`, and adds its sink. */
-void tp_input_want_samples(tp_input *input, int64_t time_slice_ns);
+/* The sink sees every file, and ends once. */
+static inline void tp_input_add(tp_input *input, tp_sink sink)
+{
+    tp_query_add_sink(input->query, sink);
+}
 
-/* Fills `code` ahead of reading, for a sink that names each event as it comes. Names come last in a
- * trace, so a file is read once for them alone; a pipe gets a warning instead. */
-bool tp_input_learn_names(tp_input *input, tp_code_map *code, tp_error *error);
+/* Asks for a profile, of the states that --state names or else of `otherwise`. */
+const tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise);
 
-/* Reads it all. A cut or damaged trace gets one warning, or is an error under --strict. */
+/* Runs the query. A cut or damaged trace gets one warning, or is an error under --strict. */
 bool tp_input_read(tp_input *input, tp_error *error);
 
-/* The profile of the samples in the states that --state names, or else in `otherwise`. */
-tp_profile *tp_input_profile(tp_input *input, tp_state otherwise, tp_lines *lines);
+/* A short name for the inputs, such as "app.nettrace and 2 more". Free it. */
+char *tp_input_title(const tp_input *input);
+/* The input that is the file `output`, which must then not be written; or else the first. */
+const char *tp_input_named(const char *const *paths, size_t count, const char *output);
+/* Where output goes by default: beside the first input, or "-" for standard input. Free it. */
+char *tp_path_beside(const char *input, const char *ending);

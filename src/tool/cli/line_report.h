@@ -5,6 +5,7 @@
 
 typedef struct tp_line_report {
     const tp_args *args;
+    const char *path;
     const tp_trace *trace;
     const tp_profile *profile;
     tp_lines *lines;
@@ -16,5 +17,3 @@ int tp_line_report_run(const tp_args *args,
 
 /* Why the function has a frame without a line. */
 tp_line_gap tp_line_report_gap(const tp_line_report *report, const tp_function *function);
-/* Under a text report, says so if the sampler cannot be trusted down to the line. */
-void tp_line_report_note_bias(const tp_line_report *report);

@@ -1,11 +1,9 @@
 #include "tool/cli/listing.h"
 
 #include "tool/base/log.h"
+#include "tool/base/system.h"
 #include "tool/base/units.h"
 #include "tool/cli/trust.h"
-
-#include <strings.h>
-#include <unistd.h>
 
 const tp_option tp_listing_options[] = {
     {"provider", NULL, TP_OPTION_TEXT, "NAME",
@@ -16,26 +14,33 @@ const tp_option tp_listing_options[] = {
     {0},
 };
 
-void tp_listing_open(tp_listing *listing, const tp_args *args, const char *path, FILE *out,
+void tp_listing_open(tp_listing *listing, const tp_args *args, const tp_texts *inputs, FILE *out,
                      tp_event_format format)
 {
     *listing = (tp_listing){.providers = tp_args_all(args, "provider"),
                             .events = tp_args_all(args, "event"),
                             .out = out,
                             .latest_ns = INT64_MIN};
-    tp_input_open(&listing->input, args, path);
-    const tp_filter *filter = &listing->input.filter;
-    listing->input.time_order = !tp_args_switch(args, "unsorted", false);
+    tp_input_open_all(&listing->input, args, inputs ? inputs->items : NULL,
+                      inputs ? inputs->count : 0);
+    tp_query *query = listing->input.query;
+    query->time_order = !tp_args_switch(args, "unsorted", false);
     bool stacks = tp_args_switch(args, "stacks", false);
-    if (stacks || tp_filter_needs_names(filter))
-        listing->code = tp_code_map_new();
-    listing->states.code = listing->code;
-    listing->list = tp_event_list_new(out, format, stacks ? listing->code : NULL);
+    query->names_first = stacks || tp_query_needs_selector(query);
+    listing->list = tp_event_list_new(out, format, stacks);
+    if (inputs || !query->names_first)
+        return;
+    listing->code = tp_code_map_new();
+    tp_event_list_name_by(listing->list, listing->code);
+    if (tp_query_needs_selector(query))
+        listing->selector = tp_event_selector_new(
+            &(tp_tally_options){.code = listing->code, .filter = query->filter});
 }
 
 void tp_listing_close(tp_listing *listing)
 {
     tp_event_list_free(listing->list);
+    tp_event_selector_free(listing->selector);
     tp_input_close(&listing->input);
     tp_code_map_free(listing->code);
     TP_VEC_FREE(listing->providers);
@@ -65,9 +70,8 @@ static bool wants(void *self, const tp_schema *schema)
 
 static bool keeps(const tp_listing *listing, const tp_event *event)
 {
-    const tp_filter *filter = &listing->input.filter;
-    return tp_filter_keeps_event(filter, event) &&
-           tp_filter_keeps_stack(filter, &listing->states, event);
+    return tp_filter_keeps_event(&listing->input.query->filter, event) &&
+           (!listing->selector || tp_event_selector_keeps(listing->selector, event));
 }
 
 static void list_event(void *self, const tp_event *event)
@@ -75,14 +79,15 @@ static void list_event(void *self, const tp_event *event)
     tp_listing *listing = self;
     if (tp_listing_is_full(listing) || !keeps(listing, event))
         return;
-    if (listing->listed == 0 && listing->input.reader && isatty(fileno(listing->out)))
-        tp_reader_hide_progress(listing->input.reader);
+    tp_query *query = listing->input.query;
+    if (listing->latest_ns == INT64_MIN && query->last.reader && tp_terminal_is(listing->out))
+        tp_reader_hide_progress(query->last.reader);
     tp_event_list_write(listing->list, event);
     listing->listed++;
     listing->late += event->time_ns < listing->latest_ns;
     listing->latest_ns = TP_MAX(listing->latest_ns, event->time_ns);
-    if (tp_listing_is_full(listing) && listing->input.reader)
-        tp_reader_stop(listing->input.reader);
+    if (tp_listing_is_full(listing) && query->last.reader)
+        tp_query_stop(query);
 }
 
 tp_sink tp_listing_sink(tp_listing *listing)
@@ -94,7 +99,7 @@ static void warn_of_gaps(const tp_listing *listing)
 {
     const tp_input *input = &listing->input;
     tp_trust_warn(input->trace, NULL);
-    if (input->time_order && listing->late > 0)
+    if (input->query->time_order && listing->late > 0)
         tp_log_warning("%s event%s came too late in the trace to be put in order.",
                        tp_show_count(listing->late).text, tp_plural(listing->late));
     if (listing->listed == 0 && input->trace->events > 0)
@@ -103,16 +108,34 @@ static void warn_of_gaps(const tp_listing *listing)
                     input->path);
 }
 
-bool tp_list_file(const tp_args *args, const char *path, FILE *out, tp_event_format format,
-                  uint64_t limit, tp_error *error)
+static void begin_file(void *self, tp_pass *pass)
+{
+    tp_listing *listing = self;
+    listing->latest_ns = INT64_MIN;
+    if (pass->query->names_first)
+        tp_event_list_name_by(listing->list, tp_pass_code(pass));
+    if (tp_query_needs_selector(pass->query))
+        listing->selector = tp_event_selector_for(pass);
+    tp_pass_add(pass, tp_listing_sink(listing));
+}
+
+static void end_file(void *self, tp_pass *pass)
+{
+    (void)pass;
+    tp_listing *listing = self;
+    tp_event_selector_free(listing->selector);
+    listing->selector = NULL;
+}
+
+bool tp_list_files(const tp_args *args, const tp_texts *inputs, FILE *out, tp_event_format format,
+                   uint64_t limit, tp_error *error)
 {
     tp_listing listing;
-    tp_listing_open(&listing, args, path, out, format);
+    tp_listing_open(&listing, args, inputs, out, format);
     listing.limit = limit;
-    bool ok = !listing.code || tp_input_learn_names(&listing.input, listing.code, error);
-    tp_input_add(&listing.input, tp_sample_states_sink(&listing.states));
-    tp_input_add(&listing.input, tp_listing_sink(&listing));
-    ok = ok && tp_input_read(&listing.input, error);
+    tp_query_add_analysis(listing.input.query,
+                          (tp_analysis){.self = &listing, .begin = begin_file, .end = end_file});
+    bool ok = tp_input_read(&listing.input, error);
     if (ok)
         warn_of_gaps(&listing);
     tp_listing_close(&listing);

@@ -88,7 +88,7 @@ static bool join(void *context, tp_target *target, tp_member *member)
     feed.request.stacks = code != NULL;
     feed.sinks = sinks;
     feed.sink_count = TP_COUNT_OF(sinks);
-    feed.time_order = self->listing.input.time_order;
+    feed.time_order = self->listing.input.query->time_order;
     if (code) {
         tp_plan_enable_names(&feed.request.providers);
         feed.request.rundown_keywords = LEAST_RUNDOWN;

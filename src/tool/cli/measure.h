@@ -2,53 +2,41 @@
 #pragma once
 
 #include "tool/cli/input.h"
-#include "tool/query/allocations.h"
-#include "tool/query/contention.h"
-#include "tool/query/exceptions.h"
 
 /* --measure. */
 extern const tp_option tp_measure_options[];
 
-/* In the order of the option's choices. */
-typedef enum tp_measure {
-    TP_MEASURE_TIME,
-    TP_MEASURE_ALLOC,
-    TP_MEASURE_EXCEPTIONS,
-    TP_MEASURE_CONTENTION,
-} tp_measure;
-
 typedef struct tp_measure_request {
-    tp_state states; /* unless --state was given */
-    int64_t time_slice_ns;
+    const tp_measure *measure; /* unless --measure was given; NULL is time */
+    tp_state states;           /* unless --state was given */
+    tp_grouping grouping;
     bool lines;
 } tp_measure_request;
 
 typedef struct tp_measured {
     tp_input input;
-    tp_lines *lines; /* or NULL */
-    /* The measure's own is set; for time, `input.samples`. */
-    tp_allocations *allocations;
-    tp_exceptions *exceptions;
-    tp_contention *contention;
-
-    /* Set by tp_measured_read. */
-    tp_profile *profile;
-    const char *name;  /* "cpu", "wall", "alloc", "exceptions" or "contention" */
-    const char *title; /* the same for people, but "elapsed" where that stands in for "cpu" */
+    const tp_measure *measure;
+    tp_profile *profile; /* the query's */
+    const char *name;    /* "cpu", "wall", or that of the measure */
+    const char *title;   /* the same for people, but "elapsed" where that stands in for "cpu" */
 } tp_measured;
 
-/* Reads what --measure names. A profile without weight is an error, which says how to record one.
+/* Reads one profile of the paths. One without weight is an error, which says how to record one.
  * Close `measured` in either case. */
-bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *path,
-                      tp_measure_request request, tp_error *error);
+bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *const *paths,
+                      size_t count, tp_measure_request request, tp_error *error);
 void tp_measured_close(tp_measured *measured);
 
-/* Reads the report's FILE for one measure, with lines, and prints it. Returns the exit code. */
-int tp_run_measure_view(const tp_args *args, tp_measure measure,
-                        void (*print)(const tp_measured *measured));
+/* Prints a view of `profile`, which it may reshape, and returns the exit code. */
+typedef int tp_profile_printer(const tp_input *input, tp_profile *profile);
 
-/* A sentence that says why a trace may have nothing of a measure, and what to do. */
-const char *tp_measure_advice(tp_measure measure);
+/* Reads one profile of the report's files, and prints it. Returns the exit code. */
+int tp_run_measure_view(const tp_args *args, tp_measure_request request, tp_profile_printer *print);
+/* The same for an input that is open. It closes the input. */
+int tp_finish_measure_view(tp_input *input, tp_measure_request request, tp_profile_printer *print);
 
-/* For an empty report: blames the filters if there are any, and else gives `advice`. */
+/* Says why a profile of the measure is empty, and what to do. */
+void tp_print_none_measured(const tp_args *args, const tp_measure *measure,
+                            const tp_profile *profile);
+/* The same for what is no measure: blames the filters if there are any, and else gives `advice`. */
 void tp_print_none_found(const tp_args *args, const char *what, const char *advice);

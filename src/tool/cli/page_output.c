@@ -1,12 +1,9 @@
 #include "tool/cli/page_output.h"
 
 #include "tool/base/log.h"
-#include "tool/cli/trust.h"
+#include "tool/base/system.h"
 #include "tool/host/file.h"
-
-#include <fcntl.h>
-#include <spawn.h>
-#include <unistd.h>
+#include "tool/host/program.h"
 
 const tp_option tp_page_options[] = {
     {"open", NULL, TP_OPTION_SWITCH, NULL,
@@ -14,41 +11,24 @@ const tp_option tp_page_options[] = {
     {0},
 };
 
-void tp_page_add_caveats(tp_page *page, tp_remarks *remarks, const char *prefix,
-                         const tp_trace *trace, const tp_profile *profile)
+void tp_page_add_notes(tp_page *page, tp_remarks *remarks, const char *prefix, tp_notes *notes)
 {
-    tp_caveats caveats = tp_trust_caveats(trace, profile);
-    TP_EACH (caveat, caveats)
-        TP_PUSH(*remarks, (tp_remark){TP_TONE_WARN, tp_page_text(page, "%s%s", prefix, *caveat)});
-    tp_caveats_free(&caveats);
+    TP_EACH (note, *notes)
+        TP_PUSH(*remarks,
+                (tp_remark){note->tone, tp_page_text(page, "%s%s", prefix, note->text), note->key});
+    tp_notes_free(notes);
 }
 
-static bool is_set(const char *variable)
+void tp_page_remark(tp_remarks *remarks, tp_tone tone, const char *text)
 {
-    const char *value = getenv(variable);
-    return value && *value;
+    TP_PUSH(*remarks, (tp_remark){.tone = tone, .text = text});
 }
 
-/* The opener may run as long as the browser does, so it gets a session of its own and none of our
- * streams, and nobody waits for it. */
 static void open_in_browser(const char *path)
 {
-    char *absolute = realpath(path, NULL);
-    if (!absolute)
-        return;
-    posix_spawn_file_actions_t streams;
-    posix_spawn_file_actions_init(&streams);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_addopen(&streams, stream, "/dev/null", O_RDWR, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-    char *command[] = {"xdg-open", absolute, NULL};
-    if (posix_spawnp(NULL, command[0], &streams, &attributes, command, environ) != 0)
-        tp_log_note("Cannot run xdg-open. Open %s in a browser.", absolute);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&streams);
+    char *absolute = tp_path_resolve(path);
+    if (absolute && !tp_desktop_open(absolute))
+        tp_log_note("Cannot run %s. Open %s in a browser.", tp_desktop_opener, absolute);
     free(absolute);
 }
 
@@ -64,8 +44,7 @@ bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const ch
     if (strcmp(path, "-") == 0)
         return true;
     tp_log_note("Wrote %s", path);
-    bool has_desktop = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    if (tp_args_switch(args, "open", has_desktop && isatty(STDERR_FILENO)))
+    if (tp_args_switch(args, "open", tp_desktop_is_present() && tp_terminal_is(stderr)))
         open_in_browser(path);
     return true;
 }

@@ -8,9 +8,10 @@
 /* --open. */
 extern const tp_option tp_page_options[];
 
-/* Adds a warning for each reason to doubt a trace or its profile (or NULL), each after `prefix`. */
-void tp_page_add_caveats(tp_page *page, tp_remarks *remarks, const char *prefix,
-                         const tp_trace *trace, const tp_profile *profile);
+/* Adds a remark for each note, after `prefix`, and frees the notes. */
+void tp_page_add_notes(tp_page *page, tp_remarks *remarks, const char *prefix, tp_notes *notes);
+/* Adds a remark that has no key. */
+void tp_page_remark(tp_remarks *remarks, tp_tone tone, const char *text);
 
 /* Writes the page to `path`, which must not be `input`, and opens it if there is a desktop. */
 bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const char *input,

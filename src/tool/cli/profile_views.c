@@ -28,25 +28,8 @@ const tp_option tp_tree_options[] = {
 
 int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer *print)
 {
-    tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_input_want_samples(&input, 0);
-    return tp_finish_profile_view(&input, states, print);
-}
-
-int tp_finish_profile_view(tp_input *input, tp_state states, tp_profile_printer *print)
-{
-    tp_error error;
-    int code;
-    if (tp_input_read(input, &error)) {
-        tp_profile *profile = tp_input_profile(input, states, NULL);
-        code = print(input, profile);
-        tp_profile_free(profile);
-    } else {
-        code = tp_error_report(&error);
-    }
-    tp_input_close(input);
-    return code;
+    return tp_run_measure_view(
+        args, (tp_measure_request){.states = states, .grouping.across_threads = true}, print);
 }
 
 tp_table tp_function_table(const tp_profile *profile, bool by_total, size_t rows)

@@ -1,7 +1,7 @@
 /* What the views of samples share. */
 #pragma once
 
-#include "tool/cli/input.h"
+#include "tool/cli/measure.h"
 #include "tool/cli/trust.h"
 #include "tool/query/call_tree.h"
 
@@ -10,13 +10,8 @@ extern const tp_option tp_ranking_options[];
 /* --min-share. */
 extern const tp_option tp_tree_options[];
 
-/* Prints a view of `profile`, and returns the exit code. */
-typedef int tp_profile_printer(const tp_input *input, const tp_profile *profile);
-
-/* Reads the report's FILE and prints its samples: those in `states`, unless --state is given. */
+/* Prints the samples of all the report's threads: those in `states`, unless --state is given. */
 int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer *print);
-/* The same for an input that is open and wants samples. It closes the input. */
-int tp_finish_profile_view(tp_input *input, tp_state states, tp_profile_printer *print);
 
 /* The functions, heaviest first, at most `rows` of them. Free the table. */
 tp_table tp_function_table(const tp_profile *profile, bool by_total, size_t rows);

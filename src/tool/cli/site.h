@@ -8,10 +8,14 @@
 #define TP_SITE_COLUMNS(heading)                                                             \
     {"function", NULL, TP_COLUMN_TEXT}, {"module", NULL, TP_COLUMN_TEXT},                    \
     {"file", NULL, TP_COLUMN_TEXT}, {"line", NULL, TP_COLUMN_ID},                            \
+    {"last_line", NULL, TP_COLUMN_COUNT},                                                    \
     {"caller", NULL, TP_COLUMN_TEXT}, {"caller_module", NULL, TP_COLUMN_TEXT},               \
     {"caller_file", NULL, TP_COLUMN_TEXT}, {"caller_line", NULL, TP_COLUMN_ID},              \
-    {NULL, heading, TP_COLUMN_TEXT}
+    {"caller_last_line", NULL, TP_COLUMN_COUNT}, {NULL, heading, TP_COLUMN_TEXT}
 /* clang-format on */
 
 /* Adds the cells of those columns, for a stack as tp_profile_keep_sites leaves it. */
 void tp_table_site(tp_table *table, const tp_profile *profile, uint32_t stack);
+
+/* "Cart.cs:81", or "Cart.cs:81-82" for a range. Free it. */
+char *tp_frame_place(const tp_frame *frame);

@@ -1,8 +1,7 @@
 #include "tool/cli/symbol_options.h"
 
 #include "tool/base/text.h"
-
-#include <sys/stat.h>
+#include "tool/host/file.h"
 
 const tp_option tp_symbol_options[] = {
     {"symbols", NULL, TP_OPTION_PATH, "DIR",
@@ -26,8 +25,7 @@ tp_symbol_search tp_args_symbol_search(const tp_args *args)
 
     tp_texts folders = tp_args_all(args, "symbols");
     TP_EACH (folder, folders) {
-        struct stat status;
-        if (stat(*folder, &status) != 0 || !S_ISDIR(status.st_mode))
+        if (!tp_file_is_folder(*folder))
             tp_usage_error(args, "--symbols takes a folder, and '%s' is none.", *folder);
         TP_PUSH(search.folders, *folder);
     }
@@ -41,13 +39,4 @@ tp_symbol_search tp_args_symbol_search(const tp_args *args)
     }
     TP_VEC_FREE(maps);
     return search;
-}
-
-tp_lines *tp_input_lines(tp_input *input)
-{
-    tp_symbol_search search = tp_args_symbol_search(input->args);
-    tp_lines *lines = tp_lines_new(tp_input_code(input), &search);
-    tp_symbol_search_free(&search);
-    tp_input_add(input, tp_lines_sink(lines));
-    return lines;
 }

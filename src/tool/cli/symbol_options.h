@@ -1,4 +1,4 @@
-/* Source lines for a verb: the options that say where symbols are, and the resolver. */
+/* Source lines for a verb: the options that say where symbols are. */
 #pragma once
 
 #include "tool/cli/input.h"
@@ -8,6 +8,3 @@ extern const tp_option tp_symbol_options[];
 
 /* A value that cannot work is a usage error. Release with tp_symbol_search_free. */
 tp_symbol_search tp_args_symbol_search(const tp_args *args);
-
-/* Makes a resolver and adds its sink; call it before reading. Release with tp_lines_free. */
-tp_lines *tp_input_lines(tp_input *input);

@@ -1,20 +1,16 @@
 #include "tool/cli/trace_page.h"
 
-#include "common/clr_events.h"
 #include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/cli/heap.h"
-#include "tool/cli/measure.h"
 #include "tool/cli/page_output.h"
-#include "tool/cli/symbol_options.h"
 #include "tool/cli/trust.h"
 #include "tool/host/file.h"
-#include "tool/model/payload.h"
+#include "tool/query/allocations.h"
 #include "tool/query/heap_profile.h"
 #include "tool/read/heap_file.h"
 
 #include <math.h>
-#include <sys/stat.h>
 #include <time.h>
 
 enum {
@@ -24,12 +20,12 @@ enum {
 };
 
 /* Memory grows with the number of slices, and a long trace shows nothing that fine anyway. */
-static int64_t choose_time_slice(const char *path)
+static int64_t choose_time_slice(const tp_inputs *inputs)
 {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return (int64_t)10 * TP_NS_PER_MS;
-    int64_t ms = file.st_size < SMALL_TRACE_BYTES ? 1 : file.st_size < LARGE_TRACE_BYTES ? 10 : 100;
+    uint64_t bytes = 0;
+    TP_EACH (file, inputs->files)
+        bytes += file->is_stream ? SMALL_TRACE_BYTES : tp_file_stat(file->path).size;
+    int64_t ms = bytes < SMALL_TRACE_BYTES ? 1 : bytes < LARGE_TRACE_BYTES ? 10 : 100;
     return ms * TP_NS_PER_MS;
 }
 
@@ -39,19 +35,18 @@ static void add_fact(tp_page *page, const char *name, const char *value)
         TP_PUSH(page->facts, (tp_page_fact){name, tp_page_text(page, "%s", value)});
 }
 
-static bool is_process_info(void *self, const tp_schema *schema)
+static void add_process_facts(tp_page *page, const tp_traced_processes *processes)
 {
-    (void)self;
-    return tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT);
-}
-
-static void add_process_facts(void *page, const tp_event *event)
-{
-    tp_buffer text = {0};
-    add_fact(page, "Command", tp_payload_text(event, "CommandLine", &text));
-    add_fact(page, "System", tp_payload_text(event, "OSInformation", &text));
-    add_fact(page, "Architecture", tp_payload_text(event, "ArchInformation", &text));
-    tp_buffer_free(&text);
+    page->processes = processes;
+    if (processes->count != 1) {
+        add_fact(page, "Processes", tp_show_count(processes->count).text);
+        return;
+    }
+    const tp_traced_process *process = processes->items;
+    add_fact(page, "Command", process->command_line);
+    add_fact(page, "System", process->os);
+    add_fact(page, "Architecture", process->architecture);
+    add_fact(page, "Process", tp_page_text(page, "%u", process->pid));
 }
 
 static void add_date(tp_page *page, int64_t unix_ns)
@@ -71,7 +66,7 @@ static void add_filter_facts(tp_page *page, const tp_args *args)
             if (given->option != option)
                 continue;
             const char *text = tp_page_text(page, "Made with --%s %s", option->name, given->text);
-            TP_PUSH(page->remarks, (tp_remark){TP_TONE_QUIET, text});
+            tp_page_remark(&page->remarks, TP_TONE_QUIET, text);
         }
     }
 }
@@ -79,45 +74,43 @@ static void add_filter_facts(tp_page *page, const tp_args *args)
 static void describe_trace(tp_page *page, const tp_input *input)
 {
     const tp_trace *trace = input->trace;
-    int64_t end_ns = trace->end_ns < input->filter.to_ns ? trace->end_ns : input->filter.to_ns;
-    page->start_ns = input->filter.from_ns > 0 ? input->filter.from_ns : 0;
-    page->duration_ns = end_ns > page->start_ns ? end_ns - page->start_ns : 0;
+    tp_time_range shown = tp_filter_clip(&input->query->filter, trace->span);
+    page->start_ns = shown.from_ns;
+    page->duration_ns = tp_time_range_ns(shown);
 
+    add_process_facts(page, &input->query->processes);
     add_date(page, trace->header.start_unix_ns);
-    add_fact(page, "Length", tp_show_duration((double)trace->end_ns).text);
-    add_fact(page, "Process", tp_page_text(page, "%u", trace->header.pid));
+    add_fact(page, "Length", tp_show_duration((double)tp_time_range_ns(trace->span)).text);
     add_fact(page, "Processors", tp_show_count(trace->header.processors).text);
     add_fact(page, "Events", tp_show_count(trace->events).text);
     add_fact(page, "Format",
              tp_page_text(page, "%s %u", trace->header.format, trace->header.version));
-    tp_page_add_caveats(page, &page->remarks, "", trace, NULL);
-    if (page->remarks.count == 0)
-        TP_PUSH(page->remarks,
-                (tp_remark){TP_TONE_GOOD, "The trace is whole, and no event was lost."});
+    tp_notes notes = tp_trust_notes(trace, NULL);
+    tp_page_add_notes(page, &page->remarks, "", &notes);
+    if (trace->complete && trace->lost == 0)
+        tp_page_remark(&page->remarks, TP_TONE_GOOD, "The trace is whole, and no event was lost.");
     add_filter_facts(page, input->args);
 }
 
-/* Takes over `profile`. One without weight gets no tab. `basis` (or NULL) says how it was taken. */
-static void add_profile(tp_page *page, const char *measure, tp_profile *profile, const char *basis)
+/* A profile without weight gets no tab. `basis` (or NULL) says how it was taken. */
+static void add_profile(tp_trace_page *self, const char *measure, tp_profile *profile,
+                        const char *basis)
 {
-    if (profile->weight <= 0) {
-        tp_profile_free(profile);
+    if (profile->weight <= 0)
         return;
-    }
+    tp_page *page = &self->page;
     tp_page_profile entry = {.measure = measure, .profile = profile};
     profile->other_state_weight = 0; /* the tab for wall time has it */
     if (profile->named_share == 1)
-        TP_PUSH(entry.remarks,
-                (tp_remark){TP_TONE_GOOD, profile->has_managed ? "Every managed frame has a name."
-                                                               : "Every frame has a name."});
-    tp_page_add_caveats(page, &entry.remarks, "", &(tp_trace){.complete = true}, profile);
-    char *missing_callers = tp_trust_missing_callers(profile);
-    if (missing_callers)
-        TP_PUSH(entry.remarks,
-                (tp_remark){TP_TONE_WARN, tp_page_text(page, "%s", missing_callers)});
-    free(missing_callers);
+        tp_page_remark(&entry.remarks, TP_TONE_GOOD,
+                       profile->has_managed ? "Every managed frame has a name."
+                                            : "Every frame has a name.");
+    tp_profile_note_lines(profile, self->input.query->lines);
+    tp_notes notes = {0};
+    tp_profile_notes(profile, &notes);
+    tp_page_add_notes(page, &entry.remarks, "", &notes);
     if (basis)
-        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_QUIET, basis});
+        tp_page_remark(&entry.remarks, TP_TONE_QUIET, basis);
     TP_PUSH(page->profiles, entry);
 }
 
@@ -142,36 +135,29 @@ static const char *running_measure(const tp_profile *profile)
     return profile->cpu_clock ? "cpu" : "running";
 }
 
-static void add_samples(tp_page *page, tp_input *input, tp_lines *lines)
-{
-    tp_state states = input->filter.states;
-    bool waits_are_known = true;
-    if (states & TP_STATE_RUNNING) {
-        tp_profile *running = tp_samples_profile(
-            input->samples, (tp_samples_view){.states = TP_STATE_RUNNING, .lines = lines});
-        waits_are_known = running->state_basis != TP_STATES_SAMPLED;
-        add_profile(page, running_measure(running), running, describe_sampler(page, running, true));
-    }
-    if (waits_are_known && (states & TP_STATE_WAITING)) {
-        tp_profile *wall = tp_input_profile(input, TP_STATE_ALL, lines);
-        add_profile(page, "wall", wall, describe_sampler(page, wall, states != TP_STATE_ALL));
-    }
-}
-
-static void add_event_profiles(tp_trace_page *self, tp_lines *lines)
+static void add_samples(tp_trace_page *self)
 {
     tp_page *page = &self->page;
-    add_profile(page, "alloc", tp_allocations_profile(self->allocations, lines),
-                tp_allocations_basis(self->allocations) == TP_ALLOCATIONS_TICKS
+    tp_state states = self->input.query->filter.states;
+    if (self->running) {
+        tp_profile *running = self->running->profile;
+        add_profile(self, running_measure(running), running, describe_sampler(page, running, true));
+    }
+    tp_profile *wall = self->wall ? self->wall->profile : NULL;
+    if (wall && wall->state_basis != TP_STATES_SAMPLED)
+        add_profile(self, "wall", wall, describe_sampler(page, wall, states != TP_STATE_ALL));
+}
+
+static void add_event_profiles(tp_trace_page *self)
+{
+    add_profile(self, "alloc", self->allocations->profile,
+                tp_allocation_basis_in(self->allocations->profile) == TP_ALLOCATIONS_TICKS
                     ? "One sample in about 100 KB; a regular pattern can skew the shares."
                     : "Estimated from random samples.");
-    add_profile(page, "exceptions", tp_exceptions_profile(self->exceptions, lines),
+    add_profile(self, "exceptions", self->exceptions->profile,
                 "Every throw is counted, caught or not.");
-    uint64_t unfinished = tp_contention_unfinished(self->contention);
-    add_profile(page, "contention", tp_contention_profile(self->contention, lines),
-                unfinished ? tp_page_text(page, "Wall clock. %s wait%s had not ended.",
-                                          tp_show_count(unfinished).text, tp_plural(unfinished))
-                           : "Wall clock. A wait is placed where it began.");
+    add_profile(self, "contention", self->contention->profile,
+                "Wall clock. A wait is placed where it began.");
 }
 
 static void add_pauses(tp_page *page, const tp_gc_report *report)
@@ -258,25 +244,23 @@ static void add_counters(tp_page *page, tp_counters *counters)
 }
 
 /* Frees `graph`. */
-static void add_heap(tp_page *page, tp_heap_graph *graph)
+static void add_heap(tp_trace_page *self, tp_heap_graph *graph)
 {
-    tp_page_profile entry = {.measure = "heap", .profile = tp_heap_profile(graph)};
+    tp_page *page = &self->page;
+    self->heap_profile = tp_heap_profile(graph);
+    tp_page_profile entry = {.measure = "heap", .profile = self->heap_profile};
     if (graph->defect)
-        TP_PUSH(entry.remarks,
-                (tp_remark){TP_TONE_WARN,
-                            tp_page_text(page, "The snapshot is partial: %s.", graph->defect)});
+        tp_page_remark(&entry.remarks, TP_TONE_WARN,
+                       tp_page_text(page, "The snapshot is partial: %s.", graph->defect));
     else if (graph->sampling > 1)
-        TP_PUSH(
-            entry.remarks,
-            (tp_remark){TP_TONE_WARN,
-                        tp_page_text(page, "The file kept one object in %.1f; sizes are of those.",
-                                     graph->sampling)});
+        tp_page_remark(&entry.remarks, TP_TONE_WARN,
+                       tp_page_text(page, "The file kept one object in %.1f; sizes are of those.",
+                                    graph->sampling));
     else
-        TP_PUSH(entry.remarks, (tp_remark){TP_TONE_GOOD, "The snapshot is whole."});
-    TP_PUSH(entry.remarks,
-            (tp_remark){TP_TONE_QUIET,
-                        "An object is drawn under the one that alone "
-                        "keeps it alive, or under its static field; shared ones move up."});
+        tp_page_remark(&entry.remarks, TP_TONE_GOOD, "The snapshot is whole.");
+    tp_page_remark(&entry.remarks, TP_TONE_QUIET,
+                   "An object is drawn under the one that alone "
+                   "keeps it alive, or under its static field; shared ones move up.");
     TP_PUSH(page->profiles, entry);
     tp_heap_graph_free(graph);
 }
@@ -298,61 +282,66 @@ static bool read_gcdump(tp_trace_page *self, const tp_args *args, const char *pa
         return false;
     add_date(page, graph->taken_unix_ns);
     add_fact(page, "Format", "gcdump");
-    add_heap(page, graph);
+    add_heap(self, graph);
     return true;
 }
 
-static void add_sinks(tp_trace_page *self)
+static void prepare_query(tp_trace_page *self)
 {
-    tp_input *input = &self->input;
-    tp_tally_options options = tp_input_tally(input, self->page.time_slice_ns);
-    self->allocations = tp_allocations_new(&options, NULL);
-    self->exceptions = tp_exceptions_new(&options);
-    self->contention = tp_contention_new(&options);
-    self->gc = tp_gc_new(&input->filter);
+    tp_query *query = self->input.query;
+    query->grouping.time_slice_ns = self->page.time_slice_ns;
+    query->with_lines = true;
+    query->gcdump = &self->gcdump;
+    tp_state states = query->filter.states;
+    if (states & TP_STATE_RUNNING)
+        self->running = tp_query_measure(query, &tp_measure_time, TP_STATE_RUNNING);
+    if (states & TP_STATE_WAITING)
+        self->wall = tp_query_measure(query, &tp_measure_time, states);
+    self->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
+    self->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
+    self->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    self->gc = tp_gc_new(&query->filter);
     /* Here the patterns are about functions, so they do not choose counters. */
-    tp_filter times = {.from_ns = input->filter.from_ns, .to_ns = input->filter.to_ns};
-    self->counters = tp_counters_new(&(tp_counters_options){.filter = times});
-    self->heap = tp_heap_events_new();
-    self->lines = tp_input_lines(input);
-    tp_input_want_samples(input, self->page.time_slice_ns);
-    tp_input_add(input, tp_allocations_sink(self->allocations));
-    tp_input_add(input, tp_exceptions_sink(self->exceptions));
-    tp_input_add(input, tp_contention_sink(self->contention));
-    tp_input_add(input, tp_gc_sink(self->gc));
-    tp_input_add(input, tp_counters_sink(self->counters));
-    tp_input_add(input, tp_heap_events_sink(self->heap));
-    tp_input_add(
-        input,
-        (tp_sink){.self = &self->page, .wants = is_process_info, .event = add_process_facts});
+    tp_filter without_patterns = query->filter;
+    without_patterns.include_count = without_patterns.exclude_count = 0;
+    self->counters = tp_counters_new(&(tp_counters_options){.filter = without_patterns});
+    tp_query_add_sink(query, tp_gc_sink(self->gc));
+    tp_query_add_sink(query, tp_counters_sink(self->counters));
+    /* Snapshots of several files do not add up to one heap. */
+    if (query->inputs.files.count == 1) {
+        self->heap = tp_heap_events_new();
+        tp_query_add_sink(query, tp_heap_events_sink(self->heap));
+    }
 }
 
-bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *path, tp_error *error)
+bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *error)
 {
     tp_page *page = &self->page;
-    page->title = strcmp(path, "-") == 0 ? "standard input" : tp_path_base(path);
-    page->time_slice_ns = choose_time_slice(path);
-    tp_input_open(&self->input, args, path);
-    if (tp_heap_file_is_gcdump(path))
+    tp_input_open_all(&self->input, args, args->operands.items, args->operands.count);
+    char *title = tp_input_title(&self->input);
+    page->title = tp_page_text(page, "%s", title);
+    free(title);
+    page->time_slice_ns = choose_time_slice(&self->input.query->inputs);
+    const char *path = tp_args_operand(args, 0);
+    if (args->operands.count == 1 && tp_heap_file_is_gcdump(path))
         return read_gcdump(self, args, path, error);
 
-    add_sinks(self);
-    self->input.gcdump = &self->gcdump;
+    prepare_query(self);
     if (!tp_input_read(&self->input, error))
         return false;
     if (self->gcdump.size > 0)
         return read_gcdump(self, args, path, error);
     describe_trace(page, &self->input);
-    add_samples(page, &self->input, self->lines);
-    add_event_profiles(self, self->lines);
+    add_samples(self);
+    add_event_profiles(self);
     if (tp_args_switch(args, "source", true))
-        tp_page_add_sources(page, self->lines);
+        tp_page_add_sources(page, self->input.query->lines);
     add_pauses(page, tp_gc_result(self->gc));
     add_heap_size(page, tp_gc_result(self->gc));
     add_counters(page, self->counters);
-    tp_heap_graph *graph = tp_heap_events_graph(self->heap);
+    tp_heap_graph *graph = self->heap ? tp_heap_events_graph(self->heap) : NULL;
     if (graph)
-        add_heap(page, graph);
+        add_heap(self, graph);
     if (page->profiles.count == 0 && tp_args_are_filtered(args))
         tp_log_warning(
             "no stacks match, so the page has no flame graph. Try it without the filters.");
@@ -361,18 +350,12 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *pa
 
 void tp_trace_page_free(tp_trace_page *self)
 {
-    TP_EACH (entry, self->page.profiles)
-        tp_profile_free(entry->profile);
+    tp_profile_free(self->heap_profile);
     tp_page_free(&self->page);
     tp_input_close(&self->input);
     tp_buffer_free(&self->gcdump);
-    if (!self->gc)
-        return;
-    tp_allocations_free(self->allocations);
-    tp_exceptions_free(self->exceptions);
-    tp_contention_free(self->contention);
-    tp_lines_free(self->lines);
     tp_counters_free(self->counters);
     tp_gc_free(self->gc);
-    tp_heap_events_free(self->heap);
+    if (self->heap)
+        tp_heap_events_free(self->heap);
 }

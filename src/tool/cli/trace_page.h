@@ -2,9 +2,7 @@
 #pragma once
 
 #include "tool/cli/input.h"
-#include "tool/query/contention.h"
 #include "tool/query/counters.h"
-#include "tool/query/exceptions.h"
 #include "tool/query/gc.h"
 #include "tool/read/heap_events.h"
 #include "tool/write/page.h"
@@ -14,16 +12,17 @@ typedef struct tp_trace_page {
     tp_page page;
     tp_input input;
     tp_buffer gcdump; /* one that proved to be in a pipe or a compressed file */
-    tp_lines *lines;
-    tp_allocations *allocations;
-    tp_exceptions *exceptions;
-    tp_contention *contention;
+    const tp_result *running;
+    const tp_result *wall;
+    const tp_result *allocations;
+    const tp_result *exceptions;
+    const tp_result *contention;
+    tp_profile *heap_profile;
     tp_gc *gc;
     tp_counters *counters;
     tp_heap_events *heap;
 } tp_trace_page;
 
-/* Free `self` whether this succeeds or not. */
-bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, const char *path,
-                        tp_error *error);
+/* Reads the verb's operands. Free `self` whether this succeeds or not. */
+bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *error);
 void tp_trace_page_free(tp_trace_page *self);

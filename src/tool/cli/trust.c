@@ -7,14 +7,6 @@
 
 #include <math.h>
 
-/* With fewer samples than this, a share of one half is uncertain by more than ten points. */
-enum {
-    FEW_SAMPLES = 100
-};
-
-/* Nearly every program has a few. */
-static const double NOTABLE_GAPPED_SHARE = 0.05;
-
 static bool has_samples(const tp_profile *profile)
 {
     return profile && profile->state_basis != TP_STATES_NONE;
@@ -39,108 +31,34 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
     if (profile) {
         tp_json_number(json, "named_share", profile->named_share);
         tp_json_uint(json, "cut_stacks", profile->cut_count);
+        tp_json_uint(json, "broken_stacks", profile->broken_count);
     }
-}
-
-static void add_stack_caveats(tp_caveats *caveats, const tp_profile *profile)
-{
-    if (profile->count > 0 && profile->named_share < 1)
-        TP_PUSH(*caveats, tp_format("%s of the %sframes have no name.",
-                                    tp_show_share(1 - profile->named_share).text,
-                                    profile->has_managed ? "managed " : ""));
-    if (profile->cut_count > 0)
-        TP_PUSH(*caveats,
-                tp_format("%s of the stacks were cut at %u frames, so their outer callers are "
-                          "missing from the totals.",
-                          tp_show_share(tp_share(profile->cut_count, profile->count)).text,
-                          profile->max_frames));
-    if (profile->overflow_count > 0)
-        TP_PUSH(*caveats, tp_format("%s stacks did not fit in memory and show as [too many stacks]."
-                                    " Narrow the trace with --from and --to.",
-                                    tp_show_count(profile->overflow_count).text));
-}
-
-static void add_sample_caveats(tp_caveats *caveats, const tp_profile *profile)
-{
-    if (profile->count > 0 && tp_profile_is_elapsed(profile))
-        TP_PUSH(*caveats, tp_strdup("A page has no CPU clock, so these times include any that "
-                                    "hooked code spent blocked or waiting for a processor."));
-    if (profile->lost_count > 0)
-        TP_PUSH(*caveats, tp_format("%s samples were lost. Record with a lower --rate.",
-                                    tp_show_count(profile->lost_count).text));
-    if (profile->count > 0 && profile->count < FEW_SAMPLES)
-        TP_PUSH(*caveats,
-                tp_strdup("With so few samples the shares are rough. Record for longer."));
-    if (profile->other_state_weight <= 0)
-        return;
-    TP_PUSH(*caveats,
-            tp_format("%s of thread time in the other state is left out; see --state.%s",
-                      tp_show_duration(profile->other_state_weight).text,
-                      profile->state_basis == TP_STATES_ESTIMATED
-                          ? " The split is an estimate: known blocking calls count as waiting."
-                          : ""));
-}
-
-tp_caveats tp_trust_caveats(const tp_trace *trace, const tp_profile *profile)
-{
-    tp_caveats caveats = {0};
-    if (!trace->complete)
-        TP_PUSH(caveats, tp_format("The trace is cut short: it ends at %s.",
-                                   tp_show_duration((double)trace->end_ns).text));
-    if (trace->lost > 0)
-        TP_PUSH(
-            caveats,
-            tp_format(
-                "%s event%s lost (%s of all). Record with a larger --buffersize.",
-                tp_show_count(trace->lost).text, trace->lost == 1 ? " was" : "s were",
-                tp_show_share(tp_share(trace->lost, (double)trace->lost + trace->events)).text));
-    if (profile)
-        add_stack_caveats(&caveats, profile);
-    if (has_samples(profile))
-        add_sample_caveats(&caveats, profile);
-    return caveats;
-}
-
-void tp_caveats_free(tp_caveats *caveats)
-{
-    TP_EACH (caveat, *caveats)
-        free(*caveat);
-    TP_VEC_FREE(*caveats);
-}
-
-char *tp_trust_missing_callers(const tp_profile *profile)
-{
-    double share = profile ? tp_share(profile->gapped_count, profile->count) : 0;
-    if (share < NOTABLE_GAPPED_SHARE)
-        return NULL;
-    return tp_format(
-        "%s of the stacks skip the caller of a method that was recompiled in mid-loop. "
-        "For whole totals, record with DOTNET_TC_QuickJitForLoops=0.",
-        tp_show_share(share).text);
+    tp_notes notes = tp_trust_notes(trace, profile);
+    tp_notes_json(&notes, json, "notes");
+    tp_notes_free(&notes);
 }
 
 void tp_trust_print(const tp_trace *trace, const tp_profile *profile)
 {
-    tp_caveats caveats = tp_trust_caveats(trace, profile);
-    char *missing_callers = tp_trust_missing_callers(profile);
-    if (missing_callers)
-        TP_PUSH(caveats, missing_callers);
-    if (caveats.count > 0)
+    tp_notes notes = tp_trust_notes(trace, profile);
+    if (notes.count > 0)
         putchar('\n');
-    TP_EACH (caveat, caveats)
-        printf("%sNote:%s %s\n", tp_style_code(stdout, TP_STYLE_YELLOW),
-               tp_style_code(stdout, TP_STYLE_PLAIN), *caveat);
-    tp_caveats_free(&caveats);
+    TP_EACH (note, notes) {
+        tp_style style = note->tone == TP_TONE_WARN ? TP_STYLE_YELLOW : TP_STYLE_DIM;
+        printf("%sNote:%s ", tp_style_code(stdout, style), tp_style_code(stdout, TP_STYLE_PLAIN));
+        tp_print_line("%s", note->text);
+    }
+    tp_notes_free(&notes);
 }
 
 void tp_trust_warn(const tp_trace *trace, const tp_profile *profile)
 {
     tp_trace whole = *trace;
     whole.complete = true; /* reading it has warned of that */
-    tp_caveats caveats = tp_trust_caveats(&whole, profile);
-    TP_EACH (caveat, caveats)
-        tp_log_warning("%s", *caveat);
-    tp_caveats_free(&caveats);
+    tp_notes notes = tp_trust_notes(&whole, profile);
+    TP_EACH (note, notes)
+        (note->tone == TP_TONE_WARN ? tp_log_warning : tp_log_note)("%s", note->text);
+    tp_notes_free(&notes);
 }
 
 char *tp_trust_clock(const tp_profile *profile)

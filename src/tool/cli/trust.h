@@ -2,21 +2,15 @@
 #pragma once
 
 #include "tool/cli/table.h"
-#include "tool/model/profile.h"
+#include "tool/query/trust.h"
 
 /* In these, `profile` is NULL for a report without stacks. */
 
-/* "complete" and "lost"; with a profile "named_share" and "cut_stacks"; with samples also "clock",
- * "samples" and more. */
+/* "complete", "lost" and "notes"; with a profile "named_share", "cut_stacks" and "broken_stacks";
+ * with samples also "clock", "samples" and more. */
 void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profile);
 
-/* One sentence for each reason to doubt the figures. */
-typedef TP_VEC(char *) tp_caveats;
-tp_caveats tp_trust_caveats(const tp_trace *trace, const tp_profile *profile);
-void tp_caveats_free(tp_caveats *caveats);
-/* One more such sentence, about totals and callers alone, or NULL. Free it. */
-char *tp_trust_missing_callers(const tp_profile *profile);
-/* Prints them all under a text report. */
+/* Prints the notes under a text report. */
 void tp_trust_print(const tp_trace *trace, const tp_profile *profile);
 /* The same as warnings, for a verb whose output is a file. */
 void tp_trust_warn(const tp_trace *trace, const tp_profile *profile);

@@ -3,6 +3,7 @@
 
 #include "common/cursor.h"
 #include "common/field.h"
+#include "tool/base/notes.h"
 
 enum {
     TP_GUID_BYTES = 16
@@ -34,8 +35,9 @@ typedef struct tp_schema {
     uint32_t opcode;
     const tp_wire_field *fields;
     uint32_t field_count;
-    bool from_table; /* the name and fields are ours: the trace has none */
-    uint64_t count;  /* events so far, wanted by a sink or not */
+    bool from_table;     /* the name and fields are ours: the trace has none */
+    uint64_t count;      /* events so far, wanted by a sink or not */
+    uint64_t last_ticks; /* of the last of them, on the trace's own clock */
 } tp_schema;
 
 typedef struct tp_stack {
@@ -94,6 +96,21 @@ typedef struct tp_trace_header {
     int64_t sample_period_ns; /* as the header claims it */
 } tp_trace_header;
 
+typedef struct tp_time_range {
+    int64_t from_ns;
+    int64_t to_ns;
+} tp_time_range;
+
+static inline int64_t tp_time_range_ns(tp_time_range range)
+{
+    return range.to_ns > range.from_ns ? range.to_ns - range.from_ns : 0;
+}
+
+static inline tp_time_range tp_time_range_join(tp_time_range a, tp_time_range b)
+{
+    return (tp_time_range){TP_MIN(a.from_ns, b.from_ns), TP_MAX(a.to_ns, b.to_ns)};
+}
+
 /* What was read, and how far to trust it. */
 typedef struct tp_trace {
     tp_trace_header header;
@@ -103,8 +120,13 @@ typedef struct tp_trace {
     uint64_t lost;
     uint64_t bytes; /* after decompression */
     int64_t end_ns; /* the time of the latest event */
+    /* When the process was recorded: without the time before a child began, or the closing
+     * rundown. Lengths and rates come from this. */
+    tp_time_range span;
+    double process_ns; /* the span's length; for a query, that of each process within the filter */
     bool complete;
-    const char *damage; /* if it is not complete: what is wrong, and at which offset */
+    const char *damage;    /* if it is not complete: what is wrong, and at which offset */
+    const tp_notes *notes; /* what else a query found to say of it, or NULL */
 } tp_trace;
 
 /* A consumer of the stream. Every function may be NULL. */

@@ -21,6 +21,8 @@ void tp_profile_free(tp_profile *profile)
     TP_VEC_FREE(profile->threads);
     TP_VEC_FREE(profile->samples);
     tp_intern_free(&profile->strings);
+    tp_label_table_free(&profile->labels);
+    tp_notes_free(&profile->notes);
     tp_intern_free(&profile->function_ids);
     tp_intern_free(&profile->frame_ids);
     tp_map_free(&profile->stack_ids);
@@ -47,8 +49,12 @@ uint32_t tp_profile_add_frame(tp_profile *profile, tp_frame frame)
 {
     frame.file = own_string(profile, frame.file);
     frame.arguments = own_string(profile, frame.arguments);
-    const uintptr_t key[] = {frame.function, frame.line, (uintptr_t)frame.file,
-                             (uintptr_t)frame.arguments, frame.inlined};
+    const uintptr_t key[] = {frame.function,
+                             frame.line,
+                             frame.last_line,
+                             (uintptr_t)frame.file,
+                             (uintptr_t)frame.arguments,
+                             frame.inlined};
     uint32_t index = tp_intern(&profile->frame_ids, key, sizeof key);
     if (index == profile->frames.count)
         TP_PUSH(profile->frames, frame);

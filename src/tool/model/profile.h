@@ -5,6 +5,7 @@
 
 #include "tool/base/intern.h"
 #include "tool/model/filter.h"
+#include "tool/model/labels.h"
 
 typedef enum tp_function_kind {
     TP_FUNCTION_MANAGED,
@@ -18,11 +19,13 @@ typedef struct tp_function {
     const char *module; /* without folder or .dll */
     tp_function_kind kind;
     bool unnamed;
+    bool mine; /* in the user's own code */
 } tp_function;
 
 typedef struct tp_frame {
     uint32_t function;
     uint32_t line;         /* 0 if unknown */
+    uint32_t last_line;    /* 0, unless the code could belong to any line up to this one */
     const char *file;      /* "" if unknown */
     const char *arguments; /* "(int32,class System.String)", or "" */
     bool inlined;          /* into its parent */
@@ -44,13 +47,19 @@ typedef struct tp_thread {
     uint64_t id;
     uint32_t pid;
     const char *name; /* "" if unknown */
+    uint32_t process; /* an index in the query's processes */
 } tp_thread;
+
+/* As a slice of time: keep every event as a sample of its own. Memory then grows with the trace. */
+enum {
+    TP_EVERY_EVENT = 1
+};
 
 /* One or more events that agree in all but time and weight. */
 typedef struct tp_sample {
     uint32_t stack;
     uint32_t thread;
-    uint32_t label; /* an id in `strings`, such as an allocated type; 0 is "" */
+    tp_label_set labels; /* in the profile's table */
     tp_state state;
     int64_t time_ns; /* of the first */
     uint64_t count;
@@ -78,12 +87,29 @@ typedef enum tp_state_basis {
  * is on the stack stands in for one. */
 #define TP_HOOKS_SAMPLER "hooks"
 
+/* A profile's type in pprof. Pyroscope and Grafana know a profile by these words. */
+typedef struct tp_pprof_type {
+    const char *count;  /* the name of the number of events */
+    const char *weight; /* the name of their weight */
+    const char *period; /* with `period_unit`; NULL if they are the weight's */
+    const char *period_unit;
+} tp_pprof_type;
+
+/* What an empty profile means. Of several files, the highest holds. */
+typedef enum tp_coverage {
+    TP_NOT_RECORDED,
+    TP_RUNTIME_CANNOT, /* this kind of runtime has no such events */
+    TP_RECORDED,       /* so if there are none, none happened */
+} tp_coverage;
+
 typedef struct tp_profile {
     tp_unit unit;
     bool cpu_clock; /* weights are CPU time, not wall time */
     tp_state_basis state_basis;
     const char *sampler; /* "runtime", TP_BROWSER_SAMPLER, one of own_events.h, or "" */
     int64_t period_ns;
+    const char *basis; /* a constant word for how weights were estimated, or NULL */
+    tp_coverage coverage;
 
     TP_VEC(tp_function) functions;
     TP_VEC(tp_frame) frames;
@@ -91,17 +117,22 @@ typedef struct tp_profile {
     TP_VEC(tp_thread) threads;
     TP_VEC(tp_sample) samples; /* with times kept, each thread's are in time order */
     tp_intern_table strings;
+    tp_label_table labels;
 
     uint64_t count; /* of events in `samples` */
     double weight;
     double other_state_weight; /* left out only by the state filter */
     double named_share;        /* of the managed frames; of all frames if none is managed */
     bool has_managed;
-    uint64_t cut_count;      /* events whose stack lost its outer frames */
-    uint32_t max_frames;     /* the depth at which that happens */
-    uint64_t gapped_count;   /* events whose stack lacks the caller of a loop that was replaced */
-    uint64_t lost_count;     /* samples that the sampler dropped */
-    uint64_t overflow_count; /* events filed under "[too many stacks]" */
+    uint64_t cut_count;        /* events whose stack lost its outer frames */
+    uint32_t max_frames;       /* the depth at which that happens */
+    uint64_t broken_count;     /* events that lost callers for another reason than depth */
+    uint64_t inferred_count;   /* events whose outer frames were taken from another sample */
+    uint64_t gapped_count;     /* events whose stack lacks the caller of a loop that was replaced */
+    uint64_t lost_count;       /* samples that the sampler dropped */
+    uint64_t overflow_count;   /* events filed under "[too many stacks]" */
+    uint64_t unfinished_count; /* waits that had not ended when the recording did */
+    tp_notes notes;            /* what these counts do not say; see query/trust.h */
 
     tp_intern_table function_ids;
     tp_intern_table frame_ids;
@@ -126,9 +157,12 @@ static inline const tp_function *tp_profile_function(const tp_profile *profile, 
     return &profile->functions.items[tp_profile_frame(profile, stack)->function];
 }
 
-static inline const char *tp_profile_label(const tp_profile *profile, const tp_sample *sample)
+/* "" if the sample has no such label. */
+static inline const char *tp_profile_label(const tp_profile *profile, const tp_sample *sample,
+                                           const char *key)
 {
-    return tp_intern_lookup(&profile->strings, sample->label);
+    const char *value = tp_labels_get(&profile->labels, sample->labels, key);
+    return value ? value : "";
 }
 
 /* Whether elapsed time stands in for the CPU clock. */

@@ -65,9 +65,10 @@ uint32_t tp_profile_append_labels(tp_profile *profile)
 {
     uint32_t first = (uint32_t)profile->functions.count;
     TP_EACH (sample, profile->samples) {
-        if (sample->label == 0)
+        const char *type = tp_profile_label(profile, sample, TP_LABEL_TYPE);
+        if (!*type)
             continue;
-        uint32_t frame = add_named_frame(profile, tp_profile_label(profile, sample));
+        uint32_t frame = add_named_frame(profile, type);
         sample->stack = tp_profile_add_stack(profile, sample->stack, frame);
     }
     return first;
@@ -92,6 +93,25 @@ uint32_t *tp_profile_copy_paths(tp_profile *to, const tp_profile *from)
 void tp_profile_drop_lines(tp_profile *profile)
 {
     uint32_t *stacks = tp_profile_copy_paths(profile, profile);
+    TP_EACH (sample, profile->samples)
+        sample->stack = stacks[sample->stack];
+    free(stacks);
+}
+
+void tp_profile_drop_inlined(tp_profile *profile)
+{
+    size_t count = profile->stacks.count;
+    uint32_t *stacks = tp_alloc(count, sizeof *stacks);
+    for (uint32_t stack = 1; stack < count; stack++) {
+        tp_frame frame = *tp_profile_frame(profile, stack);
+        frame.line = frame.last_line = 0;
+        frame.file = "";
+        uint32_t parent = stacks[parent_of(profile, stack)];
+        stacks[stack] =
+            frame.inlined && parent != TP_ROOT_STACK
+                ? parent
+                : tp_profile_add_stack(profile, parent, tp_profile_add_frame(profile, frame));
+    }
     TP_EACH (sample, profile->samples)
         sample->stack = stacks[sample->stack];
     free(stacks);

@@ -12,12 +12,15 @@ void tp_profile_trim_leaves(tp_profile *profile, const char *const *prefixes);
  * caller that is not. */
 void tp_profile_keep_sites(tp_profile *profile);
 
-/* Makes each label the innermost frame of its samples. Their functions come last in the table;
- * returns the index of the first. */
+/* Makes each allocated or thrown type the innermost frame of its samples. Their functions come last
+ * in the table; returns the index of the first. */
 uint32_t tp_profile_append_labels(tp_profile *profile);
 
 /* Merges stacks that differ only in lines, overloads or inlining. */
 void tp_profile_drop_lines(tp_profile *profile);
+
+/* Leaves the stacks as if they had been named without lines. */
+void tp_profile_drop_inlined(tp_profile *profile);
 
 /* For each stack of `from`, the same functions as a stack of `to`, which may be the same profile.
  * The caller frees the array. */

@@ -36,20 +36,22 @@ tp_allocation_sites tp_allocation_sites_of(const tp_profile *profile, tp_allocat
     tp_allocation_sites sites = {0};
     TP_RESERVE(sites, 1);
     tp_map positions = {0}; /* plus 1 */
+    tp_intern_table types = {0};
     TP_EACH (sample, profile->samples) {
         uint32_t stack = by == TP_ALLOCATIONS_BY_LINE ? innermost_with_line(profile, sample->stack)
                                                       : sample->stack;
-        uint64_t *position =
-            tp_map_at(&positions, (uint64_t)sample->label << 32 | place_of(profile, stack, by));
+        const char *type = tp_profile_label(profile, sample, TP_LABEL_TYPE);
+        uint64_t key = (uint64_t)tp_intern_text(&types, type) << 32 | place_of(profile, stack, by);
+        uint64_t *position = tp_map_at(&positions, key);
         if (*position == 0) {
-            TP_PUSH(sites, (tp_allocation_site){.type = tp_profile_label(profile, sample),
-                                                .stack = stack});
+            TP_PUSH(sites, (tp_allocation_site){.type = type, .stack = stack});
             *position = sites.count;
         }
         sites.items[*position - 1].events += sample->count;
         sites.items[*position - 1].bytes += sample->weight;
     }
     tp_map_free(&positions);
+    tp_intern_free(&types);
     TP_SORT(sites, compare_sites);
     return sites;
 }

@@ -1,7 +1,6 @@
 #include "tool/query/allocations.h"
 
 #include "common/utf.h"
-#include "tool/base/text.h"
 #include "tool/model/gc_events.h"
 
 #include <math.h>
@@ -12,12 +11,11 @@ enum {
     KIND_AND_INSTANCE_BYTES = 6,
 };
 
-struct tp_allocations {
+typedef struct allocation_tallies {
     tp_tally *tallies[TP_ALLOCATION_BASIS_COUNT];
     tp_allocation_basis basis; /* the best so far */
-    const char *type_pattern;
     tp_buffer type;
-};
+} allocation_tallies;
 
 tp_allocation_basis tp_allocation_basis_of(const tp_schema *schema)
 {
@@ -66,23 +64,12 @@ bool tp_allocation_read(const tp_event *event, tp_allocation *allocation)
     return !in.failed;
 }
 
-tp_allocations *tp_allocations_new(const tp_tally_options *options, const char *type_pattern)
+tp_allocation_basis tp_allocation_basis_in(const tp_profile *profile)
 {
-    tp_allocations *allocations = tp_alloc(1, sizeof *allocations);
-    for (size_t basis = 0; basis < TP_ALLOCATION_BASIS_COUNT; basis++)
-        allocations->tallies[basis] = tp_tally_new(options);
-    allocations->type_pattern = type_pattern;
-    return allocations;
-}
-
-void tp_allocations_free(tp_allocations *allocations)
-{
-    if (!allocations)
-        return;
-    for (size_t basis = 0; basis < TP_ALLOCATION_BASIS_COUNT; basis++)
-        tp_tally_free(allocations->tallies[basis]);
-    tp_buffer_free(&allocations->type);
-    free(allocations);
+    tp_allocation_basis basis = TP_ALLOCATIONS_SAMPLES;
+    while (basis > TP_ALLOCATIONS_NONE && profile->basis != tp_allocation_basis_name(basis))
+        basis--;
+    return basis;
 }
 
 static bool wants(void *self, const tp_schema *schema)
@@ -93,7 +80,7 @@ static bool wants(void *self, const tp_schema *schema)
 
 static void on_event(void *self, const tp_event *event)
 {
-    tp_allocations *allocations = self;
+    allocation_tallies *allocations = self;
     tp_allocation allocation;
     if (!tp_allocation_read(event, &allocation))
         return;
@@ -102,21 +89,43 @@ static void on_event(void *self, const tp_event *event)
     const char *type = allocation.type.units > 0
                            ? tp_utf16_cstring(&allocations->type, allocation.type)
                            : "[unnamed type]";
-    if (!allocations->type_pattern || tp_text_matches(type, allocations->type_pattern))
-        tp_tally_add(allocations->tallies[basis], event, type, allocation.bytes);
+    tp_tally *tally = allocations->tallies[basis];
+    tp_tally_add(tally, event, tp_tally_label(tally, TP_NO_LABELS, TP_LABEL_TYPE, type),
+                 allocation.bytes);
 }
 
-tp_sink tp_allocations_sink(tp_allocations *allocations)
+static tp_sink open_tallies(const tp_tally_options *options)
 {
+    allocation_tallies *allocations = tp_alloc(1, sizeof *allocations);
+    for (size_t basis = 0; basis < TP_ALLOCATION_BASIS_COUNT; basis++)
+        allocations->tallies[basis] = tp_tally_new(options);
     return (tp_sink){.self = allocations, .wants = wants, .event = on_event};
 }
 
-tp_allocation_basis tp_allocations_basis(const tp_allocations *allocations)
+static tp_profile *make_profile(void *self, tp_samples_view view)
 {
-    return allocations->basis;
+    allocation_tallies *allocations = self;
+    tp_profile *profile = tp_tally_profile(allocations->tallies[allocations->basis], TP_UNIT_BYTES,
+                                           TP_CAUSE_ALLOCATION, view.lines);
+    profile->basis = tp_allocation_basis_name(allocations->basis);
+    return profile;
 }
 
-tp_profile *tp_allocations_profile(tp_allocations *allocations, tp_lines *lines)
+static void close_tallies(void *self)
 {
-    return tp_tally_profile(allocations->tallies[allocations->basis], TP_UNIT_BYTES, lines);
+    allocation_tallies *allocations = self;
+    for (size_t basis = 0; basis < TP_ALLOCATION_BASIS_COUNT; basis++)
+        tp_tally_free(allocations->tallies[basis]);
+    tp_buffer_free(&allocations->type);
+    free(allocations);
 }
+
+const tp_measure tp_measure_alloc = {
+    .name = "alloc",
+    .noun = "allocations",
+    .advice = "Record them with --profile gc-verbose.",
+    .pprof = {"samples", "alloc_space", "space", "bytes"},
+    .open = open_tallies,
+    .profile = make_profile,
+    .close = close_tallies,
+};

@@ -1,7 +1,7 @@
 /* Who allocates: a profile of bytes, whose samples are labelled with the allocated type. */
 #pragma once
 
-#include "tool/query/tally.h"
+#include "tool/query/measure.h"
 
 typedef enum tp_allocation_basis {
     TP_ALLOCATIONS_NONE,
@@ -25,14 +25,6 @@ bool tp_allocation_read(const tp_event *event, tp_allocation *allocation);
 /* "ticks", "samples", or NULL for none. */
 const char *tp_allocation_basis_name(tp_allocation_basis basis);
 
-typedef struct tp_allocations tp_allocations;
-
-/* Keeps only the types that match `type_pattern` (see tp_text_matches), or all if it is NULL. */
-tp_allocations *tp_allocations_new(const tp_tally_options *options, const char *type_pattern);
-void tp_allocations_free(tp_allocations *allocations);
-tp_sink tp_allocations_sink(tp_allocations *allocations);
-
-/* After the trace has ended. Both kinds of event cover every byte, so where a trace has both, only
- * its samples count. `lines` may be NULL. The caller frees the profile. */
-tp_allocation_basis tp_allocations_basis(const tp_allocations *allocations);
-tp_profile *tp_allocations_profile(tp_allocations *allocations, tp_lines *lines);
+/* Of a profile of tp_measure_alloc. Both kinds of event cover every byte, so where a trace has
+ * both, only its samples count. */
+tp_allocation_basis tp_allocation_basis_in(const tp_profile *profile);

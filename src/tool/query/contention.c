@@ -1,12 +1,13 @@
-#include "tool/query/contention.h"
-
+/* Time spent waiting for a lock that another thread holds. Each wait weighs its wall time, and
+ * belongs to the moment when it began. Stacks end at the code that asked for the lock. A wait that
+ * has not ended when the recording does, as in a deadlock, counts up to then. */
 #include "tool/model/reshape.h"
+#include "tool/query/measure.h"
 
 enum {
     CONTENTION_START = 81,
     CONTENTION_STOP = 91,
     STOP_DURATION_OFFSET = 3, /* after the flags and the runtime's id; since version 1 */
-    RUNDOWN_BEGINS = 148,
 };
 
 static const char *const LOCK_HELPERS[] = {
@@ -23,42 +24,22 @@ typedef struct waiter {
     bool kept; /* by the filter */
 } waiter;
 
-struct tp_contention {
+typedef struct contention_tally {
     tp_tally *tally;
     tp_filter filter;
-    tp_map waiter_numbers; /* by thread; counting from 1 */
+    tp_map waiter_numbers; /* by capture thread, which is how losses come; counting from 1 */
     TP_VEC(waiter) waiters;
-    int64_t rundown_ns; /* other events stop here; 0 if there was none */
     uint64_t unfinished;
-};
-
-tp_contention *tp_contention_new(const tp_tally_options *options)
-{
-    tp_contention *self = tp_alloc(1, sizeof *self);
-    self->tally = tp_tally_new(options);
-    self->filter = options->filter;
-    return self;
-}
-
-void tp_contention_free(tp_contention *contention)
-{
-    if (!contention)
-        return;
-    tp_tally_free(contention->tally);
-    tp_map_free(&contention->waiter_numbers);
-    TP_VEC_FREE(contention->waiters);
-    free(contention);
-}
+} contention_tally;
 
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
     return tp_schema_is(schema, TP_SOURCE_RUNTIME, CONTENTION_START) ||
-           tp_schema_is(schema, TP_SOURCE_RUNTIME, CONTENTION_STOP) ||
-           tp_schema_is(schema, TP_SOURCE_RUNDOWN, RUNDOWN_BEGINS);
+           tp_schema_is(schema, TP_SOURCE_RUNTIME, CONTENTION_STOP);
 }
 
-static waiter *waiter_of(tp_contention *self, uint64_t thread)
+static waiter *waiter_of(contention_tally *self, uint64_t thread)
 {
     uint64_t *number = tp_map_at(&self->waiter_numbers, thread);
     if (*number == 0) {
@@ -68,7 +49,7 @@ static waiter *waiter_of(tp_contention *self, uint64_t thread)
     return &self->waiters.items[*number - 1];
 }
 
-static void on_stop(tp_contention *self, waiter *thread, const tp_event *event)
+static void on_stop(contention_tally *self, waiter *thread, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
     tp_cursor_skip(&payload, STOP_DURATION_OFFSET);
@@ -77,22 +58,18 @@ static void on_stop(tp_contention *self, waiter *thread, const tp_event *event)
     if (thread->waiting) {
         if (!stated)
             ns = (double)event->time_ns - (double)thread->site.time_ns;
-        tp_tally_add_at(self->tally, thread->site, NULL, ns > 0 ? ns : 0);
+        tp_tally_add_at(self->tally, thread->site, TP_NO_LABELS, ns > 0 ? ns : 0);
     } else if (stated) {
         /* It began before the recording, or its start was lost. */
-        tp_tally_add(self->tally, event, NULL, ns);
+        tp_tally_add(self->tally, event, TP_NO_LABELS, ns);
     }
     thread->waiting = false;
 }
 
 static void on_event(void *context, const tp_event *event)
 {
-    tp_contention *self = context;
-    if (event->schema->source == TP_SOURCE_RUNDOWN) {
-        self->rundown_ns = event->time_ns;
-        return;
-    }
-    waiter *thread = waiter_of(self, event->thread);
+    contention_tally *self = context;
+    waiter *thread = waiter_of(self, event->capture_thread);
     if (event->schema->id == CONTENTION_STOP)
         on_stop(self, thread, event);
     else
@@ -111,33 +88,53 @@ static void on_loss(void *context, uint64_t capture_thread, uint64_t count, int6
 
 static void on_end(void *context, const tp_trace *trace)
 {
-    tp_contention *self = context;
+    contention_tally *self = context;
     if (!trace->complete)
         return;
-    int64_t end_ns = self->rundown_ns ? self->rundown_ns : trace->end_ns;
+    int64_t end_ns = trace->span.to_ns;
     TP_EACH (thread, self->waiters) {
         if (!thread->waiting || !thread->kept || thread->site.time_ns >= end_ns)
             continue;
-        tp_tally_add_at(self->tally, thread->site, NULL,
+        tp_tally_add_at(self->tally, thread->site, TP_NO_LABELS,
                         (double)end_ns - (double)thread->site.time_ns);
         self->unfinished++;
     }
 }
 
-tp_sink tp_contention_sink(tp_contention *contention)
+static tp_sink open_tally(const tp_tally_options *options)
 {
+    contention_tally *self = tp_alloc(1, sizeof *self);
+    self->tally = tp_tally_new(options);
+    self->filter = options->filter;
     return (tp_sink){
-        .self = contention, .wants = wants, .event = on_event, .loss = on_loss, .end = on_end};
+        .self = self, .wants = wants, .event = on_event, .loss = on_loss, .end = on_end};
 }
 
-tp_profile *tp_contention_profile(tp_contention *contention, tp_lines *lines)
+static tp_profile *make_profile(void *context, tp_samples_view view)
 {
-    tp_profile *profile = tp_tally_profile(contention->tally, TP_UNIT_NANOSECONDS, lines);
+    contention_tally *self = context;
+    tp_profile *profile =
+        tp_tally_profile(self->tally, TP_UNIT_NANOSECONDS, TP_CAUSE_LOCK, view.lines);
     tp_profile_trim_leaves(profile, LOCK_HELPERS);
+    profile->unfinished_count = self->unfinished;
     return profile;
 }
 
-uint64_t tp_contention_unfinished(const tp_contention *contention)
+static void close_tally(void *context)
 {
-    return contention->unfinished;
+    contention_tally *self = context;
+    tp_tally_free(self->tally);
+    tp_map_free(&self->waiter_numbers);
+    TP_VEC_FREE(self->waiters);
+    free(self);
 }
+
+const tp_measure tp_measure_contention = {
+    .name = "contention",
+    .noun = "waits for locks",
+    .advice = "They are recorded with --clrevents contention.",
+    .pprof = {"contentions", "delay", "contentions", "count"},
+    .open = open_tally,
+    .profile = make_profile,
+    .close = close_tally,
+};

@@ -9,8 +9,6 @@ enum {
     EXCEPTION_THROWN = 80,
     /* Messages often hold an id, so there can be as many as there are throws. */
     MOST_MESSAGES_OF_A_TYPE = 1000,
-    /* In the tally, a label is the type, this character and the message; or the type alone. */
-    SEPARATOR = '\x1F',
 };
 
 static const char *const THROW_HELPERS[] = {
@@ -22,30 +20,13 @@ static const char *const THROW_HELPERS[] = {
     NULL,
 };
 
-struct tp_exceptions {
+typedef struct throw_tally {
     tp_tally *tally;
-    tp_map message_counts; /* by the type's hash */
-    tp_map kept_labels;    /* a set of hashes */
-    tp_buffer label;
-};
-
-tp_exceptions *tp_exceptions_new(const tp_tally_options *options)
-{
-    tp_exceptions *self = tp_alloc(1, sizeof *self);
-    self->tally = tp_tally_new(options);
-    return self;
-}
-
-void tp_exceptions_free(tp_exceptions *exceptions)
-{
-    if (!exceptions)
-        return;
-    tp_tally_free(exceptions->tally);
-    tp_map_free(&exceptions->kept_labels);
-    tp_map_free(&exceptions->message_counts);
-    tp_buffer_free(&exceptions->label);
-    free(exceptions);
-}
+    bool keeps_messages;
+    tp_map message_counts; /* by the labels of a type */
+    tp_map kept_messages;  /* a set of hashes */
+    tp_buffer text;
+} throw_tally;
 
 static bool wants(void *self, const tp_schema *schema)
 {
@@ -53,56 +34,66 @@ static bool wants(void *self, const tp_schema *schema)
     return tp_schema_is(schema, TP_SOURCE_RUNTIME, EXCEPTION_THROWN);
 }
 
+static tp_label_set add_message(throw_tally *self, tp_label_set type, const char *message)
+{
+    uint64_t *messages = tp_map_at(&self->message_counts, type);
+    uint64_t hash = XXH3_64bits_withSeed(message, strlen(message), type);
+    if (*messages < MOST_MESSAGES_OF_A_TYPE)
+        *messages += (*tp_map_at(&self->kept_messages, hash))++ == 0;
+    else if (!tp_map_find(&self->kept_messages, hash))
+        return type;
+    return tp_tally_label(self->tally, type, TP_LABEL_MESSAGE, message);
+}
+
 static void on_throw(void *context, const tp_event *event)
 {
-    tp_exceptions *self = context;
+    throw_tally *self = context;
     tp_cursor payload = tp_event_payload(event);
-    if (!*tp_utf16_cstring(&self->label, tp_cursor_utf16z(&payload)))
-        tp_buffer_text(&self->label, "[unknown type]");
-    size_t type_bytes = self->label.size;
-    uint64_t *messages =
-        tp_map_at(&self->message_counts, XXH3_64bits(self->label.bytes, type_bytes));
-    tp_buffer_u8(&self->label, SEPARATOR);
-    tp_utf16_to_utf8(&self->label, tp_cursor_utf16z(&payload));
-    uint64_t hash = XXH3_64bits(self->label.bytes, self->label.size);
-    if (*messages < MOST_MESSAGES_OF_A_TYPE)
-        *messages += (*tp_map_at(&self->kept_labels, hash))++ == 0;
-    else if (!tp_map_find(&self->kept_labels, hash))
-        self->label.size = type_bytes;
-    tp_tally_add(self->tally, event, tp_buffer_cstring(&self->label), 1);
+    const char *type = tp_utf16_cstring(&self->text, tp_cursor_utf16z(&payload));
+    tp_label_set labels =
+        tp_tally_label(self->tally, TP_NO_LABELS, TP_LABEL_TYPE, *type ? type : "[unknown type]");
+    if (self->keeps_messages)
+        labels =
+            add_message(self, labels, tp_utf16_cstring(&self->text, tp_cursor_utf16z(&payload)));
+    tp_tally_add(self->tally, event, labels, 1);
 }
 
-tp_sink tp_exceptions_sink(tp_exceptions *exceptions)
+static tp_sink open_tally(const tp_tally_options *options)
 {
-    return (tp_sink){.self = exceptions, .wants = wants, .event = on_throw};
+    throw_tally *self = tp_alloc(1, sizeof *self);
+    self->tally = tp_tally_new(options);
+    const char *detail = options->grouping.detail;
+    self->keeps_messages = detail && strcmp(detail, TP_LABEL_MESSAGE) == 0;
+    return (tp_sink){.self = self, .wants = wants, .event = on_throw};
 }
 
-static tp_profile *profile_with_messages(tp_exceptions *self, tp_lines *lines)
+static tp_profile *make_profile(void *context, tp_samples_view view)
 {
-    tp_profile *profile = tp_tally_profile(self->tally, TP_UNIT_COUNT, lines);
+    throw_tally *self = context;
+    tp_profile *profile = tp_tally_profile(self->tally, TP_UNIT_COUNT, TP_CAUSE_THROW, view.lines);
     tp_profile_trim_leaves(profile, THROW_HELPERS);
     return profile;
 }
 
-static const char *message_of(const char *label)
+static void close_tally(void *context)
 {
-    const char *separator = strchr(label, SEPARATOR);
-    return separator ? separator + 1 : "";
+    throw_tally *self = context;
+    tp_tally_free(self->tally);
+    tp_map_free(&self->kept_messages);
+    tp_map_free(&self->message_counts);
+    tp_buffer_free(&self->text);
+    free(self);
 }
 
-static uint32_t type_of(tp_profile *profile, const char *label)
-{
-    const char separator[] = {SEPARATOR, '\0'};
-    return tp_intern(&profile->strings, label, strcspn(label, separator));
-}
-
-tp_profile *tp_exceptions_profile(tp_exceptions *exceptions, tp_lines *lines)
-{
-    tp_profile *profile = profile_with_messages(exceptions, lines);
-    TP_EACH (sample, profile->samples)
-        sample->label = type_of(profile, tp_profile_label(profile, sample));
-    return profile;
-}
+const tp_measure tp_measure_exceptions = {
+    .name = "exceptions",
+    .noun = "exceptions",
+    .advice = "They are recorded by default, or with --clrevents exception.",
+    .pprof = {"samples", "exception", "cpu", "nanoseconds"},
+    .open = open_tally,
+    .profile = make_profile,
+    .close = close_tally,
+};
 
 static int by_falling_count(const void *left, const void *right)
 {
@@ -117,16 +108,16 @@ static int by_falling_count(const void *left, const void *right)
 }
 
 /* Adds `site` to the one with the same key, or else to the list. */
-static void merge_site(tp_throws *throws, tp_map *numbers, uint64_t key, tp_throw_site site)
+static void merge_site(tp_throw_sites *sites, tp_map *numbers, uint64_t key, tp_throw_site site)
 {
     uint64_t *number = tp_map_at(numbers, key);
-    TP_RESERVE(throws->sites, throws->sites.count + 1);
+    TP_RESERVE(*sites, sites->count + 1);
     if (*number == 0) {
-        throws->sites.items[throws->sites.count++] = site;
-        *number = throws->sites.count;
+        sites->items[sites->count++] = site;
+        *number = sites->count;
         return;
     }
-    tp_throw_site *known = &throws->sites.items[*number - 1];
+    tp_throw_site *known = &sites->items[*number - 1];
     known->count += site.count;
     if (known->message_count == 0)
         known->message = site.message;
@@ -134,38 +125,46 @@ static void merge_site(tp_throws *throws, tp_map *numbers, uint64_t key, tp_thro
         known->message_count += site.message_count;
 }
 
-tp_throws tp_exceptions_sites(tp_exceptions *exceptions, tp_lines *lines)
+static uint64_t site_key(uint32_t stack, uint32_t labels)
 {
-    tp_profile *profile = profile_with_messages(exceptions, lines);
-    tp_profile_keep_sites(profile);
-    tp_map numbers = {0};
-    tp_throws by_message = {0};
-    TP_EACH (sample, profile->samples) {
-        const char *label = tp_profile_label(profile, sample);
-        tp_throw_site site = {.type = tp_intern_lookup(&profile->strings, type_of(profile, label)),
-                              .message = message_of(label),
-                              .message_count = strchr(label, SEPARATOR) != NULL,
-                              .stack = sample->stack,
-                              .frame = tp_profile_frame(profile, sample->stack),
-                              .count = sample->count};
-        merge_site(&by_message, &numbers, (uint64_t)site.stack << 32 | sample->label, site);
-    }
-    TP_SORT(by_message.sites, by_falling_count);
-
-    tp_map_clear(&numbers);
-    tp_throws throws = {.profile = profile};
-    TP_EACH (site, by_message.sites) {
-        uint64_t key = (uint64_t)site->stack << 32 | type_of(profile, site->type);
-        merge_site(&throws, &numbers, key, *site);
-    }
-    TP_SORT(throws.sites, by_falling_count);
-    TP_VEC_FREE(by_message.sites);
-    tp_map_free(&numbers);
-    return throws;
+    return (uint64_t)stack << 32 | labels;
 }
 
-void tp_throws_free(tp_throws *throws)
+static tp_throw_sites sites_by_message(tp_profile *profile)
 {
-    tp_profile_free(throws->profile);
-    TP_VEC_FREE(throws->sites);
+    tp_map numbers = {0};
+    tp_throw_sites sites = {0};
+    TP_EACH (sample, profile->samples) {
+        const char *type = tp_profile_label(profile, sample, TP_LABEL_TYPE);
+        const char *message = tp_labels_get(&profile->labels, sample->labels, TP_LABEL_MESSAGE);
+        tp_label_set both = tp_labels_with(&profile->labels, TP_NO_LABELS, TP_LABEL_TYPE, type);
+        both = tp_labels_with(&profile->labels, both, TP_LABEL_MESSAGE, message);
+        merge_site(&sites, &numbers, site_key(sample->stack, both),
+                   (tp_throw_site){
+                       .type = type,
+                       .message = tp_intern_string(&profile->strings, message ? message : ""),
+                       .message_count = message != NULL,
+                       .stack = sample->stack,
+                       .frame = tp_profile_frame(profile, sample->stack),
+                       .count = sample->count,
+                   });
+    }
+    tp_map_free(&numbers);
+    TP_SORT(sites, by_falling_count);
+    return sites;
+}
+
+tp_throw_sites tp_throw_sites_of(tp_profile *profile)
+{
+    tp_profile_keep_sites(profile);
+    tp_throw_sites by_message = sites_by_message(profile);
+    tp_map numbers = {0};
+    tp_throw_sites sites = {0};
+    TP_EACH (site, by_message)
+        merge_site(&sites, &numbers,
+                   site_key(site->stack, tp_intern_text(&profile->strings, site->type)), *site);
+    TP_SORT(sites, by_falling_count);
+    TP_VEC_FREE(by_message);
+    tp_map_free(&numbers);
+    return sites;
 }

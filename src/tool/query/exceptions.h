@@ -1,17 +1,10 @@
 /* Thrown exceptions, caught or not. */
 #pragma once
 
-#include "tool/query/tally.h"
+#include "tool/query/measure.h"
 
-typedef struct tp_exceptions tp_exceptions;
-
-tp_exceptions *tp_exceptions_new(const tp_tally_options *options);
-void tp_exceptions_free(tp_exceptions *exceptions);
-tp_sink tp_exceptions_sink(tp_exceptions *exceptions);
-
-/* Each throw weighs 1 and is labelled with its type. Stacks end at the code that threw, without the
- * runtime's helpers. `lines` may be NULL. The caller frees the profile. */
-tp_profile *tp_exceptions_profile(tp_exceptions *exceptions, tp_lines *lines);
+/* In a profile of tp_measure_exceptions, each throw weighs 1 and is labelled with its type and
+ * message. Stacks end at the code that threw, without the runtime's helpers. */
 
 /* The throws of one type from one line. */
 typedef struct tp_throw_site {
@@ -23,10 +16,8 @@ typedef struct tp_throw_site {
     uint64_t count;
 } tp_throw_site;
 
-typedef struct tp_throws {
-    tp_profile *profile;         /* owns the frames and strings */
-    TP_VEC(tp_throw_site) sites; /* most frequent first */
-} tp_throws;
+typedef TP_VEC(tp_throw_site) tp_throw_sites;
 
-tp_throws tp_exceptions_sites(tp_exceptions *exceptions, tp_lines *lines);
-void tp_throws_free(tp_throws *throws);
+/* Cuts the profile's stacks down to sites, and returns them, most frequent first. Their frames and
+ * strings are the profile's. Release with TP_VEC_FREE. */
+tp_throw_sites tp_throw_sites_of(tp_profile *profile);

@@ -110,6 +110,8 @@ static void on_event(void *self, const tp_event *event)
     tp_allocation_basis basis = tp_allocation_basis_of(event->schema);
     tp_allocation allocation;
     tp_gc_record record;
+    if (!tp_filter_keeps_process(&gc->filter, event->pid))
+        return;
     if (basis != TP_ALLOCATIONS_NONE) {
         if (tp_filter_keeps_time(&gc->filter, event->time_ns) &&
             tp_allocation_read(event, &allocation))
@@ -324,9 +326,7 @@ static void on_end(void *self, const tp_trace *trace)
     TP_VEC_FREE(gc->records);
     total_pauses(report);
 
-    int64_t from_ns = TP_MAX(gc->filter.from_ns, 0);
-    int64_t to_ns = TP_MIN(gc->filter.to_ns, trace->end_ns);
-    report->duration_ns = to_ns > from_ns ? to_ns - from_ns : 0;
+    report->duration_ns = (int64_t)TP_MIN(trace->process_ns, 0x1p62);
 
     /* For a total, ticks are the better source: they count bytes, where samples estimate them. */
     tp_allocation_basis basis =

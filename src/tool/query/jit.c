@@ -30,31 +30,16 @@ typedef struct compilation {
     tp_jit_cost cost;
 } compilation;
 
-struct tp_jit {
-    tp_tally_options options;
+typedef struct jit_analysis {
+    const tp_filter *filter;
+    /* Of the file being read. */
     tp_map thread_numbers; /* counting from 1 */
     TP_VEC(compiler_thread) threads;
     TP_VEC(compilation) compilations;
+
+    tp_intern_table names;
     tp_jit_summary summary;
-};
-
-tp_jit *tp_jit_new(const tp_tally_options *options)
-{
-    tp_jit *self = tp_alloc(1, sizeof *self);
-    self->options = *options;
-    return self;
-}
-
-void tp_jit_free(tp_jit *jit)
-{
-    if (!jit)
-        return;
-    tp_map_free(&jit->thread_numbers);
-    TP_VEC_FREE(jit->threads);
-    TP_VEC_FREE(jit->compilations);
-    TP_VEC_FREE(jit->summary.methods);
-    free(jit);
-}
+} jit_analysis;
 
 const char *tp_jit_tier_name(uint32_t tier)
 {
@@ -72,7 +57,7 @@ static bool wants(void *self, const tp_schema *schema)
            tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD);
 }
 
-static compiler_thread *thread_of(tp_jit *self, uint64_t thread)
+static compiler_thread *thread_of(jit_analysis *self, uint64_t thread)
 {
     uint64_t *number = tp_map_at(&self->thread_numbers, thread);
     if (*number == 0) {
@@ -113,7 +98,7 @@ static tp_jit_cost finish(compiler_thread *thread, uint64_t method_id, int64_t t
     return (tp_jit_cost){.count = 1};
 }
 
-static void on_load(tp_jit *self, compiler_thread *thread, const tp_event *event)
+static void on_load(jit_analysis *self, compiler_thread *thread, const tp_event *event)
 {
     tp_cursor payload = tp_event_payload(event);
     uint64_t method_id = tp_cursor_u64(&payload);
@@ -130,7 +115,7 @@ static void on_load(tp_jit *self, compiler_thread *thread, const tp_event *event
     thread->is_background |= done.tier == TIER_1 || done.tier == TIER_1_INSTRUMENTED;
     done.cost = finish(thread, method_id, event->time_ns);
     done.cost.native_bytes = native_bytes;
-    if (tp_filter_keeps_event(&self->options.filter, event))
+    if (tp_filter_keeps_event(self->filter, event))
         TP_PUSH(self->compilations, done);
 }
 
@@ -143,9 +128,10 @@ static void on_event(void *context, const tp_event *event)
         on_load(context, thread, event);
 }
 
-tp_sink tp_jit_sink(tp_jit *jit)
+static void begin_file(void *self, tp_pass *pass)
 {
-    return (tp_sink){.self = jit, .wants = wants, .event = on_event};
+    tp_pass_code(pass);
+    tp_pass_add(pass, (tp_sink){.self = self, .wants = wants, .event = on_event});
 }
 
 static void add_cost(tp_jit_cost *sum, const tp_jit_cost *more)
@@ -190,18 +176,20 @@ static void merge_equal_methods(tp_jit_summary *summary)
     summary->methods.count = kept;
 }
 
-const tp_jit_summary *tp_jit_summarize(tp_jit *jit)
+static void end_file(void *self, tp_pass *pass)
 {
+    jit_analysis *jit = self;
     tp_jit_summary *summary = &jit->summary;
     TP_EACH (done, jit->compilations) {
-        const tp_code *code =
-            tp_code_map_find(jit->options.code, done->pid, done->address, done->time_ns);
+        const tp_code *code = tp_code_map_find(pass->code, done->pid, done->address, done->time_ns);
         tp_jit_method method = {.name = code && code->name ? code->name : "[unknown]",
                                 .module = code ? code->module->name : "",
                                 .tier = done->tier,
                                 .cost = done->cost};
-        if (!tp_filter_keeps_names(&jit->options.filter, method.name, method.module))
+        if (!tp_filter_keeps_names(jit->filter, method.name, method.module))
             continue;
+        method.name = tp_intern_string(&jit->names, method.name);
+        method.module = tp_intern_string(&jit->names, method.module);
         add_cost(&summary->total, &method.cost);
         if (jit->threads.items[done->thread].is_background)
             add_cost(&summary->background, &method.cost);
@@ -209,7 +197,34 @@ const tp_jit_summary *tp_jit_summarize(tp_jit *jit)
         TP_PUSH(summary->methods, method);
     }
     TP_VEC_FREE(jit->compilations);
+    TP_VEC_FREE(jit->threads);
+    tp_map_free(&jit->thread_numbers);
     merge_equal_methods(summary);
-    TP_SORT(summary->methods, by_falling_cost);
-    return summary;
+}
+
+static void rank_methods(void *self, tp_query *query)
+{
+    (void)query;
+    jit_analysis *jit = self;
+    TP_SORT(jit->summary.methods, by_falling_cost);
+}
+
+static void free_analysis(void *self)
+{
+    jit_analysis *jit = self;
+    TP_VEC_FREE(jit->summary.methods);
+    tp_intern_free(&jit->names);
+    free(jit);
+}
+
+const tp_jit_summary *tp_query_jit(tp_query *query)
+{
+    jit_analysis *jit = tp_alloc(1, sizeof *jit);
+    jit->filter = &query->filter;
+    tp_query_add_analysis(query, (tp_analysis){.self = jit,
+                                               .begin = begin_file,
+                                               .end = end_file,
+                                               .finish = rank_methods,
+                                               .free = free_analysis});
+    return &jit->summary;
 }

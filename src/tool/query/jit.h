@@ -2,14 +2,7 @@
 #pragma once
 
 #include "common/clr_events.h"
-#include "tool/query/tally.h"
-
-typedef struct tp_jit tp_jit;
-
-/* Of the filter, patterns apply to the compiled method. */
-tp_jit *tp_jit_new(const tp_tally_options *options);
-void tp_jit_free(tp_jit *jit);
-tp_sink tp_jit_sink(tp_jit *jit);
+#include "tool/query/query.h"
 
 enum {
     TP_JIT_TIERS = TP_METHOD_TIER_MASK + 1
@@ -38,6 +31,8 @@ typedef struct tp_jit_summary {
     TP_VEC(tp_jit_method) methods; /* by time, then by size */
 } tp_jit_summary;
 
-/* Call it after the trace has ended. The result lasts as long as `jit`. */
-const tp_jit_summary *tp_jit_summarize(tp_jit *jit);
+/* Filled in by the run, and freed with the query. The filter's patterns apply to the compiled
+ * method. */
+const tp_jit_summary *tp_query_jit(tp_query *query);
+
 const char *tp_jit_tier_name(uint32_t tier);

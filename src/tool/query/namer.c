@@ -222,8 +222,9 @@ static uint32_t thread_of(tp_namer *namer, uint32_t tally_thread)
     if (namer->threads[tally_thread] == 0) {
         const tp_tally_thread *thread = &namer->tally->threads.items[tally_thread];
         const char *name = tp_code_map_thread_name(namer->tally->options.code, thread->id);
-        TP_PUSH(profile->threads,
-                (tp_thread){thread->id, thread->pid, tp_intern_string(&profile->strings, name)});
+        TP_PUSH(profile->threads, (tp_thread){.id = thread->id,
+                                              .pid = thread->pid,
+                                              .name = tp_intern_string(&profile->strings, name)});
         namer->threads[tally_thread] = (uint32_t)profile->threads.count;
     }
     return namer->threads[tally_thread] - 1;
@@ -235,6 +236,7 @@ void tp_namer_add(tp_namer *namer, const tp_tally_entry *entry, const tp_named_s
     tp_profile *profile = namer->profile;
     sample.stack = stack->stack;
     sample.thread = thread_of(namer, entry->site.thread);
+    sample.labels = tp_labels_copy(&profile->labels, &namer->tally->labels, entry->labels);
     sample.time_ns = entry->site.time_ns;
     TP_PUSH(profile->samples, sample);
     profile->count += sample.count;
@@ -279,7 +281,7 @@ void tp_namer_finish(tp_namer *namer)
     if (namer->frames_seen > 0)
         profile->named_share = profile->has_managed ? namer->managed_named / namer->managed_seen
                                                     : namer->frames_named / namer->frames_seen;
-    if (namer->tally->options.time_slice_ns > 0 && !threads_are_in_order(profile))
+    if (namer->tally->options.grouping.time_slice_ns > 0 && !threads_are_in_order(profile))
         TP_SORT(profile->samples, compare_times);
     tp_intern_free(&namer->place_keys);
     tp_intern_free(&namer->stack_keys);

@@ -26,7 +26,7 @@ tp_namer *tp_namer_new(tp_tally *tally, tp_profile *profile, tp_naming naming);
 
 /* NULL if the filters reject the entry's stack. Valid until the next call. */
 const tp_named_stack *tp_namer_name(tp_namer *namer, const tp_tally_entry *entry);
-/* Adds `sample` to the profile, with the stack, thread and time of the entry. */
+/* Adds `sample` to the profile, with the stack, thread, labels and time of the entry. */
 void tp_namer_add(tp_namer *namer, const tp_tally_entry *entry, const tp_named_stack *stack,
                   tp_sample sample);
 /* Completes the profile's totals and order, and frees the namer. */

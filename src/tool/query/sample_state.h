@@ -1,9 +1,7 @@
-/* Filtering single events by state and stack, for lists and slices. Profiles can also split a
- * sample by its thread's CPU time; see samples.h. */
+/* Which events are samples, and whether a sample of the runtime's was waiting. */
 #pragma once
 
-#include "tool/model/filter.h"
-#include "tool/symbols/code_map.h"
+#include "tool/query/blocking.h"
 
 /* What `dotnet-trace collect-linux` writes. */
 static inline bool tp_is_universal_sample(const tp_schema *schema)
@@ -17,15 +15,10 @@ bool tp_is_sample(const tp_schema *schema);
 /* The code of a frame of the event's stack, or NULL. */
 const tp_code *tp_event_frame(tp_code_map *code, const tp_event *event, uint32_t index);
 
-typedef struct tp_sample_states {
-    tp_code_map *code;
-    bool own_sampler; /* which sees only running threads */
-} tp_sample_states;
+/* By function, for one profile. Start from a zeroed one, and release with TP_VEC_FREE. */
+typedef TP_VEC(tp_call_kind) tp_call_kinds;
 
-/* Learns which sampler made the trace. */
-tp_sink tp_sample_states_sink(tp_sample_states *states);
-
-/* Applies the parts of the filter that need names. A sample of the runtime's that ends in a known
- * blocking call is waiting, any other sample running, and any other event both. */
-bool tp_filter_keeps_stack(const tp_filter *filter, const tp_sample_states *states,
-                           const tp_event *event);
+/* Whether a stack ends in a known blocking call. A sample can be "managed" there too: a thread that
+ * wakes is held up by the sampler itself. */
+bool tp_stack_blocks(const tp_profile *profile, uint32_t stack, bool is_external,
+                     tp_call_kinds *known);

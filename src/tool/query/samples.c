@@ -73,7 +73,7 @@ static void on_own_event(tp_samples *samples, const tp_event *event)
 static void add_timed(tp_samples *samples, const tp_event *event, double weight_ns)
 {
     if (weight_ns > 0)
-        tp_tally_add(samples->timed, event, NULL, weight_ns);
+        tp_tally_add(samples->timed, event, TP_NO_LABELS, weight_ns);
 }
 
 /* What `dotnet-trace collect-linux` writes: each sample carries a weight, with no unit. */
@@ -201,16 +201,16 @@ tp_sink tp_samples_sink(tp_samples *samples)
 }
 
 /* The state of turning one tally into one view's profile. */
-typedef struct builder {
+typedef struct profile_builder {
     tp_profile *profile;
     tp_namer *namer;
     tp_samples_view view;
-    TP_VEC(tp_call_kind) call_kinds; /* by function; 0 if not yet asked */
-    double running_count;            /* so far, in fractions of a sample */
-} builder;
+    tp_call_kinds call_kinds;
+    double running_count; /* so far, in fractions of a sample */
+} profile_builder;
 
-static void add_part(builder *build, const tp_tally_entry *entry, const tp_named_stack *stack,
-                     tp_sample part)
+static void add_part(profile_builder *build, const tp_tally_entry *entry,
+                     const tp_named_stack *stack, tp_sample part)
 {
     if (part.count == 0 && part.weight <= 0)
         return;
@@ -220,48 +220,25 @@ static void add_part(builder *build, const tp_tally_entry *entry, const tp_named
         build->profile->other_state_weight += part.weight;
 }
 
-static tp_call_kind call_kind_of(builder *build, uint32_t stack)
-{
-    uint32_t function = tp_profile_frame(build->profile, stack)->function;
-    TP_EXTEND(build->call_kinds, (size_t)function + 1);
-    if (build->call_kinds.items[function] == 0)
-        build->call_kinds.items[function] =
-            tp_call_kind_of(build->profile->functions.items[function].name);
-    return build->call_kinds.items[function];
-}
-
-/* A sample can be "managed" there too: a thread that wakes is held up by the sampler itself. */
-static bool ends_in_blocking_call(builder *build, const tp_tally_entry *entry,
-                                  const tp_named_stack *stack)
-{
-    const tp_profile *profile = build->profile;
-    uint32_t at = stack->stack;
-    /* The runtime does not name every stub through which a method calls native code. */
-    if (entry->label == TP_OBSERVATION_EXTERNAL && tp_profile_function(profile, at)->unnamed)
-        at = profile->stacks.items[at].parent;
-    while (at != TP_ROOT_STACK && call_kind_of(build, at) == TP_CALL_AS_CALLER)
-        at = profile->stacks.items[at].parent;
-    return at != TP_ROOT_STACK && call_kind_of(build, at) == TP_CALL_BLOCKS;
-}
-
 /* The part of a runtime's samples during which the thread ran. */
-static double running_share(builder *build, const tp_tally_entry *entry,
+static double running_share(profile_builder *build, const tp_tally_entry *entry,
                             const tp_named_stack *stack)
 {
     if (build->profile->state_basis == TP_STATES_MEASURED)
         return entry->weight > 0 ? fmin(entry->cpu_ns / entry->weight, 1) : 0;
-    return ends_in_blocking_call(build, entry, stack) ? 0 : 1;
+    bool is_external = entry->kind == TP_OBSERVATION_EXTERNAL;
+    return tp_stack_blocks(build->profile, stack->stack, is_external, &build->call_kinds) ? 0 : 1;
 }
 
 /* Carries fractions over, or the total would depend on how finely a view divides the samples. */
-static uint64_t count_running(builder *build, uint64_t count, double share)
+static uint64_t count_running(profile_builder *build, uint64_t count, double share)
 {
     double before = round(build->running_count);
     build->running_count += (double)count * share;
     return (uint64_t)fmin(round(build->running_count) - before, (double)count);
 }
 
-static void add_entry(builder *build, const tp_tally_entry *entry)
+static void add_entry(profile_builder *build, const tp_tally_entry *entry)
 {
     const tp_profile *profile = build->profile;
     bool counts_calls = strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0;
@@ -322,11 +299,52 @@ tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
 
     tp_naming naming = {
         .lines = view.lines, .leaf_is_exact = true, .keep_gc_polls = samples->wall.as_stock};
-    builder build = {
+    profile_builder build = {
         .profile = profile, .namer = tp_namer_new(tally, profile, naming), .view = view};
     TP_EACH (entry, tally->entries)
         add_entry(&build, entry);
     tp_namer_finish(build.namer);
     TP_VEC_FREE(build.call_kinds);
+    profile->coverage = *profile->sampler ? TP_RECORDED : TP_NOT_RECORDED;
     return profile;
 }
+
+static tp_sink open_time(const tp_tally_options *options)
+{
+    return tp_samples_sink(tp_samples_new(options));
+}
+
+static tp_sink open_stock_time(const tp_tally_options *options)
+{
+    tp_sink sink = open_time(options);
+    tp_samples_match_stock(sink.self);
+    return sink;
+}
+
+static tp_profile *make_profile(void *self, tp_samples_view view)
+{
+    return tp_samples_profile(self, view);
+}
+
+static void close_time(void *self)
+{
+    tp_samples_free(self);
+}
+
+const tp_measure tp_measure_time = {
+    .name = "time",
+    .noun = "samples",
+    .advice = "`tracepipe collect` records them, unless --providers or --profile is given: then "
+              "add --sampler auto.",
+    .pprof = {.count = "samples"}, /* the weight is named after the clock */
+    .open = open_time,
+    .profile = make_profile,
+    .close = close_time,
+};
+
+const tp_measure tp_measure_stock_time = {
+    .name = "time",
+    .open = open_stock_time,
+    .profile = make_profile,
+    .close = close_time,
+};

@@ -1,7 +1,7 @@
 /* The samples of any sampler, weighed and split into running and waiting. */
 #pragma once
 
-#include "tool/query/tally.h"
+#include "tool/query/measure.h"
 
 typedef struct tp_samples tp_samples;
 
@@ -12,11 +12,6 @@ tp_sink tp_samples_sink(tp_samples *samples);
 /* Before reading: weigh the runtime's samples as dotnet-trace does. A sample gets all the time to
  * its thread's next sample or task, allocation or EventSource event, and GC-poll frames stay. */
 void tp_samples_match_stock(tp_samples *samples);
-
-typedef struct tp_samples_view {
-    tp_state states; /* replaces the filter's */
-    tp_lines *lines; /* or NULL */
-} tp_samples_view;
 
 /* Makes a profile, after the trace has ended; it may be called for several views. A trace without
  * samples gives one whose `count` is 0. The caller frees it. */

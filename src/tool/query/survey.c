@@ -3,9 +3,7 @@
 #include "tool/base/units.h"
 #include "tool/model/gc_events.h"
 #include "tool/model/reshape.h"
-#include "tool/query/contention.h"
 #include "tool/query/counters.h"
-#include "tool/query/exceptions.h"
 #include "tool/query/gc.h"
 #include "tool/query/jit.h"
 #include "tool/query/totals.h"
@@ -20,43 +18,18 @@ static const double COMPILATION_NS = 200000;
 static const double AVOIDABLE_CPU_SHARE = 0.5;
 
 struct tp_survey {
-    tp_filter filter;
+    const tp_query *query;
     tp_gc *gc;
-    tp_allocations *allocations;
-    tp_contention *contention;
-    tp_exceptions *exceptions;
-    tp_jit *jit;
+    const tp_result *allocations;
+    const tp_result *contention;
+    const tp_result *exceptions;
+    const tp_jit_summary *jit;
     tp_counters *counters;
     bool has_snapshot;
 
     tp_highlights highlights;
     double duration_ns;
 };
-
-tp_survey *tp_survey_new(const tp_tally_options *options)
-{
-    tp_survey *survey = tp_alloc(1, sizeof *survey);
-    survey->filter = options->filter;
-    survey->gc = tp_gc_new(&survey->filter);
-    survey->allocations = tp_allocations_new(options, NULL);
-    survey->contention = tp_contention_new(options);
-    survey->exceptions = tp_exceptions_new(options);
-    survey->jit = tp_jit_new(options);
-    survey->counters =
-        tp_counters_new(&(tp_counters_options){.filter = survey->filter, .history = 1});
-    return survey;
-}
-
-void tp_survey_free(tp_survey *survey)
-{
-    tp_gc_free(survey->gc);
-    tp_allocations_free(survey->allocations);
-    tp_contention_free(survey->contention);
-    tp_exceptions_free(survey->exceptions);
-    tp_jit_free(survey->jit);
-    tp_counters_free(survey->counters);
-    free(survey);
-}
 
 static bool lists_objects(void *self, const tp_schema *schema)
 {
@@ -70,15 +43,29 @@ static void on_objects(void *self, const tp_event *event)
     ((tp_survey *)self)->has_snapshot = true;
 }
 
-void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS])
+tp_survey *tp_survey_new(tp_query *query)
 {
-    *sinks++ = tp_gc_sink(survey->gc);
-    *sinks++ = tp_allocations_sink(survey->allocations);
-    *sinks++ = tp_contention_sink(survey->contention);
-    *sinks++ = tp_exceptions_sink(survey->exceptions);
-    *sinks++ = tp_jit_sink(survey->jit);
-    *sinks++ = tp_counters_sink(survey->counters);
-    *sinks = (tp_sink){.self = survey, .wants = lists_objects, .event = on_objects};
+    tp_survey *survey = tp_alloc(1, sizeof *survey);
+    survey->query = query;
+    survey->gc = tp_gc_new(&query->filter);
+    survey->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
+    survey->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    survey->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
+    survey->jit = tp_query_jit(query);
+    survey->counters =
+        tp_counters_new(&(tp_counters_options){.filter = query->filter, .history = 1});
+    tp_query_add_sink(query, tp_gc_sink(survey->gc));
+    tp_query_add_sink(query, tp_counters_sink(survey->counters));
+    tp_query_add_sink(query,
+                      (tp_sink){.self = survey, .wants = lists_objects, .event = on_objects});
+    return survey;
+}
+
+void tp_survey_free(tp_survey *survey)
+{
+    tp_gc_free(survey->gc);
+    tp_counters_free(survey->counters);
+    free(survey);
 }
 
 void tp_highlights_free(tp_highlights *highlights)
@@ -153,9 +140,9 @@ static void find_pauses(tp_survey *survey)
 
 static void find_allocations(tp_survey *survey)
 {
-    tp_profile *profile = tp_allocations_profile(survey->allocations, NULL);
+    tp_profile *profile = survey->allocations->profile;
     if (profile->count > 0) {
-        tp_total type = heaviest(tp_totals_by_label(profile));
+        tp_total type = heaviest(tp_totals_by_label(profile, TP_LABEL_TYPE));
         const char *name = tp_intern_lookup(&profile->strings, type.key);
         char *place = heaviest_place(profile);
         add(survey, "alloc", profile->weight * ALLOCATED_BYTE_NS,
@@ -164,12 +151,11 @@ static void find_allocations(tp_survey *survey)
                       *name ? name : "unnamed types", place));
         free(place);
     }
-    tp_profile_free(profile);
 }
 
 static void find_waits(tp_survey *survey)
 {
-    tp_profile *profile = tp_contention_profile(survey->contention, NULL);
+    tp_profile *profile = survey->contention->profile;
     if (profile->count > 0) {
         char *place = heaviest_place(profile);
         add(survey, "contention", profile->weight,
@@ -178,26 +164,24 @@ static void find_waits(tp_survey *survey)
                       tp_show_duration(profile->weight).text, place));
         free(place);
     }
-    tp_profile_free(profile);
 }
 
 static void find_exceptions(tp_survey *survey)
 {
-    tp_profile *profile = tp_exceptions_profile(survey->exceptions, NULL);
+    tp_profile *profile = survey->exceptions->profile;
     if (profile->count > 0) {
-        tp_total type = heaviest(tp_totals_by_label(profile));
+        tp_total type = heaviest(tp_totals_by_label(profile, TP_LABEL_TYPE));
         add(survey, "exceptions", (double)profile->count * THROW_NS,
             tp_format("%s thrown, %s of them %s.", tp_show_count(profile->count).text,
                       tp_show_share(tp_share(type.self, profile->weight)).text,
                       tp_intern_lookup(&profile->strings, type.key)));
     }
-    tp_profile_free(profile);
 }
 
 /* A warm service still recompiles its hot methods, but in the background, which delays nobody. */
 static void find_compilations(tp_survey *survey)
 {
-    const tp_jit_summary *jit = tp_jit_summarize(survey->jit);
+    const tp_jit_summary *jit = survey->jit;
     if (jit->total.count == 0)
         return;
     bool timed = jit->total.timed_count > 0;
@@ -254,12 +238,10 @@ static int compare_highlights(const void *left, const void *right)
     return a->stake != b->stake ? TP_COMPARE(b->stake, a->stake) : strcmp(a->view, b->view);
 }
 
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
-                                   const tp_profile *samples)
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples)
 {
     survey->highlights = (tp_highlights){0};
-    survey->duration_ns = (double)TP_MIN(trace->end_ns, survey->filter.to_ns) -
-                          (double)TP_MAX(survey->filter.from_ns, 0);
+    survey->duration_ns = survey->query->trace->process_ns;
     find_hot_function(survey, samples);
     find_pauses(survey);
     find_allocations(survey);

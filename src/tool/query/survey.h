@@ -1,7 +1,7 @@
 /* Runs every analysis over a trace, and ranks a sentence from each by the delay that it causes. */
 #pragma once
 
-#include "tool/query/tally.h"
+#include "tool/query/query.h"
 
 /* Of this one, `heap report` says more. */
 #define TP_HEAP_HIGHLIGHT "heap"
@@ -15,15 +15,11 @@ typedef struct tp_highlight {
 typedef TP_VEC(tp_highlight) tp_highlights;
 void tp_highlights_free(tp_highlights *highlights);
 
-enum {
-    TP_SURVEY_SINKS = 7
-};
 typedef struct tp_survey tp_survey;
 
-tp_survey *tp_survey_new(const tp_tally_options *options);
+/* Adds its measures and sinks to the query. */
+tp_survey *tp_survey_new(tp_query *query);
 void tp_survey_free(tp_survey *survey);
-void tp_survey_sinks(tp_survey *survey, tp_sink sinks[TP_SURVEY_SINKS]);
 
-/* After the trace has ended. `samples` are those of its running threads. */
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_trace *trace,
-                                   const tp_profile *samples);
+/* After the run. `samples` are those of the running threads. */
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples);

@@ -1,4 +1,5 @@
 #include "common/clr_events.h"
+#include "tool/base/text.h"
 #include "tool/query/namer.h"
 
 enum {
@@ -12,7 +13,6 @@ tp_tally *tp_tally_new(const tp_tally_options *options)
 {
     tp_tally *tally = tp_alloc(1, sizeof *tally);
     tally->options = *options;
-    tp_intern_text(&tally->labels, "");
     /* Shorter than an address, so that neither equals a real stack. */
     tp_intern_text(&tally->raw_stacks, "");  /* TP_RAW_NO_STACK */
     tp_intern_text(&tally->raw_stacks, "+"); /* TP_RAW_OVERFLOW */
@@ -24,7 +24,7 @@ void tp_tally_free(tp_tally *tally)
     if (!tally)
         return;
     tp_intern_free(&tally->raw_stacks);
-    tp_intern_free(&tally->labels);
+    tp_label_table_free(&tally->labels);
     tp_map_free(&tally->thread_indexes);
     tp_map_free(&tally->entry_indexes);
     TP_VEC_FREE(tally->slots);
@@ -34,13 +34,17 @@ void tp_tally_free(tp_tally *tally)
     free(tally);
 }
 
+static uint32_t intern_stack(tp_tally *tally, const uint64_t *addresses, uint32_t depth)
+{
+    if (tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES)
+        return TP_RAW_OVERFLOW;
+    return tp_intern(&tally->raw_stacks, addresses, depth * sizeof(uint64_t));
+}
+
 uint32_t tp_tally_find_stack(tp_tally *tally, const tp_stack *stack)
 {
     TP_EXTEND(tally->slots, (size_t)stack->slot + 1);
-    uint32_t raw_stack =
-        tally->raw_stacks.arena.total_bytes > RAW_STACK_LIMIT_BYTES
-            ? TP_RAW_OVERFLOW
-            : tp_intern(&tally->raw_stacks, stack->addresses, stack->depth * sizeof(uint64_t));
+    uint32_t raw_stack = intern_stack(tally, stack->addresses, stack->depth);
     tally->slots.items[stack->slot] = (tp_stack_slot){stack->serial, raw_stack};
     return raw_stack;
 }
@@ -49,7 +53,8 @@ uint32_t tp_tally_find_thread(tp_tally *tally, const tp_event *event)
 {
     uint64_t *index = tp_map_at(&tally->thread_indexes, event->thread ^ (uint64_t)event->pid << 40);
     if (*index == 0) {
-        bool kept = tp_filter_keeps_thread(&tally->options.filter, event->thread);
+        bool kept = tp_filter_keeps_process(&tally->options.filter, event->pid) &&
+                    tp_filter_keeps_thread(&tally->options.filter, event->thread);
         TP_PUSH(tally->threads,
                 (tp_tally_thread){.id = event->thread, .pid = event->pid, .kept = kept});
         *index = tally->threads.count;
@@ -66,7 +71,7 @@ tp_tally_site tp_tally_site_of(tp_tally *tally, const tp_event *event)
 
 static int64_t slice_of(const tp_tally *tally, const tp_tally_entry *entry)
 {
-    int64_t length_ns = tally->options.time_slice_ns;
+    int64_t length_ns = tally->options.grouping.time_slice_ns;
     return length_ns > 0 ? entry->site.time_ns / length_ns : 0;
 }
 
@@ -74,7 +79,7 @@ static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
                              const tp_tally_entry *b)
 {
     return a->site.stack == b->site.stack && a->site.thread == b->site.thread &&
-           a->label == b->label && a->generation == b->generation &&
+           a->labels == b->labels && a->kind == b->kind && a->generation == b->generation &&
            slice_of(tally, a) == slice_of(tally, b);
 }
 
@@ -82,12 +87,12 @@ static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
 static size_t find_entry(tp_tally *tally, const tp_tally_entry *added)
 {
     uint64_t hash = tp_hash_mix(0, (uint64_t)added->site.stack << 32 | added->site.thread);
-    hash = tp_hash_mix(hash, (uint64_t)added->label << 32 | added->generation);
-    for (hash += (uint64_t)slice_of(tally, added) << 16;; hash++) {
+    hash = tp_hash_mix(hash, (uint64_t)added->labels << 32 | added->generation);
+    for (hash += ((uint64_t)slice_of(tally, added) << 16) + ((uint64_t)added->kind << 8);; hash++) {
         uint64_t *index = tp_map_at(&tally->entry_indexes, hash);
         if (*index == 0) {
-            TP_PUSH(tally->entries,
-                    (tp_tally_entry){added->site, added->label, added->generation, .count = 0});
+            TP_PUSH(tally->entries, (tp_tally_entry){added->site, added->labels, added->generation,
+                                                     .kind = added->kind});
             *index = tally->entries.count;
         }
         if (can_merge(tally, &tally->entries.items[*index - 1], added))
@@ -95,13 +100,68 @@ static size_t find_entry(tp_tally *tally, const tp_tally_entry *added)
     }
 }
 
+static bool run_stages(tp_tally *tally, tp_tally_entry *entry)
+{
+    const tp_tally_thread *thread = &tally->threads.items[entry->site.thread];
+    tp_raw_sample sample = {.time_ns = entry->site.time_ns,
+                            .pid = thread->pid,
+                            .thread = thread->id,
+                            .weight = entry->weight,
+                            .labels = entry->labels,
+                            .label_table = &tally->labels};
+    sample.addresses = tp_tally_addresses(tally, entry->site.stack, &sample.depth);
+    const tp_raw_sample original = sample;
+    for (size_t i = 0; i < tally->options.stage_count; i++)
+        if (!tally->options.stages[i].apply(tally->options.stages[i].self, &sample))
+            return false;
+    if (sample.addresses != original.addresses || sample.depth != original.depth)
+        entry->site.stack = intern_stack(tally, sample.addresses, sample.depth);
+    entry->labels = sample.labels;
+    return true;
+}
+
+static bool has_wanted_labels(const tp_tally *tally, tp_label_set labels)
+{
+    const tp_filter *filter = &tally->options.filter;
+    for (size_t i = 0; i < filter->label_count; i++) {
+        const char *value = tp_labels_get(&tally->labels, labels, filter->labels[i].key);
+        if (!value || !tp_text_matches(value, filter->labels[i].pattern))
+            return false;
+    }
+    return true;
+}
+
+static tp_label_set without_details(tp_tally *tally, tp_label_set labels)
+{
+    static const char *const DETAILS[] = {TP_LABEL_MESSAGE, TP_LABEL_REQUEST};
+    const char *wanted = tally->options.grouping.detail;
+    for (size_t i = 0; i < TP_COUNT_OF(DETAILS); i++)
+        if (!(wanted && strcmp(wanted, DETAILS[i]) == 0) &&
+            tp_labels_get(&tally->labels, labels, DETAILS[i]))
+            labels = tp_labels_with(&tally->labels, labels, DETAILS[i], NULL);
+    return labels;
+}
+
+bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry)
+{
+    const tp_tally_options *options = &tally->options;
+    if (!tally->threads.items[entry->site.thread].kept ||
+        !tp_filter_keeps_time(&options->filter, entry->site.time_ns))
+        return false;
+    if (options->stage_count > 0 || options->filter.label_count > 0) {
+        if (!run_stages(tally, entry) || !has_wanted_labels(tally, entry->labels))
+            return false;
+        entry->labels = without_details(tally, entry->labels);
+    }
+    entry->generation = tp_code_map_generation(options->code, entry->site.time_ns);
+    return true;
+}
+
 void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
 {
-    tp_tally_thread *thread = &tally->threads.items[added->site.thread];
-    if (!thread->kept || !tp_filter_keeps_time(&tally->options.filter, added->site.time_ns))
+    if (!tp_tally_select(tally, added))
         return;
-    added->generation = tp_code_map_generation(tally->options.code, added->site.time_ns);
-    if (tally->options.time_slice_ns == TP_EVERY_EVENT) {
+    if (tally->options.grouping.time_slice_ns == TP_EVERY_EVENT) {
         TP_PUSH(tally->entries, *added);
         return;
     }
@@ -115,7 +175,7 @@ void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
 int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)
 {
     const tp_tally_options *options = &tally->options;
-    if (options->time_slice_ns > 0)
+    if (options->grouping.time_slice_ns > 0 || options->stage_count > 0)
         return time_ns;
     uint32_t generation = tp_code_map_generation(options->code, time_ns);
     int64_t end_ns = tp_code_map_generation_end_ns(options->code, generation);
@@ -131,37 +191,38 @@ void tp_tally_settle(tp_tally *tally)
     tally->pending.count = 0;
 }
 
-void tp_tally_add_at(tp_tally *tally, tp_tally_site site, const char *label, double weight)
+tp_label_set tp_tally_label(tp_tally *tally, tp_label_set set, const char *key, const char *value)
 {
-    uint32_t label_id = label ? tp_intern_text(&tally->labels, label) : 0;
+    return tp_labels_with(&tally->labels, set, key, value);
+}
+
+void tp_tally_add_at(tp_tally *tally, tp_tally_site site, tp_label_set labels, double weight)
+{
     TP_PUSH(tally->pending,
-            (tp_tally_entry){.site = site, .label = label_id, .count = 1, .weight = weight});
+            (tp_tally_entry){.site = site, .labels = labels, .count = 1, .weight = weight});
     if (tally->pending.count >= PENDING_LIMIT)
         tp_tally_settle(tally);
 }
 
-void tp_tally_add(tp_tally *tally, const tp_event *event, const char *label, double weight)
+void tp_tally_add(tp_tally *tally, const tp_event *event, tp_label_set labels, double weight)
 {
     if (tp_filter_keeps_event(&tally->options.filter, event))
-        tp_tally_add_at(tally, tp_tally_site_of(tally, event), label, weight);
+        tp_tally_add_at(tally, tp_tally_site_of(tally, event), labels, weight);
 }
 
-tp_profile *tp_tally_profile(tp_tally *tally, tp_unit unit, tp_lines *lines)
+tp_profile *tp_tally_profile(tp_tally *tally, tp_unit unit, tp_cause cause, tp_lines *lines)
 {
     tp_tally_settle(tally);
     tp_profile *profile = tp_profile_new(unit);
     profile->max_frames = TP_RUNTIME_MAX_FRAMES;
-    tp_namer *namer = tp_namer_new(tally, profile, (tp_naming){.lines = lines});
+    tp_namer *namer = tp_namer_new(tally, profile, (tp_naming){.lines = lines, .cause = cause});
     TP_EACH (entry, tally->entries) {
         const tp_named_stack *stack = tp_namer_name(namer, entry);
         if (!stack)
             continue;
-        const char *label = tp_intern_lookup(&tally->labels, entry->label);
-        tp_namer_add(namer, entry, stack,
-                     (tp_sample){.label = tp_intern_text(&profile->strings, label),
-                                 .state = TP_STATE_RUNNING,
-                                 .count = entry->count,
-                                 .weight = entry->weight});
+        tp_namer_add(
+            namer, entry, stack,
+            (tp_sample){.state = TP_STATE_RUNNING, .count = entry->count, .weight = entry->weight});
     }
     tp_namer_finish(namer);
     return profile;

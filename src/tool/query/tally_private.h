@@ -5,11 +5,12 @@
 
 typedef struct tp_tally_entry {
     tp_tally_site site;
-    uint32_t label;
+    tp_label_set labels;
     uint32_t generation; /* of the code map */
     uint64_t count;
     double weight;
     double cpu_ns; /* the part of a wall-time weight for which the thread ran */
+    uint8_t kind;  /* of the runtime's samples: a tp_observation_kind */
 } tp_tally_entry;
 
 /* Raw stacks that stand for something else. */
@@ -34,7 +35,7 @@ struct tp_tally {
     tp_tally_options options;
     tp_intern_table raw_stacks; /* arrays of addresses, leaf first */
     TP_VEC(tp_stack_slot) slots;
-    tp_intern_table labels;
+    tp_label_table labels;
     TP_VEC(tp_tally_thread) threads;
     uint32_t last_thread;
     tp_map thread_indexes; /* + 1 */
@@ -43,6 +44,9 @@ struct tp_tally {
     TP_VEC(tp_tally_entry) pending;
 };
 
+/* Applies the stages and the filter, but for the parts that need names, and sets the generation.
+ * Returns whether the entry is kept. */
+bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry);
 /* Adds an entry at once, without its generation. Every unload before its time must be known. */
 void tp_tally_merge(tp_tally *tally, tp_tally_entry *added);
 /* Until when events that differ only in time would merge with one at `time_ns`. */

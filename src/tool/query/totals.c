@@ -85,13 +85,14 @@ tp_totals tp_totals_by_function(const tp_profile *profile)
     return totals;
 }
 
-tp_totals tp_totals_by_label(const tp_profile *profile)
+tp_totals tp_totals_by_label(tp_profile *profile, const char *key)
 {
     tp_totals totals = {0};
     TP_EACH (sample, profile->samples) {
-        TP_EXTEND(totals, (size_t)sample->label + 1);
-        add_self(&totals.items[sample->label], sample->weight, sample->count);
-        add_total(&totals.items[sample->label], sample->weight, sample->count);
+        uint32_t value = tp_intern_text(&profile->strings, tp_profile_label(profile, sample, key));
+        TP_EXTEND(totals, (size_t)value + 1);
+        add_self(&totals.items[value], sample->weight, sample->count);
+        add_total(&totals.items[value], sample->weight, sample->count);
     }
     return ranked(totals);
 }

@@ -19,7 +19,7 @@ tp_totals tp_totals_by_key(const tp_profile *profile, const uint32_t *key_of_fra
                            size_t key_count);
 /* Keys are functions. */
 tp_totals tp_totals_by_function(const tp_profile *profile);
-/* Keys are labels; self equals total. */
-tp_totals tp_totals_by_label(const tp_profile *profile);
+/* Keys are the values of one label, as ids in the profile's strings; self equals total. */
+tp_totals tp_totals_by_label(tp_profile *profile, const char *key);
 
 void tp_totals_sort_by_total(tp_totals *totals);

@@ -109,7 +109,7 @@ static void release(tp_wall_samples *wall, span samples, const double *cpu_share
         if (run->kind == TP_OBSERVATION_LEFT_OUT || run->kind == TP_OBSERVATION_LEFT_OUT_BLOCKED)
             continue;
         tp_tally_entry entry = {.site = site_of(wall, samples.thread, first),
-                                .label = run->kind,
+                                .kind = run->kind,
                                 .count = run->kind == TP_OBSERVATION_EVENT ? 0 : end - first,
                                 .weight = weight};
         if (cpu_share)

@@ -6,7 +6,7 @@
 
 #include "tool/query/tally_private.h"
 
-/* The labels of the tally's entries. */
+/* The kinds of the tally's entries. */
 typedef enum tp_observation_kind {
     TP_OBSERVATION_EXTERNAL,
     TP_OBSERVATION_MANAGED,

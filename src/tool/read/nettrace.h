@@ -99,8 +99,10 @@ typedef struct tp_nettrace {
     uint64_t offset;      /* in the stream, of the block being read */
     const uint8_t *block; /* that block in memory */
 
-    int64_t ns_per_tick; /* 0 unless it is a whole number */
-    int64_t max_ticks;   /* later times are clamped, so that arithmetic on times cannot overflow */
+    int64_t offset_ns;
+    uint64_t first_ticks; /* of the earliest event */
+    int64_t ns_per_tick;  /* 0 unless it is a whole number */
+    int64_t max_ticks;    /* later times are clamped, so that arithmetic on times cannot overflow */
 
     tp_arena lasting;            /* schemas and their strings */
     tp_intern_table definitions; /* by schema index: a repeated definition adds nothing */
@@ -166,3 +168,6 @@ static inline int64_t tp_nettrace_time_ns(const tp_nettrace *parser, uint64_t ti
     return (int64_t)(__extension__(__int128) since * ns_per_second /
                      parser->trace.header.ticks_per_second);
 }
+
+/* Sets the trace's span, once all of it is read. `name` is that of its file. */
+void tp_nettrace_find_span(tp_nettrace *parser, const char *name);

@@ -222,8 +222,10 @@ static referents first_referents(const tp_nettrace *parser)
                        .stale = REFERENCE_FLAGS};
 }
 
-static void extend_trace(tp_nettrace *parser, uint64_t events, uint64_t latest_ticks)
+static void extend_trace(tp_nettrace *parser, uint64_t events, uint64_t first_ticks,
+                         uint64_t latest_ticks)
 {
+    parser->first_ticks = TP_MIN(parser->first_ticks, first_ticks);
     parser->trace.events += events;
     if (events > 0)
         parser->trace.end_ns =
@@ -255,6 +257,7 @@ HOT const uint8_t *read_rows(tp_nettrace *parser, tp_cursor block, bool compress
     referents to = first_referents(parser);
     row_header row = {0};
     uint64_t events = 0;
+    uint64_t first_ticks = UINT64_MAX;
     uint64_t latest_ticks = 0;
     uint64_t missing_stacks = 0;
     uint8_t stopping_flags =
@@ -266,6 +269,7 @@ HOT const uint8_t *read_rows(tp_nettrace *parser, tp_cursor block, bool compress
         if (block.failed || ((row.flags & REFERENCE_FLAGS) && !resolve(parser, at, &row, &to, v6)))
             break;
         uint64_t count = 1;
+        first_ticks = TP_MIN(first_ticks, row.ticks);
         bool sorted = row.flags & TP_NETTRACE_IS_SORTED;
         if (parser->dispatch.needs_watermarks && sorted)
             tp_dispatch_watermark(&parser->dispatch, tp_nettrace_time_ns(parser, row.ticks));
@@ -275,12 +279,13 @@ HOT const uint8_t *read_rows(tp_nettrace *parser, tp_cursor block, bool compress
             count += skip_repeats(&block, &row, stopping_flags);
         *to.latest_sequence = row.sequence;
         to.type->schema.count += count;
+        to.type->schema.last_ticks = TP_MAX(to.type->schema.last_ticks, row.ticks);
         events += count;
         missing_stacks += to.lacks_stack ? count : 0;
         latest_ticks = TP_MAX(latest_ticks, row.ticks);
     }
     parser->details.missing_stacks += missing_stacks;
-    extend_trace(parser, events, latest_ticks);
+    extend_trace(parser, events, first_ticks, latest_ticks);
     return at;
 }
 
@@ -316,7 +321,8 @@ static bool read_netperf_row(tp_nettrace *parser, const uint8_t *at, tp_cursor i
     if (!resolve_type(parser, at, row.type_id, &to))
         return false;
     to.type->schema.count++;
-    extend_trace(parser, 1, row.ticks);
+    to.type->schema.last_ticks = row.ticks;
+    extend_trace(parser, 1, row.ticks, row.ticks);
     tp_stack stack;
     to.event.stack = to.type->sinks ? read_inline_stack(parser, frames, &stack) : NULL;
     deliver(parser, &row, &to, true);

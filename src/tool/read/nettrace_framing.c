@@ -204,6 +204,16 @@ static void set_clock(tp_nettrace *parser, int64_t ticks_per_second)
     parser->max_ticks = max_ns / (TP_NS_PER_S / ticks_per_second + 1);
 }
 
+/* Wraps, since a damaged header can hold any clock. */
+static void move_time_zero(tp_trace_header *header, int64_t offset_ns)
+{
+    uint64_t ticks =
+        (uint64_t)(offset_ns / TP_NS_PER_S) * (uint64_t)header->ticks_per_second +
+        (uint64_t)(offset_ns % TP_NS_PER_S) * (uint64_t)header->ticks_per_second / TP_NS_PER_S;
+    header->start_ticks = (int64_t)((uint64_t)header->start_ticks - ticks);
+    header->start_unix_ns = (int64_t)((uint64_t)header->start_unix_ns - (uint64_t)offset_ns);
+}
+
 static bool read_header(tp_nettrace *parser, tp_cursor block)
 {
     tp_trace_header *header = &parser->trace.header;
@@ -227,6 +237,7 @@ static bool read_header(tp_nettrace *parser, tp_cursor block)
         return tp_nettrace_damage(parser, start, "a header with pointers of %u bytes",
                                   header->pointer_bytes);
     set_clock(parser, header->ticks_per_second);
+    move_time_zero(header, parser->offset_ns);
     parser->stage = TP_EXPECT_BLOCK;
     tp_dispatch_header(&parser->dispatch, header);
     return true;

@@ -8,15 +8,11 @@
 #include "tool/read/nettrace.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 enum {
     READ_BYTES = 256 * 1024, /* small enough to be parsed while it is still in the cache */
+    PEEK_BYTES = 4096,
     QUIET_NS = 300 * TP_NS_PER_MS,
 };
 
@@ -59,6 +55,8 @@ tp_reader *tp_reader_new(const tp_reader_options *options)
     reader->name = tp_strdup(options->name ? options->name : "the trace");
     reader->decompressor = tp_decompressor_new(parse, reader);
     reader->gcdump = options->gcdump;
+    reader->parser.offset_ns = options->offset_ns;
+    reader->parser.first_ticks = UINT64_MAX;
     tp_dispatch_init(&reader->parser.dispatch, options);
     return reader;
 }
@@ -146,35 +144,9 @@ bool tp_reader_finish(tp_reader *reader, tp_error *error)
     if (!trace->complete && trace->events == 0 && !merely_cut)
         return tp_fail(error, TP_EXIT_FAILED, "%s: %s. %s", reader->name, trace->damage,
                        remedy_for(trace->damage));
+    tp_nettrace_find_span(parser, reader->name);
     tp_dispatch_end(&parser->dispatch, trace);
     return true;
-}
-
-static int connect_to(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path) {
-        errno = ENAMETOOLONG;
-        return -1;
-    }
-    memcpy(address.sun_path, path, strlen(path));
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
-        return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
-}
-
-static int open_input(const char *path)
-{
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0)
-        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISSOCK(status.st_mode))
-        return connect_to(path);
-    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 static void show_progress(const tp_reader *reader, uint64_t done, uint64_t total)
@@ -186,22 +158,22 @@ static void show_progress(const tp_reader *reader, uint64_t done, uint64_t total
 }
 
 /* Returns 0, or the errno of a read that failed. */
-static int push_all(tp_reader *reader, int fd)
+static int push_all(tp_reader *reader, FILE *file)
 {
-    struct stat status;
-    uint64_t total = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    tp_file_info info = tp_file_stat_open(file);
+    uint64_t total = info.kind == TP_FILE_REGULAR ? info.size : 0;
     int64_t quiet_until = tp_now_ns() + QUIET_NS;
     uint8_t *bytes = tp_realloc(NULL, READ_BYTES, 1);
     uint64_t done = 0;
-    ssize_t got = 0;
-    while ((got = read(fd, bytes, READ_BYTES)) > 0 || (got < 0 && errno == EINTR)) {
-        if (got > 0 && !tp_reader_push(reader, bytes, (size_t)got))
+    int64_t got = 0;
+    while ((got = tp_file_read_some(file, bytes, READ_BYTES)) > 0) {
+        if (!tp_reader_push(reader, bytes, (size_t)got))
             break;
-        done += (uint64_t)TP_MAX(got, 0);
+        done += (uint64_t)got;
         if (!reader->hides_progress && tp_now_ns() > quiet_until)
             show_progress(reader, done, total);
     }
-    int cause = got < 0 ? errno : 0;
+    int cause = got < 0 ? (int)-got : 0;
     tp_log_progress_end();
     free(bytes);
     return cause;
@@ -209,15 +181,37 @@ static int push_all(tp_reader *reader, int fd)
 
 bool tp_reader_read_file(tp_reader *reader, const char *path, tp_error *error)
 {
-    int fd = open_input(path);
-    if (fd < 0)
+    FILE *file = tp_file_open_input(path);
+    if (!file)
         return tp_file_fail(error, path, "open it", errno);
-    int cause = push_all(reader, fd);
-    close(fd);
+    int cause = push_all(reader, file);
+    fclose(file);
     /* A peer that resets its connection has cut the trace, which is still worth reading. */
     if (cause != 0 && cause != ECONNRESET)
         return tp_file_fail(error, path, "read it", cause);
     return tp_reader_finish(reader, error);
+}
+
+static void stop_at_header(void *self, const tp_trace_header *header)
+{
+    (void)header;
+    tp_reader_stop(*(tp_reader **)self);
+}
+
+void tp_reader_peek_header(const char *path, tp_trace_header *header)
+{
+    tp_reader *reader = NULL;
+    tp_sink sink = {.self = (void *)&reader, .header = stop_at_header};
+    reader = tp_reader_new(&(tp_reader_options){.name = path, .sinks = &sink, .sink_count = 1});
+    FILE *file = tp_file_open_input(path);
+    uint8_t bytes[PEEK_BYTES];
+    for (int64_t got; file && (got = tp_file_read_some(file, bytes, sizeof bytes)) > 0;)
+        if (!tp_reader_push(reader, bytes, (size_t)got))
+            break;
+    *header = reader->stopped ? reader->parser.trace.header : (tp_trace_header){0};
+    if (file)
+        fclose(file);
+    tp_reader_free(reader);
 }
 
 const tp_trace *tp_reader_trace(const tp_reader *reader)

@@ -15,7 +15,8 @@ typedef struct tp_reader_options {
     const char *name;     /* of the input, for messages */
     const tp_sink *sinks; /* copied; each event reaches them in this order */
     size_t sink_count;
-    bool time_order; /* deliver events sorted by time, at the cost of holding some back */
+    bool time_order;   /* deliver events sorted by time, at the cost of holding some back */
+    int64_t offset_ns; /* added to every time; the header then describes that earlier time 0 */
     /* If given, an input that proves to be a .gcdump is no error: its plain bytes are put here. */
     tp_buffer *gcdump;
 } tp_reader_options;
@@ -42,6 +43,9 @@ bool tp_reader_finish(tp_reader *reader, tp_error *error);
 /* Pushes all of a file, pipe or socket ("-" is standard input), showing progress on a terminal,
  * and finishes. */
 bool tp_reader_read_file(tp_reader *reader, const char *path, tp_error *error);
+
+/* Reads no more of a file than its header. Zeroes `header` if there is none to read. */
+void tp_reader_peek_header(const char *path, tp_trace_header *header);
 
 /* Valid until the reader is freed. */
 const tp_trace *tp_reader_trace(const tp_reader *reader);

@@ -159,7 +159,7 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     char *title = tp_format("%s%s", info->title, only_counts ? " (durations are estimates)" : "");
     tp_runs threads = tp_runs_of(profile);
     tp_map named_processes = {0};
-    size_by_time sizes = {.bucket_ns = fmax(1, (double)info->trace->end_ns / SIZE_BUCKETS)};
+    size_by_time sizes = {.bucket_ns = fmax(1, (double)info->span.to_ns / SIZE_BUCKETS)};
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
     tp_json_begin_array(&json, "traceEvents");

@@ -11,6 +11,7 @@
 struct tp_event_list {
     FILE *out;
     tp_event_format format;
+    bool with_stacks;
     tp_code_map *code;
     bool has_heading;
     tp_buffer line;
@@ -22,19 +23,24 @@ struct tp_event_list {
     tp_memory_stream cell; /* CSV: takes the JSON of the fields */
 };
 
-tp_event_list *tp_event_list_new(FILE *out, tp_event_format format, tp_code_map *code)
+tp_event_list *tp_event_list_new(FILE *out, tp_event_format format, bool with_stacks)
 {
     tp_event_list *list = tp_alloc(1, sizeof *list);
-    *list = (tp_event_list){.out = out, .format = format, .code = code};
+    *list = (tp_event_list){.out = out, .format = format, .with_stacks = with_stacks};
     tp_memory_stream_open(&list->cell);
     return list;
+}
+
+void tp_event_list_name_by(tp_event_list *list, tp_code_map *code)
+{
+    list->code = code;
 }
 
 static void write_csv_heading(tp_event_list *list)
 {
     if (list->format == TP_EVENTS_CSV && !list->has_heading)
         fprintf(list->out, "time_ns,pid,thread,provider,id,name,activity_id,fields,undecoded%s\r\n",
-                list->code ? ",stack" : "");
+                list->with_stacks ? ",stack" : "");
     list->has_heading = true;
 }
 
@@ -56,7 +62,7 @@ uint32_t tp_event_listed_id(const tp_schema *schema)
 
 static uint32_t frames_to_write(const tp_event_list *list, const tp_event *event)
 {
-    return list->code && event->stack ? event->stack->depth : 0;
+    return list->with_stacks && event->stack ? event->stack->depth : 0;
 }
 
 /* "Module!Namespace.Type.Method", or as much of it as is known and the address. */
@@ -158,7 +164,7 @@ static void write_json(tp_event_list *list, const tp_event *event)
         undecoded_text(list, tp_payload_json(event, &json, "fields", &list->scratch));
     if (undecoded)
         tp_json_string(&json, "undecoded", undecoded);
-    if (list->code)
+    if (list->with_stacks)
         write_json_stack(list, event, &json);
     tp_json_end_object(&json);
 }
@@ -192,7 +198,7 @@ static void write_csv(tp_event_list *list, const tp_event *event)
         tp_buffer_text(stack, i > 0 ? ";" : "");
         put_frame(stack, list->code, event, i);
     }
-    if (list->code)
+    if (list->with_stacks)
         put_cell(list, tp_buffer_cstring(stack));
     end_line(list, "\r\n");
 }

@@ -13,8 +13,9 @@ typedef enum tp_event_format {
 
 typedef struct tp_event_list tp_event_list;
 
-/* Stacks are written if there is a `code` map to name them. */
-tp_event_list *tp_event_list_new(FILE *out, tp_event_format format, tp_code_map *code);
+tp_event_list *tp_event_list_new(FILE *out, tp_event_format format, bool with_stacks);
+/* Gives the code map that names the stacks of the events that follow. */
+void tp_event_list_name_by(tp_event_list *list, tp_code_map *code);
 void tp_event_list_free(tp_event_list *list);
 
 void tp_event_list_write(tp_event_list *list, const tp_event *event);

@@ -57,6 +57,7 @@ static void write_remarks(tp_json *json, const tp_remarks *remarks)
         tp_json_begin_object(json, NULL);
         tp_json_string(json, "tone", tones[remark->tone]);
         tp_json_string(json, "text", remark->text);
+        tp_json_string(json, "key", remark->key);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
@@ -67,6 +68,16 @@ static void write_fact(tp_json *json, const char *key, const tp_page_fact *fact)
     tp_json_begin_object(json, key);
     tp_json_string(json, "name", fact->name);
     tp_json_string(json, "value", fact->value);
+    tp_json_end_object(json);
+}
+
+static void write_process(tp_json *json, const char *key, const tp_traced_process *process)
+{
+    tp_json_begin_object(json, key);
+    tp_json_uint(json, "pid", process->pid);
+    tp_json_string(json, "name", process->name);
+    tp_json_string(json, "command_line", process->command_line);
+    tp_json_int(json, "duration_ns", process->duration_ns);
     tp_json_end_object(json);
 }
 
@@ -142,7 +153,7 @@ static void prune_profiles(tp_page *page)
         const char *text = tp_page_text(
             page, "To keep the page small, %s has callers folded into [rare calls]; self is exact",
             tp_show_share(tp_share(folded, entry->profile->weight)).text);
-        TP_PUSH(entry->remarks, (tp_remark){TP_TONE_WARN, text});
+        TP_PUSH(entry->remarks, (tp_remark){TP_TONE_WARN, text, "rare_calls"});
     }
 }
 
@@ -160,6 +171,8 @@ static void write_data(tp_json *json, tp_page *page)
     TP_PAGE_COLUMN(json, "sources", write_source, source, page->sources, source);
     TP_PAGE_COLUMN(json, "pauses", write_pause, pause, page->pauses, pause);
     TP_PAGE_COLUMN(json, "series", write_series, series, page->series, series);
+    if (page->processes)
+        TP_PAGE_COLUMN(json, "processes", write_process, process, *page->processes, process);
     if (page->comparison)
         write_comparison(json, page->comparison);
     tp_json_begin_array(json, "profiles");

@@ -2,21 +2,17 @@
  * data as the script sees it. */
 #pragma once
 
+#include "tool/model/process.h"
 #include "tool/query/compare.h"
 #include "tool/symbols/lines.h"
 
 #include <stdio.h>
 
-typedef enum tp_tone {
-    TP_TONE_QUIET,
-    TP_TONE_GOOD,
-    TP_TONE_WARN
-} tp_tone;
-
 /* A line about how far to trust the numbers. */
 typedef struct tp_remark {
     tp_tone tone;
     const char *text;
+    const char *key; /* of the note that it shows, or NULL */
 } tp_remark;
 
 typedef TP_VEC(tp_remark) tp_remarks;
@@ -68,6 +64,7 @@ typedef struct tp_page {
     int64_t duration_ns;   /* 0 for no timeline */
     int64_t time_slice_ns; /* of the profiles; a power of ten */
     TP_VEC(tp_page_fact) facts;
+    const tp_traced_processes *processes; /* or NULL */
     tp_remarks remarks;
     TP_VEC(tp_page_profile) profiles;
     TP_VEC(tp_page_source) sources;

@@ -34,7 +34,7 @@ static bool rows_fit(const tp_page *page, int64_t bucket_ns)
     tp_map seen = {0};
     TP_EACH (entry, page->profiles) {
         TP_EACH (sample, entry->profile->samples) {
-            uint64_t hash = tp_hash_mix((uint64_t)(entry - page->profiles.items), sample->label);
+            uint64_t hash = tp_hash_mix((uint64_t)(entry - page->profiles.items), sample->labels);
             hash = tp_hash_mix(tp_hash_mix(hash, sample->stack), sample->thread);
             tp_map_at(&seen, tp_hash_mix(hash, bucket_of(page, sample, bucket_ns)));
             if (seen.count > MOST_ROWS)
@@ -93,6 +93,8 @@ static void write_functions(tp_json *json, const tp_profile *profile)
     TP_PAGE_COLUMN(json, "module", tp_json_string, function, profile->functions, function->module);
     TP_PAGE_COLUMN(json, "managed", tp_json_uint, function, profile->functions,
                    function->kind == TP_FUNCTION_MANAGED);
+    TP_PAGE_COLUMN(json, "mine", tp_json_uint, function, profile->functions, function->mine);
+    TP_PAGE_COLUMN(json, "unnamed", tp_json_uint, function, profile->functions, function->unnamed);
     tp_json_end_object(json);
 }
 
@@ -104,6 +106,7 @@ static void write_frames(tp_json *json, const tp_profile *profile)
     TP_PAGE_COLUMN(json, "file", tp_json_uint, frame, profile->frames,
                    tp_intern_text(&files, frame->file));
     TP_PAGE_COLUMN(json, "line", tp_json_uint, frame, profile->frames, frame->line);
+    TP_PAGE_COLUMN(json, "last_line", tp_json_uint, frame, profile->frames, frame->last_line);
     tp_json_end_object(json);
     TP_PAGE_COLUMN(json, "files", tp_json_string, file, files.entries, file->bytes);
     tp_intern_free(&files);
@@ -144,6 +147,9 @@ static void write_threads(tp_json *json, const tp_profile *profile)
         free(title);
     }
     tp_json_end_array(json);
+    TP_PAGE_COLUMN(json, "thread_pids", tp_json_uint, thread, profile->threads, thread->pid);
+    TP_PAGE_COLUMN(json, "thread_processes", tp_json_uint, thread, profile->threads,
+                   thread->process);
 }
 
 static void write_rows(tp_json *json, const rows *sums, const uint32_t *stack_numbers)

@@ -52,26 +52,9 @@ enum {
     WIRE_TYPE_BITS = 3
 };
 
-/* What a measure's two values and its label are called, after Go's profiles where it has one. */
-typedef struct value_names {
-    const char *measure;
-    const char *count;
-    const char *weight;
-    const char *label;
-} value_names;
-
-static const value_names VALUE_NAMES[] = {
-    {"cpu", "samples", "cpu", ""},
-    {"wall", "samples", "wall", ""},
-    {"elapsed", "samples", "wall", ""},
-    {"alloc", "samples", "alloc_space", "type"},
-    {"exceptions", "samples", "exceptions", "type"},
-    {"contention", "contentions", "delay", ""},
-};
-
-typedef struct encoder {
+typedef struct pprof_encoder {
     const tp_profile *profile;
-    const value_names *names;
+    const tp_export_info *info;
     tp_intern_table strings;
     tp_map mapping_ids;  /* by the module's string */
     tp_map function_ids; /* by our function and the file's string */
@@ -79,7 +62,7 @@ typedef struct encoder {
     tp_buffer top;
     tp_buffer message;
     tp_buffer part;
-} encoder;
+} pprof_encoder;
 
 static void put_number(tp_buffer *out, uint32_t field, uint64_t value)
 {
@@ -102,19 +85,19 @@ static void put_nested(tp_buffer *out, uint32_t field, tp_buffer *inner)
     tp_buffer_clear(inner);
 }
 
-static void put_text(encoder *self, tp_buffer *out, uint32_t field, const char *text)
+static void put_text(pprof_encoder *self, tp_buffer *out, uint32_t field, const char *text)
 {
     put_number(out, field, tp_intern_text(&self->strings, text));
 }
 
-static void put_value_type(encoder *self, uint32_t field, const char *type, const char *unit)
+static void put_value_type(pprof_encoder *self, uint32_t field, const char *type, const char *unit)
 {
     put_text(self, &self->message, VALUE_TYPE_TYPE, type);
     put_text(self, &self->message, VALUE_TYPE_UNIT, unit);
     put_nested(&self->top, field, &self->message);
 }
 
-static void put_label(encoder *self, const char *key, const char *text)
+static void put_label(pprof_encoder *self, const char *key, const char *text)
 {
     if (!*key || !*text)
         return;
@@ -123,7 +106,14 @@ static void put_label(encoder *self, const char *key, const char *text)
     put_nested(&self->message, SAMPLE_LABEL, &self->part);
 }
 
-static void put_sample(encoder *self, const tp_sample *sample)
+static void put_number_label(pprof_encoder *self, const char *key, uint64_t number)
+{
+    put_text(self, &self->part, LABEL_KEY, key);
+    put_number(&self->part, LABEL_NUMBER, number);
+    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+}
+
+static void put_sample(pprof_encoder *self, const tp_sample *sample)
 {
     const tp_profile *profile = self->profile;
     for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent)
@@ -134,17 +124,20 @@ static void put_sample(encoder *self, const tp_sample *sample)
     put_nested(&self->message, SAMPLE_VALUES, &self->part);
 
     const tp_thread *thread = &profile->threads.items[sample->thread];
-    put_text(self, &self->part, LABEL_KEY, "thread_id");
-    put_number(&self->part, LABEL_NUMBER, thread->id);
-    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+    put_number_label(self, "thread_id", thread->id);
     put_label(self, "thread_name", thread->name);
-    put_label(self, self->names->label, tp_profile_label(profile, sample));
+    if (self->info->processes && self->info->processes->count > 1) {
+        put_number_label(self, "pid", thread->pid);
+        put_label(self, "process", self->info->processes->items[thread->process].name);
+    }
+    for (tp_label_iterator label = {0}; tp_labels_next(&profile->labels, sample->labels, &label);)
+        put_label(self, label.key, label.value);
     if (profile->state_basis != TP_STATES_NONE)
         put_label(self, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
     put_nested(&self->top, PROFILE_SAMPLE, &self->message);
 }
 
-static uint64_t mapping_id(encoder *self, const char *module)
+static uint64_t mapping_id(pprof_encoder *self, const char *module)
 {
     uint64_t *id = tp_map_at(&self->mapping_ids, tp_intern_text(&self->strings, module));
     if (*id == 0) {
@@ -160,7 +153,7 @@ static uint64_t mapping_id(encoder *self, const char *module)
     return *id;
 }
 
-static uint64_t function_id(encoder *self, const tp_frame *frame)
+static uint64_t function_id(pprof_encoder *self, const tp_frame *frame)
 {
     uint64_t key = (uint64_t)frame->function << 32 | tp_intern_text(&self->strings, frame->file);
     uint64_t *id = tp_map_at(&self->function_ids, key);
@@ -176,7 +169,7 @@ static uint64_t function_id(encoder *self, const tp_frame *frame)
     return *id;
 }
 
-static void put_location(encoder *self, size_t index)
+static void put_location(pprof_encoder *self, size_t index)
 {
     const tp_frame *frame = &self->profile->frames.items[index];
     uint64_t mapping = mapping_id(self, self->profile->functions.items[frame->function].module);
@@ -189,34 +182,31 @@ static void put_location(encoder *self, size_t index)
     put_nested(&self->top, PROFILE_LOCATION, &self->message);
 }
 
-static void put_header(encoder *self, const tp_trace *trace)
+static void put_header(pprof_encoder *self)
 {
     static const char *const units[] = {[TP_UNIT_NANOSECONDS] = "nanoseconds",
                                         [TP_UNIT_BYTES] = "bytes",
                                         [TP_UNIT_COUNT] = "count"};
     const char *unit = units[self->profile->unit];
-    put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->count, "count");
-    put_value_type(self, PROFILE_SAMPLE_TYPE, self->names->weight, unit);
-    put_value_type(self, PROFILE_PERIOD_TYPE, self->names->weight, unit);
+    const tp_export_info *info = self->info;
+    const char *clock = strcmp(info->measure, "cpu") == 0 ? "cpu" : "wall";
+    const char *weight = info->pprof.weight ? info->pprof.weight : clock;
+    put_value_type(self, PROFILE_SAMPLE_TYPE, info->pprof.count, "count");
+    put_value_type(self, PROFILE_SAMPLE_TYPE, weight, unit);
+    put_value_type(self, PROFILE_PERIOD_TYPE, info->pprof.period ? info->pprof.period : weight,
+                   info->pprof.period ? info->pprof.period_unit : unit);
     bool has_period = self->profile->unit == TP_UNIT_NANOSECONDS && self->profile->period_ns > 0;
     put_number(&self->top, PROFILE_PERIOD, has_period ? (uint64_t)self->profile->period_ns : 1);
-    put_number(&self->top, PROFILE_TIME_NANOS, (uint64_t)trace->header.start_unix_ns);
-    put_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)trace->end_ns);
+    put_number(&self->top, PROFILE_TIME_NANOS,
+               (uint64_t)info->start_unix_ns + (uint64_t)info->span.from_ns);
+    put_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)tp_time_range_ns(info->span));
 }
 
-static const value_names *names_of(const char *measure)
+void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_info *info)
 {
-    size_t i = sizeof VALUE_NAMES / sizeof *VALUE_NAMES - 1;
-    while (i > 0 && strcmp(VALUE_NAMES[i].measure, measure) != 0)
-        i--;
-    return &VALUE_NAMES[i];
-}
-
-void tp_pprof_write(FILE *out, tp_profile *profile, const tp_export_info *info)
-{
-    encoder self = {.profile = profile, .names = names_of(info->measure)};
+    pprof_encoder self = {.profile = profile, .info = info};
     tp_intern_text(&self.strings, ""); /* the format wants it first */
-    put_header(&self, info->trace);
+    put_header(&self);
     TP_EACH (sample, profile->samples)
         put_sample(&self, sample);
     for (size_t i = 0; i < profile->frames.count; i++)
@@ -227,7 +217,7 @@ void tp_pprof_write(FILE *out, tp_profile *profile, const tp_export_info *info)
         tp_out_of_memory();
 
     tp_gzip(&self.message, self.top.bytes, self.top.size);
-    fwrite(self.message.bytes, 1, self.message.size, out);
+    tp_buffer_put(out, self.message.bytes, self.message.size);
 
     tp_intern_free(&self.strings);
     tp_map_free(&self.mapping_ids);
@@ -235,4 +225,14 @@ void tp_pprof_write(FILE *out, tp_profile *profile, const tp_export_info *info)
     tp_buffer_free(&self.top);
     tp_buffer_free(&self.message);
     tp_buffer_free(&self.part);
+}
+
+void tp_pprof_write(FILE *out, tp_profile *profile, const tp_export_info *info)
+{
+    tp_buffer bytes = {0};
+    tp_pprof_encode(&bytes, profile, info);
+    if (bytes.failed)
+        tp_out_of_memory();
+    fwrite(bytes.bytes, 1, bytes.size, out);
+    tp_buffer_free(&bytes);
 }

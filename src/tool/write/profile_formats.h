@@ -3,14 +3,18 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "tool/model/process.h"
 #include "tool/model/profile.h"
 
 #include <stdio.h>
 
 typedef struct tp_export_info {
     const char *title;
-    const char *measure; /* "cpu", "wall", "elapsed", "alloc", "exceptions" or "contention" */
-    const tp_trace *trace;
+    const char *measure; /* "cpu", "wall", "elapsed", or the name of a measure other than time */
+    tp_pprof_type pprof;
+    int64_t start_unix_ns; /* the date of time 0 */
+    tp_time_range span;    /* that the profile covers */
+    const tp_traced_processes *processes;
     tp_buffer *warning; /* for a writer to say what is amiss with its output */
 } tp_export_info;
 
@@ -22,3 +26,7 @@ tp_profile_writer tp_chromium_write;
 
 tp_profile_writer tp_folded_write;
 tp_profile_writer tp_pprof_write;
+
+/* Appends the gzipped profile to `out`. It reads only `measure`, `pprof`, the times and
+ * `processes`, which may be NULL. */
+void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_info *info);

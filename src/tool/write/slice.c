@@ -2,7 +2,7 @@
 
 #include "common/clr_events.h"
 #include "common/own_events.h"
-#include "tool/query/blocking.h"
+#include "tool/query/sample_state.h"
 
 #include <strings.h>
 
@@ -98,16 +98,6 @@ static writer *writer_of(tp_slice *slice, uint64_t thread)
     return slice->recent_writer = &slice->writers.items[*index - 1];
 }
 
-static uint32_t left_out_kind(const tp_slice *slice, const tp_event *sample)
-{
-    if (slice->states.own_sampler)
-        return TP_SAMPLE_EXTERNAL; /* which makes it an idle marker */
-    const tp_stack *stack = sample->stack;
-    bool blocks = stack && tp_call_kind_of_stack(slice->states.code, sample->pid, stack->addresses,
-                                                 stack->depth, sample->time_ns) == TP_CALL_BLOCKS;
-    return blocks ? TP_SAMPLE_LEFT_OUT_BLOCKED : TP_SAMPLE_LEFT_OUT;
-}
-
 /* Passes on `event` with the slice's own payload, and without a stack. */
 static void pass_on_changed(tp_slice *slice, const tp_event *event)
 {
@@ -129,7 +119,7 @@ static void leave_out(tp_slice *slice, const tp_event *sample)
     tp_cursor rest = tp_event_payload(sample);
     tp_cursor_u32(&rest);
     tp_buffer_clear(&slice->payload);
-    tp_buffer_u32(&slice->payload, left_out_kind(slice, sample));
+    tp_buffer_u32(&slice->payload, tp_event_selector_stand_in(slice->selector, sample));
     tp_buffer_put(&slice->payload, rest.at, tp_cursor_left(&rest));
     pass_on_changed(slice, sample);
 }
@@ -188,8 +178,8 @@ static void pass_on(tp_slice *slice, const tp_event *event)
         pass_on_cpu_time(slice, event);
         return;
     }
-    if (slice->states.code && tp_is_sample(event->schema) && !is_mark(event)) {
-        if (!tp_filter_keeps_stack(&slice->filter, &slice->states, event)) {
+    if (slice->selector && tp_is_sample(event->schema) && !is_mark(event)) {
+        if (!tp_event_selector_keeps(slice->selector, event)) {
             leave_out(slice, event);
             return;
         }
@@ -205,6 +195,8 @@ static void on_event(void *self, const tp_event *event)
     capture->speaks_for_others |= (uint32_t)event->thread != (uint32_t)event->capture_thread;
     capture->past_the_end = event->time_ns >= slice->filter.to_ns;
 
+    if (!tp_filter_keeps_process(&slice->filter, event->pid))
+        return;
     unsigned roles = slice->roles.items[event->schema->index];
     tp_cursor payload = tp_event_payload(event);
     uint64_t thread = roles & PER_THREAD ? tp_cursor_u64(&payload) : event->thread;
@@ -273,6 +265,7 @@ void tp_slice_free(tp_slice *slice)
     tp_buffer_free(&slice->payload);
     TP_VEC_FREE(slice->roles);
     TP_VEC_FREE(slice->writers);
+    slice->recent_writer = NULL;
     tp_map_free(&slice->writers_by_thread);
     TP_VEC_FREE(slice->clocks);
     tp_map_free(&slice->clocks_by_thread);

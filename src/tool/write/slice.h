@@ -2,12 +2,12 @@
 #pragma once
 
 #include "tool/base/memory.h"
-#include "tool/query/sample_state.h"
+#include "tool/query/event_selector.h"
 
 typedef struct tp_slice {
     tp_sink out;
     tp_filter filter; /* its times and threads apply to every event, and the rest to samples */
-    tp_sample_states states; /* its `code` is NULL unless the filter needs names */
+    tp_event_selector *selector; /* NULL if times, processes and threads are all that count */
     /* Whole names in any letter case, or patterns with `*`. With none, every provider is kept. */
     const char *const *providers;
     size_t provider_count;
@@ -26,4 +26,5 @@ typedef struct tp_slice {
 
 /* Zero the slice and set its first five members; `out` must have every function but `wants`. */
 tp_sink tp_slice_sink(tp_slice *slice);
+/* Keeps the counts, so that the slice can go on with another file. */
 void tp_slice_free(tp_slice *slice);

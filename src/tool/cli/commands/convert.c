@@ -9,27 +9,13 @@ static const tp_option OPTIONS[] = {
     {0},
 };
 
-static int run(const tp_args *args)
-{
-    if (!tp_args_has(args, "format"))
-        tp_usage_error(args, "choose a format, such as --format speedscope.");
-    const tp_variant *format =
-        tp_variant_choose(args, tp_formats(), "format", tp_args_text(args, "format", ""));
-    const char *input = tp_args_operand(args, 0);
-    tp_error error;
-    if (!tp_convert(args, format, input ? input : "trace.nettrace",
-                    tp_args_text(args, "output", NULL), &error))
-        return tp_error_report(&error);
-    return TP_EXIT_OK;
-}
-
-static bool write_to(const tp_args *args, const tp_variant *format, const char *input,
+static bool write_to(const tp_args *args, const tp_variant *format, const tp_texts *inputs,
                      const char *path, tp_error *error)
 {
     tp_output_file output;
-    if (!tp_output_open(&output, path, input, error))
+    if (!tp_output_open(&output, path, tp_input_named(inputs->items, inputs->count, path), error))
         return false;
-    if (!format->write(args, input, output.stream, error)) {
+    if (!format->write(args, inputs, output.stream, error)) {
         tp_output_discard(&output);
         return false;
     }
@@ -40,27 +26,47 @@ static bool write_to(const tp_args *args, const tp_variant *format, const char *
     return true;
 }
 
-bool tp_convert(const tp_args *args, const tp_variant *format, const char *input,
-                const char *output, tp_error *error)
+bool tp_convert_all(const tp_args *args, const tp_variant *format, const tp_texts *inputs,
+                    const char *output, tp_error *error)
 {
-    if (output || strcmp(input, "-") == 0)
-        return write_to(args, format, input, output ? output : "-", error);
-    char *beside = tp_path_with_ending(input, format->ending);
-    bool ok = write_to(args, format, input, beside, error);
+    char *beside = tp_path_beside(inputs->items[0], format->ending);
+    bool ok = write_to(args, format, inputs, output ? output : beside, error);
     free(beside);
     return ok;
 }
 
+bool tp_convert(const tp_args *args, const tp_variant *format, const char *input,
+                const char *output, tp_error *error)
+{
+    return tp_convert_all(args, format, &(tp_texts){.items = &input, .count = 1}, output, error);
+}
+
+static int run(const tp_args *args)
+{
+    if (!tp_args_has(args, "format"))
+        tp_usage_error(args, "choose a format, such as --format speedscope.");
+    const tp_variant *format =
+        tp_variant_choose(args, tp_formats(), "format", tp_args_text(args, "format", ""));
+    const char *stock_input = "trace.nettrace";
+    tp_texts inputs = {.items = args->operands.items, .count = args->operands.count};
+    if (inputs.count == 0)
+        inputs = (tp_texts){.items = &stock_input, .count = 1};
+    tp_error error;
+    if (!tp_convert_all(args, format, &inputs, tp_args_text(args, "output", NULL), &error))
+        return tp_error_report(&error);
+    return TP_EXIT_OK;
+}
+
 const tp_command tp_command_convert = {
     .name = "convert",
-    .usage = "FILE --format FORMAT [-o OUT] [OPTIONS]",
+    .usage = "FILE... --format FORMAT [-o OUT] [OPTIONS]",
     .summary = "write a trace in another format",
     .examples = {"tracepipe convert app.nettrace --format speedscope",
                  "tracepipe convert app.nettrace --format pprof -o app.pb.gz",
                  "tracepipe convert app.nettrace --format folded --state running -o -"},
     .topic = TP_TOPIC_READ,
     .rank = 40,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .options = {OPTIONS, tp_filter_options, tp_input_options},
     .variants = tp_formats,
     .variant_noun = "format",

@@ -203,7 +203,7 @@ static void print_json(const diff *self)
 
 static double length_ns(const tp_measured *side)
 {
-    return (double)TP_MIN(side->input.trace->end_ns, side->input.filter.to_ns);
+    return side->input.trace->process_ns;
 }
 
 /* A trace does not say how much work was done, and in a fixed time that is up to the machine. Equal
@@ -222,10 +222,11 @@ static void warn_of_doubts(const diff *self)
 {
     for (int side = 0; side < TP_SIDES; side++) {
         const tp_measured *measured = &self->sides[side];
-        tp_caveats caveats = tp_trust_caveats(measured->input.trace, measured->profile);
-        TP_EACH (caveat, caveats)
-            tp_log_warning("%s: %s", measured->input.path, *caveat);
-        tp_caveats_free(&caveats);
+        tp_notes notes = tp_trust_notes(measured->input.trace, measured->profile);
+        TP_EACH (note, notes)
+            if (note->tone == TP_TONE_WARN)
+                tp_log_warning("%s: %s", measured->input.path, note->text);
+        tp_notes_free(&notes);
     }
     if (may_be_of_fixed_time(self))
         tp_log_warning("%s", FIXED_TIME_DOUBT);
@@ -247,18 +248,20 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
     TP_PUSH(page.facts, (tp_page_fact){"Before", before});
     TP_PUSH(page.facts, (tp_page_fact){"After", after});
     TP_PUSH(page.facts, (tp_page_fact){"Measure", self->sides[0].title});
-    TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, "Width is both traces together. The colour of "
-                                                     "a narrow frame may be noise."});
+    tp_page_remark(&page.remarks, TP_TONE_QUIET,
+                   "Width is both traces together. The colour of "
+                   "a narrow frame may be noise.");
     if (self->comparison.scale != 1) {
         char *scale = describe_scale(self);
-        TP_PUSH(page.remarks, (tp_remark){TP_TONE_QUIET, tp_page_text(&page, "%s", scale)});
+        tp_page_remark(&page.remarks, TP_TONE_QUIET, tp_page_text(&page, "%s", scale));
         free(scale);
     }
     if (may_be_of_fixed_time(self))
-        TP_PUSH(page.remarks, (tp_remark){TP_TONE_WARN, FIXED_TIME_DOUBT});
-    for (int side = 0; side < TP_SIDES; side++)
-        tp_page_add_caveats(&page, &page.remarks, SIDE_TITLES[side], self->sides[side].input.trace,
-                            self->sides[side].profile);
+        tp_page_remark(&page.remarks, TP_TONE_WARN, FIXED_TIME_DOUBT);
+    for (int side = 0; side < TP_SIDES; side++) {
+        tp_notes notes = tp_trust_notes(self->sides[side].input.trace, self->sides[side].profile);
+        tp_page_add_notes(&page, &page.remarks, SIDE_TITLES[side], &notes);
+    }
     TP_PUSH(page.profiles,
             (tp_page_profile){.measure = "diff", .profile = self->comparison.merged});
     bool ok = tp_page_save(&page, self->args, path, tp_file_is_same(path, before) ? before : after,
@@ -330,7 +333,7 @@ static int run(const tp_args *args)
     bool ok = true;
     int opened = 0;
     for (; ok && opened < TP_SIDES; opened++)
-        ok = tp_measured_read(&self.sides[opened], args, tp_args_operand(args, (size_t)opened),
+        ok = tp_measured_read(&self.sides[opened], args, &args->operands.items[opened], 1,
                               (tp_measure_request){.states = TP_STATE_RUNNING}, &error);
     ok = ok && compare(&self, &error);
     while (opened > 0)
@@ -342,7 +345,8 @@ const tp_command tp_command_diff = {
     .name = "diff",
     .usage = "BEFORE AFTER [OPTIONS]",
     .summary = "show what got slower or faster",
-    .details = "Compares each function's own time, and tells a change from sampling noise.",
+    .details = "Compares each function's own time, and tells a change from sampling noise. Each "
+               "side may be a folder of traces.",
     .examples = {"tracepipe diff main.nettrace branch.nettrace",
                  "tracepipe diff main.nettrace branch.nettrace --fail-above 5% -o diff.html"},
     .topic = TP_TOPIC_READ,

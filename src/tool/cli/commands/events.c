@@ -34,7 +34,8 @@ static int run(const tp_args *args)
         return tp_list_target(args, format, tp_row_limit(args, 0));
     refuse_live_options(args);
     tp_error error;
-    if (!tp_list_file(args, path, stdout, format, tp_row_limit(args, 0), &error))
+    if (!tp_list_files(args, &(tp_texts){.items = &path, .count = 1}, stdout, format,
+                       tp_row_limit(args, 0), &error))
         return tp_error_report(&error);
     return TP_EXIT_OK;
 }

@@ -3,6 +3,7 @@
 #include "tool/cli/command.h"
 #include "tool/cli/input.h"
 #include "tool/cli/trust.h"
+#include "tool/host/file.h"
 #include "tool/model/payload.h"
 #include "tool/write/event_list.h"
 
@@ -111,7 +112,7 @@ static double unless_zero(uint32_t value)
 static void print_json(const tp_input *input, process_facts *facts, const tp_table *table)
 {
     const tp_trace *trace = input->trace;
-    tp_reader_details details = tp_reader_details_of(input->reader);
+    tp_reader_details details = tp_reader_details_of(input->query->last.reader);
     char date[DATE_BYTES];
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
@@ -124,7 +125,7 @@ static void print_json(const tp_input *input, process_facts *facts, const tp_tab
     tp_json_uint(&json, "events", trace->events);
     tp_json_uint(&json, "missing_stacks", details.missing_stacks);
     tp_json_string(&json, "start", start_time(&trace->header, date));
-    tp_json_int(&json, "duration_ns", trace->end_ns);
+    tp_json_int(&json, "duration_ns", tp_time_range_ns(trace->span));
     tp_json_number(&json, "pid", unless_zero(trace->header.pid));
     tp_json_string(&json, "command_line", unless_empty(&facts->command_line));
     tp_json_string(&json, "os", unless_empty(&facts->os));
@@ -153,7 +154,7 @@ static void print_text(const tp_input *input, process_facts *facts, const tp_tab
 {
     const tp_trace *trace = input->trace;
     const tp_trace_header *header = &trace->header;
-    tp_reader_details details = tp_reader_details_of(input->reader);
+    tp_reader_details details = tp_reader_details_of(input->query->last.reader);
     char date[DATE_BYTES];
     const char *start = start_time(header, date);
     tp_print_heading("%s", input->path);
@@ -164,7 +165,8 @@ static void print_text(const tp_input *input, process_facts *facts, const tp_tab
     tp_print_line("Process   %u%s%s", header->pid, facts->command_line.size > 0 ? ": " : "",
                   tp_buffer_cstring(&facts->command_line));
     print_machine(header, facts);
-    tp_print_line("Time      %s from %s", tp_show_duration((double)trace->end_ns).text,
+    tp_print_line("Time      %s from %s",
+                  tp_show_duration((double)tp_time_range_ns(trace->span)).text,
                   start ? start : "an unknown date");
     tp_print_line("Events    %s, %s lost", tp_show_count(trace->events).text,
                   trace->lost > 0 ? tp_show_count(trace->lost).text : "none");
@@ -179,13 +181,25 @@ static void print_text(const tp_input *input, process_facts *facts, const tp_tab
     tp_trust_print(trace, NULL);
 }
 
+static const tp_error *describe_folder(const char *path, tp_error *error)
+{
+    tp_error_set(error, TP_EXIT_FAILED,
+                 "%s is a folder, and `info` describes one file. `tracepipe report %s processes` "
+                 "lists what a folder holds.",
+                 path, path);
+    return error;
+}
+
 static int run(const tp_args *args)
 {
     process_facts facts = {0};
     tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, TEXT_ROWS)};
     tp_input input;
     tp_error error;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
+    const char *path = tp_args_operand(args, 0);
+    if (tp_file_is_folder(path))
+        return tp_error_report(describe_folder(path, &error));
+    tp_input_open(&input, args, path);
     tp_input_add(
         &input, (tp_sink){.self = &facts, .wants = wants_process_info, .event = take_process_info});
     bool ok = tp_input_read(&input, &error);

@@ -73,14 +73,13 @@ static void note_trust(job *create, const tp_input *input)
                        input->path, tp_show_count(lost).text, tp_plural(lost));
 }
 
-static void merge_run(job *create, tp_input *input, tp_pgo_run *run)
+static void merge_run(job *create, tp_input *input, tp_pgo_run *run, const tp_profile *samples)
 {
-    tp_profile *samples = tp_input_profile(input, TP_STATE_RUNNING, NULL);
     tp_pgo_run_weigh(run, samples);
-    tp_profile_free(samples);
     tp_mibc_selection selection = tp_mibc_selection_for(&create->selection, run, input->path);
-    tp_mibc_builder_add(&create->builder, &(tp_mibc_source){run, input->code, &create->references,
-                                                            tp_mibc_selection_keeps, &selection});
+    tp_mibc_builder_add(&create->builder,
+                        &(tp_mibc_source){run, input->query->last.code, &create->references,
+                                          tp_mibc_selection_keeps, &selection});
     note_trust(create, input);
 }
 
@@ -88,15 +87,17 @@ static bool add_trace(job *create, const char *path, tp_error *error)
 {
     tp_input input;
     tp_pgo_run run = {0};
+    if (tp_file_is_folder(path))
+        return tp_fail(error, TP_EXIT_FAILED, "%s is a folder. Name the traces in it.", path);
     tp_input_open(&input, create->args, path);
-    input.time_order = true;
-    input.filter.from_ns = create->selection.from_ns;
-    input.filter.to_ns = create->selection.to_ns;
-    tp_input_want_samples(&input, 0);
+    input.query->time_order = true;
+    input.query->filter.from_ns = create->selection.from_ns;
+    input.query->filter.to_ns = create->selection.to_ns;
+    const tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
     tp_input_add(&input, tp_pgo_run_sink(&run));
     bool usable = tp_input_read(&input, error) && check_run(create, &run, path, error);
     if (usable)
-        merge_run(create, &input, &run);
+        merge_run(create, &input, &run, samples->profile);
     tp_input_close(&input);
     tp_pgo_run_free(&run);
     return usable;

@@ -12,14 +12,15 @@ static int run(const tp_args *args)
     if (!output)
         tp_usage_error(args, "name the new file with -o, such as -o part.nettrace.");
     tp_error error;
-    if (!tp_convert(args, &tp_format_nettrace, tp_args_operand(args, 0), output, &error))
+    tp_texts inputs = {.items = args->operands.items, .count = args->operands.count};
+    if (!tp_convert_all(args, &tp_format_nettrace, &inputs, output, &error))
         return tp_error_report(&error);
     return TP_EXIT_OK;
 }
 
 const tp_command tp_command_slice = {
     .name = "slice",
-    .usage = "FILE -o OUT [OPTIONS]",
+    .usage = "FILE... -o OUT [OPTIONS]",
     .summary = "cut a time range, threads or providers out of a trace",
     .details = "The result is a valid trace, on the same clock. It also keeps the events that name "
                "code, wherever they are. --state, --include and --exclude choose among the "
@@ -30,7 +31,7 @@ const tp_command tp_command_slice = {
     .topic = TP_TOPIC_READ,
     .rank = 50,
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .options = {OPTIONS, tp_filter_options, tp_nettrace_options, tp_input_options},
     .run = run,
 };

@@ -196,7 +196,9 @@ static int run(const tp_args *args)
     stack_snapshot snapshot = {.code = tp_code_map_new(),
                                .least_ns = tp_args_duration(args, "duration", 0)};
     snapshot.samples =
-        tp_samples_new(&(tp_tally_options){snapshot.code, tp_filter_all(), TP_EVERY_EVENT});
+        tp_samples_new(&(tp_tally_options){.code = snapshot.code,
+                                           .filter = tp_filter_all(),
+                                           .grouping.time_slice_ns = TP_EVERY_EVENT});
     tp_intern_text(&snapshot.names, "");
     bool ok = take_snapshot(&snapshot, target, &error);
     if (ok)

@@ -2,7 +2,6 @@
 #include "tool/cli/page_output.h"
 #include "tool/cli/symbol_options.h"
 #include "tool/cli/trace_page.h"
-#include "tool/host/file.h"
 
 static const tp_option OPTIONS[] = {
     {"output", "-o", TP_OPTION_PATH, "FILE", "where to write; - for standard output [beside FILE]"},
@@ -12,13 +11,13 @@ static const tp_option OPTIONS[] = {
 
 static int run(const tp_args *args)
 {
-    const char *input = tp_args_operand(args, 0);
-    char *beside = strcmp(input, "-") == 0 ? tp_strdup("-") : tp_path_with_ending(input, ".html");
+    char *beside = tp_path_beside(tp_args_operand(args, 0), ".html");
+    const char *output = tp_args_text(args, "output", beside);
+    const char *input = tp_input_named(args->operands.items, args->operands.count, output);
     tp_trace_page content = {0};
     tp_error error;
-    bool ok =
-        tp_trace_page_read(&content, args, input, &error) &&
-        tp_page_save(&content.page, args, tp_args_text(args, "output", beside), input, &error);
+    bool ok = tp_trace_page_read(&content, args, &error) &&
+              tp_page_save(&content.page, args, output, input, &error);
     tp_trace_page_free(&content);
     free(beside);
     return ok ? TP_EXIT_OK : tp_error_report(&error);
@@ -26,7 +25,7 @@ static int run(const tp_args *args)
 
 const tp_command tp_command_view = {
     .name = "view",
-    .usage = "FILE [-o OUT.html] [OPTIONS]",
+    .usage = "FILE... [-o OUT.html] [OPTIONS]",
     .summary = "explore a trace or heap snapshot in a browser",
     .details = "Writes one page that needs no server and no network. It holds names, and the "
                "source lines around each sampled one.",
@@ -35,7 +34,7 @@ const tp_command tp_command_view = {
     .topic = TP_TOPIC_READ,
     .rank = 10,
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .options = {OPTIONS, tp_page_options, tp_filter_options, tp_symbol_options, tp_input_options},
     .run = run,
 };

@@ -1,8 +1,9 @@
 #include "tool/cli/profile_export.h"
 
-static bool write_chromium(const tp_args *args, const char *input, FILE *out, tp_error *error)
+static bool write_chromium(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_export_profile(args, input, (tp_measure_request){.time_slice_ns = TP_EVERY_EVENT},
+    return tp_export_profile(args, inputs,
+                             (tp_measure_request){.grouping.time_slice_ns = TP_EVERY_EVENT},
                              tp_chromium_write, out, error);
 }
 

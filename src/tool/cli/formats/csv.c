@@ -1,9 +1,9 @@
 #include "tool/cli/command.h"
 #include "tool/cli/listing.h"
 
-static bool write_events(const tp_args *args, const char *input, FILE *out, tp_error *error)
+static bool write_events(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_list_file(args, input, out, TP_EVENTS_CSV, 0, error);
+    return tp_list_files(args, inputs, out, TP_EVENTS_CSV, 0, error);
 }
 
 const tp_variant tp_format_csv = {

@@ -1,8 +1,9 @@
 #include "tool/cli/profile_export.h"
 
-static bool write_folded(const tp_args *args, const char *input, FILE *out, tp_error *error)
+static bool write_folded(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_export_profile(args, input, (tp_measure_request){0}, tp_folded_write, out, error);
+    return tp_export_profile(args, inputs, (tp_measure_request){.grouping.across_threads = true},
+                             tp_folded_write, out, error);
 }
 
 const tp_variant tp_format_folded = {

@@ -2,9 +2,11 @@
 #include "tool/cli/command.h"
 #include "tool/cli/heap.h"
 
-static bool write_gcdump(const tp_args *args, const char *input, FILE *out, tp_error *error)
+static bool write_gcdump(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    tp_heap_graph *graph = tp_heap_load(args, input, error);
+    if (inputs->count > 1)
+        tp_usage_error(args, "a .gcdump holds one snapshot. Name one trace.");
+    tp_heap_graph *graph = tp_heap_load(args, inputs->items[0], error);
     bool written = graph && tp_gcdump_write(graph, out, error);
     tp_heap_graph_free(graph);
     return written;

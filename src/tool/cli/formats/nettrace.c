@@ -49,41 +49,71 @@ static void describe(const tp_input *input, const tp_slice *slice, const tp_rewr
         tp_log_warning("no event matches, so only names are kept. `tracepipe info %s` shows the "
                        "trace's length and providers.",
                        input->path);
-    if (slice->states.code)
+    if (tp_query_needs_selector(input->query))
         describe_samples(slice);
     tp_log_note("Kept %s of %s events, in %s.", tp_show_count(totals->events).text,
                 tp_show_count(input->trace->events).text,
                 tp_show_bytes((double)totals->bytes).text);
 }
 
-static bool write_nettrace(const tp_args *args, const char *path, FILE *out, tp_error *error)
+/* Each file is one source of the new trace. */
+typedef struct slicing {
+    tp_rewriter *rewriter;
+    tp_slice slice;
+} slicing;
+
+static void begin_file(void *self, tp_pass *pass)
+{
+    slicing *job = self;
+    job->slice.out = tp_rewriter_add_source(job->rewriter);
+    job->slice.selector = pass->query->names_first ? tp_event_selector_for(pass) : NULL;
+    tp_pass_add(pass, tp_slice_sink(&job->slice));
+}
+
+static void end_file(void *self, tp_pass *pass)
+{
+    (void)pass;
+    slicing *job = self;
+    tp_event_selector_free(job->slice.selector);
+    tp_slice_free(&job->slice);
+}
+
+/* A trace is written in the order of time, and files are read one after another. */
+static bool check_one_process(const tp_input *input, tp_error *error)
+{
+    const tp_inputs *inputs = &input->query->inputs;
+    TP_EACH (file, inputs->files)
+        if (file->header.pid != inputs->files.items[0].header.pid && file->header.format)
+            return tp_fail(error, TP_EXIT_USAGE,
+                           "%s: several files make one trace only if they are of one process. "
+                           "Choose it with --process.",
+                           input->path);
+    return true;
+}
+
+static bool write_nettrace(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
     tp_input input;
-    tp_input_open(&input, args, path);
+    tp_input_open_all(&input, args, inputs->items, inputs->count);
     tp_texts providers = tp_args_all(args, "provider");
-    tp_code_map *code = tp_filter_needs_names(&input.filter) ? tp_code_map_new() : NULL;
     tp_rewriter_options options = {.path = tp_args_text(args, "output", "the output"),
                                    .stream = out,
                                    .version = chosen_version(args)};
-    tp_rewriter *rewriter = tp_rewriter_open(&options, error);
-    tp_slice slice = {.out = tp_rewriter_add_source(rewriter),
-                      .filter = input.filter,
-                      .states = {.code = code},
-                      .providers = providers.items,
-                      .provider_count = providers.count};
-    bool read = !code || tp_input_learn_names(&input, code, error);
-    tp_input_add(&input, tp_sample_states_sink(&slice.states));
-    tp_input_add(&input, tp_slice_sink(&slice));
-    read = read && tp_input_read(&input, error);
+    slicing job = {.rewriter = tp_rewriter_open(&options, error),
+                   .slice = {.filter = input.query->filter,
+                             .providers = providers.items,
+                             .provider_count = providers.count}};
+    input.query->names_first = tp_query_needs_selector(input.query);
+    tp_query_add_analysis(input.query,
+                          (tp_analysis){.self = &job, .begin = begin_file, .end = end_file});
+    bool read = check_one_process(&input, error) && tp_input_read(&input, error);
     tp_rewriter_totals totals;
     tp_error ignored;
-    bool written = tp_rewriter_close(rewriter, read, &totals, read ? error : &ignored);
+    bool written = tp_rewriter_close(job.rewriter, read, &totals, read ? error : &ignored);
     if (read && written)
-        describe(&input, &slice, &totals);
-    tp_slice_free(&slice);
+        describe(&input, &job.slice, &totals);
     TP_VEC_FREE(providers);
     tp_input_close(&input);
-    tp_code_map_free(code);
     return read && written;
 }
 

@@ -1,9 +1,9 @@
 #include "tool/cli/profile_export.h"
 #include "tool/cli/symbol_options.h"
 
-static bool write_pprof(const tp_args *args, const char *input, FILE *out, tp_error *error)
+static bool write_pprof(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_export_profile(args, input, (tp_measure_request){.lines = true}, tp_pprof_write, out,
+    return tp_export_profile(args, inputs, (tp_measure_request){.lines = true}, tp_pprof_write, out,
                              error);
 }
 

@@ -1,9 +1,9 @@
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
-#include "tool/cli/input.h"
+#include "tool/cli/measure.h"
+#include "tool/cli/site.h"
 #include "tool/cli/symbol_options.h"
 #include "tool/cli/trust.h"
-#include "tool/host/file.h"
 #include "tool/query/allocation_sites.h"
 #include "tool/query/allocations.h"
 
@@ -32,20 +32,21 @@ static const tp_column COLUMNS[] = {
     {NULL, "Line", TP_COLUMN_TEXT},
     {"file", NULL, TP_COLUMN_TEXT},
     {"line", NULL, TP_COLUMN_ID},
+    {"last_line", NULL, TP_COLUMN_COUNT},
 };
 static const size_t COLUMN_COUNTS[] = {
-    [TP_ALLOCATIONS_BY_TYPE] = 4, [TP_ALLOCATIONS_BY_FUNCTION] = 6, [TP_ALLOCATIONS_BY_LINE] = 9};
+    [TP_ALLOCATIONS_BY_TYPE] = 4, [TP_ALLOCATIONS_BY_FUNCTION] = 6, [TP_ALLOCATIONS_BY_LINE] = 10};
 
-typedef struct report {
+typedef struct allocation_report {
     const tp_args *args;
     const tp_trace *trace;
     const tp_profile *profile;
     tp_allocation_basis basis;
     tp_allocation_grouping by;
     tp_allocation_sites sites;
-} report;
+} allocation_report;
 
-static void add_row(tp_table *table, const report *r, const tp_allocation_site *site)
+static void add_row(tp_table *table, const allocation_report *r, const tp_allocation_site *site)
 {
     tp_table_number(table, site->bytes);
     tp_table_number(table, tp_share(site->bytes, r->profile->weight));
@@ -59,14 +60,15 @@ static void add_row(tp_table *table, const report *r, const tp_allocation_site *
     if (r->by == TP_ALLOCATIONS_BY_FUNCTION)
         return;
     const tp_frame *frame = tp_profile_frame(r->profile, site->stack);
-    char *place = tp_format("%s:%u", tp_path_base(frame->file), frame->line);
+    char *place = tp_frame_place(frame);
     tp_table_text(table, frame->line ? place : NULL);
     tp_table_text(table, frame->file);
     tp_table_id(table, frame->line);
+    tp_table_number(table, frame->last_line ? (double)frame->last_line : NAN);
     free(place);
 }
 
-static void print_table(const report *r, tp_json *json)
+static void print_table(const allocation_report *r, tp_json *json)
 {
     tp_column columns[TP_COUNT_OF(COLUMNS) + 1] = {{0}};
     memcpy(columns, COLUMNS, COLUMN_COUNTS[r->by] * sizeof *columns);
@@ -89,14 +91,13 @@ static void print_stack(const tp_profile *profile, uint32_t stack)
             tp_print_line("    … (--json has every frame)");
             return;
         }
-        if (frame->line)
-            tp_print_line("    %s  %s:%u", name, tp_path_base(frame->file), frame->line);
-        else
-            tp_print_line("    %s", name);
+        char *place = frame->line ? tp_frame_place(frame) : NULL;
+        tp_print_line("    %s%s%s", name, place ? "  " : "", place ? place : "");
+        free(place);
     }
 }
 
-static void print_stacks(const report *r)
+static void print_stacks(const allocation_report *r)
 {
     size_t shown = TP_MIN(r->sites.count, tp_row_limit(r->args, TEXT_STACKS));
     for (size_t i = 0; i < shown; i++) {
@@ -120,12 +121,14 @@ static void write_stack(tp_json *json, const tp_profile *profile, uint32_t stack
         tp_json_string(json, "module", tp_profile_function(profile, stack)->module);
         tp_json_string(json, "file", frame->file);
         tp_json_uint(json, "line", frame->line);
+        if (frame->last_line)
+            tp_json_uint(json, "last_line", frame->last_line);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
 }
 
-static void write_stacks(const report *r, tp_json *json)
+static void write_stacks(const allocation_report *r, tp_json *json)
 {
     tp_json_begin_array(json, "rows");
     for (size_t i = 0; i < TP_MIN(r->sites.count, tp_row_limit(r->args, TEXT_STACKS)); i++) {
@@ -141,7 +144,7 @@ static void write_stacks(const report *r, tp_json *json)
     tp_json_end_array(json);
 }
 
-static void print_json(const report *r)
+static void print_json(const allocation_report *r)
 {
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
@@ -156,7 +159,7 @@ static void print_json(const report *r)
     tp_json_end_object(&json);
 }
 
-static void print_text(const report *r)
+static void print_text(const allocation_report *r)
 {
     if (r->profile->count == 0) {
         tp_print_line(r->basis == TP_ALLOCATIONS_NONE
@@ -183,31 +186,31 @@ static void print_text(const report *r)
     tp_trust_print(r->trace, r->by == TP_ALLOCATIONS_BY_TYPE ? NULL : r->profile);
 }
 
+static tp_allocation_grouping chosen_grouping(const tp_args *args)
+{
+    return (tp_allocation_grouping)tp_args_choice(args, "by", TP_ALLOCATIONS_BY_TYPE);
+}
+
+static int print(const tp_input *input, tp_profile *profile)
+{
+    allocation_report r = {input->args, input->trace, profile, tp_allocation_basis_in(profile),
+                           .by = chosen_grouping(input->args)};
+    r.sites = tp_allocation_sites_of(profile, r.by);
+    (tp_wants_json(r.args) ? print_json : print_text)(&r);
+    TP_VEC_FREE(r.sites);
+    return TP_EXIT_OK;
+}
+
 static int run(const tp_args *args)
 {
-    report r = {.args = args, .by = tp_args_choice(args, "by", TP_ALLOCATIONS_BY_TYPE)};
     tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_tally_options options = tp_input_tally(&input, 0);
-    tp_allocations *allocations = tp_allocations_new(&options, tp_args_text(args, "type", NULL));
-    tp_input_add(&input, tp_allocations_sink(allocations));
-    tp_lines *lines = r.by >= TP_ALLOCATIONS_BY_LINE ? tp_input_lines(&input) : NULL;
-    tp_error error;
-    bool read = tp_input_read(&input, &error);
-    if (read) {
-        tp_profile *profile = tp_allocations_profile(allocations, lines);
-        r.trace = input.trace;
-        r.profile = profile;
-        r.basis = tp_allocations_basis(allocations);
-        r.sites = tp_allocation_sites_of(profile, r.by);
-        (tp_wants_json(args) ? print_json : print_text)(&r);
-        TP_VEC_FREE(r.sites);
-        tp_profile_free(profile);
-    }
-    tp_allocations_free(allocations);
-    tp_input_close(&input);
-    tp_lines_free(lines);
-    return read ? TP_EXIT_OK : tp_error_report(&error);
+    tp_input_open_report(&input, args);
+    tp_label_pattern type = {TP_LABEL_TYPE, tp_args_text(args, "type", NULL)};
+    input.query->filter.labels = &type;
+    input.query->filter.label_count = type.pattern != NULL;
+    tp_measure_request request = {&tp_measure_alloc, .grouping.across_threads = true,
+                                  .lines = chosen_grouping(args) >= TP_ALLOCATIONS_BY_LINE};
+    return tp_finish_measure_view(&input, request, print);
 }
 
 const tp_variant tp_view_alloc = {

@@ -1,12 +1,12 @@
 #include "tool/cli/command.h"
 #include "tool/cli/profile_views.h"
 
-static int print(const tp_input *input, const tp_profile *profile)
+static int print(const tp_input *input, tp_profile *profile)
 {
     uint32_t function = 0;
     tp_error error;
     if (profile->count > 0 &&
-        !tp_find_function(profile, tp_args_operand(input->args, 2), &function, &error))
+        !tp_find_function(profile, tp_report_operand(input->args), &function, &error))
         return tp_error_report(&error);
     tp_calls calls = tp_caller_tree(profile, function, tp_least_share(input->args));
     tp_print_calls(input, profile, "Callers", &calls, false);

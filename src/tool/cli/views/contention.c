@@ -1,4 +1,3 @@
-#include "tool/query/contention.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
 #include "tool/cli/measure.h"
@@ -47,27 +46,23 @@ static void add_rows(tp_table *table, const tp_profile *profile)
     TP_VEC_FREE(sites);
 }
 
-static void print_text(const tp_args *args, const tp_profile *profile, const tp_table *table,
-                       uint64_t unfinished)
+static void print_text(const tp_args *args, const tp_profile *profile, const tp_table *table)
 {
     if (profile->count == 0) {
-        tp_print_none_found(args, "waits for locks", tp_measure_advice(TP_MEASURE_CONTENTION));
+        tp_print_none_measured(args, &tp_measure_contention, profile);
         return;
     }
     tp_print_heading("Lock contention: %s of wall time in %s wait%s, all threads added",
                      tp_show_duration(profile->weight).text, tp_show_count(profile->count).text,
                      tp_plural(profile->count));
     tp_table_print(table);
-    if (unfinished > 0) {
-        putchar('\n');
-        tp_print_line("%s wait%s had not ended when the recording did.",
-                      tp_show_count(unfinished).text, tp_plural(unfinished));
-    }
 }
 
-static void print_report(const tp_args *args, const tp_trace *trace, const tp_profile *profile,
-                         uint64_t unfinished)
+static int print(const tp_input *input, tp_profile *profile)
 {
+    const tp_args *args = input->args;
+    const tp_trace *trace = input->trace;
+    tp_profile_keep_sites(profile);
     tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, 20)};
     add_rows(&table, profile);
     if (tp_wants_json(args)) {
@@ -77,28 +72,22 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_pr
         tp_trust_json(&json, trace, profile);
         tp_json_uint(&json, "waits", profile->count);
         tp_json_number(&json, "wait_ns", profile->weight);
-        tp_json_uint(&json, "unfinished_waits", unfinished);
+        tp_json_uint(&json, "unfinished_waits", profile->unfinished_count);
         tp_table_json(&table, &json, "rows");
         tp_json_end_object(&json);
     } else {
-        print_text(args, profile, &table, unfinished);
+        print_text(args, profile, &table);
         tp_trust_print(trace, profile);
     }
     tp_table_free(&table);
-}
-
-static void print(const tp_measured *measured)
-{
-    tp_profile *profile = tp_contention_profile(measured->contention, measured->lines);
-    tp_profile_keep_sites(profile);
-    print_report(measured->input.args, measured->input.trace, profile,
-                 tp_contention_unfinished(measured->contention));
-    tp_profile_free(profile);
+    return TP_EXIT_OK;
 }
 
 static int run(const tp_args *args)
 {
-    return tp_run_measure_view(args, TP_MEASURE_CONTENTION, print);
+    tp_measure_request request = {&tp_measure_contention, .grouping.across_threads = true,
+                                  .lines = true};
+    return tp_run_measure_view(args, request, print);
 }
 
 const tp_variant tp_view_contention = {

@@ -118,9 +118,10 @@ static void print(const tp_input *input, tp_counters *counters)
 static int run(const tp_args *args)
 {
     tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    input.time_order = true; /* an instrument is described on one thread and read on another */
-    tp_counters *counters = tp_counters_new(&(tp_counters_options){.filter = input.filter});
+    tp_input_open_report(&input, args);
+    input.query->time_order =
+        true; /* an instrument is described on one thread and read on another */
+    tp_counters *counters = tp_counters_new(&(tp_counters_options){.filter = input.query->filter});
     tp_input_add(&input, tp_counters_sink(counters));
     tp_error error;
     bool ok = tp_input_read(&input, &error);

@@ -26,11 +26,13 @@ static void add_row(tp_table *table, const tp_profile *profile, const tp_throw_s
     free(with_others);
 }
 
-static void print_report(const tp_args *args, const tp_trace *trace, const tp_throws *throws)
+static int print(const tp_input *input, tp_profile *profile)
 {
-    const tp_profile *profile = throws->profile;
+    const tp_args *args = input->args;
+    const tp_trace *trace = input->trace;
+    tp_throw_sites sites = tp_throw_sites_of(profile);
     tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, 20)};
-    TP_EACH (site, throws->sites)
+    TP_EACH (site, sites)
         add_row(&table, profile, site);
     if (tp_wants_json(args)) {
         tp_json json = {.out = stdout};
@@ -40,7 +42,7 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_th
         tp_table_json(&table, &json, "rows");
         tp_json_end_object(&json);
     } else if (profile->count == 0) {
-        tp_print_none_found(args, "exceptions", tp_measure_advice(TP_MEASURE_EXCEPTIONS));
+        tp_print_none_measured(args, &tp_measure_exceptions, profile);
     } else {
         tp_print_heading("Exceptions: %s thrown, caught or not",
                          tp_show_count(profile->count).text);
@@ -49,18 +51,18 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_th
     if (!tp_wants_json(args))
         tp_trust_print(trace, profile);
     tp_table_free(&table);
-}
-
-static void print(const tp_measured *measured)
-{
-    tp_throws throws = tp_exceptions_sites(measured->exceptions, measured->lines);
-    print_report(measured->input.args, measured->input.trace, &throws);
-    tp_throws_free(&throws);
+    TP_VEC_FREE(sites);
+    return TP_EXIT_OK;
 }
 
 static int run(const tp_args *args)
 {
-    return tp_run_measure_view(args, TP_MEASURE_EXCEPTIONS, print);
+    tp_measure_request request = {
+        &tp_measure_exceptions,
+        .grouping = {.across_threads = true, .detail = TP_LABEL_MESSAGE},
+        .lines = true,
+    };
+    return tp_run_measure_view(args, request, print);
 }
 
 const tp_variant tp_view_exceptions = {

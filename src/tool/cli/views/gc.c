@@ -158,8 +158,8 @@ static void print_text(const tp_input *input, const tp_gc_report *report, const 
 static int run(const tp_args *args)
 {
     tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_gc *gc = tp_gc_new(&input.filter);
+    tp_input_open_report(&input, args);
+    tp_gc *gc = tp_gc_new(&input.query->filter);
     tp_input_add(&input, tp_gc_sink(gc));
     tp_error error;
     bool read = tp_input_read(&input, &error);

@@ -103,16 +103,13 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_ji
 static int run(const tp_args *args)
 {
     tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_tally_options options = tp_input_tally(&input, 0);
-    tp_jit *jit = tp_jit_new(&options);
-    tp_input_add(&input, tp_jit_sink(jit));
+    tp_input_open_report(&input, args);
+    const tp_jit_summary *jit = tp_query_jit(input.query);
     tp_error error;
     bool ok = tp_input_read(&input, &error);
     if (ok)
-        print_report(args, input.trace, tp_jit_summarize(jit));
+        print_report(args, input.trace, jit);
     tp_input_close(&input);
-    tp_jit_free(jit);
     return ok ? TP_EXIT_OK : tp_error_report(&error);
 }
 

@@ -161,7 +161,6 @@ static void print_listing(const tp_line_report *report, const char *name, const 
         tp_print_samples_report(report->args, name, report->trace, report->profile, &list.table);
     } else {
         tp_trust_print(report->trace, report->profile);
-        tp_line_report_note_bias(report);
     }
     tp_table_free(&list.table);
     tp_buffer_free(&list.line);
@@ -181,12 +180,12 @@ static bool explain_no_lines(const tp_line_report *report, const char *name, con
     }
     return tp_fail(error, TP_EXIT_FAILED,
                    "no sampled function matches '%s'. `tracepipe report %s top` lists them.", name,
-                   tp_args_operand(report->args, 0));
+                   report->path);
 }
 
 static bool print(const tp_line_report *report, tp_error *error)
 {
-    const char *name = tp_args_operand(report->args, 2);
+    const char *name = tp_report_operand(report->args);
     bool *chosen = tp_functions_of_source(report->profile, name);
     hot_lines hot = find_hot_lines(report->profile, chosen, tp_row_limit(report->args, 0));
     bool found = hot.count > 0 || explain_no_lines(report, name, chosen, error);

@@ -22,7 +22,7 @@ static void print_json(const summary *result)
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
     tp_trust_json(&json, trace, result->profile);
-    tp_json_int(&json, "duration_ns", trace->end_ns);
+    tp_json_int(&json, "duration_ns", tp_time_range_ns(trace->span));
     tp_json_uint(&json, "events", trace->events);
     tp_json_begin_array(&json, "highlights");
     TP_EACH (highlight, result->highlights) {
@@ -40,7 +40,8 @@ static void print_text(const summary *result)
 {
     const tp_trace *trace = result->input->trace;
     const char *path = result->input->path;
-    tp_print_heading("%s: %s, %s event%s", path, tp_show_duration((double)trace->end_ns).text,
+    tp_print_heading("%s: %s, %s event%s", path,
+                     tp_show_duration((double)tp_time_range_ns(trace->span)).text,
                      tp_show_count(trace->events).text, tp_plural(trace->events));
     TP_EACH (highlight, result->highlights) {
         printf("  %s%-11s%s ", tp_style_code(stdout, TP_STYLE_CYAN), highlight->view,
@@ -60,34 +61,29 @@ static void print_text(const summary *result)
         tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
 }
 
-static void report(tp_input *input, tp_survey *survey)
+static void report(const tp_input *input, tp_survey *survey, tp_profile *samples)
 {
     const tp_args *args = input->args;
-    summary result = {.input = input, .profile = tp_input_profile(input, TP_STATE_RUNNING, NULL)};
-    result.highlights = tp_survey_highlights(survey, input->trace, result.profile);
+    summary result = {.input = input, .profile = samples};
+    result.highlights = tp_survey_highlights(survey, result.profile);
     result.table = tp_function_table(result.profile, false, tp_row_limit(args, DEFAULT_ROWS));
     (tp_wants_json(args) ? print_json : print_text)(&result);
     tp_table_free(&result.table);
     tp_highlights_free(&result.highlights);
-    tp_profile_free(result.profile);
 }
 
 static int run(const tp_args *args)
 {
     tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_input_want_samples(&input, 0);
-    tp_tally_options options = tp_input_tally(&input, 0);
-    tp_survey *survey = tp_survey_new(&options);
-    tp_sink sinks[TP_SURVEY_SINKS];
-    tp_survey_sinks(survey, sinks);
-    for (size_t i = 0; i < TP_SURVEY_SINKS; i++)
-        tp_input_add(&input, sinks[i]);
+    tp_input_open_report(&input, args);
+    input.query->grouping.across_threads = true;
+    const tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
+    tp_survey *survey = tp_survey_new(input.query);
 
     tp_error error;
     bool ok = tp_input_read(&input, &error);
     if (ok)
-        report(&input, survey);
+        report(&input, survey, samples->profile);
     tp_survey_free(survey);
     tp_input_close(&input);
     return ok ? TP_EXIT_OK : tp_error_report(&error);

@@ -53,13 +53,14 @@ static thread_row *sum_threads(const tp_profile *profile)
     return rows;
 }
 
-static int print(const tp_input *input, const tp_profile *profile)
+static int print(const tp_input *input, tp_profile *profile)
 {
     bool has_time = profile->unit == TP_UNIT_NANOSECONDS;
     bool has_waiting = profile->state_basis != TP_STATES_SAMPLED;
     const char *running =
         profile->state_basis == TP_STATES_ESTIMATED ? "Running (est.)" : "Running";
     const tp_column columns[] = {
+        {"pid", input->query->processes.count > 1 ? "Process" : NULL, TP_COLUMN_ID},
         {"thread", "Thread", TP_COLUMN_ID},
         {"name", "Name", TP_COLUMN_TEXT},
         {"running_ns", has_time ? running : NULL, TP_COLUMN_DURATION},
@@ -71,6 +72,7 @@ static int print(const tp_input *input, const tp_profile *profile)
     tp_table table = {.columns = columns, .limit = tp_row_limit(input->args, DEFAULT_ROWS)};
     thread_row *rows = sum_threads(profile);
     for (const thread_row *row = rows; row < rows + profile->threads.count; row++) {
+        tp_table_id(&table, row->thread->pid);
         tp_table_id(&table, row->thread->id);
         tp_table_text(&table, row->thread->name);
         tp_table_number(&table, has_time ? row->running : NAN);
@@ -86,7 +88,7 @@ static int print(const tp_input *input, const tp_profile *profile)
 
 static int run(const tp_args *args)
 {
-    return tp_run_profile_view(args, TP_STATE_ALL, print);
+    return tp_run_measure_view(args, (tp_measure_request){.states = TP_STATE_ALL}, print);
 }
 
 const tp_variant tp_view_threads = {

@@ -5,7 +5,7 @@ enum {
     DEFAULT_ROWS = 20
 };
 
-static int print(const tp_input *input, const tp_profile *profile)
+static int print(const tp_input *input, tp_profile *profile)
 {
     return tp_print_functions(input, profile, DEFAULT_ROWS);
 }

@@ -5,18 +5,16 @@ enum {
     STOCK_ROWS = 5
 };
 
-static int print(const tp_input *input, const tp_profile *profile)
+static int print(const tp_input *input, tp_profile *profile)
 {
     return tp_print_functions(input, profile, STOCK_ROWS);
 }
 
 static int run(const tp_args *args)
 {
-    tp_input input;
-    tp_input_open(&input, args, tp_args_operand(args, 0));
-    tp_input_want_samples(&input, 0);
-    tp_samples_match_stock(input.samples);
-    return tp_finish_profile_view(&input, TP_STATE_ALL, print);
+    tp_measure_request request = {&tp_measure_stock_time, TP_STATE_ALL,
+                                  .grouping.across_threads = true};
+    return tp_run_measure_view(args, request, print);
 }
 
 const tp_variant tp_view_top_n = {

@@ -1,7 +1,7 @@
 #include "tool/cli/command.h"
 #include "tool/cli/profile_views.h"
 
-static int print(const tp_input *input, const tp_profile *profile)
+static int print(const tp_input *input, tp_profile *profile)
 {
     tp_calls calls = tp_call_tree(profile, tp_least_share(input->args));
     tp_print_calls(input, profile, "Call tree", &calls, true);

@@ -1,0 +1,415 @@
+#include "tool/query/query.h"
+
+#include "tool/base/units.h"
+#include "tool/model/profile_merge.h"
+#include "tool/model/reshape.h"
+#include "tool/query/process_table.h"
+
+enum {
+    MOST_FILES_WARNED_OF = 5
+};
+
+typedef struct running_result {
+    tp_result result;
+    tp_profile_merge merge;
+    void *collector; /* the measure's, for the file being read */
+    bool owns_collector;
+} running_result;
+
+typedef struct tp_query_state {
+    tp_error failure; /* of finding the inputs */
+    TP_VEC(running_result *) results;
+    TP_VEC(tp_sink) sinks;
+    TP_VEC(tp_analysis) analyses;
+    tp_process_table process_table;
+    tp_trace whole;
+    size_t files_read;
+    size_t files_cut;
+    size_t files_unread;
+    bool stopped;
+} tp_query_state;
+
+/* Calls a function of every analysis that has it. */
+#define NOTIFY(query, function, ...)             \
+    TP_EACH (analysis, (query)->state->analyses) \
+        if (analysis->function)                  \
+    analysis->function(analysis->self, __VA_ARGS__)
+
+tp_query *tp_query_new(const tp_selection *selection, const tp_filter *filter)
+{
+    tp_query *query = tp_alloc(1, sizeof *query);
+    query->state = tp_alloc(1, sizeof *query->state);
+    query->state->process_table.processes = &query->processes;
+    query->filter = *filter;
+    (void)tp_inputs_find(&query->inputs, selection, &query->filter, &query->notes,
+                         &query->state->failure);
+    return query;
+}
+
+static void close_pass(tp_pass *pass)
+{
+    tp_reader_free(pass->reader);
+    if (pass->has_lines)
+        tp_lines_next_trace(pass->query->lines, NULL);
+    tp_code_map_free(pass->code);
+    TP_VEC_FREE(pass->sinks);
+    *pass = (tp_pass){0};
+}
+
+void tp_query_free(tp_query *query)
+{
+    if (!query)
+        return;
+    tp_query_state *state = query->state;
+    TP_EACH (analysis, state->analyses)
+        if (analysis->free)
+            analysis->free(analysis->self);
+    TP_EACH (running, state->results) {
+        tp_profile_free(tp_profile_merge_finish(&(*running)->merge));
+        tp_profile_free((*running)->result.profile);
+        free(*running);
+    }
+    close_pass(&query->last);
+    tp_lines_free(query->lines);
+    tp_process_table_free(&state->process_table);
+    TP_VEC_FREE(state->results);
+    TP_VEC_FREE(state->sinks);
+    TP_VEC_FREE(state->analyses);
+    free(state);
+    tp_inputs_free(&query->inputs);
+    tp_symbol_search_free(&query->symbols);
+    tp_notes_free(&query->notes);
+    tp_notes_free(&query->warnings);
+    TP_VEC_FREE(query->processes);
+    TP_VEC_FREE(query->stages);
+    free(query);
+}
+
+const tp_result *tp_query_measure(tp_query *query, const tp_measure *measure, tp_state states)
+{
+    running_result *running = tp_alloc(1, sizeof *running);
+    running->result = (tp_result){.measure = measure, .states = states};
+    TP_PUSH(query->state->results, running);
+    return &running->result;
+}
+
+void tp_query_add_sink(tp_query *query, tp_sink sink)
+{
+    TP_PUSH(query->state->sinks, sink);
+}
+
+void tp_query_add_analysis(tp_query *query, tp_analysis analysis)
+{
+    TP_PUSH(query->state->analyses, analysis);
+}
+
+void tp_query_add_stage(tp_query *query, tp_stage stage)
+{
+    TP_PUSH(query->stages, stage);
+}
+
+void tp_query_stop(tp_query *query)
+{
+    query->state->stopped = true;
+    tp_reader_stop(query->last.reader);
+}
+
+void tp_pass_add(tp_pass *pass, tp_sink sink)
+{
+    TP_PUSH(pass->sinks, sink);
+}
+
+tp_code_map *tp_pass_code(tp_pass *pass)
+{
+    if (!pass->code)
+        pass->code = tp_code_map_new();
+    return pass->code;
+}
+
+tp_lines *tp_pass_lines(tp_pass *pass)
+{
+    tp_query *query = pass->query;
+    if (!query->lines)
+        query->lines = tp_lines_new(NULL, &query->symbols);
+    if (!pass->has_lines)
+        tp_lines_next_trace(query->lines, tp_pass_code(pass));
+    pass->has_lines = true;
+    return query->lines;
+}
+
+tp_tally_options tp_pass_tally(tp_pass *pass)
+{
+    const tp_query *query = pass->query;
+    return (tp_tally_options){.code = tp_pass_code(pass),
+                              .filter = query->filter,
+                              .grouping = query->grouping,
+                              .stages = query->stages.items,
+                              .stage_count = query->stages.count};
+}
+
+static tp_pass *open_pass(tp_query *query, const tp_input_file *file)
+{
+    close_pass(&query->last);
+    query->last = (tp_pass){.query = query, .file = file};
+    return &query->last;
+}
+
+static bool read_into(tp_pass *pass, const tp_sink *sinks, size_t count, bool time_order,
+                      tp_error *error)
+{
+    const tp_query *query = pass->query;
+    tp_reader_free(pass->reader);
+    pass->reader = tp_reader_new(
+        &(tp_reader_options){.name = pass->file->path,
+                             .sinks = sinks,
+                             .sink_count = count,
+                             .time_order = time_order,
+                             .offset_ns = pass->file->offset_ns,
+                             .gcdump = query->inputs.files.count == 1 ? query->gcdump : NULL});
+    return tp_reader_read_file(pass->reader, pass->file->path, error);
+}
+
+/* Names come last in a trace, so a sink that names events as they come needs a reading ahead. */
+static bool read_pass(tp_pass *pass, bool names_first, tp_error *error)
+{
+    tp_query *query = pass->query;
+    TP_VEC(tp_sink) sinks = {0};
+    if (pass->code)
+        TP_PUSH(sinks, tp_code_map_sink(pass->code));
+    if (pass->has_lines)
+        TP_PUSH(sinks, tp_lines_sink(query->lines));
+    bool ok = true;
+    if (names_first && pass->code && pass->file->is_stream) {
+        tp_notes_warn(&query->warnings, "read_once",
+                      "%s can be read only once, so only code named before an event has a name. "
+                      "Save it to a file first.",
+                      pass->file->path);
+    } else if (names_first && pass->code) {
+        ok = read_into(pass, sinks.items, sinks.count, false, error);
+        sinks.count = 0;
+    }
+    TP_EACH (sink, pass->sinks)
+        TP_PUSH(sinks, *sink);
+    ok = ok && read_into(pass, sinks.items, sinks.count, query->time_order, error);
+    TP_VEC_FREE(sinks);
+    if (ok && !(query->gcdump && query->gcdump->size > 0))
+        pass->trace = tp_reader_trace(pass->reader);
+    return ok;
+}
+
+/* A file that cannot be read fails again in the main round, and is reported there. */
+static bool scan_files(tp_query *query, tp_error *error)
+{
+    bool is_wanted = false;
+    TP_EACH (analysis, query->state->analyses)
+        is_wanted |= analysis->scan != NULL;
+    if (!is_wanted)
+        return true;
+    TP_EACH (file, query->inputs.files) {
+        if (file->is_stream)
+            return tp_fail(error, TP_EXIT_USAGE,
+                           "%s can be read only once, and this takes two readings. Save it to a "
+                           "file first.",
+                           file->path);
+        tp_pass *pass = open_pass(query, file);
+        NOTIFY(query, scan, pass);
+        tp_error ignored;
+        (void)read_pass(pass, false, &ignored);
+        if (query->gcdump)
+            tp_buffer_free(query->gcdump);
+        TP_EACH (analysis, query->state->analyses)
+            if (analysis->scan && analysis->end)
+                analysis->end(analysis->self, pass);
+    }
+    return true;
+}
+
+/* A pattern also matches inlined methods, which only the lines reveal. */
+static bool needs_lines(const tp_query *query)
+{
+    return query->with_lines || tp_filter_has_patterns(&query->filter);
+}
+
+/* Results of one measure share its collector. */
+static void open_measures(tp_query *query, tp_pass *pass)
+{
+    TP_EACH (item, query->state->results) {
+        running_result *running = *item;
+        running_result **first = query->state->results.items;
+        while ((*first)->result.measure != running->result.measure)
+            first++;
+        running->owns_collector = first == item;
+        if (running->owns_collector) {
+            tp_tally_options options = tp_pass_tally(pass);
+            tp_sink sink = running->result.measure->open(&options);
+            tp_pass_add(pass, sink);
+            running->collector = sink.self;
+        }
+        running->collector = (*first)->collector;
+        if (needs_lines(query))
+            tp_pass_lines(pass);
+    }
+}
+
+static void close_measures(tp_query *query)
+{
+    TP_EACH (running, query->state->results)
+        if ((*running)->owns_collector)
+            (*running)->result.measure->close((*running)->collector);
+}
+
+static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_result *running)
+{
+    const tp_result *result = &running->result;
+    tp_samples_view view = {result->states, needs_lines(query) ? query->lines : NULL};
+    tp_profile *profile = result->measure->profile(running->collector, view);
+    if (view.lines && !query->with_lines)
+        tp_profile_drop_inlined(profile);
+    tp_process_table_add_profile(&query->state->process_table, profile);
+    NOTIFY(query, reshape, pass, profile);
+    return profile;
+}
+
+static bool add_profiles(tp_query *query, tp_pass *pass, tp_error *error)
+{
+    TP_EACH (item, query->state->results) {
+        running_result *running = *item;
+        tp_profile *profile = make_profile(query, pass, running);
+        running->merge.time_slice_ns = query->grouping.time_slice_ns;
+        running->merge.across_threads = query->grouping.across_threads;
+        if (query->inputs.files.count == 1)
+            running->merge.sum = profile;
+        else if (!tp_profile_merge_add(&running->merge, profile))
+            return tp_fail(error, TP_EXIT_FAILED,
+                           "%s cannot be added to the other traces: one sampler measures time, and "
+                           "the other only counts. Read it alone.",
+                           pass->file->path);
+    }
+    return true;
+}
+
+static bool check_whole(tp_query *query, const tp_pass *pass, tp_error *error)
+{
+    const tp_trace *trace = pass->trace;
+    if (trace->complete)
+        return true;
+    if (query->strict)
+        return tp_fail(error, TP_EXIT_FAILED,
+                       "%s: %s. Leave out --strict to use the %s event%s before that.",
+                       pass->file->path, trace->damage, tp_show_count(trace->events).text,
+                       tp_plural(trace->events));
+    if (query->state->files_cut++ < MOST_FILES_WARNED_OF)
+        tp_notes_warn(&query->warnings, "damaged", "%s: %s. Using the %s event%s before that.",
+                      pass->file->path, trace->damage, tp_show_count(trace->events).text,
+                      tp_plural(trace->events));
+    return true;
+}
+
+static void add_trace(tp_query *query, const tp_trace *trace)
+{
+    tp_trace *whole = &query->state->whole;
+    if (query->state->files_read++ == 0) {
+        *whole = *trace;
+    } else {
+        whole->events += trace->events;
+        whole->lost += trace->lost;
+        whole->bytes += trace->bytes;
+        whole->complete &= trace->complete;
+        whole->end_ns = TP_MAX(whole->end_ns, trace->end_ns);
+        whole->span = tp_time_range_join(whole->span, trace->span);
+    }
+    if (query->inputs.files.count > 1) {
+        /* These would dangle once the file is closed. */
+        whole->schemas = NULL;
+        whole->schema_count = 0;
+        whole->damage = NULL;
+    }
+}
+
+/* A folder may be written to and pruned while it is read, so one bad file does not spoil it. */
+static bool excuse_failure(tp_query *query, const tp_input_file *file, const tp_error *error)
+{
+    if (!file->is_from_folder || query->strict)
+        return false;
+    if (query->state->files_unread++ < MOST_FILES_WARNED_OF)
+        tp_notes_warn(&query->warnings, "unread", "%s", error->message);
+    return true;
+}
+
+static bool read_file(tp_query *query, const tp_input_file *file, tp_error *error)
+{
+    tp_query_state *state = query->state;
+    tp_pass *pass = open_pass(query, file);
+    tp_pass_add(pass, tp_process_table_begin(&state->process_table));
+    open_measures(query, pass);
+    TP_EACH (shared, state->sinks) {
+        tp_sink sink = *shared;
+        sink.end = NULL;
+        tp_pass_add(pass, sink);
+    }
+    NOTIFY(query, begin, pass);
+    bool ok = read_pass(pass, query->names_first, error) || excuse_failure(query, file, error);
+    if (pass->trace) {
+        add_trace(query, pass->trace);
+        tp_process_table_end(&state->process_table, file->path, pass->trace, &query->filter);
+        ok = check_whole(query, pass, error) && add_profiles(query, pass, error);
+    }
+    NOTIFY(query, end, pass);
+    close_measures(query);
+    return ok;
+}
+
+static void note_bad_files(tp_query *query)
+{
+    const tp_query_state *state = query->state;
+    size_t count = query->inputs.files.count;
+    if (state->files_cut > 0 && count > 1)
+        tp_notes_warn(&query->notes, "cut_trace", "%zu of the %zu traces %s cut short.",
+                      state->files_cut, count, state->files_cut == 1 ? "is" : "are");
+    if (state->files_unread > 0)
+        tp_notes_warn(&query->notes, "unread_files",
+                      "%zu of the %zu traces could not be read, and %s left out.",
+                      state->files_unread, count, state->files_unread == 1 ? "is" : "are");
+}
+
+static void finish(tp_query *query)
+{
+    tp_query_state *state = query->state;
+    tp_trace *whole = &state->whole;
+    whole->complete &= state->files_unread == 0;
+    whole->notes = &query->notes;
+    whole->process_ns = 0;
+    TP_EACH (process, query->processes)
+        whole->process_ns += (double)process->duration_ns;
+    query->trace = whole;
+    note_bad_files(query);
+    TP_EACH (running, state->results)
+        (*running)->result.profile = tp_profile_merge_finish(&(*running)->merge);
+    TP_EACH (sink, state->sinks)
+        if (sink->end)
+            sink->end(sink->self, whole);
+    NOTIFY(query, finish, query);
+}
+
+bool tp_query_run(tp_query *query, tp_error *error)
+{
+    tp_query_state *state = query->state;
+    if (state->failure.code != TP_EXIT_OK) {
+        *error = state->failure;
+        return false;
+    }
+    if (!scan_files(query, error))
+        return false;
+    TP_EACH (file, query->inputs.files)
+        if (!state->stopped && !read_file(query, file, error))
+            return false;
+    if (query->gcdump && query->gcdump->size > 0)
+        return true;
+    if (state->files_read == 0) {
+        tp_notes_free(&query->warnings);
+        return false; /* with the last file's error */
+    }
+    finish(query);
+    return tp_inputs_check_times(&query->inputs, &query->filter, query->trace, &query->notes,
+                                 error);
+}
