@@ -1,5 +1,6 @@
 #include "tool/query/compare.h"
 
+#include "tool/base/text.h"
 #include "tool/model/reshape.h"
 
 #include <math.h>
@@ -13,6 +14,9 @@ static const double MOST_BINOMIAL_SHARE = 1.0 / 3;
 static const double AGREEING_DEVIATIONS = 2;
 /* Start-up and compilation vary from run to run by about this much, whatever the sampling rate. */
 static const double RUN_DEVIATION_NS = 15e6;
+/* The kernel zeroes a page when it is first used. In a virtual machine that is up to twenty times
+ * slower if the host must first find the memory. */
+static const double PAGE_CLEARING_NOISE_NS = 120e6;
 /* Summed under one caller, all of start-up can double on a busy machine. */
 static const double LEAST_SPREAD_NOISE_NS = 90e6;
 static const double SMALLEST_GATED_SHARE = 0.01;
@@ -34,7 +38,6 @@ typedef struct comparer {
     tp_comparison result;
     amounts whole;
     double scale_variance; /* relative */
-    double run_variance;
     bool by_timer;
     amounts *self;   /* by function */
     bool *explained; /* by stack: a significant change already accounts for its samples */
@@ -157,6 +160,17 @@ static double sampling_variance(const comparer *self, const amounts *sum)
            mean * weight_per_sample(self, sum, TP_AFTER) * scale;
 }
 
+/* Start-up costs the same however long the run, so scaling makes a change out of it. */
+static double run_variance(const comparer *self, const amounts *sum)
+{
+    if (!is_time(self))
+        return 0;
+    double scale = self->result.scale;
+    double fixed_ns = fmin(fmin(sum->weight[TP_BEFORE], sum->weight[TP_AFTER]), RUN_DEVIATION_NS);
+    return RUN_DEVIATION_NS * RUN_DEVIATION_NS * (1 + scale * scale) / 2 +
+           fixed_ns * fixed_ns * (scale - 1) * (scale - 1);
+}
+
 /* Events are a Poisson count. A timer's samples are binomial, since their total is no matter of
  * chance; a `share` of 0 makes no allowance for that, nor for a function's size. */
 static tp_change judge(const comparer *self, uint32_t function, const amounts *sum, double share)
@@ -167,11 +181,18 @@ static tp_change judge(const comparer *self, uint32_t function, const amounts *s
                         .after = sum->weight[TP_AFTER] * scale};
     double mean = (change.before + change.after) / 2;
     double variance = sampling_variance(self, sum) * (1 - fmin(share, MOST_BINOMIAL_SHARE)) +
-                      mean * mean * self->scale_variance + self->run_variance;
+                      mean * mean * self->scale_variance + run_variance(self, sum);
     change.noise = sqrt(variance) *
                    (share >= LARGE_SHARE ? LARGE_SIGNIFICANT_DEVIATIONS : SIGNIFICANT_DEVIATIONS);
     change.significant = fabs(change.after - change.before) > change.noise;
     return change;
+}
+
+static void raise_noise(const comparer *self, tp_change *change, double least_ns)
+{
+    if (is_time(self))
+        change->noise = fmax(change->noise, least_ns * fmax(1, self->result.scale));
+    change->significant = fabs(change->after - change->before) > change->noise;
 }
 
 static tp_change own_change(const comparer *self, uint32_t function)
@@ -179,15 +200,17 @@ static tp_change own_change(const comparer *self, uint32_t function)
     const amounts *sum = &self->self[function];
     double share = (sum->count[TP_BEFORE] + sum->count[TP_AFTER]) /
                    (self->whole.count[TP_BEFORE] + self->whole.count[TP_AFTER]);
-    return judge(self, function, sum, self->by_timer ? share : 0);
+    tp_change change = judge(self, function, sum, self->by_timer ? share : 0);
+    const tp_function *about = &self->result.merged->functions.items[function];
+    if (about->kind == TP_FUNCTION_KERNEL && tp_text_starts_with(about->name, "clear_page"))
+        raise_noise(self, &change, PAGE_CLEARING_NOISE_NS);
+    return change;
 }
 
 static tp_change spread_change(const comparer *self, uint32_t function, const amounts *sum)
 {
     tp_change change = judge(self, function, sum, 0);
-    if (is_time(self))
-        change.noise = fmax(change.noise, LEAST_SPREAD_NOISE_NS);
-    change.significant = fabs(change.after - change.before) > change.noise;
+    raise_noise(self, &change, LEAST_SPREAD_NOISE_NS);
     return change;
 }
 
@@ -358,8 +381,6 @@ tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_s
     tp_profile *merged = tp_profile_new(before->unit);
     comparer self = {.result = {.merged = merged, .scale = 1},
                      .by_timer = before->state_basis != TP_STATES_NONE};
-    if (is_time(&self))
-        self.run_variance = RUN_DEVIATION_NS * RUN_DEVIATION_NS;
     merge_side(&self, before, TP_BEFORE);
     merge_side(&self, after, TP_AFTER);
     self.self = tp_alloc(merged->functions.count, sizeof *self.self);
