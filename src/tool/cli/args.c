@@ -88,6 +88,21 @@ static const char *fault_of(const tp_option *option, const char *text)
     }
 }
 
+/* A value that was pasted often has a space at one end. Only a path can mean it. */
+static const char *without_stray_spaces(tp_args *args, const tp_option *option, const char *text)
+{
+    static const char SPACES[] = " \t\r\n";
+    const char *start = text + strspn(text, SPACES);
+    size_t length = strlen(start);
+    while (length > 0 && strchr(SPACES, start[length - 1]))
+        length--;
+    if (option->type == TP_OPTION_PATH || length == strlen(text))
+        return text;
+    char *trimmed = tp_format("%.*s", (int)length, start);
+    TP_PUSH(args->trimmed, trimmed);
+    return trimmed;
+}
+
 /* "00:05" is five seconds here, as on a stopwatch. */
 static void warn_if_stock_reads_otherwise(const tp_option *option, const char *text)
 {
@@ -122,6 +137,7 @@ static char **take_option(tp_args *args, const tp_options *options, char **argv)
         tp_usage_error(args, "--%s needs a value: %s.", option->name, option->value);
     if (!text)
         text = *++argv;
+    text = without_stray_spaces(args, option, text);
     const char *fault = fault_of(option, text);
     if (fault)
         tp_usage_error(args, "--%s takes %s, not '%s'.", option->name, fault, text);
@@ -191,6 +207,9 @@ void tp_args_parse(tp_args *args, const tp_command *command, char **argv)
 
 void tp_args_free(tp_args *args)
 {
+    TP_EACH (text, args->trimmed)
+        free(*text);
+    TP_VEC_FREE(args->trimmed);
     TP_VEC_FREE(args->operands);
     TP_VEC_FREE(args->given);
 }

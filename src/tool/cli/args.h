@@ -38,7 +38,8 @@ typedef struct tp_args {
     const struct tp_command *command;
     TP_VEC(const char *) operands;
     TP_VEC(tp_given) given;
-    char **launch; /* what follows "--", ending with NULL; or NULL */
+    TP_VEC(char *) trimmed; /* owns the texts of `given` that are not those of argv */
+    char **launch;          /* what follows "--", ending with NULL; or NULL */
 } tp_args;
 
 /* Fills `args` from a NULL-terminated `argv`, or ends the program with a usage error. */
