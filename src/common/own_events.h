@@ -15,8 +15,8 @@
 
 enum {
     /* Before the first sample. u32 Clock (tp_own_clock), u64 PeriodNs, u32 MaxFrames (a stack this
-     * deep was cut), str Sampler ("os", "signal" or "hooks"). Without it the samples are the
-     * runtime's. */
+     * deep was cut; 0 if stacks carry TP_OWN_FRAME_* instead), str Sampler ("os", "signal" or
+     * "hooks"). Without it the samples are the runtime's. */
     TP_OWN_SAMPLER_INFO = 1,
     /* u64 Thread, str Name. */
     TP_OWN_THREAD_NAME = 2,
@@ -35,6 +35,15 @@ enum {
     /* u64 Thread, u32 State (tp_own_thread_state): what the thread does from now on. */
     TP_OWN_CONTEXT_SWITCH = 7,
 };
+
+/* Frames that say what is wrong with a stack. No code lies at these addresses, and method events
+ * name them. All but MISSING come last, as the outermost frame. */
+#define TP_OWN_FRAME_CUT 0x7FFFFFFFFFFF0008ULL       /* it was too deep */
+#define TP_OWN_FRAME_BROKEN 0x7FFFFFFFFFFF0018ULL    /* the walk failed here */
+#define TP_OWN_FRAME_MISSING 0x7FFFFFFFFFFF0028ULL   /* in place of a caller that is unknown */
+#define TP_OWN_FRAME_INFERRED 0x7FFFFFFFFFFF0038ULL  /* its outer frames are another sample's */
+#define TP_OWN_FRAME_UNCHECKED 0x7FFFFFFFFFFF0048ULL /* it passed code without unwind data */
+#define TP_CUT_STACK_NAME "[cut stack]"
 
 typedef enum tp_own_thread_state {
     TP_OWN_THREAD_RUNNING = 0,

@@ -4,12 +4,19 @@
 #include "tool/record/sampler/kernel_symbols.h"
 #include "tool/record/sampler/managed_names.h"
 
+#define TP_KERNEL_START (UINT64_C(1) << 63)
+/* The runtime keeps code and its headers in shared memory, so as to map them twice. */
+#define TP_RUNTIME_MEMORY_PATH "/memfd:doublemapper"
+
 typedef struct tp_region {
     tp_mapping mapping;
     /* The rest is filled in when a sample first lands here. */
-    uint64_t module_id;
+    bool is_sampled;
     const tp_native_image *image; /* NULL for managed code */
+    uint64_t module_id;           /* once it has been announced */
 } tp_region;
+
+typedef TP_VEC(tp_region) tp_regions; /* by address */
 
 typedef struct tp_named_function {
     uint64_t module_id;
@@ -24,11 +31,15 @@ typedef struct tp_address_space {
     tp_native_symbols *symbols;
     tp_managed_names *managed;
 
-    TP_VEC(tp_region) regions; /* by address */
+    tp_regions regions;        /* of code */
+    tp_regions runtime_memory; /* whatever it holds */
+    uint64_t generation;       /* changes when sampled code is replaced */
     tp_map seen;               /* the addresses that have been dealt with */
     tp_map named_starts;
     TP_VEC(tp_named_function) named;
     tp_region kernel;
+    tp_region markers;
+    tp_region labels;
     TP_VEC(uint64_t) kernel_addresses;
     uint64_t module_count;
 } tp_address_space;
@@ -36,13 +47,22 @@ typedef struct tp_address_space {
 void tp_address_space_free(tp_address_space *space);
 
 void tp_address_space_map(tp_address_space *space, const tp_mapping *mapping);
+void tp_address_space_map_runtime_memory(tp_address_space *space, const tp_mapping *mapping);
 /* After exec, with a NULL parent, or after fork. */
 void tp_address_space_reset(tp_address_space *space, const tp_address_space *parent);
+
+bool tp_is_generated_code(const char *path);
+/* The code at an address, or NULL. Like the next, it lasts until something is mapped. */
+const tp_region *tp_address_space_region(tp_address_space *space, uint64_t address);
+const tp_mapping *tp_address_space_runtime_memory(const tp_address_space *space, uint64_t address);
+
+/* A frame that stands for the runtime's code by a name. */
+uint64_t tp_address_space_label(tp_address_space *space, const char *name);
 
 /* Writes the names that a stack needs, and returns how many of its frames are real: a walk through
  * code without frame pointers ends in addresses that are not code. */
 uint32_t tp_address_space_name_stack(tp_address_space *space, const uint64_t *frames,
                                      uint32_t depth);
 
-/* Writes the closing names. */
+/* Writes the closing names, and forgets that any were written. */
 void tp_address_space_finish(tp_address_space *space, tp_kernel_symbols *kernel);

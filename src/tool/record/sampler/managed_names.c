@@ -176,6 +176,7 @@ void tp_managed_names_sampled(tp_managed_names *names, uint64_t address, int64_t
 typedef struct {
     tp_managed_names *names;
     tp_own_stream *stream;
+    tp_arena arena;
     bool stub_module_written;
     uint64_t named_until;
 
@@ -257,7 +258,7 @@ static void open_file(naming *pass, uint64_t index)
 
 static void write_entry(naming *pass, tp_cursor entry, uint64_t start, uint64_t end)
 {
-    tp_arena *arena = &pass->names->arena;
+    tp_arena *arena = &pass->arena;
     tp_own_method method = {.module_id = pass->module_id, .start = start, .size = end - start};
     method.id = tp_cursor_u64(&entry);
     method.type = tp_arena_utf16(arena, tp_cursor_utf16z(&entry));
@@ -324,9 +325,11 @@ static int compare_sampled(const void *a, const void *b)
     return TP_COMPARE(((const sampled_address *)a)->address, ((const sampled_address *)b)->address);
 }
 
-void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream)
+void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream, int64_t heard_until_ns)
 {
     TP_SORT(names->code, compare_code);
+    for (size_t i = 0; i < names->code.count; i++)
+        *tp_map_at(&names->code_by_start, names->code.items[i].start) = i + 1;
     TP_SORT(names->sampled, compare_sampled);
     /* Generated code that is no method is a stub, provided that we have heard of every method. */
     bool knows_all = names->knows_old_code && names->code.count > 0;
@@ -345,8 +348,10 @@ void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream)
         pass.named_until = sampled->address + 1;
         if (sampled->file)
             name_precompiled(&pass, sampled);
-        else if (knows_all && sampled->time_ns < names->doubt_ns)
+        else if (knows_all && sampled->time_ns < TP_MIN(names->doubt_ns, heard_until_ns))
             write_stub(&pass, sampled->address, "[runtime stub]");
     }
     close_file(&pass);
+    tp_arena_free(&pass.arena);
+    names->sampled.count = 0;
 }

@@ -27,4 +27,6 @@ void tp_managed_names_doubt(tp_managed_names *names, int64_t from_ns);
 void tp_managed_names_sampled(tp_managed_names *names, uint64_t address, int64_t time_ns,
                               const tp_mapping *file);
 
-void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream);
+/* Names what was sampled since the last call. Events about code that was first sampled after
+ * `heard_until_ns` may be still to come. */
+void tp_managed_names_write(tp_managed_names *names, tp_own_stream *stream, int64_t heard_until_ns);

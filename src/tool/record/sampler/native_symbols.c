@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     /* A symbol without a size runs to the next one, unless that is implausibly far. */
@@ -117,36 +118,48 @@ static void read_elf(tp_native_image *image, tp_mapped_file file, uint32_t pid,
     tp_file_unmap(&debug);
 }
 
-/* Every 64-bit process has the same vDSO, so ours will do. Its section table comes last. */
-static tp_mapped_file own_vdso(void)
+tp_mapped_file tp_own_vdso(void)
 {
+    /* Its section table comes last. */
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
     size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
     return (tp_mapped_file){(const uint8_t *)header, size};
 }
 
-/* Frees `path`. */
-static bool map_if_same(char *path, const tp_mapping *mapping, bool any_inode, tp_mapped_file *file)
+/* Returns `path`, or frees it. */
+static char *if_same(char *path, const tp_mapping *mapping, bool any_inode)
 {
     struct stat status;
-    tp_error ignored;
-    bool mapped = stat(path, &status) == 0 && (any_inode || status.st_ino == mapping->inode) &&
-                  tp_file_map(path, file, &ignored);
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        (any_inode || status.st_ino == mapping->inode) && access(path, R_OK) == 0)
+        return path;
     free(path);
-    return mapped;
+    return NULL;
+}
+
+char *tp_native_file_path(uint32_t pid, const tp_mapping *mapping)
+{
+    if (mapping->path[0] != '/')
+        return NULL;
+    char *path = if_same(tp_strdup(mapping->path), mapping, false);
+    if (!path)
+        path = if_same(
+            tp_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end),
+            mapping, false);
+    if (!path)
+        path = if_same(tp_format("/proc/%u/exe", pid), mapping, false);
+    /* Some file systems give stat another inode number than the mapping, so the process's own view
+     * of the path is trusted as a last resort. The kernel marks the path of a replaced file. */
+    return path ? path : if_same(tp_format("/proc/%u/root%s", pid, mapping->path), mapping, true);
 }
 
 bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file *file)
 {
-    /* Some file systems give stat another inode number than the mapping, so the process's own view
-     * of the path is trusted as a last resort. The kernel marks the path of a replaced file. */
-    return mapping->path[0] == '/' &&
-           (map_if_same(tp_strdup(mapping->path), mapping, false, file) ||
-            map_if_same(tp_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-                                  mapping->end),
-                        mapping, false, file) ||
-            map_if_same(tp_format("/proc/%u/exe", pid), mapping, false, file) ||
-            map_if_same(tp_format("/proc/%u/root%s", pid, mapping->path), mapping, true, file));
+    char *path = tp_native_file_path(pid, mapping);
+    tp_error ignored;
+    bool mapped = path && tp_file_map(path, file, &ignored);
+    free(path);
+    return mapped;
 }
 
 const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
@@ -163,7 +176,7 @@ const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t p
     TP_PUSH(symbols->images, image);
     tp_mapped_file file;
     if (strcmp(mapping->path, TP_VDSO_PATH) == 0) {
-        read_elf(image, own_vdso(), pid, mapping);
+        read_elf(image, tp_own_vdso(), pid, mapping);
     } else if (tp_native_map_file(pid, mapping, &file)) {
         read_elf(image, file, pid, mapping);
         tp_file_unmap(&file);
@@ -199,6 +212,7 @@ void tp_native_symbols_free(tp_native_symbols *symbols)
         free(*image);
     }
     TP_VEC_FREE(symbols->images);
+    tp_intern_free(&symbols->labels);
     tp_intern_free(&symbols->keys);
     tp_intern_free(&symbols->paths);
 }

@@ -27,7 +27,8 @@ typedef struct tp_native_image {
 
 /* A zeroed one is empty. */
 typedef struct tp_native_symbols {
-    tp_intern_table paths; /* of mappings, kept for their users */
+    tp_intern_table paths;  /* of mappings, kept for their users */
+    tp_intern_table labels; /* likewise, of frames that are no code */
     tp_intern_table keys;
     TP_VEC(tp_native_image *) images; /* by key */
 } tp_native_symbols;
@@ -46,5 +47,10 @@ void tp_native_image_free(tp_native_image *image);
 /* The function that holds a virtual address, or NULL. */
 const tp_native_function *tp_native_function_at(const tp_native_image *image, uint64_t address);
 
-/* Maps the file behind a mapping, as its process sees it, unless it has since been replaced. */
+/* A path to the file behind a mapping, as its process sees it; NULL if it has since been replaced.
+ * Free it. */
+char *tp_native_file_path(uint32_t pid, const tp_mapping *mapping);
 bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file *file);
+
+/* Every 64-bit process has the same vDSO, so ours will do. Do not unmap it. */
+tp_mapped_file tp_own_vdso(void);

@@ -184,11 +184,11 @@ static void put_text(tp_own_stream *stream, const char *text)
     tp_buffer_u16(&stream->payload, 0);
 }
 
-void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns, uint32_t max_frames)
+void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns)
 {
     tp_buffer_u32(&stream->payload, TP_OWN_CLOCK_CPU);
     tp_buffer_u64(&stream->payload, (uint64_t)period_ns);
-    tp_buffer_u32(&stream->payload, max_frames);
+    tp_buffer_u32(&stream->payload, 0); /* a frame says so where a stack is cut */
     put_text(stream, "os");
     deliver(stream, SAMPLER_INFO, NO_THREAD, NULL);
 }

@@ -52,7 +52,7 @@ void tp_own_advance(tp_own_stream *stream, int64_t time_ns);
 /* The same, and tells the sink. */
 void tp_own_watermark(tp_own_stream *stream, int64_t time_ns);
 
-void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns, uint32_t max_frames);
+void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns);
 /* With no frames, the idle marker. */
 void tp_own_sample(tp_own_stream *stream, uint32_t thread, const uint64_t *frames, uint32_t depth);
 void tp_own_samples_lost(tp_own_stream *stream, uint64_t count);

@@ -1,6 +1,8 @@
 #include "tool/record/sampler/perf_events.h"
 
 #include "tool/base/units.h"
+#include "tool/record/sampler/ring_reader.h"
+#include "tool/record/sampler/time_namespace.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -14,30 +16,31 @@
 #include <unistd.h>
 
 enum {
-    /* What the kernel lets any user lock for each CPU; it holds 0.4 s of the deepest stacks at
-     * 1,000 Hz. Higher rates ask for more, and settle for less. */
-    RING_BYTES = 512 << 10,
-    RING_HZ = 2000,
+    /* A thread of a service rarely has more stack than this in use. */
+    STACK_BYTES = 32 << 10,
+    /* At higher rates the copying would cost the target too much. */
+    FULL_STACK_HZ = 2000,
+    SHORT_STACK_BYTES = 8 << 10,
+    /* A ring should hold a tenth of a second, within the bounds below. It settles for less. */
+    RING_FILLS_PER_S = 10,
+    MIN_RING_BYTES = 256 << 10,
+    UNPRIVILEGED_RING_BYTES = 512 << 10, /* what any user may lock for each CPU */
+    ALL_RINGS_BYTES = 16 << 20,
     /* Above this perf_event_paranoid, which some distributions add, only root may sample. */
     PARANOID_USER_ONLY = 2,
     /* PERF_FORMAT_LOST, from Linux 6.0. */
     READ_FORMAT_LOST = 1 << 4,
 };
 
-typedef struct {
-    int fd; /* of the first event on its CPU, to which the others send their records */
-    struct perf_event_mmap_page *control; /* NULL until there is one */
-    size_t mapped_bytes;
-} ring;
-
 struct tp_perf_events {
     struct perf_event_attr attributes;
     size_t ring_bytes;
-    TP_VEC(ring) rings; /* by CPU */
+    TP_VEC(tp_ring) rings; /* by CPU */
     TP_VEC(int) fds;
     tp_map origins; /* by the kernel's id of an event, which inherited ones share */
     uint32_t thread_count;
-    uint64_t arrivals;
+    tp_ring_reader *reader; /* NULL until the rings are mapped */
+    int64_t clock_offset_ns;
     uint64_t lost_in_records; /* as the rings have told */
     uint64_t lost_reported;
 };
@@ -116,6 +119,15 @@ static long cpu_limit(void)
     return limit;
 }
 
+static size_t choose_ring_bytes(size_t bytes_per_s, size_t cpus)
+{
+    size_t bytes = MIN_RING_BYTES;
+    while (bytes < bytes_per_s / RING_FILLS_PER_S &&
+           (bytes < UNPRIVILEGED_RING_BYTES || 2 * bytes * cpus <= ALL_RINGS_BYTES))
+        bytes *= 2;
+    return bytes;
+}
+
 tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, tp_error *error)
 {
     long max_frames = tp_procfs_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
@@ -124,7 +136,9 @@ tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, t
         .size = sizeof attributes,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = TP_NS_PER_S / hz,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN,
+        .sample_type = TP_PERF_SAMPLE_FIELDS,
+        .sample_regs_user = tp_perf_register_mask(),
+        .sample_stack_user = hz <= FULL_STACK_HZ ? STACK_BYTES : SHORT_STACK_BYTES,
         .sample_max_stack = (uint16_t)TP_MIN(max_frames, TP_PERF_MAX_FRAMES),
         .disabled = 1,
         .enable_on_exec = from_exec,
@@ -132,6 +146,7 @@ tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, t
         .exclude_hv = 1,
         .mmap = 1,
         .mmap2 = 1,
+        .mmap_data = 1,
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
@@ -153,16 +168,17 @@ tp_perf_events *tp_perf_events_new(uint32_t hz, bool from_exec, bool switches, t
     }
     tp_perf_events *events = tp_alloc(1, sizeof *events);
     events->attributes = attributes;
-    events->ring_bytes = RING_BYTES;
-    for (uint32_t served_hz = RING_HZ; served_hz < hz; served_hz *= 2)
-        events->ring_bytes *= 2;
+    events->clock_offset_ns = tp_time_namespace_offset_ns((uint32_t)getpid());
     for (long cpus = cpu_limit(); cpus > 0; cpus--)
-        TP_PUSH(events->rings, (ring){.fd = -1});
+        TP_PUSH(events->rings, (tp_ring){.fd = -1});
+    events->ring_bytes =
+        choose_ring_bytes((size_t)hz * attributes.sample_stack_user, events->rings.count);
     return events;
 }
 
 void tp_perf_events_free(tp_perf_events *events)
 {
+    tp_ring_reader_free(events->reader);
     TP_EACH (each, events->rings)
         if (each->control)
             munmap(each->control, each->mapped_bytes);
@@ -179,11 +195,6 @@ bool tp_perf_events_see_kernel(const tp_perf_events *events)
     return !events->attributes.exclude_kernel;
 }
 
-uint32_t tp_perf_events_max_frames(const tp_perf_events *events)
-{
-    return events->attributes.sample_max_stack;
-}
-
 static bool raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -198,13 +209,13 @@ static bool map_rings(tp_perf_events *events, tp_error *error)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     for (size_t cpu = 0; cpu < events->rings.count;) {
-        ring *next = &events->rings.items[cpu++];
+        tp_ring *next = &events->rings.items[cpu++];
         if (next->control || next->fd < 0)
             continue;
         size_t bytes = page + events->ring_bytes;
         void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, next->fd, 0);
         if (memory != MAP_FAILED) {
-            *next = (ring){next->fd, memory, bytes};
+            *next = (tp_ring){next->fd, memory, bytes};
             continue;
         }
         if (events->ring_bytes <= page)
@@ -223,17 +234,19 @@ static bool map_rings(tp_perf_events *events, tp_error *error)
     return true;
 }
 
-static bool open_on_cpu(tp_perf_events *events, uint32_t thread, size_t cpu, tp_error *error)
+static bool open_on_cpu(tp_perf_events *events, uint32_t thread, size_t cpu, bool *exited,
+                        tp_error *error)
 {
     int fd = open_event(&events->attributes, thread, (int)cpu);
     int cause = errno;
     if (fd < 0 && cause == EMFILE && raise_descriptor_limit())
-        return open_on_cpu(events, thread, cpu, error);
-    if (fd < 0) /* the thread has exited, or the CPU is offline */
-        return cause == ESRCH || cause == ENODEV || explain_thread_refusal(cause, thread, error);
+        return open_on_cpu(events, thread, cpu, exited, error);
+    *exited = fd < 0 && cause == ESRCH;
+    if (fd < 0) /* ENODEV is for a CPU that is offline */
+        return *exited || cause == ENODEV || explain_thread_refusal(cause, thread, error);
     TP_PUSH(events->fds, fd);
 
-    ring *output = &events->rings.items[cpu];
+    tp_ring *output = &events->rings.items[cpu];
     uint64_t id;
     if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
         (output->control && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, output->fd) != 0))
@@ -247,12 +260,27 @@ static bool open_on_cpu(tp_perf_events *events, uint32_t thread, size_t cpu, tp_
 bool tp_perf_events_add(tp_perf_events *events, uint32_t thread, tp_error *error)
 {
     size_t first = events->fds.count;
-    for (size_t cpu = 0; cpu < events->rings.count; cpu++)
-        if (!open_on_cpu(events, thread, cpu, error))
+    bool exited = false;
+    for (size_t cpu = 0; cpu < events->rings.count && !exited; cpu++)
+        if (!open_on_cpu(events, thread, cpu, &exited, error))
             return false;
     events->thread_count++;
-    if (!map_rings(events, error))
-        return false;
+    /* It exited on the way, and so has events on only some CPUs. */
+    if (!events->reader && exited) {
+        while (events->fds.count > 0)
+            close(events->fds.items[--events->fds.count]);
+        TP_EACH (each, events->rings)
+            each->fd = -1;
+    }
+    /* The first thread that is still alive gives every CPU its ring. */
+    if (!events->reader && events->fds.count > 0) {
+        if (!map_rings(events, error))
+            return false;
+        events->reader = tp_ring_reader_new(events->rings.items, events->rings.count,
+                                            events->attributes.sample_stack_user, error);
+        if (!events->reader)
+            return false;
+    }
     for (size_t i = first; i < events->fds.count && !events->attributes.enable_on_exec; i++)
         (void)ioctl(events->fds.items[i], PERF_EVENT_IOC_ENABLE, 0);
     return true;
@@ -262,114 +290,6 @@ void tp_perf_events_disable(tp_perf_events *events)
 {
     TP_EACH (fd, events->fds)
         (void)ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-/* The fields of `sample_type` that begin a sample, and end every other record. */
-static void parse_identity(const tp_perf_events *events, tp_cursor *fields, tp_perf_record *record)
-{
-    record->pid = tp_cursor_u32(fields);
-    record->thread = tp_cursor_u32(fields);
-    record->time_ns = tp_cursor_i64(fields);
-    record->origin = (uint32_t)tp_map_get(&events->origins, tp_cursor_u64(fields));
-}
-
-static void parse_mapping(tp_cursor *body, tp_mapping *mapping)
-{
-    tp_cursor_skip(body, 2 * sizeof(uint32_t)); /* process and thread */
-    mapping->start = tp_cursor_u64(body);
-    mapping->end = mapping->start + tp_cursor_u64(body);
-    mapping->file_offset = tp_cursor_u64(body);
-    tp_cursor_skip(body, 2 * sizeof(uint32_t)); /* device */
-    mapping->inode = tp_cursor_u64(body);
-    tp_cursor_skip(body, sizeof(uint64_t) + 2 * sizeof(uint32_t)); /* generation, access, flags */
-    mapping->path = tp_cursor_cstring(body);
-    if (strcmp(mapping->path, "//anon") == 0)
-        mapping->path = "";
-}
-
-static bool parse_record(tp_perf_events *events, struct perf_event_header header, tp_cursor body,
-                         tp_perf_record *record)
-{
-    const size_t identity_bytes = 3 * sizeof(uint64_t);
-    if (header.type == PERF_RECORD_SAMPLE) {
-        parse_identity(events, &body, record);
-        tp_cursor_skip(&body, sizeof(uint64_t)); /* the chain's length */
-        record->kind = TP_PERF_SAMPLE;
-        record->chain = body;
-        return !body.failed;
-    }
-    tp_cursor ending =
-        tp_cursor_slice(body, tp_cursor_left(&body) - identity_bytes, identity_bytes);
-    parse_identity(events, &ending, record);
-    switch (header.type) {
-    case PERF_RECORD_MMAP2:
-        record->kind = TP_PERF_MAPPING;
-        parse_mapping(&body, &record->mapping);
-        break;
-    case PERF_RECORD_COMM:
-        record->kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? TP_PERF_EXEC : TP_PERF_NAME;
-        record->pid = tp_cursor_u32(&body);
-        record->thread = tp_cursor_u32(&body);
-        record->name = tp_cursor_cstring(&body);
-        break;
-    case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
-        record->kind = header.type == PERF_RECORD_FORK ? TP_PERF_FORK : TP_PERF_EXIT;
-        record->pid = tp_cursor_u32(&body);
-        record->parent.pid = tp_cursor_u32(&body);
-        record->thread = tp_cursor_u32(&body);
-        record->parent.thread = tp_cursor_u32(&body);
-        break;
-    case PERF_RECORD_SWITCH:
-        record->kind = TP_PERF_SWITCH;
-        record->state = !(header.misc & PERF_RECORD_MISC_SWITCH_OUT) ? TP_OWN_THREAD_RUNNING
-                        : header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
-                            ? TP_OWN_THREAD_PREEMPTED
-                            : TP_OWN_THREAD_BLOCKED;
-        break;
-    case PERF_RECORD_LOST:
-        tp_cursor_skip(&body, sizeof(uint64_t)); /* event id */
-        events->lost_in_records += tp_cursor_u64(&body);
-        return false;
-    default:
-        return false;
-    }
-    return !body.failed && !ending.failed;
-}
-
-static void copy_from_ring(const struct perf_event_mmap_page *control, uint64_t position, void *out,
-                           size_t size)
-{
-    const uint8_t *data = (const uint8_t *)control + control->data_offset;
-    size_t offset = position % control->data_size;
-    size_t before_wrap = TP_MIN(size, (size_t)control->data_size - offset);
-    memcpy(out, data + offset, before_wrap);
-    memcpy((uint8_t *)out + before_wrap, data, size - before_wrap);
-}
-
-/* Returns whether the ring was so full that it may have turned records away. */
-static bool read_ring(tp_perf_events *events, struct perf_event_mmap_page *control,
-                      tp_perf_records *records)
-{
-    /* Pairs with the kernel's barrier between writing a record and moving the head. */
-    uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-    bool crowded = head - control->data_tail > control->data_size / 2;
-    struct perf_event_header header;
-    for (uint64_t at = control->data_tail; at < head; at += header.size) {
-        copy_from_ring(control, at, &header, sizeof header);
-        if (header.size < sizeof header || header.size > head - at)
-            break;
-        size_t size = header.size - sizeof header;
-        tp_perf_record record = {.storage = tp_alloc(size, 1), .arrival = events->arrivals++};
-        copy_from_ring(control, at + sizeof header, record.storage, size);
-        if (parse_record(events, header, tp_cursor_over(record.storage, size), &record))
-            TP_PUSH(*records, record);
-        else
-            free(record.storage);
-    }
-    /* The kernel may overwrite what has been copied once it sees this. */
-    __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
-    return crowded;
 }
 
 /* A ring tells of a loss only with its next record, which never comes if the target has exited.
@@ -398,10 +318,20 @@ static int compare_records(const void *left, const void *right)
 
 void tp_perf_events_read(tp_perf_events *events, tp_perf_records *records)
 {
-    bool crowded = false;
-    TP_EACH (each, events->rings)
-        if (each->control)
-            crowded |= read_ring(events, each->control, records);
+    size_t kept = records->count;
+    bool crowded = events->reader && tp_ring_reader_take(events->reader, records);
+    for (size_t i = kept; i < records->count; i++) {
+        tp_perf_record record = records->items[i];
+        if (record.kind == TP_PERF_LOST) {
+            events->lost_in_records += record.lost;
+            free(record.storage);
+            continue;
+        }
+        record.origin = tp_map_get(&events->origins, record.origin);
+        record.time_ns += events->clock_offset_ns;
+        records->items[kept++] = record;
+    }
+    records->count = kept;
     TP_SORT(*records, compare_records);
 
     uint64_t lost = crowded ? count_lost(events) : 0;
@@ -412,25 +342,7 @@ void tp_perf_events_read(tp_perf_events *events, tp_perf_records *records)
                            .time_ns =
                                records->count ? records->items[records->count - 1].time_ns : 0,
                            .lost = lost - events->lost_reported,
-                           .arrival = events->arrivals++};
+                           .arrival = UINT64_MAX};
     TP_PUSH(*records, loss);
     events->lost_reported = lost;
-}
-
-uint32_t tp_perf_frames(tp_cursor chain, uint64_t frames[TP_PERF_MAX_FRAMES])
-{
-    uint32_t depth = 0;
-    bool interrupted = false;
-    while (tp_cursor_left(&chain) > 0 && depth < TP_PERF_MAX_FRAMES) {
-        uint64_t address = tp_cursor_u64(&chain);
-        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
-            interrupted = depth > 0;
-            continue;
-        }
-        /* The first frame under the kernel's is the instruction that entered it. Readers step back
-         * from a return address, so it is made to look like one. */
-        frames[depth++] = address + interrupted;
-        interrupted = false;
-    }
-    return depth;
 }

@@ -1,40 +1,17 @@
 #include "tool/record/sampler/sampler.h"
 
+#include "tool/base/log.h"
 #include "tool/base/units.h"
-#include "tool/record/sampler/address_space.h"
 #include "tool/record/sampler/perf_events.h"
+#include "tool/record/sampler/runtime_watch.h"
 
 enum {
     /* A record may reach its ring a little after one with a later time has reached another. */
     SETTLE_NS = 10 * TP_NS_PER_MS,
-    /* A runtime sends its events every 100 ms, so at most these last ones die with it. */
-    UNSENT_NS = 300 * TP_NS_PER_MS,
     MAX_ATTACH_PASSES = 8,
+    /* The kernel throttles an event until its next tick. */
+    MAX_THROTTLED_NS = 10 * TP_NS_PER_MS,
 };
-
-typedef struct {
-    uint32_t inner_id; /* 0 until its first sample */
-    uint32_t origin;   /* + 1; likewise */
-    bool name_written;
-    char name[TP_THREAD_NAME_BYTES];
-} thread;
-
-typedef enum {
-    UNSAMPLED,
-    RECORDING,
-    IGNORED
-} process_state;
-
-typedef struct {
-    uint32_t pid;
-    process_state state;
-    bool watched;
-    bool exited;
-    tp_map threads;         /* by id */
-    tp_map event_addresses; /* in the stacks of the runtime's events, which need names too */
-    tp_own_stream stream;
-    tp_address_space space;
-} process;
 
 /* The moment at which a thread was last taken to be running. */
 typedef struct {
@@ -42,13 +19,6 @@ typedef struct {
     uint32_t inner_id;
     int64_t time_ns;
 } idle_marker;
-
-typedef struct {
-    tp_sampler *sampler;
-    uint32_t pid;
-    int64_t origin_ns;
-    bool has_rundown;
-} watcher;
 
 struct tp_sampler {
     tp_sampler_options options;
@@ -60,9 +30,10 @@ struct tp_sampler {
     tp_perf_records records;     /* read but not yet delivered, by time */
     TP_VEC(idle_marker) markers; /* likewise */
     tp_map processes;            /* by pid */
-    tp_native_symbols symbols;
-    tp_kernel_symbols kernel;
-    TP_VEC(watcher *) watchers;
+    tp_perf_records exits;       /* of threads, in place of records that may have been lost */
+    tp_runtime_watches watches;
+    bool has_lost;
+    tp_sampled_files files;
 };
 
 static void *pointer_in(const tp_map *map, uint64_t key)
@@ -76,66 +47,37 @@ static void *next_pointer(const tp_map *map, size_t *position)
     return entry ? (void *)(uintptr_t)entry->value : NULL;
 }
 
-static thread *need_thread(process *owner, uint32_t id)
+static tp_sampled_process *need_process(tp_sampler *sampler, uint32_t pid)
 {
-    uint64_t *slot = tp_map_at(&owner->threads, id);
+    uint64_t *slot = tp_map_at(&sampler->processes, pid);
     if (*slot == 0)
-        *slot = (uintptr_t)tp_alloc(1, sizeof(thread));
-    return pointer_in(&owner->threads, id);
+        *slot = (uintptr_t)tp_sampled_process_new(
+            &sampler->files, pid, pid != sampler->options.pid || sampler->options.before_exec);
+    return pointer_in(&sampler->processes, pid);
 }
 
-static process *need_process(tp_sampler *sampler, uint32_t pid)
-{
-    process *found = pointer_in(&sampler->processes, pid);
-    if (found)
-        return found;
-    found = tp_alloc(1, sizeof *found);
-    found->pid = pid;
-    found->space = (tp_address_space){
-        .stream = &found->stream,
-        .symbols = &sampler->symbols,
-        .managed =
-            tp_managed_names_new(pid != sampler->options.pid || sampler->options.before_exec),
-    };
-    *tp_map_at(&sampler->processes, pid) = (uintptr_t)found;
-    return found;
-}
-
-static void free_process(process *ended)
-{
-    size_t position = 0;
-    for (thread *each; (each = next_pointer(&ended->threads, &position));)
-        free(each);
-    tp_map_free(&ended->threads);
-    tp_map_free(&ended->event_addresses);
-    tp_managed_names_free(ended->space.managed);
-    tp_address_space_free(&ended->space);
-    tp_own_free(&ended->stream);
-    free(ended);
-}
-
-static void forget_process(tp_sampler *sampler, process *ended)
+static void forget_process(tp_sampler *sampler, tp_sampled_process *ended)
 {
     tp_map_remove(&sampler->processes, ended->pid);
-    free_process(ended);
+    tp_sampled_process_free(ended);
 }
 
-static void describe_sampler(const tp_sampler *sampler, process *sampled)
+static void describe_sampler(const tp_sampler *sampler, tp_sampled_process *sampled)
 {
-    tp_own_sampler_info(&sampled->stream, sampler->period_ns,
-                        tp_perf_events_max_frames(sampler->events));
+    tp_own_sampler_info(&sampled->stream, sampler->period_ns);
+    sampled->is_described = true;
 }
 
 /* Whether the process has a sink, asking for one the first time. */
-static bool is_recording(tp_sampler *sampler, process *sampled)
+static bool is_recording(tp_sampler *sampler, tp_sampled_process *sampled)
 {
-    if (sampled->state != UNSAMPLED)
-        return sampled->state == RECORDING;
+    if (sampled->state != TP_PROCESS_UNSAMPLED)
+        return sampled->state == TP_PROCESS_RECORDING;
     tp_sink sink;
-    sampled->state = IGNORED;
+    sampled->state = TP_PROCESS_IGNORED;
     if (!sampler->options.open_process(sampler->options.self, sampled->pid, &sink))
         return false;
-    sampled->state = RECORDING;
+    sampled->state = TP_PROCESS_RECORDING;
     tp_own_open(&sampled->stream, sink, sampled->pid, sampler->start_ns);
     tp_own_advance(&sampled->stream, sampler->now_ns);
     describe_sampler(sampler, sampled);
@@ -149,17 +91,13 @@ static void write_markers(tp_sampler *sampler, int64_t until_ns)
         const idle_marker *marker = &sampler->markers.items[written];
         if (marker->time_ns > until_ns)
             break;
-        process *owner = pointer_in(&sampler->processes, marker->pid);
-        if (!owner || owner->state != RECORDING)
+        tp_sampled_process *owner = pointer_in(&sampler->processes, marker->pid);
+        if (!owner || owner->state != TP_PROCESS_RECORDING)
             continue;
         tp_own_advance(&owner->stream, marker->time_ns);
         tp_own_sample(&owner->stream, marker->inner_id, NULL, 0);
     }
-    if (written == 0)
-        return;
-    sampler->markers.count -= written;
-    memmove(sampler->markers.items, sampler->markers.items + written,
-            sampler->markers.count * sizeof(idle_marker));
+    TP_DROP_FRONT(sampler->markers, written);
 }
 
 /* Whether the thread's next sample comes on time, give or take the timer's jitter. */
@@ -175,104 +113,137 @@ static bool keeps_running(const tp_sampler *sampler, const tp_perf_record *sampl
     return false;
 }
 
-/* The thread of a record, with its name written; NULL if the record is a duplicate. */
-static thread *recorded_thread(process *owner, const tp_perf_record *record)
-{
-    thread *sampled = need_thread(owner, record->thread);
-    if (sampled->origin == 0) {
-        sampled->origin = record->origin + 1;
-        sampled->inner_id = tp_procfs_inner_id(owner->pid, record->thread);
-    }
-    /* A thread that started while we attached has both inherited events and its own. */
-    if (sampled->origin != record->origin + 1)
-        return NULL;
-    if (!sampled->name_written && *sampled->name)
-        tp_own_thread_name(&owner->stream, sampled->inner_id, sampled->name);
-    sampled->name_written = true;
-    return sampled;
-}
-
 /* A switch alone opens no file, and may follow the record of its thread's exit. */
-static void on_switch(process *owner, const tp_perf_record *record)
+static void on_switch(tp_sampled_process *owner, const tp_perf_record *record)
 {
-    if (owner->state != RECORDING || !tp_map_find(&owner->threads, record->thread))
+    if (owner->state != TP_PROCESS_RECORDING || !tp_map_find(&owner->threads, record->thread))
         return;
-    const thread *switched = recorded_thread(owner, record);
+    const tp_sampled_thread *switched = tp_sampled_thread_of(owner, record);
     if (switched)
         tp_own_context_switch(&owner->stream, switched->inner_id, record->state);
 }
 
-static void on_sample(tp_sampler *sampler, process *owner, const tp_perf_record *record)
+static void on_sample(tp_sampler *sampler, tp_sampled_process *owner, const tp_perf_record *record)
 {
-    uint64_t frames[TP_PERF_MAX_FRAMES];
-    uint32_t depth = tp_perf_frames(record->chain, frames);
-    if (depth == 0 || !is_recording(sampler, owner))
+    if (!is_recording(sampler, owner))
         return;
-    const thread *sampled = recorded_thread(owner, record);
-    if (!sampled)
-        return;
-    depth = tp_address_space_name_stack(&owner->space, frames, depth);
-    tp_own_sample(&owner->stream, sampled->inner_id, frames, depth);
-    if (!keeps_running(sampler, record))
+    if (!owner->is_described)
+        describe_sampler(sampler, owner);
+    /* A thread's last samples can follow the record of its exit, and must not revive it. */
+    bool is_known = tp_map_find(&owner->threads, record->thread);
+    tp_sampled_thread *sampled = tp_sampled_thread_of(owner, record);
+    if (sampled && tp_sampled_process_write_sample(owner, sampled, record->sample) &&
+        !keeps_running(sampler, record))
         TP_PUSH(sampler->markers,
                 (idle_marker){owner->pid, sampled->inner_id, record->time_ns + sampler->period_ns});
+    if (!is_known)
+        tp_sampled_thread_remove(owner, record->thread);
 }
 
-static void name_thread(process *owner, uint32_t id, const char *name)
+static void on_throttle(const tp_sampler *sampler, tp_sampled_process *owner,
+                        const tp_perf_record *record)
 {
-    thread *named = need_thread(owner, id);
-    snprintf(named->name, sizeof named->name, "%s", name);
-    named->name_written = false;
+    tp_sampled_thread *throttled = pointer_in(&owner->threads, record->thread);
+    if (!throttled || owner->state != TP_PROCESS_RECORDING)
+        return;
+    int64_t since_ns = throttled->throttled_at_ns;
+    throttled->throttled_at_ns = record->kind == TP_PERF_THROTTLE ? record->time_ns : 0;
+    if (since_ns == 0)
+        return;
+    owner->throttled_ns += TP_MIN(record->time_ns - since_ns, (int64_t)MAX_THROTTLED_NS);
+    if (owner->throttled_ns >= sampler->period_ns)
+        tp_own_samples_lost(&owner->stream, (uint64_t)(owner->throttled_ns / sampler->period_ns));
+    owner->throttled_ns %= sampler->period_ns;
 }
 
 static void on_fork(tp_sampler *sampler, const tp_perf_record *record)
 {
-    process *child = need_process(sampler, record->pid);
-    const process *parent = pointer_in(&sampler->processes, record->parent.pid);
-    const thread *creator = parent ? pointer_in(&parent->threads, record->parent.thread) : NULL;
+    tp_sampled_process *child = need_process(sampler, record->pid);
+    const tp_sampled_process *parent = pointer_in(&sampler->processes, record->parent.pid);
+    const tp_sampled_thread *creator =
+        parent ? pointer_in(&parent->threads, record->parent.thread) : NULL;
     child->exited = false;
     if (child != parent)
         tp_address_space_reset(&child->space, parent ? &parent->space : NULL);
-    name_thread(child, record->thread, creator ? creator->name : "");
+    tp_sampled_thread_name(child, record->thread, creator ? creator->name : "");
 }
 
-static void on_thread_exit(tp_sampler *sampler, process *owner, uint32_t id)
+/* The kernel takes its events off a process that gains privileges, and reports that as an exit. */
+static void warn_if_still_running(const tp_sampled_process *owner)
 {
-    thread *ended = pointer_in(&owner->threads, id);
-    if (!ended)
-        return;
-    free(ended);
-    tp_map_remove(&owner->threads, id);
-    if (owner->threads.count > 0)
+    if (!tp_sampled_thread_is_exiting(owner->pid, owner->pid))
+        tp_log_warning("process %u cannot be sampled: its program is setuid or has file "
+                       "capabilities. Record as root, or use --sampler runtime.",
+                       owner->pid);
+}
+
+static void on_thread_exit(tp_sampler *sampler, tp_sampled_process *owner, uint32_t id)
+{
+    if (!tp_sampled_thread_remove(owner, id) || owner->threads.count > 0)
         return;
     owner->exited = true;
-    if (owner->state == RECORDING) {
+    warn_if_still_running(owner);
+    if (owner->state == TP_PROCESS_RECORDING) {
         write_markers(sampler, sampler->now_ns);
         if (sampler->options.process_exited)
             sampler->options.process_exited(sampler->options.self, owner->pid);
-    } else if (!owner->watched) {
+    } else if (!owner->is_watched) {
         forget_process(sampler, owner);
     }
 }
 
-static void add_mapping(void *owner, const tp_mapping *mapping)
+/* Makes up for lost records of mappings, and of threads that began or ended. An exit takes its turn
+ * after the samples that are still on their way. */
+static void catch_up(tp_sampler *sampler, tp_sampled_process *each)
 {
-    tp_address_space_map(&((process *)owner)->space, mapping);
+    tp_sampled_process_read_mappings(each);
+    tp_thread_ids alive = {0};
+    tp_map is_alive = {0};
+    tp_procfs_threads(each->pid, &alive);
+    TP_EACH (id, alive) {
+        if (tp_sampled_thread_is_exiting(each->pid, *id))
+            continue;
+        *tp_map_at(&is_alive, *id) = 1;
+        if (!tp_map_find(&each->threads, *id))
+            tp_procfs_thread_name(each->pid, *id, tp_sampled_thread_need(each, *id)->name);
+    }
+    size_t position = 0;
+    for (const tp_map_entry *known; (known = tp_map_next(&each->threads, &position));)
+        if (!tp_map_find(&is_alive, known->key))
+            TP_PUSH(sampler->exits, (tp_perf_record){.kind = TP_PERF_EXIT,
+                                                     .time_ns = tp_monotonic_ns(),
+                                                     .pid = each->pid,
+                                                     .thread = (uint32_t)known->key});
+    tp_map_free(&is_alive);
+    TP_VEC_FREE(alive);
 }
 
-/* The kernel says how many records it dropped but not whose, so each open trace shows them all.
- * Some may have been mappings. */
+/* The kernel says how many records it dropped but not whose, so each open trace shows them all. */
 static void on_loss(tp_sampler *sampler, uint64_t count)
 {
+    sampler->has_lost = true;
     size_t position = 0;
-    for (process *each; (each = next_pointer(&sampler->processes, &position));) {
-        if (each->state == RECORDING) {
+    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));) {
+        if (each->state == TP_PROCESS_RECORDING) {
             tp_own_advance(&each->stream, sampler->now_ns);
             tp_own_samples_lost(&each->stream, count);
         }
         if (!each->exited)
-            tp_procfs_mappings(each->pid, add_mapping, each);
+            catch_up(sampler, each);
     }
+}
+
+/* The process of a record. After a loss, that may be one whose fork we have not heard of. */
+static tp_sampled_process *owner_of(tp_sampler *sampler, const tp_perf_record *record)
+{
+    tp_sampled_process *owner = pointer_in(&sampler->processes, record->pid);
+    if (owner || !sampler->has_lost || record->kind != TP_PERF_SAMPLE ||
+        tp_sampled_thread_is_exiting(record->pid, record->thread))
+        return owner;
+    owner = need_process(sampler, record->pid);
+    tp_sampled_thread_need(owner, record->thread);
+    catch_up(sampler, owner);
+    return owner;
 }
 
 static void deliver(tp_sampler *sampler, const tp_perf_record *record)
@@ -288,7 +259,7 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
         return;
     }
     /* A process's last samples, taken as it exits, can follow the record of its exit. */
-    process *owner = pointer_in(&sampler->processes, record->pid);
+    tp_sampled_process *owner = owner_of(sampler, record);
     if (!owner || owner->exited)
         return;
     tp_own_advance(&owner->stream, record->time_ns);
@@ -300,14 +271,19 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
         on_switch(owner, record);
         break;
     case TP_PERF_MAPPING:
-        add_mapping(owner, &record->mapping);
+    case TP_PERF_DATA_MAPPING:
+        tp_sampled_process_map(owner, &record->mapping, record->kind == TP_PERF_MAPPING);
+        break;
+    case TP_PERF_THROTTLE:
+    case TP_PERF_UNTHROTTLE:
+        on_throttle(sampler, owner, record);
         break;
     case TP_PERF_EXEC:
         tp_address_space_reset(&owner->space, NULL);
-        name_thread(owner, record->thread, record->name);
+        tp_sampled_thread_name(owner, record->thread, record->name);
         break;
     case TP_PERF_NAME:
-        name_thread(owner, record->thread, record->name);
+        tp_sampled_thread_name(owner, record->thread, record->name);
         break;
     case TP_PERF_EXIT:
         on_thread_exit(sampler, owner, record->thread);
@@ -324,20 +300,21 @@ static void deliver_until(tp_sampler *sampler, int64_t until_ns)
     sampler->started = true;
 
     tp_perf_records *records = &sampler->records;
+    TP_EACH (exit, sampler->exits)
+        TP_PUSH(*records, *exit);
+    sampler->exits.count = 0;
     tp_perf_events_read(sampler->events, records);
     size_t done = 0;
     for (; done < records->count && records->items[done].time_ns <= until_ns; done++) {
         deliver(sampler, &records->items[done]);
         free(records->items[done].storage);
     }
-    records->count -= done;
-    if (done > 0)
-        memmove(records->items, records->items + done, records->count * sizeof *records->items);
+    TP_DROP_FRONT(*records, done);
     write_markers(sampler, until_ns);
 
     size_t position = 0;
-    for (process *each; (each = next_pointer(&sampler->processes, &position));)
-        if (each->state == RECORDING)
+    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));)
+        if (each->state == TP_PROCESS_RECORDING)
             tp_own_watermark(&each->stream, TP_MIN(until_ns, tp_monotonic_ns()));
 }
 
@@ -354,91 +331,50 @@ void tp_sampler_stop(tp_sampler *sampler)
     sampler->markers.count = 0;
 }
 
+static void write_names(tp_sampler *sampler, tp_sampled_process *sampled, int64_t heard_until_ns)
+{
+    /* Again, so that the trace of an idle process lasts as long as its recording did. */
+    describe_sampler(sampler, sampled);
+    tp_sampled_process_write_names(sampled, heard_until_ns);
+}
+
+void tp_sampler_write_names(tp_sampler *sampler, uint32_t pid)
+{
+    tp_sampled_process *sampled = pointer_in(&sampler->processes, pid);
+    if (sampled && sampled->state == TP_PROCESS_RECORDING)
+        write_names(sampler, sampled, tp_monotonic_ns() - TP_RUNTIME_UNSENT_NS);
+}
+
 void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
 {
-    process *finished = pointer_in(&sampler->processes, pid);
-    if (finished && finished->state == RECORDING && !finished->exited)
+    tp_runtime_watches_free_ended(&sampler->watches);
+    tp_sampled_process *finished = pointer_in(&sampler->processes, pid);
+    if (finished && finished->state == TP_PROCESS_RECORDING && !finished->exited)
         deliver_until(sampler, tp_monotonic_ns());
-    if (!finished || finished->state != RECORDING) {
-        if (finished)
-            forget_process(sampler, finished);
+    if (!finished)
+        return;
+    if (finished->state == TP_PROCESS_RECORDING) {
+        tp_own_advance(&finished->stream, tp_monotonic_ns());
+        write_names(sampler, finished, INT64_MAX);
+        tp_own_end(&finished->stream);
+    }
+    /* One that lives on stays known, so that its samples are not taken for a new process's. */
+    if (finished->exited || finished->threads.count == 0) {
+        forget_process(sampler, finished);
         return;
     }
-    tp_own_advance(&finished->stream, tp_monotonic_ns());
-    /* Again, so that the trace of an idle process lasts as long as its recording did. */
-    describe_sampler(sampler, finished);
-    size_t position = 0;
-    for (const tp_map_entry *entry; (entry = tp_map_next(&finished->event_addresses, &position));)
-        tp_address_space_name_stack(&finished->space, &entry->key, 1);
-    tp_managed_names_write(finished->space.managed, &finished->stream);
-    tp_address_space_finish(&finished->space, &sampler->kernel);
-    tp_own_end(&finished->stream);
-    forget_process(sampler, finished);
-}
-
-static tp_managed_names *watched_names(const watcher *watch)
-{
-    const process *watched = pointer_in(&watch->sampler->processes, watch->pid);
-    return watched ? watched->space.managed : NULL;
-}
-
-static void watch_header(void *self, const tp_trace_header *header)
-{
-    ((watcher *)self)->origin_ns = header->start_ticks;
-}
-
-static bool watch_wants(void *self, const tp_schema *schema)
-{
-    (void)self;
-    return schema->source == TP_SOURCE_RUNTIME || tp_managed_names_want(schema);
-}
-
-static void watch_event(void *self, const tp_event *event)
-{
-    watcher *watch = self;
-    watch->has_rundown |= event->schema->source == TP_SOURCE_RUNDOWN;
-    process *watched = pointer_in(&watch->sampler->processes, watch->pid);
-    if (!watched)
-        return;
-    tp_managed_names_event(watched->space.managed, event);
-    for (uint32_t i = 0; event->stack && i < event->stack->depth; i++)
-        *tp_map_at(&watched->event_addresses, event->stack->addresses[i] - (i > 0)) = 1;
-}
-
-static void watch_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
-{
-    (void)capture_thread, (void)count, (void)time_ns;
-    tp_managed_names *names = watched_names(self);
-    if (names)
-        tp_managed_names_doubt(names, INT64_MIN);
-}
-
-static void watch_end(void *self, const tp_trace *trace)
-{
-    const watcher *watch = self;
-    tp_managed_names *names = watched_names(watch);
-    if (!names || trace->complete)
-        return;
-    int64_t sent_ns = TP_MAX(watch->origin_ns + trace->end_ns, tp_monotonic_ns() - UNSENT_NS);
-    tp_managed_names_doubt(names, watch->has_rundown ? INT64_MIN : sent_ns);
+    finished->state = TP_PROCESS_IGNORED;
+    finished->is_watched = false;
 }
 
 tp_sink tp_sampler_watch_runtime(tp_sampler *sampler, uint32_t pid)
 {
-    watcher *watch = tp_alloc(1, sizeof *watch);
-    *watch = (watcher){.sampler = sampler, .pid = pid};
-    TP_PUSH(sampler->watchers, watch);
-    need_process(sampler, pid)->watched = true;
-    return (tp_sink){.self = watch,
-                     .header = watch_header,
-                     .wants = watch_wants,
-                     .event = watch_event,
-                     .loss = watch_loss,
-                     .end = watch_end};
+    need_process(sampler, pid)->is_watched = true;
+    return tp_runtime_watch_sink(&sampler->watches, pid);
 }
 
 /* A thread may start another before it is sampled itself, so this goes on until none is new. */
-static bool attach(tp_sampler *sampler, process *target, tp_error *error)
+static bool attach(tp_sampler *sampler, tp_sampled_process *target, tp_error *error)
 {
     tp_thread_ids ids = {0};
     bool attached = true;
@@ -454,7 +390,7 @@ static bool attach(tp_sampler *sampler, process *target, tp_error *error)
             if (!attached || tp_map_find(&target->threads, *id))
                 continue;
             attached = tp_perf_events_add(sampler->events, *id, error);
-            tp_procfs_thread_name(target->pid, *id, need_thread(target, *id)->name);
+            tp_procfs_thread_name(target->pid, *id, tp_sampled_thread_need(target, *id)->name);
         }
     }
     TP_VEC_FREE(ids);
@@ -462,7 +398,7 @@ static bool attach(tp_sampler *sampler, process *target, tp_error *error)
         return tp_fail(error, TP_EXIT_UNREACHED,
                        "there is no process %u in /proc. Check the id, and that /proc is mounted.",
                        target->pid);
-    tp_procfs_mappings(target->pid, add_mapping, target);
+    tp_sampled_process_read_mappings(target);
     return attached;
 }
 
@@ -478,6 +414,7 @@ tp_sampler *tp_sampler_open(const tp_sampler_options *options, tp_error *error)
     sampler->start_ns = sampler->now_ns = tp_monotonic_ns();
     sampler->period_ns = TP_NS_PER_S / hz;
     sampler->events = events;
+    sampler->watches.processes = &sampler->processes;
     if (attach(sampler, need_process(sampler, options->pid), error))
         return sampler;
     tp_sampler_free(sampler);
@@ -506,16 +443,14 @@ void tp_sampler_free(tp_sampler *sampler)
     tp_perf_events_free(sampler->events);
     TP_EACH (record, sampler->records)
         free(record->storage);
-    TP_EACH (watch, sampler->watchers)
-        free(*watch);
     size_t position = 0;
-    for (process *each; (each = next_pointer(&sampler->processes, &position));)
-        free_process(each);
+    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));)
+        tp_sampled_process_free(each);
     tp_map_free(&sampler->processes);
-    tp_native_symbols_free(&sampler->symbols);
-    tp_kernel_symbols_free(&sampler->kernel);
+    tp_runtime_watches_free(&sampler->watches);
+    tp_sampled_files_free(&sampler->files);
     TP_VEC_FREE(sampler->records);
     TP_VEC_FREE(sampler->markers);
-    TP_VEC_FREE(sampler->watchers);
+    TP_VEC_FREE(sampler->exits);
     free(sampler);
 }

@@ -1,6 +1,6 @@
 /* The OS sampler: takes CPU samples of a process, its new threads and its new children through
  * perf_event_open, and delivers them as events (see common/own_events.h), with the names of the
- * code in them. It has no thread of its own. */
+ * code in them. All calls and callbacks are on the caller's thread. */
 #pragma once
 
 #include "tool/base/error.h"
@@ -39,7 +39,7 @@ bool tp_sampler_sees_kernel(const tp_sampler *sampler);
 
 /* A sink to put beside the rewriter's on each runtime stream that names code of process `pid`.
  * From it the sampler learns which sampled ReadyToRun methods and stubs still need a name. Valid
- * until the sampler is freed. */
+ * until its `end` is called, or the sampler is freed. */
 tp_sink tp_sampler_watch_runtime(tp_sampler *sampler, uint32_t pid);
 
 /* Delivers the samples so far. Call it every TP_SAMPLER_DRAIN_MS. */
@@ -47,6 +47,10 @@ void tp_sampler_drain(tp_sampler *sampler);
 
 /* Ends sampling and delivers the rest. Call it before asking a runtime for its rundown. */
 void tp_sampler_stop(tp_sampler *sampler);
+
+/* Writes all the names that a process's samples have needed since the last call, and then starts
+ * afresh, as if for a new file. The runtime's own method and module events are not among them. */
+void tp_sampler_write_names(tp_sampler *sampler, uint32_t pid);
 
 /* Writes a process's closing names and ends its sink. Call it once its runtime streams have ended,
  * before closing its file, and not from inside a callback. Later samples of it are dropped. */
