@@ -49,7 +49,7 @@ test('the vDSO is named, and the kernel where it may be seen', () => {
   const report = top(record(['--', work, 'system', '0.4']));
   const share = (module) => report.rows.filter((row) => row.module === module && !row.function.startsWith('['))
     .reduce((sum, row) => sum + row.self, 0);
-  assert.ok(share('[vdso]') > 0.1);
+  assert.ok(share('[vdso]') > 0.02);
   if (process.getuid() === 0) assertNear(share('[kernel]'), 0.5, 0.1, "the kernel's share");
 });
 

@@ -94,8 +94,9 @@ uint32_t tp_procfs_inner_id(uint32_t pid, uint32_t thread)
     return (uint32_t)strtoul(strrchr(ids, '\t'), NULL, 10);
 }
 
-void tp_procfs_mappings(uint32_t pid, void (*found)(void *self, const tp_mapping *mapping),
-                        void *self)
+/* With a NULL `wanted`, the executable ones. */
+static void read_mappings(uint32_t pid, const char *wanted,
+                          void (*found)(void *self, const tp_mapping *mapping), void *self)
 {
     enum {
         PERMISSIONS = 1,
@@ -112,7 +113,8 @@ void tp_procfs_mappings(uint32_t pid, void (*found)(void *self, const tp_mapping
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
         line[strcspn(line, "\n")] = '\0';
         const char *permissions = skip_words(line, PERMISSIONS);
-        if (!memchr(permissions, 'x', strcspn(permissions, " ")))
+        if (wanted ? strncmp(skip_words(line, PATH), wanted, strlen(wanted)) != 0
+                   : !memchr(permissions, 'x', strcspn(permissions, " ")))
             continue;
         char *dash;
         tp_mapping mapping = {.start = strtoull(line, &dash, 16), .path = skip_words(line, PATH)};
@@ -123,6 +125,18 @@ void tp_procfs_mappings(uint32_t pid, void (*found)(void *self, const tp_mapping
     }
     free(line);
     fclose(file);
+}
+
+void tp_procfs_mappings(uint32_t pid, void (*found)(void *self, const tp_mapping *mapping),
+                        void *self)
+{
+    read_mappings(pid, NULL, found, self);
+}
+
+void tp_procfs_mappings_of(uint32_t pid, const char *path,
+                           void (*found)(void *self, const tp_mapping *mapping), void *self)
+{
+    read_mappings(pid, path, found, self);
 }
 
 long tp_procfs_setting(const char *name, long otherwise)

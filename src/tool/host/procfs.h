@@ -30,5 +30,9 @@ uint32_t tp_procfs_inner_id(uint32_t pid, uint32_t thread);
 void tp_procfs_mappings(uint32_t pid, void (*found)(void *self, const tp_mapping *mapping),
                         void *self);
 
+/* The mappings of one file, executable or not. `path` may lack an ending such as " (deleted)". */
+void tp_procfs_mappings_of(uint32_t pid, const char *path,
+                           void (*found)(void *self, const tp_mapping *mapping), void *self);
+
 /* A number under /proc/sys/kernel. */
 long tp_procfs_setting(const char *name, long otherwise);

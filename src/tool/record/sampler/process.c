@@ -34,12 +34,24 @@ static void free_thread(tp_sampled_thread *thread)
     free(thread);
 }
 
-void tp_sampled_process_free(tp_sampled_process *process)
+static void free_threads(tp_sampled_process *process)
 {
     size_t position = 0;
     for (const tp_map_entry *each; (each = tp_map_next(&process->threads, &position));)
         free_thread(thread_in(each->value));
     tp_map_free(&process->threads);
+}
+
+void tp_sampled_process_exec(tp_sampled_process *process)
+{
+    free_threads(process);
+    tp_map_clear(&process->entry_calls);
+    tp_address_space_reset(&process->space, NULL);
+}
+
+void tp_sampled_process_free(tp_sampled_process *process)
+{
+    free_threads(process);
     tp_map_free(&process->event_addresses);
     tp_map_free(&process->entry_calls);
     tp_unwind_rules_free(&process->rules);
@@ -67,9 +79,16 @@ static void add_code(void *process, const tp_mapping *mapping)
     tp_sampled_process_map(process, mapping, true);
 }
 
+static void add_data(void *process, const tp_mapping *mapping)
+{
+    tp_sampled_process_map(process, mapping, false);
+}
+
 void tp_sampled_process_read_mappings(tp_sampled_process *process)
 {
     tp_procfs_mappings(process->pid, add_code, process);
+    if (process->runtime_memory_inode)
+        tp_procfs_mappings_of(process->pid, TP_RUNTIME_MEMORY_PATH, add_data, process);
 }
 
 /* The frame that says what is wrong with a stack, or 0. A gap has said so in its place. */

@@ -51,6 +51,8 @@ tp_sampled_process *tp_sampled_process_new(tp_sampled_files *files, uint32_t pid
 void tp_sampled_process_free(tp_sampled_process *process);
 
 void tp_sampled_process_map(tp_sampled_process *process, const tp_mapping *mapping, bool is_code);
+/* Forgets its code and its threads. Whichever called exec goes on under the process's id. */
+void tp_sampled_process_exec(tp_sampled_process *process);
 /* From /proc. */
 void tp_sampled_process_read_mappings(tp_sampled_process *process);
 

@@ -156,9 +156,41 @@ static void on_throttle(const tp_sampler *sampler, tp_sampled_process *owner,
     owner->throttled_ns %= sampler->period_ns;
 }
 
+/* Makes up for lost records of mappings, and of threads that began or ended. An exit takes its turn
+ * after the samples that are still on their way. */
+static void catch_up(tp_sampler *sampler, tp_sampled_process *each)
+{
+    tp_sampled_process_read_mappings(each);
+    tp_thread_ids alive = {0};
+    tp_map is_alive = {0};
+    tp_procfs_threads(each->pid, &alive);
+    TP_EACH (id, alive) {
+        if (tp_sampled_thread_is_exiting(each->pid, *id))
+            continue;
+        *tp_map_at(&is_alive, *id) = 1;
+        if (!tp_map_find(&each->threads, *id))
+            tp_procfs_thread_name(each->pid, *id, tp_sampled_thread_need(each, *id)->name);
+    }
+    size_t position = 0;
+    for (const tp_map_entry *known; (known = tp_map_next(&each->threads, &position));)
+        if (!tp_map_find(&is_alive, known->key))
+            TP_PUSH(sampler->exits, (tp_perf_record){.kind = TP_PERF_EXIT,
+                                                     .time_ns = tp_monotonic_ns(),
+                                                     .pid = each->pid,
+                                                     .thread = (uint32_t)known->key});
+    tp_map_free(&is_alive);
+    TP_VEC_FREE(alive);
+}
+
 static void on_fork(tp_sampler *sampler, const tp_perf_record *record)
 {
+    bool was_missed =
+        record->thread != record->pid && !tp_map_find(&sampler->processes, record->pid);
     tp_sampled_process *child = need_process(sampler, record->pid);
+    if (was_missed) {
+        tp_sampled_thread_need(child, record->pid);
+        catch_up(sampler, child);
+    }
     const tp_sampled_process *parent = pointer_in(&sampler->processes, record->parent.pid);
     const tp_sampled_thread *creator =
         parent ? pointer_in(&parent->threads, record->parent.thread) : NULL;
@@ -190,32 +222,6 @@ static void on_thread_exit(tp_sampler *sampler, tp_sampled_process *owner, uint3
     } else if (!owner->is_watched) {
         forget_process(sampler, owner);
     }
-}
-
-/* Makes up for lost records of mappings, and of threads that began or ended. An exit takes its turn
- * after the samples that are still on their way. */
-static void catch_up(tp_sampler *sampler, tp_sampled_process *each)
-{
-    tp_sampled_process_read_mappings(each);
-    tp_thread_ids alive = {0};
-    tp_map is_alive = {0};
-    tp_procfs_threads(each->pid, &alive);
-    TP_EACH (id, alive) {
-        if (tp_sampled_thread_is_exiting(each->pid, *id))
-            continue;
-        *tp_map_at(&is_alive, *id) = 1;
-        if (!tp_map_find(&each->threads, *id))
-            tp_procfs_thread_name(each->pid, *id, tp_sampled_thread_need(each, *id)->name);
-    }
-    size_t position = 0;
-    for (const tp_map_entry *known; (known = tp_map_next(&each->threads, &position));)
-        if (!tp_map_find(&is_alive, known->key))
-            TP_PUSH(sampler->exits, (tp_perf_record){.kind = TP_PERF_EXIT,
-                                                     .time_ns = tp_monotonic_ns(),
-                                                     .pid = each->pid,
-                                                     .thread = (uint32_t)known->key});
-    tp_map_free(&is_alive);
-    TP_VEC_FREE(alive);
 }
 
 /* The kernel says how many records it dropped but not whose, so each open trace shows them all. */
@@ -279,7 +285,7 @@ static void deliver(tp_sampler *sampler, const tp_perf_record *record)
         on_throttle(sampler, owner, record);
         break;
     case TP_PERF_EXEC:
-        tp_address_space_reset(&owner->space, NULL);
+        tp_sampled_process_exec(owner);
         tp_sampled_thread_name(owner, record->thread, record->name);
         break;
     case TP_PERF_NAME:

@@ -149,9 +149,10 @@ static step_result step_out(walker *self, bool is_leaf)
         if (result != STEP_FAILED)
             return result;
     }
-    self->walk->is_unchecked = true;
+    /* Some linkers give the PLT no rules. */
     if (is_leaf && !machine.is_arm64 && step_out_of_stub(self, 1) == STEP_DONE)
         return STEP_DONE;
+    self->walk->is_unchecked = true;
     return step(self, tp_frame_pointer_rule(machine));
 }
 
