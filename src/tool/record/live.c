@@ -150,11 +150,10 @@ static void advance_member(tp_live *live, seen_runtime *seen)
         tp_member_stop(member, tp_now_ns() - live->state->stop_ns < start_patience_ns);
     else
         tp_member_start(member, !live->state->target->options.keep_suspended);
-    TP_EACH (session, member->sessions) {
+    TP_EACH (session, member->sessions)
         if ((*session)->started && !(*session)->feed.is_optional)
             start_clock(live);
-        tp_remote_session_check_silence(*session);
-    }
+    tp_member_check_silence(member);
     /* A member without sessions lasts as long as its runtime. */
     if (tp_member_is_idle(member) && (member->sessions.count || stops || member->runtime->gone))
         remove_member(live, seen);
@@ -279,8 +278,7 @@ void tp_live_abandon(tp_live *live)
 {
     TP_EACH (seen, live->state->seen)
         if (seen->member)
-            TP_EACH (session, seen->member->sessions)
-                tp_remote_session_abandon(*session);
+            tp_member_abandon(seen->member);
 }
 
 static bool check_outcome(const tp_live *live, tp_error *error)

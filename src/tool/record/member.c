@@ -7,10 +7,17 @@ tp_member *tp_member_new(tp_runtime *runtime)
     return member;
 }
 
-void tp_member_free(tp_member *member)
+static void for_each_session(tp_member *member, void (*act)(tp_remote_session *session))
 {
     TP_EACH (session, member->sessions)
-        tp_remote_session_free(*session);
+        act(*session);
+    if (member->warmup.session)
+        act(member->warmup.session);
+}
+
+void tp_member_free(tp_member *member)
+{
+    for_each_session(member, tp_remote_session_free);
     TP_VEC_FREE(member->sessions);
     free(member);
 }
@@ -41,8 +48,11 @@ static bool start_early_sessions(tp_member *member)
         tp_remote_session *session = *item;
         if (session->feed.is_snapshot && !session->feed.is_awaited)
             continue;
-        if (session->state == TP_SESSION_IDLE)
+        if (session->state == TP_SESSION_IDLE) {
+            if (!tp_pool_warmup_advance(&member->warmup, member->runtime, &session->feed))
+                return false;
             tp_remote_session_start(session);
+        }
         if (session->state == TP_SESSION_STARTING ||
             (session->feed.is_awaited && session->state != TP_SESSION_ENDED))
             return false;
@@ -71,13 +81,25 @@ void tp_member_start(tp_member *member, bool resumes)
             tp_remote_session_start(*session);
 }
 
+static void stop_unless_starting(tp_remote_session *session)
+{
+    if (session->state != TP_SESSION_STARTING || !session->runtime->active)
+        tp_remote_session_stop(session);
+}
+
 void tp_member_stop(tp_member *member, bool lets_start_finish)
 {
-    TP_EACH (session, member->sessions) {
-        bool is_on_its_way = (*session)->state == TP_SESSION_STARTING && member->runtime->active;
-        if (!is_on_its_way || !lets_start_finish)
-            tp_remote_session_stop(*session);
-    }
+    for_each_session(member, lets_start_finish ? stop_unless_starting : tp_remote_session_stop);
+}
+
+void tp_member_abandon(tp_member *member)
+{
+    for_each_session(member, tp_remote_session_abandon);
+}
+
+void tp_member_check_silence(tp_member *member)
+{
+    for_each_session(member, tp_remote_session_check_silence);
 }
 
 bool tp_member_is_idle(const tp_member *member)
@@ -85,5 +107,5 @@ bool tp_member_is_idle(const tp_member *member)
     TP_EACH (session, member->sessions)
         if ((*session)->state != TP_SESSION_ENDED)
             return false;
-    return true;
+    return !member->warmup.session || member->warmup.session->state == TP_SESSION_ENDED;
 }
