@@ -6,12 +6,10 @@
 #include "tool/base/units.h"
 #include "tool/cli/plan_options.h"
 #include "tool/cli/target_options.h"
+#include "tool/host/queued_stream.h"
 #include "tool/record/event_filter.h"
 #include "tool/record/live.h"
 #include "tool/record/provider_set.h"
-
-#include <stdio_ext.h>
-#include <unistd.h>
 
 /* libtracepipe names native code, as it goes, only in a session that has a rundown. This keyword
  * costs .NET one event. */
@@ -23,6 +21,7 @@ typedef struct live_listing {
     tp_listing listing;
     tp_plan plan;
     tp_event_filter asked_for; /* hides the events that are there only to name stacks */
+    tp_backlog_filter backlog;
     bool has_old_names;
     bool announced;
     uint64_t lost;
@@ -95,16 +94,10 @@ static bool join(void *context, tp_target *target, tp_member *member)
     }
     tp_member_add(member, &feed);
     tp_provider_list_free(&feed.request.providers);
-    if (code && !self->has_old_names && target->kind != TP_TARGET_COMMAND)
+    if (code && !self->has_old_names && !target->holds_new_runtimes)
         add_snapshot(self, member);
+    self->has_old_names = false; /* should it join again */
     return true;
-}
-
-/* As `head` does when it has enough, which is no error. */
-static bool reader_has_left(void)
-{
-    struct pollfd output = {.fd = STDOUT_FILENO};
-    return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
 }
 
 static bool tick(void *context, const tp_live_status *status)
@@ -114,7 +107,7 @@ static bool tick(void *context, const tp_live_status *status)
         tp_log_note("Listening. Press Ctrl+C to stop.");
     self->announced = status->recording;
     fflush(self->listing.out);
-    return !tp_listing_is_full(&self->listing) && !reader_has_left();
+    return !tp_listing_is_full(&self->listing) && !tp_stdout_reader_has_left();
 }
 
 static bool list(live_listing *self, const tp_args *args, tp_target *target, tp_error *error)
@@ -126,6 +119,7 @@ static bool list(live_listing *self, const tp_args *args, tp_target *target, tp_
     if (names.status.stop == TP_STOP_SIGNAL || names.status.stop == TP_STOP_ENTER)
         return true;
     tp_live live = {.duration_ns = tp_args_duration(args, "duration", 0),
+                    .is_continuous = true,
                     .self = self,
                     .join = join,
                     .tick = tick};
@@ -135,12 +129,15 @@ static bool list(live_listing *self, const tp_args *args, tp_target *target, tp_
 int tp_list_target(const tp_args *args, tp_event_format format, uint64_t limit)
 {
     tp_target_options options = tp_args_target(args);
-    live_listing self = {0};
+    tp_queue_standard_streams();
+    live_listing self = {.backlog.stream = stdout};
     tp_listing_open(&self.listing, args, NULL, stdout, format);
     self.listing.limit = limit;
     self.plan = read_plan(args, &self.listing);
-    self.asked_for = (tp_event_filter){
-        .to = tp_listing_sink(&self.listing), .keeps = is_asked_for, .rule = &self.plan};
+    self.asked_for = (tp_event_filter){.to = tp_listing_sink(&self.listing),
+                                       .keeps = is_asked_for,
+                                       .rule = &self.plan,
+                                       .backlog = &self.backlog};
 
     tp_error error;
     tp_target *target = tp_target_open(&options, &error);
@@ -149,10 +146,7 @@ int tp_list_target(const tp_args *args, tp_event_format format, uint64_t limit)
         tp_log_warning("the target dropped %s events. Raise --buffersize, or ask for fewer.",
                        tp_show_count(self.lost).text);
     tp_listing_close(&self.listing);
-    if (reader_has_left()) {
-        __fpurge(stdout);
-        clearerr(stdout);
-    }
+    tp_backlog_filter_report(&self.backlog, "events");
     tp_provider_list_free(&self.plan.providers);
     return target ? tp_target_conclude(target, ok ? NULL : &error) : tp_error_report(&error);
 }

@@ -294,7 +294,10 @@ bool tp_output_open(tp_output_file *output, const char *path, const char *input,
                        (!exists || (kind == TP_FILE_REGULAR && tp_native_is_writable(path)));
     if (replaceable && strcmp(path, "-") != 0 && !(input && tp_file_is_same(path, input))) {
         output->partial = tp_format("%s.%u.partial", path, tp_own_pid());
-        output->stream = tp_file_open(output->partial, TP_FILE_CREATE);
+        output->stream = tp_native_create_unnamed(path);
+        output->is_unnamed = output->stream != NULL;
+        if (!output->stream)
+            output->stream = tp_file_open(output->partial, TP_FILE_CREATE);
     }
     if (output->stream) {
         if (exists)
@@ -308,9 +311,15 @@ bool tp_output_open(tp_output_file *output, const char *path, const char *input,
 
 bool tp_output_commit(tp_output_file *output, tp_error *error)
 {
+    int cause = 0;
+    if (output->is_unnamed) {
+        (void)tp_file_remove(output->partial); /* of an earlier process with our pid */
+        cause = tp_native_name_file(output->stream, output->partial);
+    }
     bool ok = tp_file_close(output->stream, output->path, error);
     output->stream = NULL;
-    int cause = ok && output->partial ? tp_file_rename(output->partial, output->path) : 0;
+    if (ok && !cause && output->partial)
+        cause = tp_file_rename(output->partial, output->path);
     if (cause)
         ok = tp_file_fail(error, output->path, "create it", cause);
     tp_output_discard(output);

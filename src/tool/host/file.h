@@ -89,7 +89,8 @@ bool tp_file_close(FILE *file, const char *path, tp_error *error);
 typedef struct tp_output_file {
     FILE *stream;
     const char *path;
-    char *partial; /* the name that it has until then, or NULL */
+    char *partial;   /* the name that it has until then, or NULL */
+    bool is_unnamed; /* it gets even that name only at the end */
 } tp_output_file;
 
 /* As tp_file_create. End it with one of the two below. */

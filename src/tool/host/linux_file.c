@@ -180,3 +180,32 @@ void tp_memory_stream_close(tp_memory_stream *stream)
     fclose(stream->file);
     free(stream->text);
 }
+
+static char *link_to_descriptor(int fd)
+{
+    return tp_format("/proc/self/fd/%d", fd);
+}
+
+FILE *tp_native_create_unnamed(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *folder = tp_format("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    free(folder);
+    if (fd < 0)
+        return NULL;
+    char *link = link_to_descriptor(fd);
+    FILE *file = access(link, F_OK) == 0 ? fdopen(fd, "wb") : NULL; /* /proc may be missing */
+    free(link);
+    if (!file)
+        close(fd);
+    return file;
+}
+
+int tp_native_name_file(FILE *unnamed, const char *path)
+{
+    char *link = link_to_descriptor(fileno(unnamed));
+    int cause = linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+    free(link);
+    return cause;
+}

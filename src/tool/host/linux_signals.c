@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -47,6 +48,17 @@ void tp_signals_restore(void)
 {
     for (size_t i = 0; i < TP_COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &before_catch[i], NULL);
+}
+
+bool tp_signals_block(const char *name)
+{
+    bool is_quit = strcasecmp(name, "SIGQUIT") == 0;
+    if (!is_quit && strcasecmp(name, "SIGINT") != 0)
+        return false;
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, is_quit ? SIGQUIT : SIGINT);
+    return sigprocmask(SIG_BLOCK, &blocked, NULL) == 0;
 }
 
 /* A shell that waits for a wrapper of ours may continue the job before we have stopped. */

@@ -4,7 +4,6 @@
  * named `advance`, so that one object never frees another under its callback. */
 #pragma once
 
-#include <poll.h>
 #include <stdint.h>
 #include <uv.h>
 

@@ -27,3 +27,9 @@ bool tp_native_is_device(const char *path);
 
 bool tp_native_is_writable(const char *path);
 void tp_native_copy_permissions(const char *path, FILE *replacement);
+
+/* A file in the folder of `path` that has no name yet, and so vanishes with a tool that is killed.
+ * NULL where the system cannot make one. */
+FILE *tp_native_create_unnamed(const char *path);
+/* Returns 0 or an errno value. */
+int tp_native_name_file(FILE *unnamed, const char *path);

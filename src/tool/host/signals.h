@@ -12,6 +12,9 @@
 void tp_signals_catch(bool (*handler)(void));
 void tp_signals_restore(void);
 
+/* From now on SIGINT or SIGQUIT, as `name` says, has no effect. False for any other name. */
+bool tp_signals_block(const char *name);
+
 /* While it is deferred, Ctrl+Z only asks. Ending the deferral grants the request, and so returns
  * once the process has been continued. */
 void tp_signals_defer_suspension(bool defer);

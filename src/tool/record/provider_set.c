@@ -82,6 +82,11 @@ static const char *find_value_end(const char **rest)
     return *rest;
 }
 
+static bool is_quoted(const char *value)
+{
+    return value[0] == '"' || (value[0] == '\\' && value[1] == '"');
+}
+
 char *tp_provider_arguments_protect(const char *arguments)
 {
     tp_buffer out = {0};
@@ -91,8 +96,12 @@ char *tp_provider_arguments_protect(const char *arguments)
         if (!argument.value)
             continue;
         tp_buffer_put(&out, copied, (size_t)(argument.value - copied));
+        bool is_specs = tp_text_starts_with(argument.key, SPECS_KEY);
+        /* Specs have their own `;name=value`, and their provider has no other argument. */
+        if (is_specs && !is_quoted(argument.value))
+            rest += strlen(rest);
         copied = find_value_end(&rest);
-        put_value(&out, argument.value, copied, tp_text_starts_with(argument.key, SPECS_KEY));
+        put_value(&out, argument.value, copied, is_specs);
     }
     tp_buffer_text(&out, copied);
     char *result = tp_strdup(tp_buffer_cstring(&out));
@@ -100,8 +109,44 @@ char *tp_provider_arguments_protect(const char *arguments)
     return result;
 }
 
-bool tp_provider_set_parse(tp_provider_list *set, const char *text, tp_error *error)
+/* Whether a line begins `Name:Keywords`, as a provider may and a spec does not. */
+static bool starts_provider(const char *line)
 {
+    const char *colon = line + strcspn(line, ":/@[;=,\r\n");
+    if (*colon != ':')
+        return false;
+    size_t length = strspn(colon + 1, "0123456789abcdefABCDEFxX*");
+    return length > 0 ? strchr(":,\r\n", colon[1 + length]) != NULL : colon[1] == ':';
+}
+
+/* A line break separates providers, but within unquoted specs it separates those. This spells the
+ * latter as escapes. Free the result. */
+static char *escape_line_breaks_in_specs(const char *text)
+{
+    tp_buffer out = {0};
+    bool in_specs = false;
+    for (const char *at = text; *at; at++) {
+        if (tp_text_starts_with(at, SPECS_KEY))
+            in_specs = !is_quoted(at + strlen(SPECS_KEY));
+        bool is_break = *at == '\r' || *at == '\n';
+        if (in_specs && (is_break || *at == ',')) {
+            const char *next = at + 1 + strspn(at + 1, " \t\r\n");
+            in_specs = *next && *next != ',' && !starts_provider(next) &&
+                       (is_break || next[strcspn(next, ",;=\r\n")] == '=');
+        }
+        if (in_specs && is_break)
+            tp_buffer_text(&out, *at == '\n' ? "\\n" : "\\r");
+        else
+            tp_buffer_u8(&out, (uint8_t)*at);
+    }
+    char *result = tp_strdup(tp_buffer_cstring(&out));
+    tp_buffer_free(&out);
+    return result;
+}
+
+bool tp_provider_set_parse(tp_provider_list *set, const char *typed, tp_error *error)
+{
+    char *text = escape_line_breaks_in_specs(typed);
     tp_provider_list parsed = {0};
     tp_provider_fault fault;
     int result = tp_provider_list_parse(&parsed, text, TP_PROVIDER_DEFAULTS_TOOL, &fault);
@@ -121,5 +166,6 @@ bool tp_provider_set_parse(tp_provider_list *set, const char *text, tp_error *er
         free(arguments);
     }
     tp_provider_list_free(&parsed);
+    free(text);
     return ok;
 }

@@ -9,7 +9,7 @@ bool tp_provider_set_add(tp_provider_list *set, const tp_provider_config *provid
                          tp_error *error);
 
 /* Adds the providers of a list in the syntax of --providers. */
-bool tp_provider_set_parse(tp_provider_list *set, const char *text, tp_error *error);
+bool tp_provider_set_parse(tp_provider_list *set, const char *typed, tp_error *error);
 
 /* Adds, or widens, a provider without arguments. */
 void tp_provider_set_enable(tp_provider_list *set, const char *name, uint64_t keywords,

@@ -5,14 +5,19 @@
 #include "tool/cli/plan_options.h"
 #include "tool/cli/target_options.h"
 #include "tool/host/process.h"
+#include "tool/record/provider_set.h"
 #include "tool/record/recorder.h"
 
 #include <inttypes.h>
 #include <strings.h>
 #include <time.h>
 
+#define TASKS_PROVIDER "System.Threading.Tasks.TplEventSource"
+
 enum {
-    MAX_FILES_LISTED = 10
+    MAX_FILES_LISTED = 10,
+    /* It makes activity ids flow into the events of other providers. */
+    TASKS_KEYWORD_ACTIVITY_IDS = 0x80,
 };
 
 static const tp_option OPTIONS[] = {
@@ -168,17 +173,31 @@ static void describe_files(tp_outputs *outputs, bool of_pages)
 }
 
 /* To a runtime, a mistyped name is just a provider that does not exist yet. */
+static void note_silent_provider(const tp_provider_config *provider)
+{
+    bool only_switches_on = strcasecmp(provider->name, TASKS_PROVIDER) == 0 &&
+                            provider->keywords & TASKS_KEYWORD_ACTIVITY_IDS;
+    if (only_switches_on)
+        return;
+    if (provider->keywords == 0)
+        tp_log_note(
+            "%s wrote no events. Without keywords, only events that have none are "
+            "recorded. For all of them, use --providers '%s:*:Verbose', and check the name.",
+            provider->name, provider->name);
+    else
+        tp_log_note("%s wrote no events. If it should have, check its name, keywords and level.",
+                    provider->name);
+}
+
 static void note_silent_providers(const tp_args *args, const tp_provider_list *heard)
 {
     tp_provider_list asked = {0};
     tp_texts lists = tp_args_all(args, "providers");
     TP_EACH (list, lists)
-        (void)tp_provider_list_parse(&asked, *list, TP_PROVIDER_DEFAULTS_TOOL, NULL);
+        (void)tp_provider_set_parse(&asked, *list, &(tp_error){0});
     for (size_t i = 0; i < asked.count; i++)
         if (!tp_provider_list_find(heard, asked.items[i].name))
-            tp_log_note(
-                "%s wrote no events. If it should have, check its name, keywords and level.",
-                asked.items[i].name);
+            note_silent_provider(&asked.items[i]);
     TP_VEC_FREE(lists);
     tp_provider_list_free(&asked);
 }

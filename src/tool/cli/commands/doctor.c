@@ -5,6 +5,10 @@
 #include "tool/cli/table.h"
 #include "tool/cli/target_options.h"
 
+enum {
+    TEXT_COLUMN = 18
+};
+
 static const struct {
     const char *word;
     tp_style style;
@@ -14,6 +18,16 @@ static const struct {
     [TP_VERDICT_FAILED] = {"failed", TP_STYLE_RED},
 };
 
+/* Later lines stand under the first. */
+static void print_text(const char *text)
+{
+    char *copy = tp_strdup(text);
+    int indent = 0;
+    for (char *rest = copy; rest; indent = TEXT_COLUMN)
+        tp_print_line("%*s%s", indent, "", strsep(&rest, "\n"));
+    free(copy);
+}
+
 /* Not a table, which would cut the remedies to fit the terminal. */
 static void print_findings(const tp_findings *findings)
 {
@@ -21,7 +35,7 @@ static void print_findings(const tp_findings *findings)
         printf("%s%-8s%s %-8s ", tp_style_code(stdout, VERDICTS[finding->verdict].style),
                VERDICTS[finding->verdict].word, tp_style_code(stdout, TP_STYLE_PLAIN),
                finding->check);
-        tp_print_line("%s", finding->text);
+        print_text(finding->text);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "tool/base/text.h"
 #include "tool/cli/command.h"
+#include "tool/host/signals.h"
 #include "tool/serve/router.h"
 
 static const tp_option OPTIONS[] = {
@@ -13,6 +14,8 @@ static const tp_option OPTIONS[] = {
      "also take tools on this socket, for --diagnostic-port PATH,connect"},
     {"runtime-timeout", "-rt", TP_OPTION_DURATION, "TIME",
      "exit when a tool has waited this long for a page [never]"},
+    {"block-signals", "-bsig", TP_OPTION_TEXT, "NAME;...",
+     "ignore SIGINT or SIGQUIT, as when another tool shares the terminal"},
     {"verbose", "-v", TP_OPTION_TEXT, "LEVEL", "accepted for dotnet-dsrouter's sake; no effect"},
     {0},
 };
@@ -33,12 +36,24 @@ static char *listen_address(const tp_args *args)
     return tp_format("%.*s", (int)strcspn(url, "/"), url);
 }
 
+static void block_signals(const tp_args *args)
+{
+    char *names = tp_strdup(tp_args_text(args, "block-signals", ""));
+    for (char *rest = names; rest;) {
+        const char *name = strsep(&rest, ";, ");
+        if (*name && !tp_signals_block(name))
+            tp_usage_error(args, "--block-signals takes SIGINT and SIGQUIT, not '%s'.", name);
+    }
+    free(names);
+}
+
 static int run(const tp_args *args)
 {
     const char *mode = tp_args_operand(args, 0);
     if (mode && strcmp(mode, "server-websocket") != 0)
         tp_usage_error(args, "'%s' is not supported: the only mode is server-websocket.", mode);
     int64_t patience_ns = tp_args_duration(args, "runtime-timeout", 0);
+    block_signals(args);
     char *listen = listen_address(args);
     tp_bridge_options options = {
         .listen = listen,

@@ -3,13 +3,12 @@
 #include "tool/base/memory.h"
 #include "tool/base/text.h"
 #include "tool/host/file.h"
+#include "tool/host/folder.h"
 #include "tool/target/browser/advice.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 enum {
     INDEX_LIMIT_BYTES = 16 << 20
@@ -46,19 +45,20 @@ const char *tp_site_mime_type(const char *file)
     return "application/octet-stream";
 }
 
-static bool is_inside(const char *root, const char *file)
+/* Names that begin with a dot are private, as .git and .env are. */
+static bool is_public(const char *root, const char *file)
 {
-    return strcmp(root, "/") == 0 || (tp_text_starts_with(file, root) && file[strlen(root)] == '/');
+    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    return strncmp(file, root, length) == 0 && file[length] == '/' && !strstr(file + length, "/.");
 }
 
-/* Links are followed first, so that one cannot lead out of the folder. */
+/* Links are followed first, so that one cannot lead out of the folder or to a private file. */
 static char *resolve(const char *root, const char *path, const char *ending)
 {
     char *joined = tp_format("%s/%s%s", root, path, ending);
-    char *file = realpath(joined, NULL);
+    char *file = tp_path_resolve(joined);
     free(joined);
-    struct stat status;
-    if (file && is_inside(root, file) && stat(file, &status) == 0 && S_ISREG(status.st_mode))
+    if (file && is_public(root, file) && tp_file_is_regular(file))
         return file;
     free(file);
     return NULL;
@@ -144,15 +144,13 @@ static char *read_base(const char *root)
 static bool has_framework_file(const char *root, const char *prefix)
 {
     char *path = tp_format("%s/_framework", root);
-    DIR *folder = opendir(path);
+    tp_paths files = {0};
+    (void)tp_folder_list(path, &files);
     free(path);
-    if (!folder)
-        return false;
-    const struct dirent *entry = readdir(folder);
-    while (entry && !tp_text_starts_with(entry->d_name, prefix))
-        entry = readdir(folder);
-    bool found = entry != NULL;
-    closedir(folder);
+    bool found = false;
+    TP_EACH (file, files)
+        found |= tp_text_starts_with(tp_path_base(*file), prefix);
+    tp_paths_free(&files);
     return found;
 }
 
@@ -168,9 +166,9 @@ static void prefer_wwwroot(tp_site *site)
     free(index);
 }
 
-static int is_page(const struct dirent *entry)
+static bool is_page(const char *name)
 {
-    return entry->d_name[0] != '.' && strcmp(tp_site_mime_type(entry->d_name), TP_MIME_HTML) == 0;
+    return name[0] != '.' && strcmp(tp_site_mime_type(name), TP_MIME_HTML) == 0;
 }
 
 /* Emscripten names its page after the program, so there may be no index.html. */
@@ -179,27 +177,51 @@ static char *find_first_page(const char *root)
     char *index = resolve(root, "index.html", "");
     char *page = index ? tp_strdup("") : NULL;
     free(index);
-    struct dirent **entries = NULL;
-    int count = page ? 0 : scandir(root, &entries, is_page, alphasort);
-    if (count > 0)
-        page = tp_strdup(entries[0]->d_name);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free((void *)entries);
+    tp_paths files = {0};
+    (void)tp_folder_list(root, &files);
+    TP_EACH (file, files)
+        if (!page && is_page(tp_path_base(*file)))
+            page = tp_strdup(tp_path_base(*file));
+    tp_paths_free(&files);
     return page;
+}
+
+static bool has_project_file(const char *folder)
+{
+    tp_paths files = {0};
+    (void)tp_folder_list(folder, &files);
+    bool found = false;
+    TP_EACH (file, files)
+        found |= tp_text_ends_with(*file, ".csproj") || tp_text_ends_with(*file, ".fsproj");
+    tp_paths_free(&files);
+    return found;
+}
+
+/* A project's wwwroot has the page, but the runtime and the code join it only when published. */
+static bool is_unpublished(const char *root)
+{
+    char *parent = tp_format("%s/..", root);
+    bool is_source = has_project_file(root) ||
+                     (strcmp(tp_path_base(root), "wwwroot") == 0 && has_project_file(parent));
+    free(parent);
+    return is_source && !has_framework_file(root, "");
 }
 
 bool tp_site_open(tp_site *site, const char *folder, tp_error *error)
 {
-    *site = (tp_site){.root = realpath(folder, NULL)};
-    struct stat status;
-    if (!site->root || stat(site->root, &status) != 0)
-        return tp_file_fail(error, folder, "serve", errno);
-    if (!S_ISDIR(status.st_mode))
+    *site = (tp_site){.root = tp_path_resolve(folder)};
+    if (!site->root)
+        return tp_file_fail(error, folder, "serve", ENOENT);
+    if (!tp_file_is_folder(site->root))
         return tp_fail(error, TP_EXIT_FAILED,
                        "%s is not a folder. --serve takes the folder that holds index.html.",
                        folder);
     prefer_wwwroot(site);
+    if (is_unpublished(site->root))
+        return tp_fail(error, TP_EXIT_FAILED,
+                       "%s is a project's source, without the app's _framework folder. Run `dotnet "
+                       "publish -o OUT` there, and give OUT to --serve.",
+                       folder);
     site->base = read_base(site->root);
     site->page = find_first_page(site->root);
     if (!site->page)
