@@ -9,6 +9,20 @@
 /* Makes the standard streams binary, and the console take UTF-8 and colours. Call it first. */
 void tp_system_init(void);
 
+/* Otherwise it is Windows. For messages, and for refusing what needs Linux. */
+bool tp_system_is_linux(void);
+
+/* Who may inspect every process, to follow "Run as". */
+static inline const char *tp_superuser(void)
+{
+    return tp_system_is_linux() ? "root" : "administrator";
+}
+
+uint32_t tp_processor_count(void);
+/* A clock for what a short piece of work costs this thread: its CPU time, or where that moves only
+ * in coarse steps, elapsed time. */
+int64_t tp_thread_work_ns(void);
+
 bool tp_terminal_is(FILE *stream);
 /* Whether `stream` is a terminal that we may draw on: not while we are a background job. */
 bool tp_terminal_is_ours(FILE *stream);

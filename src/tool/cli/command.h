@@ -58,7 +58,7 @@ typedef struct tp_command {
     const tp_option *options[TP_MAX_OPTION_GROUPS];
     const tp_variant *const *(*variants)(void);
     const char *variant_noun;        /* "view" */
-    int (*run)(const tp_args *args); /* returns the exit code */
+    int (*run)(const tp_args *args); /* returns the exit code; NULL if it needs Linux */
 } tp_command;
 
 /* Each list is in the order of help, and ends with NULL. */

@@ -5,6 +5,7 @@
 #include "tool/cli/suggest.h"
 #include "tool/host/file.h"
 #include "tool/host/queued_stream.h"
+#include "tool/target/resume_service.h"
 
 static bool asks_for_help(char **argv)
 {
@@ -77,6 +78,10 @@ static int dispatch(char **argv)
     const tp_command *command = tp_command_find(argv, &words);
     if (!command)
         return explain(argv, wants_help);
+    if (!command->run) {
+        tp_log_error("`tracepipe %s` needs Linux. Run it there, or in WSL.", command->name);
+        return TP_EXIT_UNSUPPORTED;
+    }
     if (wants_help) {
         tp_help_command(stdout, command);
         return TP_EXIT_OK;
@@ -91,6 +96,8 @@ static int dispatch(char **argv)
 int main(int argc, char **argv)
 {
     tp_system_init();
+    if (tp_launch_supervise(argv + (argc > 0), &tp_resume_service))
+        return TP_EXIT_OK;
     tp_error error;
     tp_words words = {0};
     bool expanded = tp_response_expand(argv + (argc > 0), &words, &error);

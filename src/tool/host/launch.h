@@ -4,6 +4,10 @@
 #include "tool/host/port.h"
 #include "tool/host/process.h"
 
+/* `dotnet test` gives its host 100 ms to exit, too little to finish a trace, and then kills it. */
+#define TP_TEST_HOST_VARIABLE "VSTEST_TESTHOST_SHUTDOWN_TIMEOUT"
+#define TP_TEST_HOST_PATIENCE_MS "60000"
+
 /* Answers runtimes on the port while the tool cannot. It runs in the command's supervisor, on a
  * system that has one. */
 typedef struct tp_port_service {
@@ -39,6 +43,10 @@ bool tp_launch_release(tp_launch *launch, tp_error *error);
 /* Gives the port to the service, or takes it back. Do not listen on it meanwhile. */
 void tp_launch_lend_port(tp_launch *launch, bool lend);
 
-/* Ends the command if it still runs: SIGTERM, then SIGKILL. Returns its exit code as a shell
- * would, or 0 if we ended it. */
+/* Ends the command if it still runs: SIGTERM or Ctrl+Break, then by force. Returns its exit code as
+ * a shell would, or 0 if we ended it. */
 int tp_launch_finish(tp_launch *launch);
+
+/* Where there is no fork, the supervisor is the tool started again with arguments of its own. If
+ * `argv` holds those, this does its whole job and returns true. */
+bool tp_launch_supervise(char **argv, const tp_port_service *service);

@@ -37,9 +37,7 @@ static void set_environment(const tp_launch_options *options, const char *port_p
     bool has_others = others && *others;
     putenv(tp_format(TP_PORTS_VARIABLE "=%s%s%s", has_others ? others : "", has_others ? ";" : "",
                      port_path));
-    /* `dotnet test` gives its host 100 ms to exit, too little to finish a trace, and then kills it.
-     */
-    setenv("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "60000", 0);
+    setenv(TP_TEST_HOST_VARIABLE, TP_TEST_HOST_PATIENCE_MS, 0);
     for (const char *const *setting = options->settings; setting && *setting; setting++)
         putenv(tp_strdup(*setting));
 }
@@ -236,4 +234,10 @@ int tp_launch_finish(tp_launch *launch)
     tp_loop_free_handle(state);
     close(control_fd);
     return exit_code;
+}
+
+bool tp_launch_supervise(char **argv, const tp_port_service *service)
+{
+    (void)argv, (void)service;
+    return false;
 }

@@ -191,15 +191,6 @@ char *tp_process_executable(pid_t pid)
     return tp_format("%.*s", (int)TP_MAX(length, 0), path);
 }
 
-char *tp_command_title(const char *const *arguments)
-{
-    const char *program = arguments[0] ? tp_path_base(arguments[0]) : "";
-    for (size_t i = 1; strcmp(program, "dotnet") == 0 && arguments[i]; i++)
-        if (tp_text_ends_with(arguments[i], ".dll"))
-            return tp_path_with_ending(tp_path_base(arguments[i]), "");
-    return tp_strdup(*program ? program : "trace");
-}
-
 char *tp_process_title(pid_t pid)
 {
     string_list arguments = read_strings(pid, "cmdline");

@@ -1,4 +1,5 @@
 #include "tool/base/system.h"
+#include "tool/base/units.h"
 #include "tool/host/program.h"
 
 #include <fcntl.h>
@@ -14,6 +15,23 @@ const char tp_desktop_opener[] = "xdg-open";
 void tp_system_init(void)
 {
     /* Linux starts a program the way that we want it. */
+}
+
+bool tp_system_is_linux(void)
+{
+    return true;
+}
+
+uint32_t tp_processor_count(void)
+{
+    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int64_t tp_thread_work_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (int64_t)now.tv_sec * TP_NS_PER_S + now.tv_nsec;
 }
 
 bool tp_terminal_is(FILE *stream)

@@ -1,6 +1,7 @@
 #include "tool/record/doctor.h"
 
 #include "common/clr_events.h"
+#include "tool/base/system.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/host/file.h"
@@ -39,8 +40,9 @@ static void check_proc(tp_findings *findings)
                       "proc proc /proc"));
     else
         add(findings, "attach", TP_VERDICT_OK,
-            tp_own_uid() == 0 ? tp_strdup("root can attach to any process that it can see.")
-                              : tp_format("uid %u can attach to its own processes.", tp_own_uid()));
+            tp_own_uid() == 0
+                ? tp_format("%s can attach to any process that it can see.", tp_superuser())
+                : tp_format("uid %u can attach to its own processes.", tp_own_uid()));
 }
 
 static void check_launch(tp_findings *findings)
@@ -65,9 +67,9 @@ static void check_sampler(tp_findings *findings)
     tp_error error;
     if (!tp_sampler_probe(&sees_kernel, &error))
         add(findings, "sampler", TP_VERDICT_LIMITED,
-            tp_format("%s Until then .NET programs get the runtime's slower sampler, and native "
+            tp_format("%s %s .NET programs get the runtime's slower sampler, and native "
                       "ones none.",
-                      error.message));
+                      error.message, tp_system_is_linux() ? "Until then" : "Here"));
     else if (!sees_kernel)
         add(findings, "sampler", TP_VERDICT_LIMITED,
             tp_strdup("the OS sampler works, but not in the kernel. For time in system calls, run "
@@ -79,10 +81,12 @@ static void check_sampler(tp_findings *findings)
 
 static bool is_on_path(const char *program)
 {
+    const char *separator = tp_system_is_linux() ? ":" : ";";
     bool found = false;
-    for (const char *at = getenv("PATH"); at && *at && !found; at += *at == ':') {
-        size_t length = strcspn(at, ":");
-        char *path = tp_format("%.*s/%s", (int)length, at, program);
+    for (const char *at = getenv("PATH"); at && *at && !found; at += *at == *separator) {
+        size_t length = strcspn(at, separator);
+        char *path =
+            tp_format("%.*s/%s%s", (int)length, at, program, tp_system_is_linux() ? "" : ".exe");
         found = tp_file_is_program(path);
         free(path);
         at += length;
@@ -105,7 +109,8 @@ void tp_doctor_machine(tp_findings *findings)
     check_proc(findings);
     check_launch(findings);
     check_sampler(findings);
-    check_program(findings, "perf", "`tracepipe perf record`", "linux-perf or linux-tools");
+    if (tp_system_is_linux())
+        check_program(findings, "perf", "`tracepipe perf record`", "linux-perf or linux-tools");
     check_program(findings, "curl", "--symbol-server", "curl");
 }
 

@@ -1,5 +1,6 @@
 #include "tool/target/discover.h"
 
+#include "tool/base/system.h"
 #include "tool/host/file.h"
 
 #include <strings.h>
@@ -48,12 +49,15 @@ char *tp_discover_explain(const tp_process *process)
     if (variable)
         return tp_format("it was started with %s=0. Restart it without that setting", variable);
     if (tp_own_uid() != 0 && process->uid != tp_own_uid())
-        return tp_format("it belongs to another user (uid %u). Run as that user, or as root",
-                         process->uid);
+        return tp_format("it belongs to another user (uid %u). Run as that user, or as %s",
+                         process->uid, tp_superuser());
     char *library = tp_process_runtime_library(process->pid);
     if (!library)
         return tp_strdup("it does not seem to be a .NET program. `tracepipe ps` lists those");
     free(library);
+    if (!tp_system_is_linux())
+        return tp_strdup(
+            "runtimeconfig.json turns diagnostics off. Restart it without that setting");
     char *folder = tp_discover_folder(process->pid);
     char *reason =
         tp_format("%s is missing, read-only or was cleaned, or runtimeconfig.json turns "

@@ -1,5 +1,6 @@
 #include "tool/target/runtime.h"
 
+#include "tool/base/system.h"
 #include "tool/base/units.h"
 
 #include <inttypes.h>
@@ -202,7 +203,10 @@ static const char *explain_failure(int failure)
     switch (failure) {
     case UV_EACCES:
     case UV_EPERM:
-        return "its diagnostic socket belongs to another user. Run as that user, or as root";
+        return tp_system_is_linux()
+                   ? "its diagnostic socket belongs to another user. Run as that user, or as root"
+                   : "its diagnostic pipe belongs to another user. Run as that user, or as "
+                     "administrator";
     case UV_ENOENT:
     case UV_ECONNREFUSED:
         return "nothing listens on its diagnostic socket. Check that it still runs";

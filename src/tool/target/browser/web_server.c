@@ -61,7 +61,7 @@ bool tp_web_server_open(tp_web_server *server, const char *address,
         return fail_to_start(server, error);
     }
     if (!lws_adopt_descriptor_vhost(server->vhost, LWS_ADOPT_RAW_FILE_DESC,
-                                    (lws_sock_file_fd_type){.filefd = fd}, LISTENER.name, NULL))
+                                    (lws_sock_file_fd_type){.sockfd = fd}, LISTENER.name, NULL))
         return fail_to_start(server, error);
     if (!tp_host_is_loopback(server->bound.host))
         tp_log_warning("listening beyond this machine, with no password and no encryption.");

@@ -1,0 +1,50 @@
+#include "tool/host/signals.h"
+
+#include <io.h>
+#include <windows.h>
+
+static bool (*stop_handler)(void);
+
+/* Windows calls this on a new thread. */
+static BOOL WINAPI on_console_event(DWORD event)
+{
+    if (!stop_handler())
+        return FALSE;
+    /* When its window closes, the process ends as soon as we return, or after some seconds. */
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT)
+        Sleep(INFINITE);
+    return TRUE;
+}
+
+void tp_signals_catch(bool (*handler)(void))
+{
+    stop_handler = handler;
+    SetConsoleCtrlHandler(on_console_event, TRUE);
+}
+
+void tp_signals_restore(void)
+{
+    SetConsoleCtrlHandler(on_console_event, FALSE);
+}
+
+/* Windows has no job control. */
+
+void tp_signals_defer_suspension(bool defer)
+{
+    (void)defer;
+}
+
+bool tp_signals_want_suspension(void)
+{
+    return false;
+}
+
+bool tp_signals_forbid_input(void)
+{
+    return false;
+}
+
+int tp_signals_copy_input(void)
+{
+    return _dup(fileno(stdin));
+}
