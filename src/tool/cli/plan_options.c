@@ -1,8 +1,10 @@
 #include "tool/cli/plan_options.h"
 
 #include "common/clr_events.h"
+#include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/cli/suggest.h"
+#include "tool/model/request_events.h"
 #include "tool/record/counter_request.h"
 #include "tool/record/provider_set.h"
 
@@ -23,6 +25,15 @@ const tp_option tp_plan_options[] = {
     {"buffersize", NULL, TP_OPTION_COUNT, "MB", "the most that the target may buffer [256]"},
     {"buffering-mode", NULL, TP_OPTION_CHOICE, "Drop|Block|0|1",
      "what a full buffer does; Block takes .NET 11 [Drop]"},
+    {0},
+};
+
+const tp_option tp_request_plan_options[] = {
+    {"requests", NULL, TP_OPTION_SWITCH, NULL,
+     "also which request each thread works for, and what it waits for"},
+    {"awaits", NULL, TP_OPTION_CHOICE, "auto|always|never",
+     "record the line of each await; auto stops if that gets costly [auto]"},
+    {"sql", NULL, TP_OPTION_CHOICE, "masked|full|none", "how much SQL text to record [masked]"},
     {0},
 };
 
@@ -65,6 +76,9 @@ static void add_profile(const tp_args *args, tp_plan *plan, const tp_collect_pro
 {
     add_text(args, &plan->providers, profile->providers);
     plan->sampling = TP_MIN(plan->sampling, profile->sampling);
+    if (strcmp(profile->name, "database") == 0)
+        tp_log_warning("the database profile records connection strings, and SQL with its values. "
+                       "Treat the trace as a secret, or use --requests, which leaves them out.");
 }
 
 static const tp_collect_profile *find_profile(const tp_args *args, const char *name)
@@ -160,6 +174,19 @@ static void add_counters(const tp_args *args, tp_plan *plan)
     tp_counter_selection_free(&selection);
 }
 
+static void add_requests(const tp_args *args, tp_plan *plan)
+{
+    plan->requests = tp_args_switch(args, "requests", false);
+    plan->awaits = (tp_awaits_choice)tp_args_choice(args, "awaits", TP_AWAITS_WITHIN_BUDGET);
+    plan->sql = (tp_sql_choice)tp_args_choice(args, "sql", TP_SQL_MASKED);
+    if (!plan->requests && (tp_args_has(args, "awaits") || tp_args_has(args, "sql")))
+        tp_usage_error(args, "--awaits and --sql go with --requests.");
+    if (plan->requests && tp_provider_list_find(&plan->providers, TP_DIAGNOSTIC_PROVIDER))
+        tp_usage_error(args, "--requests sets the arguments of " TP_DIAGNOSTIC_PROVIDER ", and a "
+                             "process has only one set. Leave out that provider, or --profile "
+                             "database.");
+}
+
 tp_plan tp_args_plan(const tp_args *args)
 {
     tp_plan plan = {
@@ -172,7 +199,8 @@ tp_plan tp_args_plan(const tp_args *args)
     add_providers(args, &plan);
     add_clr_events(args, &plan);
     plan.is_default = !plan.providers.count && plan.sampling == TP_SAMPLING_NONE;
-    if (plan.is_default)
+    add_requests(args, &plan);
+    if (plan.is_default || plan.requests)
         add_profile(args, &plan, &tp_collect_profiles[0]);
     add_counters(args, &plan);
     return plan;

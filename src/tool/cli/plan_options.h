@@ -6,6 +6,8 @@
 
 /* --providers, --profile, --clrevents, --counters and the options that go with them. */
 extern const tp_option tp_plan_options[];
+/* --requests and the options that go with it. */
+extern const tp_option tp_request_plan_options[];
 
 /* The providers, sampling and buffers that those options ask for, or the default profile's. A
  * mistake is a usage error. Free `providers`. */

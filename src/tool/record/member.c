@@ -89,6 +89,9 @@ static void stop_unless_starting(tp_remote_session *session)
 
 void tp_member_stop(tp_member *member, bool lets_start_finish)
 {
+    TP_EACH (session, member->sessions)
+        if ((*session)->feed.stops_first)
+            stop_unless_starting(*session);
     for_each_session(member, lets_start_finish ? stop_unless_starting : tp_remote_session_stop);
 }
 

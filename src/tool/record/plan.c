@@ -2,9 +2,11 @@
 
 #include "common/clr_events.h"
 #include "tool/record/provider_set.h"
+#include "tool/record/request_plan.h"
 
 #define KEYWORD_LOADER 0x8ULL
 #define KEYWORD_JIT 0x10ULL
+#define KEYWORD_THREADING 0x10000ULL
 #define KEYWORD_IL_MAPS 0x20000ULL
 #define KEYWORD_R2R_ENTRIES 0x2000000000ULL
 #define KEYWORD_TYPES 0x80000ULL
@@ -13,8 +15,18 @@
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
 
-/* MemoryAllocatedForJitCode and R2RGetEntryPointStart come with every method, and name nothing. */
-static const uint32_t unwanted_name_events[] = {146, 160};
+/* MemoryAllocatedForJitCode and R2RGetEntryPointStart come with every method, and name nothing.
+ * The others are all of the threading events but those that tell the pool's size. */
+static const uint32_t unwanted_name_events[] = {146, 160, 54, 56, 57, 58, 60, 61, 62,
+                                                63,  64,  65, 70, 71, 85, 86, 87};
+
+bool tp_plan_leaves_out(const tp_schema *schema)
+{
+    for (size_t i = 0; i < TP_COUNT_OF(unwanted_name_events); i++)
+        if (tp_schema_is(schema, TP_SOURCE_RUNTIME, unwanted_name_events[i]))
+            return true;
+    return false;
+}
 
 bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_capabilities capabilities)
 {
@@ -77,6 +89,9 @@ static void plan_names(const tp_plan *plan, tp_capabilities capabilities, tp_fee
     };
     if (!needs_entry_points(plan, capabilities))
         runtime.keywords &= ~KEYWORD_R2R_ENTRIES;
+    /* The pool's events need no stacks either. */
+    if (plan->is_default || plan->requests)
+        runtime.keywords |= KEYWORD_THREADING;
     if (tp_provider_list_add(&feed->request.providers, &runtime) < 0)
         tp_out_of_memory();
     if (plan->inlines)
@@ -98,7 +113,10 @@ tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_
         plan_events(plan, capabilities, &feed);
     else if (role == TP_FEED_NAMES)
         plan_names(plan, capabilities, &feed);
-    else if (!capabilities.from_start && plan->rundown != TP_RUNDOWN_NEVER)
+    else if (role < TP_FEED_EVENTS && !capabilities.is_page)
+        tp_plan_request_feed(plan, role, &feed);
+    else if (role == TP_FEED_SNAPSHOT && !capabilities.from_start &&
+             plan->rundown != TP_RUNDOWN_NEVER)
         feed = tp_plan_snapshot();
     feed.is_optional = role != TP_FEED_EVENTS;
     feed.is_awaited = feed.is_snapshot && capabilities.is_page;

@@ -14,12 +14,28 @@ typedef enum tp_rundown_choice {
     TP_RUNDOWN_NEVER,
 } tp_rundown_choice;
 
+/* In the order of the options' choices. */
+typedef enum tp_awaits_choice {
+    TP_AWAITS_WITHIN_BUDGET,
+    TP_AWAITS_ALWAYS, /* and blocking waits too */
+    TP_AWAITS_NEVER,
+} tp_awaits_choice;
+
+typedef enum tp_sql_choice {
+    TP_SQL_MASKED,
+    TP_SQL_FULL,
+    TP_SQL_NONE,
+} tp_sql_choice;
+
 typedef struct tp_plan {
     tp_provider_list providers;
     bool is_default; /* nobody chose the providers */
     tp_sampling sampling;
     tp_rundown_choice rundown;
     bool inlines;
+    bool requests; /* the OS sampler must then record context switches */
+    tp_awaits_choice awaits;
+    tp_sql_choice sql;
     uint32_t buffer_mb;
     bool block_when_full;
 } tp_plan;
@@ -32,13 +48,19 @@ typedef struct tp_capabilities {
 } tp_capabilities;
 
 typedef enum tp_feed_role {
+    TP_FEED_WAITS,    /* where threads block */
+    TP_FEED_CALLS,    /* HTTP calls, database commands, and each request's route and status */
+    TP_FEED_AWAITS,   /* where code awaits */
+    TP_FEED_QUEUE,    /* the thread pool's work items */
+    TP_FEED_REQUESTS, /* their starts and stops, and which thread works for which */
     TP_FEED_EVENTS,
     TP_FEED_NAMES,
     TP_FEED_SNAPSHOT,
     TP_FEED_ROLES,
 } tp_feed_role;
 
-/* A feed without sinks, and without providers if the role is not needed. Free its providers. */
+/* A feed without sinks, and without providers if the role is not needed. Free its providers. Its
+ * events must pass through a tp_feed_filter on their way to a file. */
 tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_role role);
 
 /* A feed that lists the code of a process, and ends. Free its providers. */
@@ -49,6 +71,9 @@ bool tp_plan_needs_runtime_sampler(const tp_plan *plan, tp_capabilities capabili
 
 /* Whether the plan's own providers deliver an event, whichever session it came by. */
 bool tp_plan_asks_for(const tp_plan *plan, const tp_schema *schema);
+
+/* Whether TP_FEED_NAMES asks not to get an event, which runtimes before .NET 10 send anyway. */
+bool tp_plan_leaves_out(const tp_schema *schema);
 
 /* Adds the providers whose events name code as it is loaded and compiled. */
 void tp_plan_enable_names(tp_provider_list *providers);

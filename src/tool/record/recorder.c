@@ -205,7 +205,9 @@ bool tp_record(tp_target *target, tp_recording *recording, tp_error *error)
     recorder self = {.target = target, .recording = recording, .outputs = &recording->outputs};
     self.samplers = (tp_sampler_set){
         .outputs = self.outputs,
-        .options = {.before_exec = target->kind == TP_TARGET_COMMAND, .hz = recording->sample_hz},
+        .options = {.before_exec = target->kind == TP_TARGET_COMMAND,
+                    .hz = recording->sample_hz,
+                    .context_switches = recording->plan->requests},
     };
     tp_sampler *sampler = NULL;
     bool samples_now = target->pid || target->kind == TP_TARGET_BROWSER;

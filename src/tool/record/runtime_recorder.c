@@ -1,14 +1,20 @@
 #include "tool/record/runtime_recorder.h"
 
 #include "tool/base/text.h"
+#include "tool/base/units.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
-#include "tool/record/event_filter.h"
+#include "tool/record/feed_filter.h"
 #include "tool/record/sampler/thread_times.h"
+
+/* A session that went over its budget starts again after so long. */
+static const int64_t rest_ns = 10LL * TP_NS_PER_S;
 
 struct tp_runtime_recorder {
     tp_member *member;
-    tp_event_filter filters[TP_FEED_ROLES];
+    tp_runtime_recorder_options options; /* its observers do not outlast the opening */
+    tp_feed_filter filters[TP_FEED_ROLES];
+    int64_t restart_ns[TP_FEED_ROLES]; /* 0 unless the session rests */
     tp_thread_times *thread_times;
 };
 
@@ -38,24 +44,16 @@ tp_capabilities tp_runtime_capabilities(const tp_target *target, const tp_runtim
                              .os_samples = os_samples};
 }
 
-static bool is_not_repeated(const void *plan, const tp_schema *schema)
-{
-    return !tp_plan_asks_for(plan, schema);
-}
-
 static void add_feed(tp_runtime_recorder *self, const tp_runtime_recorder_options *options,
                      tp_feed_role role)
 {
     tp_feed feed = tp_plan_feed(options->plan, options->capabilities, role);
     if (!feed.request.providers.count)
         return;
-    self->filters[role] =
-        (tp_event_filter){.to = options->add_source(options->self),
-                          .keeps = role == TP_FEED_EVENTS ? NULL : is_not_repeated,
-                          .rule = options->plan};
     TP_VEC(tp_sink) sinks = {0};
-    TP_PUSH(sinks, tp_event_filter_sink(&self->filters[role]));
-    if (options->sampler)
+    TP_PUSH(sinks, tp_feed_filter_open(&self->filters[role], options->plan, role, &feed,
+                                       options->add_source(options->self)));
+    if (options->sampler && role >= TP_FEED_EVENTS)
         TP_PUSH(sinks,
                 tp_sampler_watch_runtime(options->sampler, (uint32_t)self->member->runtime->pid));
     for (size_t i = 0; role == TP_FEED_EVENTS && i < options->observer_count; i++)
@@ -72,11 +70,15 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
 {
     tp_runtime_recorder *self = tp_alloc(1, sizeof *self);
     self->member = member;
-    /* Events go first where they can, so that a refusal comes before anything has started. */
-    if (!options->capabilities.is_page)
-        add_feed(self, options, TP_FEED_EVENTS);
-    for (tp_feed_role role = TP_FEED_EVENTS + 1; role < TP_FEED_ROLES; role++)
-        add_feed(self, options, role);
+    self->options = *options;
+    /* Events go first where they can, so that a refusal comes before anything has started. But
+     * their start is the recording's, which must miss no request. */
+    size_t first = options->plan->requests ? 0 : TP_FEED_EVENTS;
+    for (size_t i = 0; i < TP_FEED_ROLES; i++) {
+        tp_feed_role role = (first + i) % TP_FEED_ROLES;
+        if (role != TP_FEED_EVENTS || !options->capabilities.is_page)
+            add_feed(self, options, role);
+    }
     if (options->capabilities.is_page)
         add_feed(self, options, TP_FEED_EVENTS);
     tp_pid pid = member->runtime->os_pid;
@@ -86,8 +88,37 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
     return self;
 }
 
+/* False while the filter's session has not ended. */
+static bool remove_session(tp_member *member, const tp_feed_filter *filter)
+{
+    TP_EACH (session, member->sessions) {
+        if ((*session)->feed.wants_stop != &filter->is_over_budget ||
+            (*session)->state != TP_SESSION_ENDED)
+            continue;
+        tp_remote_session_free(*session);
+        *session = member->sessions.items[--member->sessions.count];
+        return true;
+    }
+    return false;
+}
+
+static void restart_when_rested(tp_runtime_recorder *self, tp_feed_role role)
+{
+    if (!self->restart_ns[role])
+        self->restart_ns[role] = tp_now_ns() + rest_ns;
+    if (tp_now_ns() < self->restart_ns[role] || self->member->runtime->gone ||
+        !remove_session(self->member, &self->filters[role]))
+        return;
+    self->restart_ns[role] = 0;
+    tp_feed_filter_free(&self->filters[role]);
+    add_feed(self, &self->options, role);
+}
+
 void tp_runtime_recorder_tick(tp_runtime_recorder *recorder)
 {
+    for (tp_feed_role role = 0; role < TP_FEED_ROLES; role++)
+        if (recorder->filters[role].is_over_budget)
+            restart_when_rested(recorder, role);
     if (recorder->thread_times)
         tp_thread_times_tick(recorder->thread_times);
 }
@@ -99,6 +130,8 @@ bool tp_runtime_recorder_close(tp_runtime_recorder *recorder)
         is_whole &= !(*session)->started || (*session)->complete;
     if (recorder->thread_times)
         tp_thread_times_close(recorder->thread_times);
+    for (tp_feed_role role = 0; role < TP_FEED_ROLES; role++)
+        tp_feed_filter_free(&recorder->filters[role]);
     free(recorder);
     return is_whole;
 }

@@ -20,6 +20,7 @@ typedef struct tp_feed {
     bool is_snapshot;       /* wanted for its rundown alone: it stops as soon as it has started */
     bool is_awaited;        /* a snapshot that must end before the next session starts */
     bool is_optional;       /* failing to start it is no error */
+    bool stops_first;       /* before the other sessions of its runtime */
     const bool *wants_stop; /* or NULL. Once it is true this session stops, and the others go on. */
 } tp_feed;
 
