@@ -34,6 +34,9 @@ enum {
     TP_OWN_LINE_TABLE = 6,
     /* u64 Thread, u32 State (tp_own_thread_state): what the thread does from now on. */
     TP_OWN_CONTEXT_SWITCH = 7,
+    /* u64 IntervalNs, u64 CpuNs, u64 WaitNs: for how long the process's threads ran in the interval
+     * that ends here, and for how long they were ready but had no processor. */
+    TP_OWN_CPU_WAIT = 30,
 };
 
 /* Frames that say what is wrong with a stack. No code lies at these addresses, and method events

@@ -1,6 +1,6 @@
 // What users of the stock tools type.
 import assert from 'node:assert/strict';
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
@@ -54,6 +54,13 @@ test('a duration that dotnet-trace reads otherwise gets a warning', () => {
   const warningFor = (time) => tryTracepipe(['collect', '--duration', time, '--diagnostic-port', `${join(scratch(), 'none')},connect`]).stderr;
   assert.match(warningFor('00:05'), /5 seconds here, but dotnet-trace reads it as 5 minutes\. Write 5s or 5m/);
   for (const time of ['00:00:05', '1.00:00:00', '5s']) assert.doesNotMatch(warningFor(time), /dotnet-trace/);
+});
+
+test("convert gives a bare name the format's ending, and keeps any other", () => {
+  const cwd = scratch();
+  for (const [format, name] of [['speedscope', 'a'], ['Chromium', 'b'], ['speedscope', 'c.json'], ['folded', 'd']])
+    tracepipe(['convert', DEMO, '--format', format, '-o', name], { cwd });
+  assert.deepEqual(readdirSync(cwd).sort(), ['a.speedscope.json', 'b.chromium.json', 'c.json', 'd']);
 });
 
 test('stack symbolicate gives the lines that the runtime would have given', () => {

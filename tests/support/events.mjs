@@ -4,7 +4,7 @@ import { judge, jsonLines } from './judge.mjs';
 import { tracepipe } from './tool.mjs';
 
 /** @param {string} file @param {string[]} options */
-export const listEvents = (file, ...options) => jsonLines(tracepipe(['events', file, '--json', ...options]).stdout);
+export const listEvents = (file, ...options) => jsonLines(tracepipe(['events', file, '--json', '--all', ...options]).stdout);
 
 /** Counts by "provider/id", from the output of `info --json`. @param {any} info */
 export function countsByType(info) {

@@ -50,6 +50,15 @@ tp_heap_graph *tp_heap_load_bytes(const tp_args *args, const char *path, const t
     return check_whole(args, path, graph, error);
 }
 
+tp_snapshot tp_snapshot_of(const tp_heap_graph *graph, tp_heap_paths *paths)
+{
+    return (tp_snapshot){
+        .summary = tp_heap_summary_of(graph, paths),
+        .defect = graph->defect ? tp_intern_string(&paths->names, graph->defect) : NULL,
+        .sampling = graph->sampling,
+    };
+}
+
 bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *path,
                       tp_heap_paths *paths, tp_error *error)
 {
@@ -57,13 +66,38 @@ bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *pa
     if (!graph)
         return false;
     TP_VEC_FREE(graph->addresses); /* no report shows them, and the dominators need the room */
-    *snapshot = (tp_snapshot){
-        .summary = tp_heap_summary_of(graph, paths),
-        .defect = graph->defect ? tp_intern_string(&paths->names, graph->defect) : NULL,
-        .sampling = graph->sampling,
-    };
+    *snapshot = tp_snapshot_of(graph, paths);
     tp_heap_graph_free(graph);
     return true;
+}
+
+tp_notes tp_snapshot_notes(const tp_snapshot *snapshot, const char *name)
+{
+    /* String literals and type objects need no root, so every heap has a little of this. */
+    const double usual_unrooted_share = 0.05;
+    const tp_heap_summary *summary = &snapshot->summary;
+    double unrooted = tp_share((double)summary->unrooted_bytes, (double)summary->bytes);
+    double unnamed = tp_share((double)summary->unnamed_bytes, (double)summary->bytes);
+    tp_notes notes = {0};
+    if (snapshot->defect)
+        tp_notes_warn(&notes, "partial_snapshot",
+                      "Objects are missing, since %s is partial: %s. Counts are a floor; retained "
+                      "sizes and paths may be wrong.",
+                      name, snapshot->defect);
+    if (snapshot->sampling > 1)
+        tp_notes_warn(&notes, "sampled_snapshot",
+                      "Only about 1 object in %.1f is in %s. Figures are not scaled up.",
+                      snapshot->sampling, name);
+    if (unrooted > usual_unrooted_share)
+        tp_notes_warn(&notes, "unrooted",
+                      "%s of the bytes in %s are under " TP_HEAP_NO_ROOT
+                      "; string literals and type objects need none.",
+                      tp_show_share(unrooted).text, name);
+    if (unnamed > 0)
+        tp_notes_warn(&notes, "unnamed_types",
+                      "%s of the bytes in %s have types that the runtime did not name.",
+                      tp_show_share(unnamed).text, name);
+    return notes;
 }
 
 void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json)
@@ -76,33 +110,19 @@ void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json)
     tp_json_int(json, "unrooted_bytes", snapshot->summary.unrooted_bytes);
     tp_json_int(json, "unnamed_bytes", snapshot->summary.unnamed_bytes);
     tp_json_number(json, "sampling", snapshot->sampling);
+    tp_notes notes = tp_snapshot_notes(snapshot, "the snapshot");
+    tp_notes_json(&notes, json, "notes");
+    tp_notes_free(&notes);
 }
 
 void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path)
 {
-    /* String literals and type objects need no root, so every heap has a little of this. */
-    const double usual_unrooted_share = 0.05;
-    const tp_heap_summary *summary = &snapshot->summary;
-    path = name_of(path);
-    double unrooted = tp_share((double)summary->unrooted_bytes, (double)summary->bytes);
-    double unnamed = tp_share((double)summary->unnamed_bytes, (double)summary->bytes);
-    if (snapshot->defect || snapshot->sampling > 1 || unrooted > usual_unrooted_share ||
-        unnamed > 0)
+    tp_notes notes = tp_snapshot_notes(snapshot, name_of(path));
+    if (notes.count > 0)
         putchar('\n');
-    if (snapshot->defect)
-        tp_print_line(
-            "%s is partial: %s. Counts are a floor; retained sizes and paths may be wrong.", path,
-            snapshot->defect);
-    if (snapshot->sampling > 1)
-        tp_print_line("%s holds only a sample, about 1 object in %.1f. Figures are not scaled up.",
-                      path, snapshot->sampling);
-    if (unrooted > usual_unrooted_share)
-        tp_print_line("%s of the bytes in %s are under " TP_HEAP_NO_ROOT
-                      "; string literals and type objects need none.",
-                      tp_show_share(unrooted).text, path);
-    if (unnamed > 0)
-        tp_print_line("%s of the bytes in %s have types that the runtime did not name.",
-                      tp_show_share(unnamed).text, path);
+    TP_EACH (note, notes)
+        tp_print_line("%s", note->text);
+    tp_notes_free(&notes);
 }
 
 void tp_heap_print_path(tp_heap_paths *paths, uint32_t path)

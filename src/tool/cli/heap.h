@@ -3,6 +3,7 @@
 
 #include "common/buffer.h"
 #include "tool/base/error.h"
+#include "tool/base/notes.h"
 #include "tool/cli/table.h"
 #include "tool/query/heap_summary.h"
 
@@ -21,12 +22,17 @@ typedef struct tp_snapshot {
     double sampling;
 } tp_snapshot;
 
+tp_snapshot tp_snapshot_of(const tp_heap_graph *graph, tp_heap_paths *paths);
 bool tp_snapshot_load(tp_snapshot *snapshot, const tp_args *args, const char *path,
                       tp_heap_paths *paths, tp_error *error);
 
+/* Each reason to doubt the figures, for the text, the JSON and the page. `name` is what to call it.
+ */
+tp_notes tp_snapshot_notes(const tp_snapshot *snapshot, const char *name);
+
 /* "complete", "objects", "bytes" and more. */
 void tp_snapshot_json(const tp_snapshot *snapshot, tp_json *json);
-/* A line for each reason to doubt the figures, to go under a text report. */
+/* Prints the notes under a text report. */
 void tp_snapshot_print_caveats(const tp_snapshot *snapshot, const char *path);
 
 /* One step a line, the root first. */

@@ -1,8 +1,11 @@
 #include "tool/cli/listing.h"
 
+#include "common/clr_events.h"
+#include "common/own_events.h"
 #include "tool/base/log.h"
 #include "tool/base/system.h"
 #include "tool/base/units.h"
+#include "tool/cli/command.h"
 #include "tool/cli/trust.h"
 
 const tp_option tp_listing_options[] = {
@@ -23,6 +26,10 @@ void tp_listing_open(tp_listing *listing, const tp_args *args, const tp_texts *i
                             .latest_ns = INT64_MIN};
     tp_input_open_all(&listing->input, args, inputs ? inputs->items : NULL,
                       inputs ? inputs->count : 0);
+    /* An export has no --all, and is whole. */
+    listing->hides_bookkeeping = tp_groups_have(args->command->options, "all") &&
+                                 !tp_args_switch(args, "all", false) && !listing->providers.count &&
+                                 !listing->events.count;
     tp_query *query = listing->input.query;
     query->time_order = !tp_args_switch(args, "unsorted", false);
     bool stacks = tp_args_switch(args, "stacks", false);
@@ -68,6 +75,16 @@ static bool wants(void *self, const tp_schema *schema)
     return provider_fits && event_fits;
 }
 
+/* Our own events, and the stackless samples that stand for a pause or for a filtered one. */
+static bool is_bookkeeping(tp_listing *listing, const tp_event *event)
+{
+    listing->has_own_sampler |= tp_schema_is(event->schema, TP_SOURCE_OWN, TP_OWN_SAMPLER_INFO);
+    if (!tp_schema_is(event->schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT) || event->stack)
+        return event->schema->source == TP_SOURCE_OWN;
+    tp_cursor payload = tp_event_payload(event);
+    return listing->has_own_sampler || tp_cursor_u32(&payload) >= TP_SAMPLE_LEFT_OUT;
+}
+
 static bool keeps(const tp_listing *listing, const tp_event *event)
 {
     return tp_filter_keeps_event(&listing->input.query->filter, event) &&
@@ -77,7 +94,8 @@ static bool keeps(const tp_listing *listing, const tp_event *event)
 static void list_event(void *self, const tp_event *event)
 {
     tp_listing *listing = self;
-    if (tp_listing_is_full(listing) || !keeps(listing, event))
+    if (tp_listing_is_full(listing) ||
+        (listing->hides_bookkeeping && is_bookkeeping(listing, event)) || !keeps(listing, event))
         return;
     tp_query *query = listing->input.query;
     if (listing->latest_ns == INT64_MIN && query->last.reader && tp_terminal_is(listing->out))

@@ -15,6 +15,8 @@ typedef struct tp_listing {
     tp_code_map *code; /* of a live stream, if it needs names: its sink must see the stream */
     tp_event_selector *selector; /* NULL if times, processes and threads are all that count */
     tp_event_list *list;
+    bool hides_bookkeeping;
+    bool has_own_sampler;
     FILE *out;
     uint64_t limit; /* 0 for none */
     uint64_t listed;

@@ -28,6 +28,8 @@ static const tp_result *ask(tp_input *input, tp_measure_request request)
     const tp_measure *otherwise = request.measure ? request.measure : &tp_measure_time;
     input->query->grouping = request.grouping;
     input->query->with_lines = request.lines;
+    if (request.sink)
+        tp_input_add(input, *request.sink);
     return tp_input_measure(input, choice < 0 ? otherwise : tp_measures[choice], request.states);
 }
 

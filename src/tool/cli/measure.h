@@ -11,6 +11,7 @@ typedef struct tp_measure_request {
     tp_state states;           /* unless --state was given */
     tp_grouping grouping;
     bool lines;
+    const tp_sink *sink; /* that also sees the files, or NULL */
 } tp_measure_request;
 
 typedef struct tp_measured {

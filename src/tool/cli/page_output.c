@@ -2,6 +2,7 @@
 
 #include "tool/base/log.h"
 #include "tool/base/system.h"
+#include "tool/cli/input.h"
 #include "tool/host/file.h"
 #include "tool/host/program.h"
 
@@ -24,6 +25,20 @@ void tp_page_remark(tp_remarks *remarks, tp_tone tone, const char *text)
     TP_PUSH(*remarks, (tp_remark){.tone = tone, .text = text});
 }
 
+void tp_page_add_filters(tp_page *page, const tp_args *args)
+{
+    TP_EACH (given, args->given) {
+        for (const tp_option *option = tp_filter_options; option->name; option++) {
+            if (given->option != option)
+                continue;
+            const char *text =
+                tp_page_text(page, "Made with --%s%s%s", option->name, option->value ? " " : "",
+                             option->value ? given->text : "");
+            tp_page_remark(&page->remarks, TP_TONE_QUIET, text);
+        }
+    }
+}
+
 static void open_in_browser(const char *path)
 {
     char *absolute = tp_path_resolve(path);
@@ -35,6 +50,8 @@ static void open_in_browser(const char *path)
 bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const char *input,
                   tp_error *error)
 {
+    /* app.nettrace and app.gcdump both make app.html. */
+    bool replaces_unasked = !tp_args_has(args, "output") && tp_file_is_regular(path);
     tp_output_file output;
     if (!tp_output_open(&output, path, input, error))
         return false;
@@ -43,7 +60,10 @@ bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const ch
         return false;
     if (strcmp(path, "-") == 0)
         return true;
-    tp_log_note("Wrote %s", path);
+    tp_log_note("Wrote %s%s", path,
+                replaces_unasked
+                    ? ", in place of an earlier page. To keep several, name each with -o."
+                    : "");
     if (tp_args_switch(args, "open", tp_desktop_is_present() && tp_terminal_is(stderr)))
         open_in_browser(path);
     return true;

@@ -59,18 +59,6 @@ static void add_date(tp_page *page, int64_t unix_ns)
         add_fact(page, "Recorded", date.text);
 }
 
-static void add_filter_facts(tp_page *page, const tp_args *args)
-{
-    TP_EACH (given, args->given) {
-        for (const tp_option *option = tp_filter_options; option->name; option++) {
-            if (given->option != option)
-                continue;
-            const char *text = tp_page_text(page, "Made with --%s %s", option->name, given->text);
-            tp_page_remark(&page->remarks, TP_TONE_QUIET, text);
-        }
-    }
-}
-
 static void describe_trace(tp_page *page, const tp_input *input)
 {
     const tp_trace *trace = input->trace;
@@ -89,7 +77,7 @@ static void describe_trace(tp_page *page, const tp_input *input)
     tp_page_add_notes(page, &page->remarks, "", &notes);
     if (trace->complete && trace->lost == 0)
         tp_page_remark(&page->remarks, TP_TONE_GOOD, "The trace is whole, and no event was lost.");
-    add_filter_facts(page, input->args);
+    tp_page_add_filters(page, input->args);
 }
 
 /* A profile without weight gets no tab. `basis` (or NULL) says how it was taken. */
@@ -160,19 +148,33 @@ static void add_event_profiles(tp_trace_page *self)
                 "Wall clock. A wait is placed where it began.");
 }
 
+/* The last collection of its process that began during the pause, or NULL. */
+static const tp_gc_collection *cause_of(const tp_gc_report *report, const tp_gc_pause *pause,
+                                        size_t *next)
+{
+    const tp_gc_collection *cause = NULL;
+    for (; *next < report->collections.count; ++*next) {
+        const tp_gc_collection *collection = &report->collections.items[*next];
+        if (collection->pid > pause->pid ||
+            (collection->pid == pause->pid &&
+             collection->start_ns > pause->start_ns + pause->duration_ns))
+            break;
+        if (collection->pid == pause->pid)
+            cause = collection;
+    }
+    return cause;
+}
+
 static void add_pauses(tp_page *page, const tp_gc_report *report)
 {
-    size_t started = 0; /* the collections that began before this pause ended */
+    size_t next = 0;
     TP_EACH (pause, report->pauses) {
-        const tp_gc_collection *cause = NULL;
-        while (started < report->collections.count &&
-               report->collections.items[started].start_ns <= pause->start_ns + pause->duration_ns)
-            cause = &report->collections.items[started++];
-        const char *text =
-            cause ? tp_page_text(page, "generation %u, %s", cause->generation, cause->reason)
-                  : "within a background collection";
-        TP_PUSH(page->pauses,
-                (tp_page_pause){pause->start_ns - page->start_ns, pause->duration_ns, text});
+        const tp_gc_collection *cause = cause_of(report, pause, &next);
+        const char *text = cause ? tp_page_text(page, "generation %u, %s", cause->generation,
+                                                tp_gc_reason_meaning(cause->reason))
+                                 : "within a background collection";
+        TP_PUSH(page->pauses, (tp_page_pause){pause->start_ns - page->start_ns, pause->duration_ns,
+                                              text, pause->pid});
     }
 }
 
@@ -181,16 +183,20 @@ static int by_time(const void *a, const void *b)
     return TP_COMPARE(((const tp_page_point *)a)->time_ns, ((const tp_page_point *)b)->time_ns);
 }
 
-static void add_heap_size(tp_page *page, const tp_gc_report *report)
+/* A series for each process. */
+static void add_heap_sizes(tp_page *page, const tp_gc_report *report)
 {
-    tp_page_series size = {.name = "Heap after GC", .unit = "By"};
-    TP_EACH (gc, report->collections)
-        if (gc->end_ns != TP_GC_UNKNOWN && gc->after_bytes != TP_GC_UNKNOWN)
-            TP_PUSH(size.points,
-                    (tp_page_point){gc->end_ns - page->start_ns, (double)gc->after_bytes});
-    TP_SORT(size.points, by_time);
-    if (size.points.count > 0)
-        TP_PUSH(page->series, size);
+    const tp_gc_collection *all = report->collections.items;
+    for (size_t i = 0; i < report->collections.count;) {
+        tp_page_series size = {.name = "Heap after GC", .unit = "By", .pid = all[i].pid};
+        for (; i < report->collections.count && all[i].pid == size.pid; i++)
+            if (all[i].end_ns != TP_GC_UNKNOWN && all[i].after_bytes != TP_GC_UNKNOWN)
+                TP_PUSH(size.points, (tp_page_point){all[i].end_ns - page->start_ns,
+                                                     (double)all[i].after_bytes});
+        TP_SORT(size.points, by_time);
+        if (size.points.count > 0)
+            TP_PUSH(page->series, size);
+    }
 }
 
 static tp_page_series counter_series(tp_page *page, const tp_series *counter)
@@ -240,6 +246,9 @@ static void add_counters(tp_page *page, tp_counters *counters)
         add_fact(page, "Counters",
                  tp_page_text(page, "%zu of %zu are shown: the first %d that are not always zero.",
                               shown, list.count, MOST_COUNTERS));
+    for (size_t i = 0; tp_counters_problem(counters, i); i++)
+        tp_page_remark(&page->remarks, TP_TONE_WARN,
+                       tp_page_text(page, "%s", tp_counters_problem(counters, i)->text));
     TP_VEC_FREE(list);
 }
 
@@ -249,15 +258,15 @@ static void add_heap(tp_trace_page *self, tp_heap_graph *graph)
     tp_page *page = &self->page;
     self->heap_profile = tp_heap_profile(graph);
     tp_page_profile entry = {.measure = "heap", .profile = self->heap_profile};
-    if (graph->defect)
-        tp_page_remark(&entry.remarks, TP_TONE_WARN,
-                       tp_page_text(page, "The snapshot is partial: %s.", graph->defect));
-    else if (graph->sampling > 1)
-        tp_page_remark(&entry.remarks, TP_TONE_WARN,
-                       tp_page_text(page, "The file kept one object in %.1f; sizes are of those.",
-                                    graph->sampling));
-    else
-        tp_page_remark(&entry.remarks, TP_TONE_GOOD, "The snapshot is whole.");
+    tp_heap_paths paths = {0};
+    tp_snapshot snapshot = tp_snapshot_of(graph, &paths);
+    tp_notes notes = tp_snapshot_notes(&snapshot, "the snapshot");
+    if (notes.count == 0)
+        tp_page_remark(&entry.remarks, TP_TONE_GOOD,
+                       "The snapshot is whole, and every type has a name.");
+    tp_page_add_notes(page, &entry.remarks, "", &notes);
+    tp_heap_summary_free(&snapshot.summary);
+    tp_heap_paths_free(&paths);
     tp_page_remark(&entry.remarks, TP_TONE_QUIET,
                    "An object is drawn under the one that alone "
                    "keeps it alive, or under its static field; shared ones move up.");
@@ -337,7 +346,7 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *erro
     if (tp_args_switch(args, "source", true))
         tp_page_add_sources(page, self->input.query->lines);
     add_pauses(page, tp_gc_result(self->gc));
-    add_heap_size(page, tp_gc_result(self->gc));
+    add_heap_sizes(page, tp_gc_result(self->gc));
     add_counters(page, self->counters);
     tp_heap_graph *graph = self->heap ? tp_heap_events_graph(self->heap) : NULL;
     if (graph)

@@ -61,18 +61,26 @@ void tp_procfs_thread_name(uint32_t pid, uint32_t thread, char name[TP_THREAD_NA
     name[strcspn(name, "\n")] = '\0';
 }
 
+bool tp_procfs_thread_waits(uint32_t pid, uint32_t thread, uint64_t *cpu_ns, uint64_t *wait_ns)
+{
+    char text[TEXT_BYTES];
+    read_thread_file(pid, thread, "schedstat", text, sizeof text);
+    char *rest = NULL;
+    *cpu_ns = strtoull(text, &rest, 10);
+    *wait_ns = strtoull(rest, NULL, 10);
+    return *cpu_ns > 0;
+}
+
 bool tp_procfs_thread_cpu_ns(uint32_t pid, uint32_t thread, uint64_t *cpu_ns)
 {
     enum {
         WORDS_BEFORE_USER_TIME = 12 /* counting from the parenthesis that ends the name */
     };
-    char text[TEXT_BYTES];
-    read_thread_file(pid, thread, "schedstat", text, sizeof text);
-    *cpu_ns = strtoull(text, NULL, 10);
-    if (*cpu_ns > 0)
+    if (tp_procfs_thread_waits(pid, thread, cpu_ns, &(uint64_t){0}))
         return true;
 
     /* Some kernels keep no scheduler statistics, and have only clock ticks. */
+    char text[TEXT_BYTES];
     read_thread_file(pid, thread, "stat", text, sizeof text);
     const char *name_end = strrchr(text, ')');
     if (!name_end)

@@ -23,6 +23,8 @@ typedef struct tp_mapping {
 void tp_procfs_threads(uint32_t pid, tp_thread_ids *threads);
 void tp_procfs_thread_name(uint32_t pid, uint32_t thread, char name[TP_THREAD_NAME_BYTES]);
 bool tp_procfs_thread_cpu_ns(uint32_t pid, uint32_t thread, uint64_t *cpu_ns);
+/* The same, and the time for which it has waited for a processor. Some kernels keep neither. */
+bool tp_procfs_thread_waits(uint32_t pid, uint32_t thread, uint64_t *cpu_ns, uint64_t *wait_ns);
 
 /* The id by which a thread knows itself, and its runtime reports it. It differs in a container. */
 uint32_t tp_procfs_inner_id(uint32_t pid, uint32_t thread);

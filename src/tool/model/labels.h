@@ -6,10 +6,11 @@
 
 #define TP_LABEL_TYPE "type" /* allocated or thrown */
 #define TP_LABEL_ROUTE "route"
-/* These two are details: nearly every event may have a value of its own. Filters see them, but a
+/* These are details: nearly every event may have a value of its own. Filters see them, but a
  * profile keeps one only if the grouping asks for it. */
 #define TP_LABEL_MESSAGE "message"
 #define TP_LABEL_REQUEST "request"
+#define TP_LABEL_HEAP "heap" /* of an allocation: "small", "large" or "pinned" */
 
 typedef uint32_t tp_label_set;
 

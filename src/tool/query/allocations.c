@@ -8,13 +8,14 @@
 enum {
     MEAN_BYTES_PER_SAMPLE = 102400,
     FIRST_TICK_VERSION_WITH_TYPE = 2,
-    KIND_AND_INSTANCE_BYTES = 6,
+    INSTANCE_BYTES = 2,
 };
 
 typedef struct allocation_tallies {
     tp_tally *tallies[TP_ALLOCATION_BASIS_COUNT];
     tp_allocation_basis basis; /* the best so far */
     tp_buffer type;
+    bool labels_heap; /* only a filter looks at that */
 } allocation_tallies;
 
 tp_allocation_basis tp_allocation_basis_of(const tp_schema *schema)
@@ -35,8 +36,9 @@ const char *tp_allocation_basis_name(tp_allocation_basis basis)
 static tp_allocation read_tick(const tp_event *event, tp_cursor *in)
 {
     tp_allocation tick = {.bytes = tp_cursor_u32(in)};
+    tick.heap = tp_cursor_u32(in);
     if (event->schema->version >= FIRST_TICK_VERSION_WITH_TYPE) {
-        tp_cursor_skip(in, KIND_AND_INSTANCE_BYTES);
+        tp_cursor_skip(in, INSTANCE_BYTES);
         tick.bytes = (double)tp_cursor_u64(in);
         tp_cursor_skip(in, event->pointer_bytes); /* the type's id */
         tick.type = tp_cursor_utf16z(in);
@@ -48,12 +50,13 @@ static tp_allocation read_tick(const tp_event *event, tp_cursor *in)
  * is. Dividing its size by the chance of that makes the expected weight equal to the size. */
 static tp_allocation read_sample(const tp_event *event, tp_cursor *in)
 {
-    tp_cursor_skip(in, KIND_AND_INSTANCE_BYTES + event->pointer_bytes); /* and the type's id */
+    uint32_t heap = tp_cursor_u32(in);
+    tp_cursor_skip(in, INSTANCE_BYTES + event->pointer_bytes); /* and the type's id */
     tp_utf16 type = tp_cursor_utf16z(in);
     tp_cursor_skip(in, event->pointer_bytes); /* the object's address */
     double size = fmax((double)tp_cursor_u64(in), 1);
     double chance = -expm1(size * log1p(-1.0 / MEAN_BYTES_PER_SAMPLE));
-    return (tp_allocation){size / chance, type};
+    return (tp_allocation){size / chance, type, heap};
 }
 
 bool tp_allocation_read(const tp_event *event, tp_allocation *allocation)
@@ -90,13 +93,17 @@ static void on_event(void *self, const tp_event *event)
                            ? tp_utf16_cstring(&allocations->type, allocation.type)
                            : "[unnamed type]";
     tp_tally *tally = allocations->tallies[basis];
-    tp_tally_add(tally, event, tp_tally_label(tally, TP_NO_LABELS, TP_LABEL_TYPE, type),
-                 allocation.bytes);
+    tp_label_set labels = tp_tally_label(tally, TP_NO_LABELS, TP_LABEL_TYPE, type);
+    static const char *const HEAPS[] = {"small", "large", "pinned"};
+    if (allocations->labels_heap && allocation.heap < TP_COUNT_OF(HEAPS))
+        labels = tp_tally_label(tally, labels, TP_LABEL_HEAP, HEAPS[allocation.heap]);
+    tp_tally_add(tally, event, labels, allocation.bytes);
 }
 
 static tp_sink open_tallies(const tp_tally_options *options)
 {
     allocation_tallies *allocations = tp_alloc(1, sizeof *allocations);
+    allocations->labels_heap = options->filter.label_count > 0;
     for (size_t basis = 0; basis < TP_ALLOCATION_BASIS_COUNT; basis++)
         allocations->tallies[basis] = tp_tally_new(options);
     return (tp_sink){.self = allocations, .wants = wants, .event = on_event};

@@ -2,6 +2,7 @@
 
 #include "common/clr_events.h"
 #include "common/own_events.h"
+#include "tool/query/idle_stacks.h"
 #include "tool/query/namer.h"
 #include "tool/query/sample_state.h"
 
@@ -11,6 +12,7 @@ struct tp_event_selector {
     tp_namer *sample_namer;
     tp_namer *event_namer;
     tp_call_kinds call_kinds;
+    tp_idle_stacks idle;
     bool has_own_sampler; /* which sees only running threads */
 };
 
@@ -49,6 +51,39 @@ static void on_sampler_info(void *self, const tp_event *event)
     ((tp_event_selector *)self)->has_own_sampler = true;
 }
 
+static bool is_external(const tp_event *sample)
+{
+    tp_cursor payload = tp_event_payload(sample);
+    return tp_cursor_u32(&payload) != TP_SAMPLE_MANAGED;
+}
+
+static bool is_runtime_sample(void *self, const tp_schema *schema)
+{
+    (void)self;
+    return tp_schema_is(schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT);
+}
+
+static void on_sample_ahead(void *self, const tp_event *event)
+{
+    tp_event_selector *selector = self;
+    uint32_t stack = tp_tally_stack(selector->tally, is_external(event) ? event->stack : NULL);
+    tp_idle_stacks_add(&selector->idle, tp_tally_thread_index(selector->tally, event), stack,
+                       event->time_ns);
+}
+
+/* That a stack is idle shows only a second after its first sample, so it takes a reading ahead. A
+ * file that cannot be read fails again in the main reading. */
+static void find_idle_stacks(tp_event_selector *selector, const tp_input_file *file)
+{
+    tp_sink sink = {.self = selector, .wants = is_runtime_sample, .event = on_sample_ahead};
+    tp_reader *reader =
+        tp_reader_new(&(tp_reader_options){.name = file->path, .sinks = &sink, .sink_count = 1});
+    tp_error ignored;
+    (void)tp_reader_read_file(reader, file->path, &ignored);
+    tp_reader_free(reader);
+    selector->tally->slots.count = 0; /* they were of that reading's stacks */
+}
+
 tp_event_selector *tp_event_selector_for(tp_pass *pass)
 {
     tp_tally_options options = tp_pass_tally(pass);
@@ -56,6 +91,8 @@ tp_event_selector *tp_event_selector_for(tp_pass *pass)
         &options, tp_filter_has_patterns(&options.filter) ? tp_pass_lines(pass) : NULL);
     tp_pass_add(pass,
                 (tp_sink){.self = selector, .wants = is_sampler_info, .event = on_sampler_info});
+    if (options.filter.states != TP_STATE_ALL && !pass->file->is_stream)
+        find_idle_stacks(selector, pass->file);
     return selector;
 }
 
@@ -68,6 +105,7 @@ void tp_event_selector_free(tp_event_selector *selector)
     tp_profile_free(selector->names);
     tp_tally_free(selector->tally);
     TP_VEC_FREE(selector->call_kinds);
+    tp_idle_stacks_free(&selector->idle);
     free(selector);
 }
 
@@ -75,9 +113,11 @@ static tp_state state_of(tp_event_selector *selector, const tp_event *sample, ui
 {
     if (selector->has_own_sampler || tp_is_universal_sample(sample->schema))
         return TP_STATE_RUNNING;
-    tp_cursor payload = tp_event_payload(sample);
-    bool is_external = tp_cursor_u32(&payload) != TP_SAMPLE_MANAGED;
-    return tp_stack_blocks(selector->names, stack, is_external, &selector->call_kinds)
+    bool is_idle =
+        is_external(sample) &&
+        tp_idle_stacks_have(&selector->idle, tp_tally_stack(selector->tally, sample->stack));
+    return is_idle || tp_stack_blocks(selector->names, stack, is_external(sample),
+                                      &selector->call_kinds)
                ? TP_STATE_WAITING
                : TP_STATE_RUNNING;
 }

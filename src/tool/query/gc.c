@@ -54,6 +54,7 @@ void tp_gc_free(tp_gc *gc)
     tp_map_free(&gc->in_other_suspension);
     TP_VEC_FREE(gc->report.collections);
     TP_VEC_FREE(gc->report.pauses);
+    TP_VEC_FREE(gc->report.by_reason);
     free(gc);
 }
 
@@ -68,20 +69,44 @@ const char *tp_gc_kind_name(tp_gc_kind kind)
     return names[kind];
 }
 
+static const char LARGE_OBJECTS[] = "allocations on the large object heap";
+static const char SMALL_OBJECTS[] = "allocations of small objects";
+static const char LOW_MEMORY[] = "the machine or container was low on memory";
+static const char ASKED_FOR[] = "GC.Collect or a tool asked for it";
+static const char OWN_ACCORD[] = "the collector's own tuning";
+
+/* In the order of the runtime's numbers. */
+static const struct {
+    const char *name;
+    const char *meaning;
+} REASONS[] = {
+    {"AllocSmall", SMALL_OBJECTS},    {"Induced", ASKED_FOR},
+    {"LowMemory", LOW_MEMORY},        {"Empty", OWN_ACCORD},
+    {"AllocLarge", LARGE_OBJECTS},    {"OutOfSpaceSOH", SMALL_OBJECTS},
+    {"OutOfSpaceLOH", LARGE_OBJECTS}, {"InducedNotForced", ASKED_FOR},
+    {"Internal", OWN_ACCORD},         {"InducedLowMemory", LOW_MEMORY},
+    {"InducedCompacting", ASKED_FOR}, {"LowMemoryHost", LOW_MEMORY},
+    {"PMFullGC", OWN_ACCORD},         {"LowMemoryHostBlocking", LOW_MEMORY},
+    {"BgcTuningSOH", OWN_ACCORD},     {"BgcTuningLOH", OWN_ACCORD},
+    {"BgcStepping", OWN_ACCORD},      {"InducedAggressive", ASKED_FOR},
+};
+
 static const char *reason_name(uint32_t reason)
 {
-    static const char *const names[] = {
-        "AllocSmall",        "Induced",
-        "LowMemory",         "Empty",
-        "AllocLarge",        "OutOfSpaceSOH",
-        "OutOfSpaceLOH",     "InducedNotForced",
-        "Internal",          "InducedLowMemory",
-        "InducedCompacting", "LowMemoryHost",
-        "PMFullGC",          "LowMemoryHostBlocking",
-        "BgcTuningSOH",      "BgcTuningLOH",
-        "BgcStepping",       "InducedAggressive",
-    };
-    return reason < TP_COUNT_OF(names) ? names[reason] : "Unknown";
+    return reason < TP_COUNT_OF(REASONS) ? REASONS[reason].name : "Unknown";
+}
+
+const char *tp_gc_reason_meaning(const char *reason)
+{
+    for (size_t i = 0; i < TP_COUNT_OF(REASONS); i++)
+        if (strcmp(REASONS[i].name, reason) == 0)
+            return REASONS[i].meaning;
+    return "an unknown reason";
+}
+
+bool tp_gc_reason_is_large(const char *reason)
+{
+    return tp_gc_reason_meaning(reason) == LARGE_OBJECTS;
 }
 
 /* A sampler suspends the runtime a thousand times a second, and restarts it on the same thread. */
@@ -158,7 +183,7 @@ static void on_restart(replay *r, const tp_gc_record *record)
     charge_pause(r, r->pausing ? r->pausing : r->background, record->time_ns);
     if (tp_filter_keeps_time(&r->gc->filter, r->pause_start_ns))
         TP_PUSH(r->gc->report.pauses,
-                (tp_gc_pause){r->pause_start_ns, record->time_ns - r->pause_start_ns});
+                (tp_gc_pause){r->pause_start_ns, record->time_ns - r->pause_start_ns, record->pid});
     r->paused = false;
     if (r->waiting_thread != 0)
         begin_pause(r, record->thread == r->waiting_thread ? r->pausing_thread : r->waiting_thread,
@@ -170,6 +195,7 @@ static void on_start(replay *r, const tp_gc_record *record)
     draft *started = &r->drafts[r->count++];
     uint32_t kind = record->collection.kind;
     started->collection = (tp_gc_collection){
+        .pid = record->pid,
         .number = record->collection.number,
         .generation = record->collection.generation,
         .reason = reason_name(record->collection.reason),
@@ -179,6 +205,7 @@ static void on_start(replay *r, const tp_gc_record *record)
         .before_bytes = TP_GC_UNKNOWN,
         .after_bytes = TP_GC_UNKNOWN,
         .promoted_bytes = TP_GC_UNKNOWN,
+        .large_bytes = TP_GC_UNKNOWN,
     };
     *(kind == TP_GC_BACKGROUND ? &r->background : &r->blocking) = started;
 
@@ -229,6 +256,7 @@ static void replay_record(replay *r, const tp_gc_record *record)
     } else if (r->ended) {
         r->ended->collection.after_bytes = record->stats.bytes;
         r->ended->collection.promoted_bytes = record->stats.promoted_bytes;
+        r->ended->collection.large_bytes = record->stats.large_bytes;
     }
 }
 
@@ -316,6 +344,33 @@ static void total_pauses(tp_gc_report *report)
     TP_VEC_FREE(sorted);
 }
 
+static int compare_reasons(const void *left, const void *right)
+{
+    const tp_gc_reason_total *a = left;
+    const tp_gc_reason_total *b = right;
+    return a->pause_ns != b->pause_ns ? TP_COMPARE(b->pause_ns, a->pause_ns)
+                                      : strcmp(a->reason, b->reason);
+}
+
+static void total_collections(tp_gc_report *report)
+{
+    report->most_large_bytes = TP_GC_UNKNOWN;
+    TP_EACH (collection, report->collections) {
+        size_t i = 0;
+        while (i < report->by_reason.count &&
+               report->by_reason.items[i].reason != collection->reason)
+            i++;
+        TP_EXTEND(report->by_reason, i + 1);
+        tp_gc_reason_total *total = &report->by_reason.items[i];
+        total->reason = collection->reason;
+        total->count++;
+        total->full_count += collection->generation == TP_GC_GENERATIONS - 1;
+        total->pause_ns += (double)collection->pause_ns;
+        report->most_large_bytes = TP_MAX(report->most_large_bytes, collection->large_bytes);
+    }
+    TP_SORT(report->by_reason, compare_reasons);
+}
+
 static void on_end(void *self, const tp_trace *trace)
 {
     tp_gc *gc = self;
@@ -325,6 +380,7 @@ static void on_end(void *self, const tp_trace *trace)
         next = replay_process(gc, next);
     TP_VEC_FREE(gc->records);
     total_pauses(report);
+    total_collections(report);
 
     report->duration_ns = (int64_t)TP_MIN(trace->process_ns, 0x1p62);
 

@@ -16,6 +16,7 @@ typedef enum tp_gc_kind {
 
 /* Sizes are of the whole heap with its gaps, and may be TP_GC_UNKNOWN. */
 typedef struct tp_gc_collection {
+    uint32_t pid;
     uint32_t number;
     uint32_t generation;
     const char *reason;
@@ -26,6 +27,7 @@ typedef struct tp_gc_collection {
     int64_t before_bytes;
     int64_t after_bytes;
     int64_t promoted_bytes;
+    int64_t large_bytes; /* of the large object heap, afterwards */
 } tp_gc_collection;
 
 /* From the collector's request to stop managed threads until they run again. Pauses never overlap.
@@ -33,11 +35,22 @@ typedef struct tp_gc_collection {
 typedef struct tp_gc_pause {
     int64_t start_ns;
     int64_t duration_ns;
+    uint32_t pid;
 } tp_gc_pause;
 
+/* The collections that had one reason. */
+typedef struct tp_gc_reason_total {
+    const char *reason;
+    uint64_t count;
+    uint64_t full_count; /* of generation 2 */
+    double pause_ns;
+} tp_gc_reason_total;
+
 typedef struct tp_gc_report {
-    TP_VEC(tp_gc_collection) collections; /* by start */
+    TP_VEC(tp_gc_collection) collections; /* by process, then by start */
     TP_VEC(tp_gc_pause) pauses;           /* likewise */
+    TP_VEC(tp_gc_reason_total) by_reason; /* longest pauses first */
+    int64_t most_large_bytes; /* of the large object heap after a collection, or TP_GC_UNKNOWN */
     uint64_t by_generation[TP_GC_GENERATIONS];
     int64_t duration_ns; /* of the trace, within the filter */
     int64_t pause_ns;
@@ -63,6 +76,11 @@ tp_sink tp_gc_sink(tp_gc *gc);
 
 /* Valid from the end of the trace until `gc` is freed. */
 const tp_gc_report *tp_gc_result(const tp_gc *gc);
+
+/* For the runtime's name of a reason, such as "AllocLarge", a phrase for people. */
+const char *tp_gc_reason_meaning(const char *reason);
+/* Whether it means that the large object heap had used up its budget. */
+bool tp_gc_reason_is_large(const char *reason);
 
 /* "blocking", "background" or "foreground". */
 const char *tp_gc_kind_name(tp_gc_kind kind);

@@ -54,7 +54,10 @@ static void read_stats(tp_cursor *in, uint32_t version, tp_gc_record *record)
                 return;
             tp_cursor_skip(in, STATS_COUNTERS_BYTES);
         }
-        record->stats.bytes += read_size(in, sizeof(uint64_t));
+        int64_t bytes = read_size(in, sizeof(uint64_t));
+        record->stats.bytes += bytes;
+        if (generation == LARGE_OBJECT_HEAP)
+            record->stats.large_bytes = bytes;
         record->stats.promoted_bytes += read_size(in, sizeof(uint64_t));
     }
 }

@@ -20,6 +20,7 @@ typedef struct tp_gc_record {
         struct {
             int64_t bytes;
             int64_t promoted_bytes;
+            int64_t large_bytes;
         } stats;
         /* Of one heap, of which the server collector has several. New objects are in generation 0
          * ("young") or among the large and pinned ones; those sizes leave the gaps out. */

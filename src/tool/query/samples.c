@@ -206,7 +206,9 @@ typedef struct profile_builder {
     tp_namer *namer;
     tp_samples_view view;
     tp_call_kinds call_kinds;
-    double running_count; /* so far, in fractions of a sample */
+    const tp_idle_stacks *idle;
+    const char *idle_function; /* the first that counts as waiting only for having stayed put */
+    double running_count;      /* so far, in fractions of a sample */
 } profile_builder;
 
 static void add_part(profile_builder *build, const tp_tally_entry *entry,
@@ -227,14 +229,22 @@ static double running_share(profile_builder *build, const tp_tally_entry *entry,
     if (build->profile->state_basis == TP_STATES_MEASURED)
         return entry->weight > 0 ? fmin(entry->cpu_ns / entry->weight, 1) : 0;
     bool is_external = entry->kind == TP_OBSERVATION_EXTERNAL;
-    return tp_stack_blocks(build->profile, stack->stack, is_external, &build->call_kinds) ? 0 : 1;
+    if (tp_stack_blocks(build->profile, stack->stack, is_external, &build->call_kinds))
+        return 0;
+    if (!is_external || !tp_idle_stacks_have(build->idle, entry->site.stack))
+        return 1;
+    if (!build->idle_function)
+        build->idle_function = tp_profile_function(build->profile, stack->stack)->name;
+    return 0;
 }
 
 /* Carries fractions over, or the total would depend on how finely a view divides the samples. */
-static uint64_t count_running(profile_builder *build, uint64_t count, double share)
+static uint64_t count_running(profile_builder *build, const tp_tally_entry *entry, double share)
 {
+    uint64_t count = entry->count;
+    bool is_measured = build->profile->state_basis == TP_STATES_MEASURED;
     double before = round(build->running_count);
-    build->running_count += (double)count * share;
+    build->running_count += is_measured ? entry->cpu_count : (double)count * share;
     return (uint64_t)fmin(round(build->running_count) - before, (double)count);
 }
 
@@ -248,7 +258,7 @@ static void add_entry(profile_builder *build, const tp_tally_entry *entry)
     bool is_sampled = profile->state_basis == TP_STATES_SAMPLED;
     double weight = counts_calls ? (double)entry->count : entry->weight;
     double share = is_sampled ? 1 : running_share(build, entry, stack);
-    uint64_t running = count_running(build, entry->count, share);
+    uint64_t running = count_running(build, entry, share);
     add_part(build, entry, stack,
              (tp_sample){.state = TP_STATE_RUNNING, .count = running, .weight = weight * share});
     add_part(build, entry, stack,
@@ -299,11 +309,19 @@ tp_profile *tp_samples_profile(tp_samples *samples, tp_samples_view view)
 
     tp_naming naming = {
         .lines = view.lines, .leaf_is_exact = true, .keep_gc_polls = samples->wall.as_stock};
-    profile_builder build = {
-        .profile = profile, .namer = tp_namer_new(tally, profile, naming), .view = view};
+    profile_builder build = {.profile = profile,
+                             .namer = tp_namer_new(tally, profile, naming),
+                             .view = view,
+                             .idle = &samples->wall.idle};
     TP_EACH (entry, tally->entries)
         add_entry(&build, entry);
     tp_namer_finish(build.namer);
+    if (build.idle_function && view.states != TP_STATE_ALL)
+        tp_notes_explain(
+            &profile->notes, "idle_stacks",
+            "A thread that stays on one stack outside managed code for a second counts "
+            "as waiting, as in %s. A long native call looks the same; --state all shows both.",
+            build.idle_function);
     TP_VEC_FREE(build.call_kinds);
     profile->coverage = *profile->sampler ? TP_RECORDED : TP_NOT_RECORDED;
     return profile;

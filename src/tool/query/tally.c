@@ -133,7 +133,7 @@ static bool has_wanted_labels(const tp_tally *tally, tp_label_set labels)
 
 static tp_label_set without_details(tp_tally *tally, tp_label_set labels)
 {
-    static const char *const DETAILS[] = {TP_LABEL_MESSAGE, TP_LABEL_REQUEST};
+    static const char *const DETAILS[] = {TP_LABEL_MESSAGE, TP_LABEL_REQUEST, TP_LABEL_HEAP};
     const char *wanted = tally->options.grouping.detail;
     for (size_t i = 0; i < TP_COUNT_OF(DETAILS); i++)
         if (!(wanted && strcmp(wanted, DETAILS[i]) == 0) &&
@@ -170,6 +170,7 @@ void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
     entry->count += added->count;
     entry->weight += added->weight;
     entry->cpu_ns += added->cpu_ns;
+    entry->cpu_count += added->cpu_count;
 }
 
 int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)

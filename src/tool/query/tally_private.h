@@ -9,8 +9,9 @@ typedef struct tp_tally_entry {
     uint32_t generation; /* of the code map */
     uint64_t count;
     double weight;
-    double cpu_ns; /* the part of a wall-time weight for which the thread ran */
-    uint8_t kind;  /* of the runtime's samples: a tp_observation_kind */
+    double cpu_ns;    /* the part of a wall-time weight for which the thread ran */
+    double cpu_count; /* the same part of `count`, so that it adds up however entries merge */
+    uint8_t kind;     /* of the runtime's samples: a tp_observation_kind */
 } tp_tally_entry;
 
 /* Raw stacks that stand for something else. */

@@ -49,6 +49,7 @@ void tp_wall_samples_free(tp_wall_samples *wall)
     }
     TP_VEC_FREE(wall->threads);
     TP_VEC_FREE(wall->stack_verdicts);
+    tp_idle_stacks_free(&wall->idle);
 }
 
 int64_t tp_wall_samples_period_ns(const tp_wall_samples *wall)
@@ -112,8 +113,9 @@ static void release(tp_wall_samples *wall, span samples, const double *cpu_share
                                 .kind = run->kind,
                                 .count = run->kind == TP_OBSERVATION_EVENT ? 0 : end - first,
                                 .weight = weight};
-        if (cpu_share)
-            entry.cpu_ns = weight * cpu_share[is_blocked(wall, samples.thread, first)];
+        double share = cpu_share ? cpu_share[is_blocked(wall, samples.thread, first)] : 0;
+        entry.cpu_ns = weight * share;
+        entry.cpu_count = (double)entry.count * share;
         tp_tally_merge(wall->tally, &entry);
     }
 }
@@ -228,6 +230,10 @@ void tp_wall_samples_add(tp_wall_samples *wall, const tp_event *event, tp_observ
         }
         after_gap = thread->round + 1 < wall->round;
         thread->round = wall->round;
+        if (!wall->has_cpu_times)
+            tp_idle_stacks_add(&wall->idle, (uint32_t)(thread - wall->threads.items),
+                               kind == TP_OBSERVATION_EXTERNAL ? stack : TP_RAW_NO_STACK,
+                               event->time_ns);
     }
     if (thread->held.count > 0 &&
         thread->held.items[thread->held.count - 1].time_ns > event->time_ns)

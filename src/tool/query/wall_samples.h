@@ -4,6 +4,7 @@
  * are held until a watermark. */
 #pragma once
 
+#include "tool/query/idle_stacks.h"
 #include "tool/query/tally_private.h"
 
 /* The kinds of the tally's entries. */
@@ -22,6 +23,7 @@ typedef struct tp_wall_samples {
     bool has_cpu_times;
     TP_VEC(struct tp_wall_thread) threads;
     TP_VEC(uint8_t) stack_verdicts; /* whether each raw stack ends in a blocking call */
+    tp_idle_stacks idle;            /* of use only without CPU times */
     size_t added;                   /* since the last flush */
 
     /* A round is one pass of the sampler over the threads. */

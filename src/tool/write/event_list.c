@@ -60,6 +60,17 @@ uint32_t tp_event_listed_id(const tp_schema *schema)
                                                                                 : schema->id;
 }
 
+/* Our own events are of no thread, and say so with an id that none has. */
+static tp_shown show_thread(const tp_event *event, const char *none)
+{
+    tp_shown shown;
+    if (event->thread == UINT32_MAX)
+        snprintf(shown.text, sizeof shown.text, "%s", none);
+    else
+        snprintf(shown.text, sizeof shown.text, "%" PRIu64, event->thread);
+    return shown;
+}
+
 static uint32_t frames_to_write(const tp_event_list *list, const tp_event *event)
 {
     return list->with_stacks && event->stack ? event->stack->depth : 0;
@@ -153,7 +164,10 @@ static void write_json(tp_event_list *list, const tp_event *event)
     tp_json_begin_object(&json, NULL);
     tp_json_int(&json, "time_ns", event->time_ns);
     tp_json_uint(&json, "pid", event->pid);
-    tp_json_uint(&json, "thread", event->thread);
+    if (event->thread == UINT32_MAX)
+        tp_json_string(&json, "thread", NULL);
+    else
+        tp_json_uint(&json, "thread", event->thread);
     tp_json_string(&json, "provider", schema->provider);
     tp_json_uint(&json, "id", tp_event_listed_id(schema));
     tp_json_string(&json, "name", schema->name);
@@ -178,8 +192,8 @@ static void put_cell(tp_event_list *list, const char *text)
 static void write_csv(tp_event_list *list, const tp_event *event)
 {
     write_csv_heading(list);
-    tp_buffer_printf(&list->line, "%" PRId64 ",%u,%" PRIu64, event->time_ns, event->pid,
-                     event->thread);
+    tp_buffer_printf(&list->line, "%" PRId64 ",%u,%s", event->time_ns, event->pid,
+                     show_thread(event, "").text);
     put_cell(list, event->schema->provider);
     tp_buffer_printf(&list->line, ",%u", tp_event_listed_id(event->schema));
     put_cell(list, event->schema->name);
@@ -263,8 +277,8 @@ static void write_text(tp_event_list *list, const tp_event *event)
     tp_buffer *line = &list->line;
     list->schema = event->schema;
     list->needs_space = true;
-    tp_buffer_printf(line, "%11.6fs %7" PRIu64, (double)event->time_ns / TP_NS_PER_S,
-                     event->thread);
+    tp_buffer_printf(line, "%11.6fs %7s", (double)event->time_ns / TP_NS_PER_S,
+                     show_thread(event, "-").text);
     put_pair(list, NULL, event->schema->provider);
     if (*event->schema->name)
         put_pair(list, NULL, event->schema->name);

@@ -78,6 +78,8 @@ static void write_process(tp_json *json, const char *key, const tp_traced_proces
     tp_json_string(json, "name", process->name);
     tp_json_string(json, "command_line", process->command_line);
     tp_json_int(json, "duration_ns", process->duration_ns);
+    tp_json_int(json, "start_ns", process->span.from_ns);
+    tp_json_int(json, "end_ns", process->span.to_ns);
     tp_json_end_object(json);
 }
 
@@ -97,6 +99,7 @@ static void write_pause(tp_json *json, const char *key, const tp_page_pause *pau
     tp_json_int(json, "time_ns", pause->time_ns);
     tp_json_int(json, "duration_ns", pause->duration_ns);
     tp_json_string(json, "text", pause->text);
+    tp_json_uint(json, "pid", pause->pid);
     tp_json_end_object(json);
 }
 
@@ -118,6 +121,7 @@ static void write_series(tp_json *json, const char *key, tp_page_series *series)
     tp_json_string(json, "name", series->name);
     tp_json_string(json, "unit", series->unit);
     tp_json_bool(json, "counter", series->counter);
+    tp_json_uint(json, "pid", series->pid);
     TP_PAGE_COLUMN(json, "time_ns", tp_json_int, point, series->points, point->time_ns);
     TP_PAGE_COLUMN(json, "value", tp_json_number, point, series->points, point->value);
     tp_json_end_object(json);

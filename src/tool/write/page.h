@@ -32,6 +32,7 @@ typedef struct tp_page_pause {
     int64_t time_ns;
     int64_t duration_ns;
     const char *text;
+    uint32_t pid;
 } tp_page_pause;
 
 typedef struct tp_page_point {
@@ -43,6 +44,7 @@ typedef struct tp_page_series {
     const char *name;
     const char *unit; /* "By" for bytes; anything else is shown as it is */
     bool counter;     /* folded away until asked for */
+    uint32_t pid;     /* 0 if it is of no one process */
     TP_VEC(tp_page_point) points;
 } tp_page_series;
 

@@ -19,7 +19,12 @@ static class Scenes
         Thread.Sleep(Timeout.Infinite);
     }
 
-    static void StartThread(ThreadStart start) => new Thread(start) { IsBackground = true }.Start();
+    static Thread StartThread(ThreadStart start)
+    {
+        var thread = new Thread(start) { IsBackground = true };
+        thread.Start();
+        return thread;
+    }
 
     public static void PublishMeters()
     {
@@ -51,21 +56,25 @@ static class Scenes
         StayReady();
     }
 
-    /// <summary>Five threads wait alike and one otherwise, while the main thread works.</summary>
-    public static void WaitIdly()
+    /// <summary>Five threads wait alike and one otherwise, while the main thread works or sleeps.</summary>
+    public static void WaitIdly(bool works)
     {
         var gate = new object();
-        for (int i = 0; i < 5; i++)
-            StartThread(() => WaitAt(gate, new Order()));
-        StartThread(() => new BlockingCollection<int>().Take());
-        Console.WriteLine("ready");
-        Busy(double.Parse(Environment.GetEnvironmentVariable("SECONDS_BUSY") ?? "0"));
-        if (Environment.GetEnvironmentVariable("SECONDS_BUSY") == null)
-            Thread.Sleep(Timeout.Infinite);
+        Thread[] threads =
+        [
+            .. Enumerable.Range(0, 5).Select(_ => StartThread(() => WaitAt(gate, new Order()))),
+            StartThread(() => new BlockingCollection<int>().Take()),
+        ];
+        while (!threads.All(thread => thread.ThreadState.HasFlag(System.Threading.ThreadState.WaitSleepJoin)))
+            Thread.Sleep(10);
+        if (works)
+            Busy(2);
+        else
+            StayReady();
     }
 
     [MethodImpl(NoInlining)]
-    static void WaitAt(object gate, Order order)
+    static void WaitAt<T>(object gate, T order)
     {
         lock (gate) Monitor.Wait(gate);
         GC.KeepAlive(order);
@@ -78,32 +87,32 @@ static class Scenes
             for (int i = 0; i < 100_000; i++) sink = sink * 6364136223846793005UL + 1;
     }
 
-    /// <summary>Has run all of its code once, and then calls it often enough to be recompiled.</summary>
+    /// <summary>Calls its code often enough to be recompiled, and waits until that is done.</summary>
     public static void ServeWarm()
     {
         static void Serve() => kept = System.Text.Json.JsonSerializer.Serialize(new Dictionary<string, int> { ["a"] = 1 });
-        Serve();
-        Console.WriteLine("ready");
-        while (true)
+        for (int i = 0; i < 1000; i++)
         {
             Serve();
-            Thread.Sleep(20);
+            Thread.Sleep(i < 40 ? 20 : 0);
         }
+        for (long compiled = 0; compiled != (compiled = System.Runtime.JitInfo.GetCompiledMethodCount());)
+            Thread.Sleep(300);
     }
 
-    /// <summary>Makes large arrays through List, and small ones itself.</summary>
+    /// <summary>Makes large arrays through Array.Resize, and small ones itself.</summary>
     public static void Grow()
     {
         for (int round = 0; round < 40; round++)
         {
-            FillList();
             MakeSmall();
+            MakeLarge();
         }
         GC.Collect();
     }
 
     [MethodImpl(NoInlining)]
-    static void FillList()
+    static void MakeLarge()
     {
         var buffer = new long[1];
         for (int size = 100_000; size <= 400_000; size += 100_000) Array.Resize(ref buffer, size);

@@ -41,6 +41,17 @@ bool tp_convert(const tp_args *args, const tp_variant *format, const char *input
     return tp_convert_all(args, format, &(tp_texts){.items = &input, .count = 1}, output, error);
 }
 
+/* dotnet-trace puts its two formats' endings on any name. A name that has an ending is kept here,
+ * as is one of a device or a pipe. Free the result. */
+static char *output_path(const char *given, const tp_variant *format)
+{
+    bool is_stock =
+        strcmp(format->name, "speedscope") == 0 || strcmp(format->name, "chromium") == 0;
+    bool is_bare = strcmp(given, "-") != 0 && !strchr(tp_path_base(given), '.') &&
+                   tp_file_stat(given).kind == TP_FILE_ABSENT;
+    return tp_format("%s%s", given, is_stock && is_bare ? format->ending : "");
+}
+
 static int run(const tp_args *args)
 {
     if (!tp_args_has(args, "format"))
@@ -52,9 +63,11 @@ static int run(const tp_args *args)
     if (inputs.count == 0)
         inputs = (tp_texts){.items = &stock_input, .count = 1};
     tp_error error;
-    if (!tp_convert_all(args, format, &inputs, tp_args_text(args, "output", NULL), &error))
-        return tp_error_report(&error);
-    return TP_EXIT_OK;
+    const char *given = tp_args_text(args, "output", NULL);
+    char *output = given ? output_path(given, format) : NULL;
+    bool ok = tp_convert_all(args, format, &inputs, output, &error);
+    free(output);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
 }
 
 const tp_command tp_command_convert = {

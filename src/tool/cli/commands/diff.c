@@ -5,6 +5,7 @@
 #include "tool/cli/page_output.h"
 #include "tool/cli/trust.h"
 #include "tool/host/file.h"
+#include "tool/query/cpu_demand.h"
 
 #include <float.h>
 #include <math.h>
@@ -35,7 +36,10 @@ static const char FIXED_TIME_DOUBT[] =
 typedef struct diff {
     const tp_args *args;
     tp_measured sides[TP_SIDES];
+    tp_cpu_demand demands[TP_SIDES];
+    bool differs_by_load; /* fixed-time runs that got different amounts of CPU time */
     tp_comparison comparison;
+    tp_notes notes;
     double limit; /* infinite without --fail-above */
 } diff;
 
@@ -96,13 +100,19 @@ static double scaled_growth(const diff *self)
 
 static bool scale_hides_too_much(const diff *self)
 {
-    return !tp_args_has(self->args, "scale") &&
+    return !tp_args_has(self->args, "scale") && !self->differs_by_load &&
            scaled_growth(self) > fmax(self->limit, MOST_EXCUSED_GROWTH);
 }
 
 /* The caller frees it. */
 static char *describe_scale(const diff *self)
 {
+    if (self->differs_by_load)
+        return tp_format(
+            "The later trace is multiplied by %.3f, to make the totals equal: the runs "
+            "are equally long, and the one with less CPU time spent the rest waiting "
+            "for a processor. --scale none compares them as recorded.",
+            self->comparison.scale);
     return tp_format("The later trace is multiplied by %.3f, %s. --scale none compares them as "
                      "recorded.",
                      self->comparison.scale,
@@ -153,11 +163,11 @@ static void print_text(const diff *self)
                      whole->significant ? verdict_of(self, whole) : "within noise");
     tp_table_print(&table);
     tp_table_free(&table);
-    if (self->comparison.scale != 1) {
-        char *scale = describe_scale(self);
-        putchar('\n');
-        tp_print_line("%s", scale);
-        free(scale);
+    TP_EACH (note, self->notes) {
+        if (note->tone != TP_TONE_WARN) {
+            putchar('\n');
+            tp_print_line("%s", note->text);
+        }
     }
 }
 
@@ -183,6 +193,7 @@ static void print_json(const diff *self)
         tp_json_end_object(&json);
     }
     tp_json_number(&json, "scale", comparison->scale);
+    tp_notes_json(&self->notes, &json, "notes");
     tp_json_bool(&json, "failed", find_failure(self) || scale_hides_too_much(self));
     tp_json_begin_object(&json, "total");
     write_amounts(&json, &comparison->whole);
@@ -206,6 +217,12 @@ static double length_ns(const tp_measured *side)
     return side->input.trace->process_ns;
 }
 
+static bool are_equally_long(const diff *self)
+{
+    double before_ns = length_ns(&self->sides[TP_BEFORE]);
+    return fabs(length_ns(&self->sides[TP_AFTER]) - before_ns) <= SAME_LENGTH_TOLERANCE * before_ns;
+}
+
 /* A trace does not say how much work was done, and in a fixed time that is up to the machine. Equal
  * lengths are the only sign. Whoever gives --scale has thought of it. */
 static bool may_be_of_fixed_time(const diff *self)
@@ -213,9 +230,34 @@ static bool may_be_of_fixed_time(const diff *self)
     const tp_comparison *comparison = &self->comparison;
     bool has_change = comparison->whole.significant || scale_hides_too_much(self) ||
                       (comparison->changes.count > 0 && comparison->changes.items[0].significant);
-    double before_ns = length_ns(&self->sides[TP_BEFORE]);
-    return has_change && !tp_args_has(self->args, "scale") &&
-           fabs(length_ns(&self->sides[TP_AFTER]) - before_ns) <= SAME_LENGTH_TOLERANCE * before_ns;
+    return has_change && !tp_args_has(self->args, "scale") && !self->differs_by_load &&
+           are_equally_long(self);
+}
+
+/* Those of the comparison itself, for the text, the JSON and the page alike. */
+static tp_notes comparison_notes(const diff *self)
+{
+    tp_notes notes = {0};
+    if (self->comparison.scale != 1) {
+        char *scale = describe_scale(self);
+        tp_notes_explain(&notes, "scale", "%s", scale);
+        free(scale);
+    }
+    if (may_be_of_fixed_time(self))
+        tp_notes_warn(&notes, "fixed_time", "%s", FIXED_TIME_DOUBT);
+    if (self->differs_by_load)
+        tp_notes_warn(&notes, "busy_machine",
+                      "The machine's load differed between the runs, so only shares are compared. "
+                      "That cannot show a change that slows everything alike.");
+    const tp_profile *before = self->sides[TP_BEFORE].profile;
+    const tp_profile *after = self->sides[TP_AFTER].profile;
+    if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
+        tp_notes_warn(&notes, "different_samplers",
+                      "The traces come from different samplers (%s by '%s', and %s by '%s'), "
+                      "which alone can make them differ. Record both the same way.",
+                      tp_profile_time_name(before), before->sampler, tp_profile_time_name(after),
+                      after->sampler);
+    return notes;
 }
 
 static void warn_of_doubts(const diff *self)
@@ -228,15 +270,16 @@ static void warn_of_doubts(const diff *self)
                 tp_log_warning("%s: %s", measured->input.path, note->text);
         tp_notes_free(&notes);
     }
-    if (may_be_of_fixed_time(self))
-        tp_log_warning("%s", FIXED_TIME_DOUBT);
-    const tp_profile *before = self->sides[TP_BEFORE].profile;
-    const tp_profile *after = self->sides[TP_AFTER].profile;
-    if (before->cpu_clock != after->cpu_clock || strcmp(before->sampler, after->sampler) != 0)
-        tp_log_warning("the traces come from different samplers (%s by '%s', and %s by '%s'), "
-                       "which alone can make them differ. Record both the same way.",
-                       tp_profile_time_name(before), before->sampler, tp_profile_time_name(after),
-                       after->sampler);
+    TP_EACH (note, self->notes)
+        if (note->tone == TP_TONE_WARN)
+            tp_log_warning("%s", note->text);
+}
+
+static const char *measure_title(const tp_measured *side)
+{
+    if (side->measure != &tp_measure_time)
+        return side->measure->noun;
+    return side->profile->unit == TP_UNIT_COUNT ? "samples" : tp_profile_time_name(side->profile);
 }
 
 static bool save_page(const diff *self, const char *path, tp_error *error)
@@ -247,17 +290,14 @@ static bool save_page(const diff *self, const char *path, tp_error *error)
     page.title = tp_page_text(&page, "%s → %s", tp_path_base(before), tp_path_base(after));
     TP_PUSH(page.facts, (tp_page_fact){"Before", before});
     TP_PUSH(page.facts, (tp_page_fact){"After", after});
-    TP_PUSH(page.facts, (tp_page_fact){"Measure", self->sides[0].title});
+    TP_PUSH(page.facts, (tp_page_fact){"Measure", measure_title(&self->sides[TP_BEFORE])});
     tp_page_remark(&page.remarks, TP_TONE_QUIET,
                    "Width is both traces together. The colour of "
                    "a narrow frame may be noise.");
-    if (self->comparison.scale != 1) {
-        char *scale = describe_scale(self);
-        tp_page_remark(&page.remarks, TP_TONE_QUIET, tp_page_text(&page, "%s", scale));
-        free(scale);
-    }
-    if (may_be_of_fixed_time(self))
-        tp_page_remark(&page.remarks, TP_TONE_WARN, FIXED_TIME_DOUBT);
+    tp_page_add_filters(&page, self->args);
+    tp_notes own = {0};
+    tp_notes_append(&own, &self->notes);
+    tp_page_add_notes(&page, &page.remarks, "", &own);
     for (int side = 0; side < TP_SIDES; side++) {
         tp_notes notes = tp_trust_notes(self->sides[side].input.trace, self->sides[side].profile);
         tp_page_add_notes(&page, &page.remarks, SIDE_TITLES[side], &notes);
@@ -292,7 +332,8 @@ static bool check_limit(const diff *self, tp_error *error)
                        "longer recording or a slower machine, add --scale auto.",
                        100 * scaled_growth(self), 100 * self->limit);
     if (!failure) {
-        if (!tp_args_has(self->args, "scale") && scaled_growth(self) > self->limit)
+        if (!tp_args_has(self->args, "scale") && !self->differs_by_load &&
+            scaled_growth(self) > self->limit)
             tp_log_warning("passed, but most functions grew by %.0f%%, which was put down to the "
                            "machine or the recording's length. --scale none counts it.",
                            100 * scaled_growth(self));
@@ -313,8 +354,13 @@ static bool compare(diff *self, tp_error *error)
                        "%s and %s cannot be compared: one sampler measures time, and the other "
                        "only counts. Record both the same way.",
                        self->sides[TP_BEFORE].input.path, self->sides[TP_AFTER].input.path);
+    tp_scaling scaling = (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO);
+    self->differs_by_load =
+        scaling == TP_SCALING_AUTO && are_equally_long(self) &&
+        tp_cpu_demand_differs_by_load(&self->demands[TP_BEFORE], &self->demands[TP_AFTER]);
     self->comparison = tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile,
-                                  (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO));
+                                  self->differs_by_load ? TP_SCALING_TOTAL : scaling);
+    self->notes = comparison_notes(self);
     const char *output = tp_args_text(self->args, "output", NULL);
     bool page_takes_stdout = output && strcmp(output, "-") == 0;
     if (!page_takes_stdout)
@@ -322,6 +368,7 @@ static bool compare(diff *self, tp_error *error)
     fflush(stdout);
     warn_of_doubts(self);
     bool ok = (!output || save_page(self, output, error)) && check_limit(self, error);
+    tp_notes_free(&self->notes);
     tp_comparison_free(&self->comparison);
     return ok;
 }
@@ -332,9 +379,12 @@ static int run(const tp_args *args)
     tp_error error;
     bool ok = true;
     int opened = 0;
-    for (; ok && opened < TP_SIDES; opened++)
+    for (; ok && opened < TP_SIDES; opened++) {
+        tp_sink demand = tp_cpu_demand_sink(&self.demands[opened]);
         ok = tp_measured_read(&self.sides[opened], args, &args->operands.items[opened], 1,
-                              (tp_measure_request){.states = TP_STATE_RUNNING}, &error);
+                              (tp_measure_request){.states = TP_STATE_RUNNING, .sink = &demand},
+                              &error);
+    }
     ok = ok && compare(&self, &error);
     while (opened > 0)
         tp_measured_close(&self.sides[--opened]);

@@ -7,13 +7,15 @@
 static const tp_option OPTIONS[] = {
     {"number", NULL, TP_OPTION_COUNT, "ROWS",
      "stop after so many; also -n, beside a file or another target"},
+    {"all", NULL, TP_OPTION_SWITCH, NULL,
+     "also list what tracepipe adds to a trace for its own use"},
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop listening to a target after this long"},
     {0},
 };
 
 static void refuse_live_options(const tp_args *args)
 {
-    const tp_option *const live[TP_MAX_OPTION_GROUPS] = {&OPTIONS[1], tp_plan_options,
+    const tp_option *const live[TP_MAX_OPTION_GROUPS] = {&OPTIONS[2], tp_plan_options,
                                                          tp_target_option_group};
     TP_EACH (given, args->given)
         if (tp_groups_have(live, given->option->name))

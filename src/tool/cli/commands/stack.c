@@ -1,26 +1,28 @@
 #include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
+#include "tool/cli/symbol_options.h"
 #include "tool/cli/table.h"
 #include "tool/cli/target_options.h"
+#include "tool/cli/thread_stacks.h"
 #include "tool/cli/trust.h"
 #include "tool/host/procfs.h"
 #include "tool/query/samples.h"
 #include "tool/record/live.h"
 #include "tool/record/plan.h"
 
-#include <inttypes.h>
-
 /* An idle page, for one, gives no samples. */
 static const int64_t sample_patience_ns = 5LL * TP_NS_PER_S;
 
 static const tp_option OPTIONS[] = {
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "sample this long, and show the last stacks"},
+    {"group", NULL, TP_OPTION_SWITCH, NULL, "print threads with the same stack together [true]"},
     {0},
 };
 
 typedef struct stack_snapshot {
     tp_code_map *code;
+    tp_lines *lines;
     tp_samples *samples;
     tp_sink to_samples;
     tp_feed feed;
@@ -86,6 +88,7 @@ static bool take_snapshot(stack_snapshot *snapshot, tp_target *target, tp_error 
 {
     snapshot->to_samples = tp_samples_sink(snapshot->samples);
     tp_sink sinks[] = {tp_code_map_sink(snapshot->code),
+                       tp_lines_sink(snapshot->lines),
                        {.self = snapshot, .event = on_event, .end = on_end}};
     tp_plan plan = {.sampling = TP_SAMPLING_RUNTIME};
     snapshot->feed = tp_plan_feed(&plan, (tp_capabilities){0}, TP_FEED_EVENTS);
@@ -106,80 +109,45 @@ static const char *thread_name(const stack_snapshot *snapshot, const tp_thread *
     return *thread->name ? thread->name : tp_intern_lookup(&snapshot->names, id);
 }
 
-static void print_thread(const tp_profile *profile, const tp_sample *sample, const char *name)
-{
-    uint64_t id = profile->threads.items[sample->thread].id;
-    tp_print_heading("Thread (0x%" PRIX64 "): %" PRIu64 "%s%s%s", id, id, *name ? " " : "", name,
-                     sample->state == TP_STATE_WAITING ? ", waiting" : "");
-    for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent) {
-        const tp_function *function = tp_profile_function(profile, at);
-        tp_print_line("  %s%s%s%s", function->module, *function->module ? "!" : "", function->name,
-                      tp_profile_frame(profile, at)->arguments);
-    }
-    putchar('\n');
-}
-
-static void write_thread(tp_json *json, const tp_profile *profile, const tp_sample *sample,
-                         const char *name)
-{
-    tp_json_begin_object(json, NULL);
-    tp_json_uint(json, "thread", profile->threads.items[sample->thread].id);
-    tp_json_string(json, "name", name);
-    tp_json_string(json, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
-    tp_json_begin_array(json, "stack");
-    for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent) {
-        tp_json_begin_object(json, NULL);
-        tp_json_string(json, "function", tp_profile_function(profile, at)->name);
-        tp_json_string(json, "module", tp_profile_function(profile, at)->module);
-        tp_json_string(json, "arguments", tp_profile_frame(profile, at)->arguments);
-        tp_json_end_object(json);
-    }
-    tp_json_end_array(json);
-    tp_json_end_object(json);
-}
-
-/* `json` is NULL for text. */
-static void show_threads(const stack_snapshot *snapshot, const tp_profile *profile, size_t limit,
-                         tp_json *json)
+/* The latest sample of each thread. */
+static tp_thread_stacks latest_stacks(const stack_snapshot *snapshot, const tp_profile *profile)
 {
     const tp_sample **latest = tp_alloc(profile->threads.count, sizeof *latest);
     TP_EACH (sample, profile->samples)
         latest[sample->thread] = sample;
-    size_t count = 0;
+    tp_thread_stacks stacks = {0};
     for (size_t i = 0; i < profile->threads.count; i++) {
-        if (!latest[i] || ++count > limit)
-            continue;
-        const char *name = thread_name(snapshot, &profile->threads.items[i]);
-        if (json)
-            write_thread(json, profile, latest[i], name);
-        else
-            print_thread(profile, latest[i], name);
+        const tp_thread *thread = &profile->threads.items[i];
+        if (latest[i])
+            TP_PUSH(stacks,
+                    (tp_thread_stack){thread->id, thread_name(snapshot, thread), latest[i]->stack,
+                                      latest[i]->state == TP_STATE_WAITING});
     }
-    if (!json && count > limit)
-        tp_print_line("… and %zu more thread%s", count - limit, tp_plural(count - limit));
     free((void *)latest);
+    return stacks;
 }
 
 static void show(const tp_args *args, const stack_snapshot *snapshot)
 {
-    tp_profile *profile =
-        tp_samples_profile(snapshot->samples, (tp_samples_view){.states = TP_STATE_ALL});
+    tp_profile *profile = tp_samples_profile(
+        snapshot->samples, (tp_samples_view){.states = TP_STATE_ALL, .lines = snapshot->lines});
+    tp_thread_stacks stacks = latest_stacks(snapshot, profile);
     if (tp_wants_json(args)) {
         tp_json json = {.out = stdout};
         tp_json_begin_object(&json, NULL);
         tp_json_uint(&json, "pid", snapshot->pid);
         tp_trust_json(&json, &snapshot->trace, profile);
-        tp_json_begin_array(&json, "rows");
-        show_threads(snapshot, profile, tp_row_limit(args, 0), &json);
-        tp_json_end_array(&json);
+        tp_thread_stacks_json(&stacks, profile, tp_row_limit(args, 0), &json, "rows");
         tp_json_end_object(&json);
     } else {
-        show_threads(snapshot, profile, tp_row_limit(args, 0), NULL);
+        tp_thread_stacks_print(&stacks, profile, tp_row_limit(args, 0),
+                               tp_args_switch(args, "group", true));
         if (profile->cut_count)
             tp_log_warning("stacks of %u frames have lost their outer ones.", profile->max_frames);
         if (!snapshot->trace.complete)
             tp_log_warning("the target went away before it had named its code.");
     }
+    TP_VEC_FREE(stacks);
     tp_profile_free(profile);
 }
 
@@ -188,10 +156,13 @@ static int run(const tp_args *args)
     tp_target_options options = tp_args_target(args);
     options.bridge.start = TP_PAGE_SETTLED;
     options.ignores_enter = true;
+    tp_symbol_search search = tp_args_symbol_search(args);
     tp_error error;
     tp_target *target = tp_target_open(&options, &error);
-    if (!target)
+    if (!target) {
+        tp_symbol_search_free(&search);
         return tp_error_report(&error);
+    }
 
     stack_snapshot snapshot = {.code = tp_code_map_new(),
                                .least_ns = tp_args_duration(args, "duration", 0)};
@@ -199,11 +170,14 @@ static int run(const tp_args *args)
         tp_samples_new(&(tp_tally_options){.code = snapshot.code,
                                            .filter = tp_filter_all(),
                                            .grouping.time_slice_ns = TP_EVERY_EVENT});
+    snapshot.lines = tp_lines_new(snapshot.code, &search);
+    tp_symbol_search_free(&search);
     tp_intern_text(&snapshot.names, "");
     bool ok = take_snapshot(&snapshot, target, &error);
     if (ok)
         show(args, &snapshot);
     tp_samples_free(snapshot.samples);
+    tp_lines_free(snapshot.lines);
     tp_code_map_free(snapshot.code);
     tp_map_free(&snapshot.name_ids);
     tp_intern_free(&snapshot.names);
@@ -221,6 +195,6 @@ const tp_command tp_command_stack = {
     .topic = TP_TOPIC_RECORD,
     .rank = 30,
     .launches = true,
-    .options = {OPTIONS, tp_json_options, tp_target_option_group},
+    .options = {OPTIONS, tp_json_options, tp_symbol_options, tp_target_option_group},
     .run = run,
 };

@@ -18,6 +18,8 @@ enum {
 static const tp_option OPTIONS[] = {
     {"by", NULL, TP_OPTION_CHOICE, "type|function|line|stack", "what to add up by [type]"},
     {"type", NULL, TP_OPTION_TEXT, "NAME", "only types that contain NAME, or match its *"},
+    {"heap", NULL, TP_OPTION_CHOICE, "small|large|pinned",
+     "only that heap; objects of 85,000 bytes or more are large"},
     {0},
 };
 
@@ -165,7 +167,7 @@ static void print_text(const allocation_report *r)
         tp_print_line(r->basis == TP_ALLOCATIONS_NONE
                           ? "This trace has no allocation events. To record them: tracepipe "
                             "collect --profile gc-verbose"
-                          : "No allocations match. Try it without --type and the filters.");
+                          : "No allocations match. Try it without --type, --heap and the filters.");
         tp_trust_print(r->trace, NULL);
         return;
     }
@@ -205,9 +207,10 @@ static int run(const tp_args *args)
 {
     tp_input input;
     tp_input_open_report(&input, args);
-    tp_label_pattern type = {TP_LABEL_TYPE, tp_args_text(args, "type", NULL)};
-    input.query->filter.labels = &type;
-    input.query->filter.label_count = type.pattern != NULL;
+    tp_label_pattern labels[] = {{TP_LABEL_TYPE, tp_args_text(args, "type", "*")},
+                                 {TP_LABEL_HEAP, tp_args_text(args, "heap", NULL)}};
+    input.query->filter.labels = labels;
+    input.query->filter.label_count = labels[1].pattern ? 2 : tp_args_has(args, "type");
     tp_measure_request request = {&tp_measure_alloc, .grouping.across_threads = true,
                                   .lines = chosen_grouping(args) >= TP_ALLOCATIONS_BY_LINE};
     return tp_finish_measure_view(&input, request, print);

@@ -26,6 +26,16 @@ static const tp_column COLUMNS[] = {
     {"before_bytes", "Before", TP_COLUMN_BYTES},
     {"after_bytes", "After", TP_COLUMN_BYTES},
     {"promoted_bytes", "Survived", TP_COLUMN_BYTES},
+    {"large_object_bytes", NULL, TP_COLUMN_BYTES},
+    {0},
+};
+
+static const tp_column REASON_COLUMNS[] = {
+    {"pause_ns", "Paused", TP_COLUMN_DURATION},
+    {"count", "Count", TP_COLUMN_COUNT},
+    {"gen2_count", "Of gen 2", TP_COLUMN_COUNT},
+    {"reason", "Reason", TP_COLUMN_TEXT},
+    {NULL, "Cause", TP_COLUMN_TEXT},
     {0},
 };
 
@@ -60,8 +70,44 @@ static void fill(tp_table *table, const tp_gc_report *report, bool by_pause)
         tp_table_number(table, if_known(row->before_bytes));
         tp_table_number(table, if_known(row->after_bytes));
         tp_table_number(table, if_known(row->promoted_bytes));
+        tp_table_number(table, if_known(row->large_bytes));
     }
     TP_VEC_FREE(rows);
+}
+
+/* `json` is NULL for text. */
+static void show_reasons(const tp_gc_report *report, tp_json *json)
+{
+    tp_table table = {.columns = REASON_COLUMNS};
+    TP_EACH (total, report->by_reason) {
+        tp_table_number(&table, total->pause_ns);
+        tp_table_number(&table, (double)total->count);
+        tp_table_number(&table, (double)total->full_count);
+        tp_table_text(&table, total->reason);
+        tp_table_text(&table, tp_gc_reason_meaning(total->reason));
+    }
+    if (json)
+        tp_table_json(&table, json, "by_reason");
+    else
+        tp_table_print(&table);
+    tp_table_free(&table);
+}
+
+static void point_to_large_objects(const tp_input *input, const tp_gc_report *report)
+{
+    uint64_t count = 0;
+    TP_EACH (total, report->by_reason)
+        count += tp_gc_reason_is_large(total->reason) ? total->count : 0;
+    if (count == 0)
+        return;
+    putchar('\n');
+    tp_print_line(
+        "Objects of 85,000 bytes or more caused %s collection%s. To see who makes them%s:",
+        tp_show_count(count).text, tp_plural(count),
+        report->allocation_basis == TP_ALLOCATIONS_NONE
+            ? ", record with --profile gc-verbose, and then run"
+            : "");
+    tp_print_line("  tracepipe report %s alloc --heap large --by line", input->path);
 }
 
 static double paused_share(const tp_gc_report *report)
@@ -102,6 +148,7 @@ static void print_json(const tp_input *input, const tp_gc_report *report, const 
     tp_json_number(&json, "allocated_bytes", has_rate ? round(report->allocated_bytes) : NAN);
     tp_json_number(&json, "allocated_bytes_per_second",
                    has_rate ? round(report->allocated_bytes_per_second) : NAN);
+    show_reasons(report, &json);
     tp_table_json(table, &json, "rows");
     tp_json_end_object(&json);
 }
@@ -131,6 +178,9 @@ static void print_totals(const tp_gc_report *report)
                       tp_show_bytes(report->allocated_bytes).text,
                       tp_show_bytes(report->allocated_bytes_per_second).text,
                       sources[report->allocation_basis]);
+    if (report->most_large_bytes > 0)
+        tp_print_line("  Large        the large object heap held at most %s after a collection",
+                      tp_show_bytes((double)report->most_large_bytes).text);
     if (report->other_suspensions > 0)
         tp_print_line("  Not counted  %s suspension%s for other reasons, such as sampling",
                       tp_show_count(report->other_suspensions).text,
@@ -150,7 +200,10 @@ static void print_text(const tp_input *input, const tp_gc_report *report, const 
     } else {
         print_totals(report);
         putchar('\n');
+        show_reasons(report, NULL);
+        putchar('\n');
         tp_table_print(table);
+        point_to_large_objects(input, report);
     }
     tp_trust_print(input->trace, NULL);
 }

@@ -34,6 +34,7 @@ typedef enum {
     NATIVE_MODULE,
     SAMPLES_LOST,
     CONTEXT_SWITCH,
+    CPU_WAIT,
 } event_kind;
 
 #define FIELD(text, code)                      \
@@ -50,6 +51,8 @@ static const tp_wire_field native_module[] = {
     FIELD("Kind", U32),     FIELD("Path", UTF16Z), FIELD("BuildId", UTF16Z)};
 static const tp_wire_field samples_lost[] = {FIELD("Count", U64)};
 static const tp_wire_field context_switch[] = {FIELD("Thread", U64), FIELD("State", U32)};
+static const tp_wire_field cpu_wait[] = {FIELD("IntervalNs", U64), FIELD("CpuNs", U64),
+                                         FIELD("WaitNs", U64)};
 
 #define OWN(kind, text, list)               \
     [kind] = {.index = (kind),              \
@@ -87,6 +90,7 @@ static const tp_schema schemas[] = {
     OWN(NATIVE_MODULE, "NativeModule", native_module),
     OWN(SAMPLES_LOST, "SamplesLost", samples_lost),
     OWN(CONTEXT_SWITCH, "ContextSwitch", context_switch),
+    OWN(CPU_WAIT, "CpuWait", cpu_wait),
 };
 
 static int64_t read_clock(clockid_t clock)
@@ -225,6 +229,14 @@ void tp_own_thread_cpu_time(tp_own_stream *stream, uint32_t thread, uint64_t cpu
     tp_buffer_u64(&stream->payload, thread);
     tp_buffer_u64(&stream->payload, cpu_ns);
     deliver(stream, THREAD_CPU_TIME, NO_THREAD, NULL);
+}
+
+void tp_own_cpu_wait(tp_own_stream *stream, uint64_t interval_ns, uint64_t cpu_ns, uint64_t wait_ns)
+{
+    tp_buffer_u64(&stream->payload, interval_ns);
+    tp_buffer_u64(&stream->payload, cpu_ns);
+    tp_buffer_u64(&stream->payload, wait_ns);
+    deliver(stream, CPU_WAIT, NO_THREAD, NULL);
 }
 
 void tp_own_mapping(tp_own_stream *stream, const tp_own_module *module)

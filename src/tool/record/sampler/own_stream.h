@@ -59,6 +59,8 @@ void tp_own_samples_lost(tp_own_stream *stream, uint64_t count);
 void tp_own_context_switch(tp_own_stream *stream, uint32_t thread, tp_own_thread_state state);
 void tp_own_thread_name(tp_own_stream *stream, uint32_t thread, const char *name);
 void tp_own_thread_cpu_time(tp_own_stream *stream, uint32_t thread, uint64_t cpu_ns);
+void tp_own_cpu_wait(tp_own_stream *stream, uint64_t interval_ns, uint64_t cpu_ns,
+                     uint64_t wait_ns);
 void tp_own_mapping(tp_own_stream *stream, const tp_own_module *module);
 
 /* These three write the rundown provider's events, which the stock tools understand. */

@@ -57,6 +57,7 @@ void tp_sampled_process_free(tp_sampled_process *process)
     tp_unwind_rules_free(&process->rules);
     tp_managed_names_free(process->space.managed);
     tp_address_space_free(&process->space);
+    tp_cpu_waits_free(&process->cpu_waits);
     tp_own_free(&process->stream);
     free(process);
 }

@@ -1,6 +1,7 @@
 /* What the sampler knows of one process, and how a sample of it becomes an event. */
 #pragma once
 
+#include "tool/record/sampler/cpu_waits.h"
 #include "tool/record/sampler/perf_records.h"
 #include "tool/record/sampler/unwind/inference.h"
 #include "tool/record/sampler/unwind_rules.h"
@@ -42,6 +43,8 @@ typedef struct tp_sampled_process {
     uint64_t runtime_memory_inode;
     tp_sampled_files *files;
     tp_own_stream stream;
+    tp_cpu_waits cpu_waits;
+    uint64_t stacks_at_drain; /* of the stream, to tell whether the process is idle */
     tp_address_space space;
     tp_unwind_rules rules;
 } tp_sampled_process;

@@ -319,9 +319,14 @@ static void deliver_until(tp_sampler *sampler, int64_t until_ns)
     write_markers(sampler, until_ns);
 
     size_t position = 0;
-    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));)
-        if (each->state == TP_PROCESS_RECORDING)
-            tp_own_watermark(&each->stream, TP_MIN(until_ns, tp_monotonic_ns()));
+    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));) {
+        if (each->state != TP_PROCESS_RECORDING)
+            continue;
+        tp_own_watermark(&each->stream, TP_MIN(until_ns, tp_monotonic_ns()));
+        if (!each->exited && each->stream.stacks != each->stacks_at_drain)
+            tp_cpu_waits_tick(&each->cpu_waits, &each->stream);
+        each->stacks_at_drain = each->stream.stacks;
+    }
 }
 
 void tp_sampler_drain(tp_sampler *sampler)

@@ -1,7 +1,7 @@
 #include "tool/record/sampler/thread_times.h"
 
 #include "tool/host/procfs.h"
-#include "tool/record/sampler/own_stream.h"
+#include "tool/record/sampler/cpu_waits.h"
 
 enum {
     REST_PER_READING = 50 /* in multiples of the time that a reading takes */
@@ -22,6 +22,7 @@ typedef TP_VEC(thread_clock) thread_clocks;
 struct tp_thread_times {
     tp_own_stream stream;
     thread_clocks threads;
+    tp_cpu_waits cpu_waits;
     int64_t next_reading_ns;
 };
 
@@ -102,12 +103,14 @@ void tp_thread_times_tick(tp_thread_times *times)
 {
     if (tp_monotonic_ns() >= times->next_reading_ns)
         take_reading(times, false);
+    tp_cpu_waits_tick(&times->cpu_waits, &times->stream);
 }
 
 void tp_thread_times_close(tp_thread_times *times)
 {
     take_reading(times, true);
     tp_own_end(&times->stream);
+    tp_cpu_waits_free(&times->cpu_waits);
     tp_own_free(&times->stream);
     TP_VEC_FREE(times->threads);
     free(times);
