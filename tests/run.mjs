@@ -25,7 +25,8 @@ async function runFile(suite, file) {
   job.child.stdin.end();
   const code = await job.exited;
   console.log(`\n== ${suite}/${file}\n${job.stdout}${job.stderr}`.trimEnd());
-  return code === 0;
+  // What a test cannot do without belongs in `needs`, where its absence is reported.
+  return code === 0 && /^ℹ skipped 0$/m.test(job.stdout);
 }
 
 async function runSuite(suite, missingNeeds) {

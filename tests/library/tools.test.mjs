@@ -83,9 +83,7 @@ function profileBursts(cpuMs, inStep, env) {
   return weightsOf(jsonLines(tracepipe(['events', file, '--json']).stdout));
 }
 
-const canPace = /Seccomp:\s0/.test(readFileSync('/proc/self/status', 'utf8')) && readFileSync('/proc/sys/kernel/perf_event_paranoid', 'utf8') <= 2;
-
-test('a thread that runs only between scheduler ticks is sampled from its start', { skip: !canPace }, () => {
+test('a thread that runs only between scheduler ticks is sampled from its start', () => {
   const weights = profileBursts(300, true, {});
   assert.ok(weights.length > 210, `${weights.length} samples`);
 });

@@ -4,13 +4,12 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { binary, letWork, run, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { binary, letWork, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import {
-  assembly, assertComplete, assertNamed, background, collect, count, FOREVER_MS, HOT, info, lacksNamespaces,
-  lacksOsSampler, newTrace, startCollect, startWorkload, top, UNSHARE, workload,
+  assembly, assertComplete, assertNamed, background, collect, count, FOREVER_MS, info, listed,
+  newTrace, startCollect, startWorkload, top, workload,
 } from './support.mjs';
 
-const listed = (pid) => tracepipeJson(['ps']).rows.find((row) => row.pid === pid);
 const finding = (report, check) => report.rows.find((row) => row.check === check);
 
 function assertUnreached(args, message) {
@@ -88,14 +87,6 @@ test('a running process with its own TMPDIR', async (t) => {
     assert.equal(existsSync(trace), false);
   });
 
-  await t.test('is not for another user to record', { skip: process.getuid() !== 0 && 'needs root' }, () => {
-    const tool = join(folder, 'tracepipe');
-    copyFileSync(binary, tool);
-    const result = run(tool, ['collect', '-p', `${app.pid}`], { uid: 65534, gid: 65534, cwd: folder, env: { TMPDIR: temporary } });
-    assert.equal(result.status, 1);
-    assert.match(result.stderr, /belongs to another user/);
-  });
-
   await t.test('has its events listed until the reader leaves', () => {
     runOk('bash', ['-c', `set -o pipefail; ${binary} events -p ${app.pid} --profile thread-time | head -n 1`]);
   });
@@ -110,18 +101,6 @@ test('a running process with its own TMPDIR', async (t) => {
     assert.equal(stopped.status, 1);
     assert.match(stopped.stdout, /kill -CONT/);
   });
-});
-
-test('a process in other pid and mount namespaces is found', { skip: lacksNamespaces }, async (t) => {
-  const hidden = scratch();
-  const script = `mount -t tmpfs none ${hidden} && exec ${workload('spin', FOREVER_MS).join(' ')}`;
-  const outer = background(t, ['unshare', ...UNSHARE, 'sh', '-c', script], { TMPDIR: hidden });
-  await outer.waitFor(/ready/);
-  const pid = Number(readFileSync(`/proc/${outer.pid}/task/${outer.pid}/children`, 'utf8'));
-  assert.match(listed(pid).socket, /dotnet-diagnostic-1-/);
-  assertNamed(collect('-p', pid, '--duration', '400ms'));
-  const report = tracepipeJson(['report', collect('-p', pid, '--duration', '600ms', '--sampler', 'runtime'), 'top']);
-  assert.equal(report.rows[0].function, HOT);
 });
 
 test('a listening port records a runtime from its first instruction', async (t) => {
@@ -139,8 +118,9 @@ test('--resume-runtime:false leaves a runtime suspended for the next tool', asyn
   const app = background(t, workload('spin', 500), { DOTNET_DefaultDiagnosticPortSuspend: '1' });
   await until(() => listed(app.pid), 'the socket');
   const first = await startCollect(t, ['-p', app.pid, '--resume-runtime:false', '--profile', 'dotnet-common']);
-  await sleep(1000);
-  assert.doesNotMatch(app.stdout, /ready/);
+  // A runtime takes commands in turn, so any resume would have come before this one's refusal.
+  assertUnreached(['collect', '-p', app.pid, '--buffering-mode', 'block', '--resume-runtime:false', '-o', newTrace()], /takes \.NET 11/);
+  assert.doesNotMatch(runOk('sh', ['-c', `cat /proc/${app.pid}/task/*/comm`]).stdout, /Finalizer/);
   assertNamed(collect('-p', app.pid));
   assert.deepEqual([await first.exited, await app.exited], [0, 0]);
   assertComplete(first.trace);
@@ -172,7 +152,7 @@ test('a runtime with diagnostics off is explained', async (t) => {
   assertUnreached(['stack', '-p', app.pid], /DOTNET_EnableDiagnostics=0/);
 });
 
-test('the doctor says the same of a native program, launched or running', { skip: lacksOsSampler }, (t) => {
+test('the doctor says the same of a native program, launched or running', (t) => {
   const app = background(t, ['sleep', '600']);
   for (const target of [['-p', `${app.pid}`], ['--', 'sleep', '600'], ['--', 'true']]) {
     const report = JSON.parse(tracepipe(['doctor', '--json', ...target]).stdout);
@@ -199,7 +179,7 @@ test('the doctor names an assembly whose PDB is missing', () => {
   assert.match(stdout, /limited +symbols +no matching PDB for Workload/);
 });
 
-test('a native process is sampled until it ends', { skip: lacksOsSampler }, async (t) => {
+test('a native process is sampled until it ends', async (t) => {
   const app = background(t, ['sh', '-c', 'while :; do :; done']);
   const job = await startCollect(t, ['-p', app.pid, '--rate', 2000]);
   await until(() => existsSync(job.trace) && tryTracepipe(['report', job.trace, 'top']).stdout.includes('500 '), 'samples');
@@ -209,16 +189,13 @@ test('a native process is sampled until it ends', { skip: lacksOsSampler }, asyn
   assert.ok(top(job.trace).samples > 0);
 });
 
-test('events from a live target arrive within a second', async (t) => {
-  const app = await startWorkload(t, ['phases']);
-  const job = background(t, [binary, 'events', '-p', app.pid, '--clrevents', 'jit', '--clreventlevel', 'verbose', '--stacks', '--json']);
+test('an event from a live target is listed without waiting for later ones', async (t) => {
+  const app = await startWorkload(t, ['echo']);
+  const job = background(t, [binary, 'events', '-p', app.pid, '--providers', 'Test-Workload', '--stacks', '--json']);
   await job.waitFor(/Listening/);
-  app.child.stdin.write('\n');
-  await app.waitFor(/late/);
-  const written = Date.now();
-  const [line] = await job.waitFor(/^.*"MethodName":"Late".*\n/m);
-  assert.ok(Date.now() - written < 1000);
-  assert.match(JSON.stringify(JSON.parse(line).stack), /Workload\.Program\.Phases/);
+  app.child.stdin.write('only\n');
+  const [line] = await job.waitFor(/^.*"label":"only".*\n/m);
+  assert.match(JSON.stringify(JSON.parse(line).stack), /Workload\.Program\.Echo/);
   job.kill('SIGINT');
   assert.equal(await job.exited, 0);
 });

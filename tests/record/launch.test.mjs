@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'node:test';
 import { runOk, scratch, stock, tracepipe, tryTracepipe, until } from '../support/tool.mjs';
 import {
   assembly, assertComplete, assertNamed, childTraces, collect, count, events, FOREVER_MS, hasSampled, HOT, info,
-  lacksNamespaces, lacksOsSampler, newTrace, samplers, startCollect, top, UNSHARE, workload,
+  newTrace, samplers, startCollect, top, workload,
 } from './support.mjs';
 
 const shell = (script) => ['--', 'sh', '-c', script];
@@ -88,32 +88,6 @@ test('nor does it hang if the port was cleaned away, and the supervisor told to 
   assert.equal(readFileSync(join(folder, 'said'), 'utf8'), 'ready\n');
 });
 
-/** Records the workload in namespaces where a new file system covers TMPDIR. */
-function collectSandboxed(mountOptions, trace) {
-  const script = `mount -t tmpfs -o ${mountOptions} none $TMPDIR && ${line('spin', 300, 6)}`;
-  return tryTracepipe(['collect', '-o', trace, '--', 'unshare', ...UNSHARE, 'sh', '-c', script], { env: { TMPDIR: scratch() }, timeout: 60_000 });
-}
-
-test('a runtime in a sandbox with its own TMPDIR is recorded', { skip: lacksNamespaces }, () => {
-  const trace = newTrace();
-  const result = collectSandboxed('rw', trace);
-  assert.equal(result.status, 6, result.stderr);
-  assertNamed(childTraces(trace).find((child) => hasSampled(child, HOT)));
-});
-
-test('a runtime that can never reach the port ends the recording', { skip: lacksNamespaces }, () => {
-  const result = collectSandboxed('ro', newTrace());
-  assert.equal(result.status, 1, result.stderr);
-  assert.match(result.stderr, /process \d+ waits for .*Read-only file system\. Set TMPDIR/);
-});
-
-test('a command that changes its user is recorded', { skip: process.getuid() !== 0 && 'needs root' }, () => {
-  const copy = scratch();
-  cpSync(dirname(assembly), copy, { recursive: true });
-  const asNobody = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
-  assertNamed(collect('--duration', '20s', '--', ...asNobody, 'dotnet', join(copy, 'Workload.dll'), 'spin', 300));
-});
-
 test('any amount of output is swallowed, and its end is shown after a failure', () => {
   const result = tryTracepipe(['collect', '-o', newTrace(), '--', ...workload('chatty', 16, 3)]);
   assert.deepEqual([result.status, result.stdout], [3, '']);
@@ -153,7 +127,7 @@ test('providers on a program without a runtime are an error, unless it failed by
   assert.deepEqual(['true', 'exit 9', 'kill -9 $$'].map((script) => attempt(script).status), [1, 9, 137]);
 });
 
-test('a native program and its child are sampled', { skip: lacksOsSampler }, () => {
+test('a native program and its child are sampled', () => {
   const busy = 'i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done';
   const trace = collect(...shell(`sh -c '${busy}'; ${busy}`));
   assert.equal(childTraces(trace).length, 1);

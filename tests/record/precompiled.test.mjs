@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { root, runOk, scratch, tracepipe } from '../support/tool.mjs';
-import { count, events, lacksOsSampler, newTrace, top } from './support.mjs';
+import { count, events, newTrace, top } from './support.mjs';
 
 function compilerCommand() {
   const [, version, folder] = /(\S+) \[(.*)\]\n$/.exec(runOk('dotnet', ['--list-sdks']).stdout);
@@ -11,7 +11,7 @@ function compilerCommand() {
     `-r:${join(runtimes, runtime, 'System.Private.CoreLib.dll')}`, join(root, 'tests/record/precompiled.cs')];
 }
 
-test('precompiled methods get from their files the names that the runtime gives them', { skip: lacksOsSampler }, () => {
+test('precompiled methods get from their files the names that the runtime gives them', () => {
   const trace = newTrace();
   const theirs = join(dirname(trace), 'runtime.nettrace');
   const env = {

@@ -13,6 +13,22 @@ test('arguments reach the EventSource whole', () => {
   assert.deepEqual(received, { quoted: 'a=b;c,d', bare: 'x=y', list: '1,2', 'odd;key': 'é:\\new', tail: 'p;q' });
 });
 
+test('line breaks within FilterAndPayloadSpecs reach the EventSource, and one before a provider separates', () => {
+  const specs = 'First/Start@Activity1Start:-Request.Path;Name=Request.Host\r\n  Second\n[AS]*';
+  const trace = newTrace();
+  const providers = `Test-Workload:*:5:FilterAndPayloadSpecs=${specs}\nOther:0x1:4\n`;
+  const { stderr } = tracepipe(['collect', '-o', trace, '--providers', providers, '--', ...workload('tick', 300)]);
+  assert.deepEqual(events(trace, '--event', 'Argument').map(({ fields }) => fields), [{ key: 'FilterAndPayloadSpecs', value: specs }]);
+  assert.deepEqual(stderr.match(/\S+(?= wrote no events)/g), ['Other']);
+});
+
+test('a silent provider without keywords is told of :*, and one that only switches something on is not mentioned', () => {
+  const providers = 'My-Source,System.Threading.Tasks.TplEventSource:0x80:4';
+  const { stderr } = tracepipe(['collect', '-o', newTrace(), '--providers', providers, '--', ...workload('spin', 0)]);
+  assert.match(stderr, /My-Source wrote no events.*--providers 'My-Source:\*:Verbose'/);
+  assert.doesNotMatch(stderr, /TplEventSource/);
+});
+
 test('the same flags give the events that dotnet-trace gives, none of them twice', () => {
   const flags = ['--providers', 'Test-Workload', '--clrevents', 'exception+loader+jit', '--clreventlevel', 'verbose'];
   const theirs = newTrace();

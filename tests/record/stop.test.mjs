@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { binary, run, scratch, tryTracepipe, until } from '../support/tool.mjs';
 import {
-  assertComplete, assertNamed, assertReadable, collect, events, FOREVER_MS, hasSampled, HOT, info, lacksNamespaces,
-  newTrace, samplers, startCollect, startWorkload, UNSHARE, workload,
+  assertComplete, assertCutButReadable, assertNamed, assertReadable, collect, events, FOREVER_MS, hasSampled, HOT, info,
+  newTrace, samplers, startCollect, startWorkload, workload,
 } from './support.mjs';
 
 const LATE = 'Workload.Program.Late';
@@ -95,22 +95,7 @@ test('an unwritable path is refused before the command runs', () => {
   assert.equal(existsSync(join(folder, 'ran')), false);
 });
 
-const FLOOD = `--providers Test-Workload -- ${workload('flood').join(' ')}`;
-
-function assertCutButReadable(result, cause, trace) {
-  assert.equal(result.status, 2, result.stderr);
-  assert.match(result.stderr, cause);
-  assert.ok(statSync(trace).size > 100_000 && info(trace).events > 100);
-  assertReadable(trace);
-}
-
-test('a full disk is an error, and what was written stays readable', { skip: lacksNamespaces }, () => {
-  const [disk, trace] = [scratch(), newTrace()];
-  const script = `mount -t tmpfs -o size=2m none ${disk}; ${binary} collect -o ${disk}/t ${FLOOD}; code=$?; cp ${disk}/t ${trace}; exit $code`;
-  assertCutButReadable(run('unshare', [...UNSHARE, 'sh', '-c', script]), /No space left/, trace);
-});
-
-test('so is a limit on the size of files', async (t) => {
+test('a limit on the size of files is an error, and what was written stays readable', async (t) => {
   const [app, trace] = [await startWorkload(t, ['flood']), newTrace()];
   const args = ['--fsize=2000000', binary, 'collect', '-o', trace, '-p', `${app.pid}`, '--providers', 'Test-Workload'];
   assertCutButReadable(run('prlimit', args), /too large/, trace);

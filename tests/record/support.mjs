@@ -1,6 +1,6 @@
 // What the recording tests share: the workload, and judgements of a trace.
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { judgeCount, jsonLines } from '../support/judge.mjs';
 import { binary, project, run, scratch, startFor, tracepipe, tracepipeJson } from '../support/tool.mjs';
@@ -19,15 +19,10 @@ export const newTrace = () => join(scratch(), 'out.nettrace');
 export const childTraces = (trace) =>
   readdirSync(dirname(trace)).filter((name) => /^out\.\d+\.nettrace$/.test(name)).map((name) => join(dirname(trace), name));
 
-export const lacksOsSampler =
-  /Until then/.test(tracepipeJson(['doctor']).rows.find((row) => row.check === 'sampler').text) && 'the kernel refuses perf_event_open';
+export const samplers = ['os', 'runtime'];
 
-/** The samplers that work here. */
-export const samplers = lacksOsSampler ? ['runtime'] : ['os', 'runtime'];
-
-/** Arguments of `unshare` for new pid and mount namespaces. */
-export const UNSHARE = ['--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
-export const lacksNamespaces = run('unshare', [...UNSHARE, 'true']).status !== 0 && 'namespaces are not allowed here';
+/** The row of `ps` for a process. */
+export const listed = (pid) => tracepipeJson(['ps']).rows.find((row) => row.pid === pid);
 
 /** Starts a command for the length of a test. Killed runtimes leave files, so it gets its own TMPDIR. */
 export function background(t, [command, ...args], env = {}) {
@@ -84,5 +79,12 @@ export function assertNamed(trace, name = HOT) {
 
 export function assertComplete(trace) {
   assert.equal(info(trace).complete, true);
+  assertReadable(trace);
+}
+
+export function assertCutButReadable(result, cause, trace) {
+  assert.equal(result.status, 2, result.stderr);
+  assert.match(result.stderr, cause);
+  assert.ok(statSync(trace).size > 100_000 && info(trace).events > 100);
   assertReadable(trace);
 }

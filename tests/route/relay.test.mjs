@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../support/page.mjs';
-import { scratch } from '../support/tool.mjs';
+import { binary, scratch, startFor } from '../support/tool.mjs';
 import { dial, frameOf, send, upgrade } from './socket.mjs';
 
 const STOP_TRACING = Buffer.concat([Buffer.from('DOTNET_IPC_V1\0'), Buffer.of(28, 0, 2, 1, 0, 0), randomBytes(8)]);
@@ -118,6 +118,22 @@ test('both socket names are there until it is stopped', async (t) => {
   route.kill('SIGTERM');
   assert.equal(await route.exited, 0);
   assert.deepEqual(readdirSync(folder), []);
+});
+
+test('--block-signals keeps it routing through SIGINT and SIGQUIT', async (t) => {
+  const { route } = await startRoute(t, '--block-signals', 'SIGINT;SIGQUIT');
+  route.kill('SIGINT');
+  route.kill('SIGQUIT');
+  (await dial(route, 1)).resume();
+  await route.waitFor(/Routing to page 1/);
+  route.kill('SIGTERM');
+  assert.equal(await route.exited, 0);
+});
+
+test('what is behind the router is called browser', async (t) => {
+  const { route } = await startRoute(t);
+  const job = startFor(t, binary, ['counters', 'collect', '-o', '-', '-p', `${route.pid}`]);
+  assert.equal((await job.waitFor(/the counters of (\S+) /))[1], 'browser');
 });
 
 test('--runtime-timeout ends the wait for a page', async (t) => {

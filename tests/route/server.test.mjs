@@ -96,11 +96,12 @@ test('serves nothing outside the folder, hidden, or other than a file', async (t
   symlinkSync('../secret.txt', join(site, 'link.txt'));
   symlinkSync('../site-other', join(site, 'beside'));
   symlinkSync('index.html', join(site, 'inside.html'));
+  symlinkSync('.env', join(site, 'settings.txt'));
   runOk('mkfifo', [join(site, 'pipe.txt')]);
   const server = await listen(t, ['route', '--serve', site]);
   const paths = [
     '/../secret.txt', '/%2e%2e/secret.txt', '/..%2fsecret.txt', '/a/../../secret.txt', `/${parent}/secret.txt`,
-    '/link.txt', '/beside/a.txt', '/.env', '/pipe.txt',
+    '/link.txt', '/beside/a.txt', '/.env', '/settings.txt', '/pipe.txt',
   ];
   for (const path of paths) {
     const { status, text } = await get(server, path);
@@ -137,10 +138,19 @@ test('says so when the port is taken, or an argument is wrong', async (t) => {
     [['--listen', '8088'], 3, /HOST:PORT/],
     [['--serve', join(scratch(), 'missing')], 2, /missing: cannot serve/],
     [['--serve', folderOf({ 'wwwroot/app.js': '' })], 2, /has no index\.html/],
+    [['--serve', folderOf({ 'App.csproj': '', 'wwwroot/index.html': INDEX })], 2, /a project's source.*dotnet publish/],
+    [['--block-signals', 'SIGINT;SIGKILL'], 3, /not 'SIGKILL'/],
     [['android'], 3, /server-websocket/],
   ]) {
     const result = tryTracepipe(['route', ...args]);
     assert.equal(result.status, status, result.stderr);
     assert.match(result.stderr, message);
   }
+});
+
+test("the doctor prints a remedy's lines as lines", () => {
+  const folder = folderOf({ 'index.html': INDEX, '_framework/dotnet.runtime.js': '' });
+  const { stdout } = tryTracepipe(['doctor', '--browser', '--serve', folder, '--listen', '127.0.0.1:0']);
+  assert.match(stdout, /^ +<EnableDiagnostics>true<\/EnableDiagnostics>$/m);
+  assert.ok(!stdout.includes('\\n'));
 });

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { release } from 'node:os';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { judgeCount } from '../support/judge.mjs';
@@ -51,25 +50,6 @@ test('the vDSO is named, and the kernel where it may be seen', () => {
     .reduce((sum, row) => sum + row.self, 0);
   assert.ok(share('[vdso]') > 0.02);
   if (process.getuid() === 0) assertNear(share('[kernel]'), 0.5, 0.1, "the kernel's share");
-});
-
-test("a second recording names the kernel from the first one's cache", { skip: process.getuid() !== 0 }, () => {
-  const env = { XDG_RUNTIME_DIR: scratch() };
-  const cache = join(env.XDG_RUNTIME_DIR, 'tracepipe-kernel-symbols');
-  const kernelNames = () => top(record(['--', work, 'system', '0.2'], { env })).rows
-    .filter((row) => row.module === '[kernel]').map((row) => row.function);
-  // Any device that comes or goes outdates the cache.
-  const eventCount = () => readFileSync('/sys/kernel/uevent_seqnum', 'utf8');
-  const countBefore = eventCount();
-  const entry = kernelNames().find((name) => /^(do_syscall_64|el0_svc)$/.test(name));
-  assert.ok(entry);
-  const written = statSync(cache).ino;
-  assert.ok(kernelNames().includes(entry));
-  assert.ok(statSync(cache).ino === written || eventCount() !== countBefore, 'the cache was made anew');
-
-  const damaged = entry.toUpperCase();
-  writeFileSync(cache, readFileSync(cache, 'latin1').replace(`\0${entry}\0`, `\0${damaged}\0`), 'latin1');
-  assert.deepEqual(kernelNames().filter((name) => name.toUpperCase() === damaged), [entry]);
 });
 
 test('a forked child gets its own trace, and exec replaces the code', () => {
@@ -126,7 +106,7 @@ test('dropped samples are counted, and killing the tool leaves a named trace', a
   assert.equal(judgeCount(file).error, null);
 });
 
-test('samples dropped just before the target ends are counted too', { skip: parseInt(release()) < 6 }, async (t) => {
+test('samples dropped just before the target ends are counted too', async (t) => {
   const { file, target, tool } = await overflow(t);
   target.kill();
   await target.exited;

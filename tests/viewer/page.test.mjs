@@ -74,7 +74,7 @@ test("the runtime's native host is folded away until all frames are asked for", 
   const trace = join(scratch(), 'os.nettrace');
   tracepipe(['collect', '-o', trace, '--', 'dotnet', workload(), 'story']);
   const top = tracepipeJson(['report', trace, 'top']);
-  if (top.sampler !== 'os') return t.skip('the OS sampler is not available here');
+  assert.equal(top.sampler, 'os');
   const tab = await openTab(t, window, view(trace));
   await assertAgrees(tab, top);
   const [name, , share] = await tab.hover(1, 0.01);

@@ -3,6 +3,7 @@
 #include "tool/host/program.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -14,7 +15,8 @@ const char tp_desktop_opener[] = "xdg-open";
 
 void tp_system_init(void)
 {
-    /* Linux starts a program the way that we want it. */
+    /* A file that is too large is then a failing write, which can be explained. */
+    signal(SIGXFSZ, SIG_IGN);
 }
 
 bool tp_system_is_linux(void)

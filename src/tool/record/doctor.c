@@ -211,7 +211,11 @@ static void check_symbols(const examination *exam, const tp_symbol_search *searc
 static void explain_no_runtime(tp_findings *findings, const tp_target *target, bool can_sample)
 {
     char *library = tp_target_has_ended(target) ? NULL : tp_process_runtime_library(target->pid);
-    if (library)
+    const char *reason = tp_target_lacks_diagnostics(target);
+    if (reason)
+        add(findings, "socket", can_sample ? TP_VERDICT_LIMITED : TP_VERDICT_FAILED,
+            tp_format("only the native code of %s can be profiled: %s.", target->title, reason));
+    else if (library)
         add(findings, "socket", TP_VERDICT_FAILED,
             tp_format("%s has loaded %s, which did not connect, so only its native code can be "
                       "profiled. Check that it does not turn diagnostics off.",

@@ -294,13 +294,15 @@ static bool check_outcome(const tp_live *live, tp_error *error)
         return true;
     if (live->status.joined || state->seen.count)
         return tp_fail(error, TP_EXIT_UNREACHED, "stopped before the target answered.");
-    if (state->target->kind == TP_TARGET_COMMAND)
+    if (state->target->kind == TP_TARGET_COMMAND) {
+        const char *reason = tp_target_lacks_diagnostics(state->target);
+        if (reason)
+            return tp_fail(error, TP_EXIT_UNREACHED, "%s cannot be traced: %s.",
+                           state->target->title, reason);
         return tp_fail(error, TP_EXIT_UNREACHED,
-                       "no .NET runtime connected while %s ran. Check that it is a .NET program. "
-                       "One that uses libtracepipe must link its diagnostics flavour: the "
-                       "production one (tracepipe-disabled, or tracepipe::auto in a Release build) "
-                       "records nothing.",
+                       "no .NET runtime connected while %s ran. Check that it is a .NET program.",
                        state->target->title);
+    }
     return tp_fail(error, TP_EXIT_UNREACHED, "stopped before any runtime connected.");
 }
 

@@ -2,6 +2,7 @@
 
 #include "tool/base/system.h"
 #include "tool/host/file.h"
+#include "tool/target/program_kind.h"
 
 #include <strings.h>
 
@@ -43,6 +44,17 @@ const char *tp_discover_disabling_variable(tp_pid pid)
     return NULL;
 }
 
+static char *explain_native(tp_pid pid)
+{
+    char *executable = tp_process_executable(pid);
+    char *reachable = tp_process_path(pid, executable);
+    const char *reason = tp_program_lacks_diagnostics(reachable);
+    free(reachable);
+    free(executable);
+    return tp_strdup(reason ? reason
+                            : "it does not seem to be a .NET program. `tracepipe ps` lists those");
+}
+
 char *tp_discover_explain(const tp_process *process)
 {
     const char *variable = tp_discover_disabling_variable(process->pid);
@@ -53,7 +65,7 @@ char *tp_discover_explain(const tp_process *process)
                          process->uid, tp_superuser());
     char *library = tp_process_runtime_library(process->pid);
     if (!library)
-        return tp_strdup("it does not seem to be a .NET program. `tracepipe ps` lists those");
+        return explain_native(process->pid);
     free(library);
     if (!tp_system_is_linux())
         return tp_strdup(

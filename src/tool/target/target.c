@@ -9,6 +9,7 @@
 #include "tool/host/queued_stream.h"
 #include "tool/target/description.h"
 #include "tool/target/discover.h"
+#include "tool/target/program_kind.h"
 #include "tool/target/resume_service.h"
 
 #include <strings.h>
@@ -288,6 +289,7 @@ int tp_target_close(tp_target *target)
     int exit_code = target->kind == TP_TARGET_COMMAND ? tp_launch_finish(&target->launch) : 0;
     if (!target->options.leaves_interrupts)
         tp_interrupt_unwatch();
+    free(target->executable);
     free(target->title);
     free(target);
     return exit_code;
@@ -295,7 +297,25 @@ int tp_target_close(tp_target *target)
 
 bool tp_target_release(tp_target *target, tp_error *error)
 {
-    return target->kind != TP_TARGET_COMMAND || tp_launch_release(&target->launch, error);
+    if (target->kind != TP_TARGET_COMMAND)
+        return true;
+    bool runs = tp_launch_release(&target->launch, error);
+    if (runs && !target->executable)
+        target->executable = tp_process_executable(target->pid);
+    return runs;
+}
+
+const char *tp_target_lacks_diagnostics(const tp_target *target)
+{
+    if (target->kind != TP_TARGET_COMMAND) {
+        char *executable = tp_process_executable(target->pid);
+        const char *reason = tp_program_lacks_diagnostics(executable);
+        free(executable);
+        return reason;
+    }
+    /* A command may have ended before we could ask for its executable. */
+    bool is_known = target->executable && *target->executable;
+    return tp_program_lacks_diagnostics(is_known ? target->executable : target->options.command[0]);
 }
 
 static void check_process(tp_target *target)

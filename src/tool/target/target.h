@@ -43,6 +43,7 @@ typedef struct tp_target {
     tp_runtime_list runtime_list;
 
     tp_launch launch;
+    char *executable; /* of the command, once it has been released */
     tp_port port;
     tp_bridge *bridge;
     bool seeks_socket;       /* the process has none, so far */
@@ -75,6 +76,9 @@ void tp_target_lend_port(tp_target *target, bool lend);
 
 /* False, with the error set, once it is plain that an awaited runtime will never connect. */
 bool tp_target_is_reachable(const tp_target *target, tp_error *error);
+
+/* Why the program has no diagnostics, if its file tells: see tool/target/program_kind.h. */
+const char *tp_target_lacks_diagnostics(const tp_target *target);
 
 /* Whether another runtime is likely to come: under a command, or from a page that reloads. */
 bool tp_target_expects_more(const tp_target *target);

@@ -44,6 +44,7 @@ static class Program
             case "spin": Spin(Number(1)); return Number(2);
             case "phases": Phases(); return 0;
             case "tick": Tick(Number(1)); return 0;
+            case "echo": Echo(); return 0;
             case "trouble": Trouble(); return 0;
             case "chatty": Chatty(Number(1)); return Number(2);
             case "parent": return Parent(Number(1), Number(2));
@@ -100,6 +101,14 @@ static class Program
                 Events.Log.Argument(key, value ?? "");
             Thread.Sleep(10);
         }
+    }
+
+    // One event for each line of input.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Echo()
+    {
+        for (int count = 1; Console.ReadLine() is { } line; count++)
+            Events.Log.Tick(count, line);
     }
 
     // One collection, one exception and one contended lock.

@@ -238,10 +238,14 @@ static int record(const tp_args *args, tp_recording *recording)
     char *path = choose_path(args, target);
     recording->path = path;
     bool ok = tp_record(target, recording, &error);
+    const char *no_events =
+        ok && !recording->status.joined ? tp_target_lacks_diagnostics(target) : NULL;
+    if (no_events)
+        tp_log_note("The trace of %s has only CPU samples: %s.", target->title, no_events);
     int exit_code = tp_target_conclude(target, ok ? NULL : &error);
     tp_outputs *outputs = &recording->outputs;
     describe_files(outputs, options.browser);
-    if (ok)
+    if (ok && !no_events)
         note_silent_providers(args, &recording->heard);
     tp_provider_list_free(&recording->heard);
     if (ok && format && !convert_files(args, format, outputs, &error))
