@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { statSync } from 'node:fs';
 import test from 'node:test';
 import { jsonLines, judgeCount } from '../support/judge.mjs';
 import { letWork, runOk, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
@@ -51,6 +52,20 @@ test('--counters adds to the default recording', () => {
 test('--rundown false records only what was asked for', () => {
   const trace = collect('--providers', 'Test-Workload', '--rundown', 'false', '--', ...workload('tick', 100));
   assert.deepEqual([...new Set(info(trace).event_types.map((type) => type.provider))].sort(), ['Microsoft-DotNETCore-EventPipe', 'Test-Workload']);
+});
+
+test("gc-collect is about as small as dotnet-trace's, unless names are asked for", () => {
+  const theirs = newTrace();
+  runOk(stock('dotnet-trace'), ['collect', '-o', theirs, '--profile', 'gc-collect', '--', ...workload('trouble')]);
+  const ours = collect('--profile', 'gc-collect', '--', ...workload('trouble'));
+  assert.ok(statSync(ours).size < 2 * statSync(theirs).size, `${statSync(ours).size} bytes for ${statSync(theirs).size}`);
+  const kinds = (trace) => info(trace).event_types.map((type) => type.name).filter((name) => /^GC|^Runtime/.test(name)).sort();
+  assert.deepEqual(kinds(ours), kinds(theirs));
+  assert.ok(count(collect('--profile', 'gc-collect', '--rundown', 'true', '--', ...workload('trouble')), 'Method/LoadVerbose') > 0);
+});
+
+test('--clreventlevel alone is accepted, as by dotnet-trace', () => {
+  assert.ok(count(collect('--clreventlevel', 'verbose', '--', ...workload('trouble')), 'GC/Start') > 0);
 });
 
 test('each profile records its events', () => {

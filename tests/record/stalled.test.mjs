@@ -84,9 +84,11 @@ test('what `collect` leaves out for a slow reader is in the trace as lost', asyn
   const { leftOut, output } = await floodAndCatchUp(t, ['collect', '-o', '-']);
   const trace = newTrace();
   writeFileSync(trace, await output());
-  const { complete, lost } = info(trace);
+  const { complete, events, lost } = info(trace);
   assert.ok(complete && leftOut > 0 && lost >= leftOut, `${lost} lost, ${leftOut} left out`);
-  assert.equal(judgeCount(trace).lost, lost);
+  // TraceEvent does not count the losses of a thread of which it never sees an event.
+  const judged = judgeCount(trace);
+  assert.deepEqual([judged.error, judged.events], [null, events]);
 });
 
 test('`events` leaves out whole lines, and counts them', async (t) => {

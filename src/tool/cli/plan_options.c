@@ -143,7 +143,7 @@ static void add_clr_events(const tp_args *args, tp_plan *plan)
                        level_name);
     word_list names = split_option(args, "clrevents", "+, ");
     if (!names.count && tp_args_has(args, "clreventlevel"))
-        tp_usage_error(args, "--clreventlevel goes with --clrevents.");
+        tp_log_note("--clreventlevel has no effect without --clrevents.");
     TP_EACH (name, names) {
         tp_provider_set_enable(&plan->providers, TP_RUNTIME_PROVIDER, find_keyword(args, *name),
                                level);

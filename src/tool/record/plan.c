@@ -13,6 +13,7 @@
 #define KEYWORD_METHOD_DETAILS 0x4000000000ULL
 #define NAME_KEYWORDS (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_R2R_ENTRIES)
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
+#define RUNDOWN_KEYWORD_GC 0x1ULL
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
 
 /* MemoryAllocatedForJitCode and R2RGetEntryPointStart come with every method, and name nothing.
@@ -43,6 +44,11 @@ static bool needs_closing_rundown(const tp_plan *plan, tp_capabilities capabilit
     return !(plan->is_default && capabilities.from_start && capabilities.os_samples);
 }
 
+static bool lists_code(const tp_plan *plan)
+{
+    return plan->rundown != TP_RUNDOWN_NEVER && plan->rundown != TP_RUNDOWN_COLLECTOR;
+}
+
 /* A session needs some provider. This one carries only the command line. */
 static void enable_nothing(tp_provider_list *providers)
 {
@@ -61,8 +67,10 @@ static void plan_events(const tp_plan *plan, tp_capabilities capabilities, tp_fe
     request->stacks = true;
     request->buffer_mb = plan->buffer_mb;
     request->block_when_full = plan->block_when_full;
-    request->rundown_keywords =
-        needs_closing_rundown(plan, capabilities) ? TP_IPC_DEFAULT_RUNDOWN : 0;
+    if (needs_closing_rundown(plan, capabilities))
+        request->rundown_keywords = TP_IPC_DEFAULT_RUNDOWN;
+    else if (plan->rundown == TP_RUNDOWN_COLLECTOR)
+        request->rundown_keywords = RUNDOWN_KEYWORD_GC;
     if (!request->providers.count)
         enable_nothing(&request->providers);
 }
@@ -77,7 +85,7 @@ static bool needs_entry_points(const tp_plan *plan, tp_capabilities capabilities
 
 static void plan_names(const tp_plan *plan, tp_capabilities capabilities, tp_feed *feed)
 {
-    if (plan->rundown == TP_RUNDOWN_NEVER && !plan->is_default)
+    if (!lists_code(plan) && !plan->is_default)
         return;
     tp_provider_config runtime = {
         .name = TP_RUNTIME_PROVIDER,
@@ -115,8 +123,7 @@ tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_
         plan_names(plan, capabilities, &feed);
     else if (role < TP_FEED_EVENTS && !capabilities.is_page)
         tp_plan_request_feed(plan, role, &feed);
-    else if (role == TP_FEED_SNAPSHOT && !capabilities.from_start &&
-             plan->rundown != TP_RUNDOWN_NEVER)
+    else if (role == TP_FEED_SNAPSHOT && !capabilities.from_start && lists_code(plan))
         feed = tp_plan_snapshot();
     feed.is_optional = role != TP_FEED_EVENTS;
     feed.is_awaited = feed.is_snapshot && capabilities.is_page;

@@ -12,6 +12,8 @@ typedef enum tp_rundown_choice {
     TP_RUNDOWN_AS_NEEDED,
     TP_RUNDOWN_ALWAYS,
     TP_RUNDOWN_NEVER,
+    TP_RUNDOWN_AT_START,  /* the snapshot, and none at the end */
+    TP_RUNDOWN_COLLECTOR, /* the garbage collector's settings, and no names */
 } tp_rundown_choice;
 
 /* In the order of the options' choices. */

@@ -16,6 +16,7 @@ enum {
     STORM_WORKERS = 60,
     STORM_THREADS = 300,
     STORM_CHILDREN = 300,
+    STORM_WORK_US = 20000,
     WORK_US = 1000,
 };
 
@@ -79,13 +80,10 @@ static int storm(pid_t recorder)
         return 1;
     for (int i = 0; i < STORM_WORKERS; i++) {
         if (fork() == 0) {
-            run_threads(STORM_THREADS);
+            work(STORM_WORK_US);
+            run_threads(STORM_THREADS / 3);
             close(resumed[1]);
-            for (int round = 0; round < 10; round++) {
-                usleep(100 * 1000);
-                run_threads(1);
-                work(WORK_US);
-            }
+            run_threads(STORM_THREADS);
             _exit(0);
         }
     }

@@ -36,11 +36,23 @@ static const tp_option OPTIONS[] = {
     {0},
 };
 
+/* Names would be nearly all of such a trace, and dotnet-trace leaves them out too. */
+static bool records_only_collections(const tp_args *args, const tp_plan *plan)
+{
+    tp_texts profiles = tp_args_all(args, "profile");
+    bool is_only_profile = profiles.count == 1 && strcasecmp(profiles.items[0], "gc-collect") == 0;
+    TP_VEC_FREE(profiles);
+    return is_only_profile && plan->sampling == TP_SAMPLING_NONE && !plan->requests &&
+           !tp_args_has(args, "providers") && !tp_args_has(args, "clrevents");
+}
+
 static tp_plan read_plan(const tp_args *args)
 {
     tp_plan plan = tp_args_plan(args);
     plan.sampling = (tp_sampling)tp_args_choice(args, "sampler", (int)plan.sampling);
     plan.inlines = tp_args_switch(args, "inlines", false);
+    if (records_only_collections(args, &plan))
+        plan.rundown = TP_RUNDOWN_COLLECTOR;
     if (tp_args_has(args, "rundown"))
         plan.rundown = tp_args_switch(args, "rundown", true) ? TP_RUNDOWN_ALWAYS : TP_RUNDOWN_NEVER;
 
@@ -288,6 +300,6 @@ const tp_command tp_command_collect = {
     .topic = TP_TOPIC_RECORD,
     .rank = 10,
     .launches = true,
-    .options = {OPTIONS, tp_plan_options, tp_target_option_group},
+    .options = {OPTIONS, tp_request_plan_options, tp_plan_options, tp_target_option_group},
     .run = run,
 };
