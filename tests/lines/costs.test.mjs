@@ -39,8 +39,7 @@ test('an unprivileged user gets each line within 3 points, from a self-contained
   assert.doesNotMatch(listing, /plain 75%/);
 
   const firstRow = (...args) => JSON.parse(tool('report', 'a.nettrace', ...args, '--json').stdout).rows[0].function;
-  assert.match(firstRow('top', '--include', 'Work.Async'), /<Async>d__\d+\.MoveNext$/);
-  assert.match(tool('report', 'a.nettrace', 'callers', 'Work.Async').stderr, /2 functions match/);
+  for (const name of ['Work.Async', '<Async>d__']) assert.equal(firstRow('top', '--include', name), 'Lines.Work.Async');
 });
 
 test('.NET 8 gives lines in every tier, with the PDB and the source inside the assembly', () => {
@@ -102,7 +101,7 @@ test('an address that is used again gets the lines of the code that was there', 
   assert.deepEqual(lineless.filter((row) => row.why_no_line !== 'no line'), []);
   assert.ok(sum(lineless.map((row) => row.self)) < 0.002, JSON.stringify(lineless));
   const loading = rows.find((row) => row.function === 'System.Runtime.Loader.AssemblyLoadContext.LoadFromAssemblyPath');
-  assert.equal(loading.why_no_line, 'ReadyToRun');
+  assert.equal(loading.why_no_line, 'no PDB');
 });
 
 test('inlined library code without a PDB is named, and charged to the line of the call', () => {

@@ -24,7 +24,7 @@ static void fifty_processes_share_one_image(void **state)
     tp_symbol_server server = {.search = &(tp_symbol_search){.cache = "/absent"}};
     tp_images images = {.server = &server};
     tp_module module = library(0, 1);
-    const tp_image *first = tp_images_open(&images, &module);
+    const tp_binary *first = tp_images_open(&images, &module);
     for (uint32_t pid = 1; pid < PROCESSES; pid++) {
         module = library(pid, 1);
         assert_ptr_equal(tp_images_open(&images, &module), first);

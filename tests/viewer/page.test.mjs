@@ -101,7 +101,7 @@ test('a search for a method finds its lambdas', async (t) => {
   await tab.choose('Exceptions');
   await tab.page.keyboard.press('/');
   await tab.page.keyboard.type('Story.Tell');
-  assert.ok((await tab.rows('#functions')).some((cells) => cells.at(-1).includes('<Tell>b__')));
+  assert.ok((await tab.rows('#functions')).some((cells) => cells.at(-1).includes('Tell.lambda#')));
 });
 
 test('a range on the timeline narrows everything as --from and --to do', async (t) => {

@@ -7,7 +7,7 @@ typedef struct tp_line_report {
     const tp_args *args;
     const char *path;
     const tp_trace *trace;
-    const tp_profile *profile;
+    tp_profile *profile;
     tp_lines *lines;
 } tp_line_report;
 

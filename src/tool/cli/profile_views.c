@@ -107,13 +107,18 @@ typedef enum closeness {
     EXACT_NAME
 } closeness;
 
-static closeness closeness_of(const char *function, const char *name)
+static bool is_spelled(const char *function, const char *name)
 {
-    if (strcmp(function, name) == 0)
+    return strcmp(function, name) == 0;
+}
+
+static closeness closeness_of(const tp_function *function, const char *name)
+{
+    if (tp_function_fits(function, name, is_spelled))
         return EXACT_NAME;
-    if (tp_function_is_called(function, name))
+    if (tp_function_fits(function, name, tp_function_is_called))
         return WHOLE_NAME;
-    return tp_function_matches(function, name) ? PART_OF_NAME : NO_MATCH;
+    return tp_function_fits(function, name, tp_function_matches) ? PART_OF_NAME : NO_MATCH;
 }
 
 bool tp_find_function(const tp_profile *profile, const char *name, uint32_t *function,
@@ -125,7 +130,7 @@ bool tp_find_function(const tp_profile *profile, const char *name, uint32_t *fun
     size_t others = 0;
     const char *heavier = NULL; /* than an exact match, as the body of an async method is */
     TP_EACH (total, totals) {
-        closeness match = closeness_of(profile->functions.items[total->key].name, name);
+        closeness match = closeness_of(&profile->functions.items[total->key], name);
         others = match > best ? 0 : others + (match == best);
         if (match > best) {
             heavier = best == WHOLE_NAME ? profile->functions.items[*function].name : NULL;

@@ -11,12 +11,15 @@ const tp_option tp_symbol_options[] = {
      "keep downloads here [~/.cache/tracepipe/symbols]"},
     {"source-map", NULL, TP_OPTION_TEXT, "FROM=TO",
      "sources that were built under FROM are under TO; repeats"},
+    {"source-link", NULL, TP_OPTION_SWITCH, NULL,
+     "download missing sources from the URLs in their PDBs"},
     {0},
 };
 
 tp_symbol_search tp_args_symbol_search(const tp_args *args)
 {
     tp_symbol_search search = {.server = tp_args_text(args, "symbol-server", NULL),
+                               .source_link = tp_args_switch(args, "source-link", false),
                                .cache = tp_args_text(args, "symbol-cache", NULL)};
     if (search.server && !tp_text_starts_with(search.server, "https://") &&
         !tp_text_starts_with(search.server, "http://"))

@@ -34,14 +34,63 @@ static const char *own_string(tp_profile *profile, const char *text)
     return tp_intern_string(&profile->strings, text ? text : "");
 }
 
+/* Copies the first of `*lines` into `line`, and moves on. NULL at the end. */
+static const char *next_symbol(const char **lines, tp_buffer *line)
+{
+    if (!*lines || !**lines)
+        return NULL;
+    size_t length = strcspn(*lines, "\n");
+    tp_buffer_clear(line);
+    tp_buffer_put(line, *lines, length);
+    *lines += length + ((*lines)[length] != '\0');
+    return tp_buffer_cstring(line);
+}
+
+bool tp_function_fits(const tp_function *function, const char *typed,
+                      bool (*fits)(const char *name, const char *typed))
+{
+    bool fit = fits(function->name, typed);
+    tp_buffer line = {0};
+    for (const char *rest = function->symbols, *symbol;
+         !fit && (symbol = next_symbol(&rest, &line));)
+        fit = fits(symbol, typed);
+    tp_buffer_free(&line);
+    return fit;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static void add_symbols(tp_profile *profile, tp_function *function, const char *more)
+{
+    enum {
+        MOST_SYMBOL_BYTES = 16 * 1024
+    };
+    tp_buffer line = {0};
+    for (const char *symbol; (symbol = next_symbol(&more, &line));) {
+        if (tp_function_fits(function, symbol, is_same_text) ||
+            strlen(function->symbols) > MOST_SYMBOL_BYTES)
+            continue;
+        char *joined = tp_format("%s%s\n", function->symbols, symbol);
+        function->symbols = own_string(profile, joined);
+        free(joined);
+    }
+    tp_buffer_free(&line);
+}
+
 uint32_t tp_profile_add_function(tp_profile *profile, tp_function function)
 {
     function.name = own_string(profile, function.name);
     function.module = own_string(profile, function.module);
     const uintptr_t key[] = {(uintptr_t)function.name, (uintptr_t)function.module, function.kind};
     uint32_t index = tp_intern(&profile->function_ids, key, sizeof key);
+    const char *symbols = function.symbols;
+    function.symbols = "";
     if (index == profile->functions.count)
         TP_PUSH(profile->functions, function);
+    add_symbols(profile, &profile->functions.items[index], symbols);
     return index;
 }
 

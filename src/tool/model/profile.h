@@ -17,6 +17,8 @@ typedef enum tp_function_kind {
 typedef struct tp_function {
     const char *name;   /* namespace, type and method; "[unknown]" or "[MODULE]" if unnamed */
     const char *module; /* without folder or .dll */
+    /* What the runtime or the linker calls it, where `name` is the author's: one name a line. */
+    const char *symbols;
     tp_function_kind kind;
     bool unnamed;
     bool mine; /* in the user's own code */
@@ -146,6 +148,10 @@ void tp_profile_free(tp_profile *profile);
 uint32_t tp_profile_add_function(tp_profile *profile, tp_function function);
 uint32_t tp_profile_add_frame(tp_profile *profile, tp_frame frame);
 uint32_t tp_profile_add_stack(tp_profile *profile, uint32_t parent, uint32_t frame);
+
+/* Whether `fits` holds for the function's name, or for one of its symbols. */
+bool tp_function_fits(const tp_function *function, const char *typed,
+                      bool (*fits)(const char *name, const char *typed));
 
 static inline const tp_frame *tp_profile_frame(const tp_profile *profile, uint32_t stack)
 {

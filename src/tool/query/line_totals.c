@@ -22,9 +22,10 @@ static tp_totals totals_by_place(const tp_profile *profile, const bool *chosen)
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         const tp_frame *frame = &profile->frames.items[i];
         keys[i] = left_out;
-        if (chosen && (!chosen[frame->function] || frame->line == 0))
+        if (chosen && (!chosen[i] || frame->line == 0))
             continue;
-        uint64_t place[] = {chosen ? 0 : frame->function, (uintptr_t)frame->file, frame->line};
+        uint64_t place[] = {chosen ? 0 : frame->function, (uintptr_t)frame->file, frame->line,
+                            frame->last_line};
         size_t known = places.entries.count;
         uint32_t id = tp_intern(&places, place, sizeof place);
         if (id == known)
@@ -59,7 +60,7 @@ static size_t mark(const tp_profile *profile, const char *name,
 {
     size_t count = 0;
     for (size_t i = 0; i < profile->functions.count; i++) {
-        chosen[i] = fits(profile->functions.items[i].name, name);
+        chosen[i] = tp_function_fits(&profile->functions.items[i], name, fits);
         count += chosen[i];
     }
     return count;

@@ -9,8 +9,7 @@ void tp_line_totals_fold_inlined(tp_profile *profile);
 /* Each key is a frame that stands for all of its function, file and line. Frames without a line
  * are grouped by function. Release with TP_VEC_FREE. */
 tp_totals tp_totals_by_line(const tp_profile *profile);
-/* The same by file and line alone, over the frames that have a line and whose function is marked
- * in `chosen`. */
+/* The same by file and line alone, over the frames that have a line and are marked in `chosen`. */
 tp_totals tp_totals_by_line_within(const tp_profile *profile, const bool *chosen);
 
 /* Marks the functions that a user means by `name`, with their async bodies, iterators, lambdas and

@@ -3,25 +3,12 @@
 #include "common/clr_events.h"
 #include "tool/base/text.h"
 
-/* What one address stands for: a run of `frames`, outermost first. */
-typedef struct place {
-    uint32_t first_frame;
-    uint32_t frame_count;
-    const tp_code *code; /* if it has a name */
-    bool managed;
-    bool gc_poll;
-    bool included;
-    bool excluded;
-} place;
-
 struct tp_namer {
     tp_tally *tally;
     tp_profile *profile;
     tp_naming naming;
 
-    tp_intern_table place_keys;
-    TP_VEC(place) places;
-    TP_VEC(uint32_t) frames;
+    tp_places places;
     tp_intern_table stack_keys;
     TP_VEC(tp_named_stack) stacks;
     TP_VEC(uint32_t) path; /* the places of the stack being named */
@@ -33,92 +20,26 @@ struct tp_namer {
     double managed_named;
 };
 
-bool tp_is_gc_poll(const char *function)
-{
-    return tp_text_starts_with(function, "System.Threading.Thread.") && strstr(function, "PollGC");
-}
-
 tp_namer *tp_namer_new(tp_tally *tally, tp_profile *profile, tp_naming naming)
 {
     tp_namer *namer = tp_alloc(1, sizeof *namer);
     *namer = (tp_namer){.tally = tally,
                         .profile = profile,
                         .naming = naming,
+                        .places = {.code = tally->options.code,
+                                   .filter = &tally->options.filter,
+                                   .profile = profile,
+                                   .lines = naming.lines,
+                                   .as_stock = naming.keep_gc_polls},
                         .threads = tp_alloc(tally->threads.count, sizeof(uint32_t))};
     return namer;
 }
 
-static void add_frame(tp_namer *namer, place *at, tp_function function, tp_frame frame)
+/* The type that an event's stack allocated or threw, where lines depend on it; else NULL. */
+static const char *type_of(const tp_namer *namer, const tp_tally_entry *entry)
 {
-    const tp_filter *filter = &namer->tally->options.filter;
-    at->included |= tp_filter_includes(filter, function.name, function.module);
-    at->excluded |= tp_filter_excludes(filter, function.name, function.module);
-    frame.function = tp_profile_add_function(namer->profile, function);
-    TP_PUSH(namer->frames, tp_profile_add_frame(namer->profile, frame));
-    at->frame_count++;
-}
-
-static void add_unnamed(tp_namer *namer, place *at, const tp_code *mapping)
-{
-    /* Where no mappings are listed, the runtime walked the stack, and it reports only its own. */
-    bool only_managed = !tp_code_map_has_mappings(namer->tally->options.code);
-    tp_function function = {.module = mapping ? mapping->module->name : "",
-                            .kind = mapping        ? mapping->module->kind
-                                    : only_managed ? TP_FUNCTION_MANAGED
-                                                   : TP_FUNCTION_NATIVE,
-                            .unnamed = true};
-    char *name = function.module[0] == '['
-                     ? tp_strdup(function.module)
-                     : tp_format("[%s]", *function.module ? function.module : "unknown");
-    function.name = name;
-    at->managed = function.kind == TP_FUNCTION_MANAGED;
-    add_frame(namer, at, function, (tp_frame){0});
-    free(name);
-}
-
-static void add_named(tp_namer *namer, place *at, const tp_code *code, uint64_t address)
-{
-    tp_source_frame source[TP_MAX_INLINE_DEPTH];
-    source[0] = (tp_source_frame){0};
-    tp_lines *lines = namer->naming.lines;
-    size_t count = lines ? tp_lines_resolve(lines, code, address, source) : 1;
-    at->code = code;
-    /* A stub is no method, so its label must not raise the share of methods that have names. */
-    at->managed = code->module->kind == TP_FUNCTION_MANAGED && !(code->flags & TP_METHOD_HELPER);
-    at->gc_poll = tp_is_gc_poll(code->name);
-    for (size_t i = count; i-- > 0;) {
-        const tp_source_frame *frame = &source[i];
-        bool inlined = frame->function != NULL;
-        add_frame(namer, at,
-                  (tp_function){.name = inlined ? frame->function : code->name,
-                                .module = frame->module ? frame->module : code->module->name,
-                                .kind = code->module->kind},
-                  (tp_frame){.line = frame->file ? frame->line : 0,
-                             .file = frame->file,
-                             .arguments = inlined ? "" : code->arguments,
-                             .inlined = inlined});
-    }
-}
-
-static uint32_t place_of(tp_namer *namer, const tp_tally_entry *entry, uint64_t address,
-                         bool is_exact)
-{
-    uint32_t pid = namer->tally->threads.items[entry->site.thread].pid;
-    const uint64_t key[] = {address, (uint64_t)pid << 32 | entry->generation, is_exact};
-    uint32_t index = tp_intern(&namer->place_keys, key, sizeof key);
-    if (index < namer->places.count)
-        return index;
-    tp_code_map *map = namer->tally->options.code;
-    if (!is_exact)
-        address = tp_code_map_call_address(map, address);
-    const tp_code *code = tp_code_map_find(map, pid, address, entry->site.time_ns);
-    place at = {.first_frame = (uint32_t)namer->frames.count};
-    if (code && code->name)
-        add_named(namer, &at, code, address);
-    else
-        add_unnamed(namer, &at, code);
-    TP_PUSH(namer->places, at);
-    return index;
+    bool matters = namer->naming.lines && namer->naming.cause != TP_CAUSE_TIME;
+    return matters ? tp_labels_get(&namer->tally->labels, entry->labels, TP_LABEL_TYPE) : NULL;
 }
 
 static uint32_t tier_of(const tp_code *code)
@@ -148,11 +69,16 @@ static bool find_places(tp_namer *namer, const tp_tally_entry *entry)
         namer->naming.leaf_is_exact && tp_code_map_has_mappings(namer->tally->options.code);
     const tp_code *callee = NULL;
     bool has_gap = false;
+    tp_place_walk walk = {.pid = namer->tally->threads.items[entry->site.thread].pid,
+                          .time_ns = entry->site.time_ns,
+                          .generation = entry->generation,
+                          .evidence = {.is_call = !namer->naming.leaf_is_exact,
+                                       .cause = namer->naming.cause,
+                                       .type = type_of(namer, entry)}};
     namer->path.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
-        uint32_t index =
-            place_of(namer, entry, addresses[i], i == 0 && namer->naming.leaf_is_exact);
-        const place *at = &namer->places.items[index];
+        uint32_t index = tp_places_next(&namer->places, &walk, addresses[i]);
+        const tp_place *at = &namer->places.all.items[index];
         if (at->gc_poll && !namer->naming.keep_gc_polls && i + 1 < depth)
             namer->path.count = 0; /* the caller is charged for the poll and all under it */
         else if (!has_frame_pointers || !is_replaced_body(at->code, callee))
@@ -174,10 +100,11 @@ static uint32_t stand_in_stack(tp_profile *profile, uint32_t raw_stack)
 }
 
 /* A run of frames in a library without symbols says no more than one of them. */
-static bool repeats_module(const tp_namer *namer, uint32_t caller, const place *at)
+static bool repeats_module(const tp_namer *namer, uint32_t caller, const tp_place *at)
 {
     return !at->code && !at->managed && caller != TP_ROOT_STACK &&
-           namer->profile->stacks.items[caller].frame == namer->frames.items[at->first_frame];
+           namer->profile->stacks.items[caller].frame ==
+               namer->places.frames.items[at->first_frame];
 }
 
 static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
@@ -186,11 +113,11 @@ static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
     bool included = namer->tally->options.filter.include_count == 0;
     bool excluded = false;
     for (size_t i = namer->path.count; i-- > 0;) {
-        const place *at = &namer->places.items[namer->path.items[i]];
+        const tp_place *at = &namer->places.all.items[namer->path.items[i]];
         for (uint32_t frame = 0; frame < at->frame_count && !repeats_module(namer, named.stack, at);
              frame++)
             named.stack = tp_profile_add_stack(namer->profile, named.stack,
-                                               namer->frames.items[at->first_frame + frame]);
+                                               namer->places.frames.items[at->first_frame + frame]);
         named.frames++;
         named.named_frames += at->code != NULL;
         named.managed_frames += at->managed;
@@ -207,7 +134,8 @@ static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
 const tp_named_stack *tp_namer_name(tp_namer *namer, const tp_tally_entry *entry)
 {
     const uint32_t key[] = {entry->site.stack, entry->generation,
-                            namer->tally->threads.items[entry->site.thread].pid};
+                            namer->tally->threads.items[entry->site.thread].pid,
+                            type_of(namer, entry) ? entry->labels : TP_NO_LABELS};
     uint32_t index = tp_intern(&namer->stack_keys, key, sizeof key);
     if (index == namer->stacks.count) {
         tp_named_stack named = name_stack(namer, entry);
@@ -283,10 +211,8 @@ void tp_namer_finish(tp_namer *namer)
                                                     : namer->frames_named / namer->frames_seen;
     if (namer->tally->options.grouping.time_slice_ns > 0 && !threads_are_in_order(profile))
         TP_SORT(profile->samples, compare_times);
-    tp_intern_free(&namer->place_keys);
+    tp_places_free(&namer->places);
     tp_intern_free(&namer->stack_keys);
-    TP_VEC_FREE(namer->places);
-    TP_VEC_FREE(namer->frames);
     TP_VEC_FREE(namer->stacks);
     TP_VEC_FREE(namer->path);
     free(namer->threads);

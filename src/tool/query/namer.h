@@ -1,6 +1,7 @@
 /* Turns the raw stacks of a tally into the named stacks of a profile. */
 #pragma once
 
+#include "tool/query/places.h"
 #include "tool/query/tally_private.h"
 
 typedef struct tp_naming {
@@ -31,6 +32,3 @@ void tp_namer_add(tp_namer *namer, const tp_tally_entry *entry, const tp_named_s
                   tp_sample sample);
 /* Completes the profile's totals and order, and frees the namer. */
 void tp_namer_finish(tp_namer *namer);
-
-/* Whether a method is where the runtime parks a thread in order to sample it. */
-bool tp_is_gc_poll(const char *function);

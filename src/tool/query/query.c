@@ -261,9 +261,11 @@ static void close_measures(tp_query *query)
 static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_result *running)
 {
     const tp_result *result = &running->result;
-    tp_samples_view view = {result->states, needs_lines(query) ? query->lines : NULL};
+    /* Lines that have not seen the file still find the methods that generated code has inlined. */
+    bool is_bare = !needs_lines(query) && result->measure == &tp_measure_stock_time;
+    tp_samples_view view = {result->states, is_bare ? NULL : tp_pass_lines(pass)};
     tp_profile *profile = result->measure->profile(running->collector, view);
-    if (view.lines && !query->with_lines)
+    if (view.lines && tp_lines_has_sink(view.lines) && !query->with_lines)
         tp_profile_drop_inlined(profile);
     tp_process_table_add_profile(&query->state->process_table, profile);
     NOTIFY(query, reshape, pass, profile);

@@ -10,11 +10,14 @@ enum {
     OPTIONAL_MAGIC_64 = 0x20B,
     DIRECTORIES_OFFSET_32 = 96,
     DIRECTORIES_OFFSET_64 = 112,
+    DIRECTORY_EXPORTS = 0,
     DIRECTORY_DEBUG = 6,
     DIRECTORY_CLI = 14,
     PE_SECTION_BYTES = 40,
     PE_SECTION_NAME_BYTES = 8,
     CLI_METADATA_OFFSET = 8,
+    CLI_NATIVE_HEADER_OFFSET = 64,
+    EXPORTED_ADDRESSES_OFFSET = 28,
 
     DEBUG_ENTRY_BYTES = 28,
     MAX_DEBUG_ENTRIES = 64,
@@ -44,6 +47,7 @@ typedef struct directory {
 typedef struct directories {
     directory cli;
     directory debug;
+    directory exports;
 } directories;
 
 static directory read_directory(tp_cursor *bytes)
@@ -76,6 +80,14 @@ static tp_cursor contents(const tp_assembly *assembly, directory where)
     return tp_cursor_slice(tp_assembly_at(assembly, where.rva), 0, where.size);
 }
 
+/* What the address at an offset in `bytes` points to. */
+static tp_cursor follow(const tp_assembly *assembly, tp_cursor bytes, uint32_t offset)
+{
+    tp_cursor_skip(&bytes, offset);
+    uint32_t rva = tp_cursor_u32(&bytes);
+    return tp_assembly_at(assembly, rva);
+}
+
 static bool read_pe_headers(tp_assembly *assembly, directories *found)
 {
     tp_cursor dos = tp_cursor_slice(assembly->image, DOS_PE_OFFSET, sizeof(uint32_t));
@@ -83,7 +95,7 @@ static bool read_pe_headers(tp_assembly *assembly, directories *found)
     tp_cursor_skip(&header, tp_cursor_u32(&dos));
     if (tp_cursor_u32(&header) != PE_MAGIC)
         return false;
-    tp_cursor_skip(&header, sizeof(uint16_t)); /* machine */
+    assembly->machine = tp_cursor_u16(&header);
     uint64_t section_count = tp_cursor_u16(&header);
     tp_cursor_skip(&header, COFF_BYTES_BEFORE_OPTIONAL_SIZE);
     uint16_t optional_bytes = tp_cursor_u16(&header);
@@ -96,6 +108,8 @@ static bool read_pe_headers(tp_assembly *assembly, directories *found)
     tp_cursor_skip(&table, wide ? DIRECTORIES_OFFSET_64 : DIRECTORIES_OFFSET_32);
     for (unsigned index = 0; index <= DIRECTORY_CLI; index++) {
         directory entry = read_directory(&table);
+        if (index == DIRECTORY_EXPORTS)
+            found->exports = entry;
         if (index == DIRECTORY_DEBUG)
             found->debug = entry;
         if (index == DIRECTORY_CLI)
@@ -206,6 +220,7 @@ bool tp_assembly_open(tp_assembly *assembly, tp_cursor bytes, const char *name, 
                        "%s is not a .NET assembly. Give the .dll or Webcil file that ran.", name);
 
     tp_cursor cli = contents(assembly, found.cli);
+    assembly->native_header = follow(assembly, cli, CLI_NATIVE_HEADER_OFFSET);
     tp_cursor_skip(&cli, CLI_METADATA_OFFSET);
     tp_cursor metadata = contents(assembly, read_directory(&cli));
     if (cli.failed || metadata.failed)
@@ -217,4 +232,23 @@ bool tp_assembly_open(tp_assembly *assembly, tp_cursor bytes, const char *name, 
     for (unsigned i = 0; i < MAX_DEBUG_ENTRIES && tp_cursor_left(&debug) > 0; i++)
         read_debug_entry(assembly, tp_cursor_split(&debug, DEBUG_ENTRY_BYTES));
     return tp_metadata_open(&assembly->metadata, metadata, name, error);
+}
+
+/* Its one export is its header. */
+bool tp_assembly_open_composite(tp_assembly *assembly, tp_cursor bytes)
+{
+    tp_cursor none = tp_cursor_over(NULL, 0);
+    *assembly = (tp_assembly){
+        .metadata = {.strings = none, .user_strings = none, .blobs = none, .guids = none},
+        .image = bytes,
+        .sections = none,
+        .pdb_checksum = none,
+        .embedded_pdb = none};
+    directories found = {0};
+    if (!read_pe_headers(assembly, &found) || found.cli.rva != 0)
+        return false;
+    tp_cursor addresses =
+        follow(assembly, contents(assembly, found.exports), EXPORTED_ADDRESSES_OFFSET);
+    assembly->native_header = follow(assembly, addresses, 0);
+    return !assembly->native_header.failed;
 }

@@ -4,6 +4,7 @@
 #include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
+#include "tool/symbols/aot_names.h"
 
 enum {
     METHOD_DETAILS_EVENT = 72,
@@ -36,7 +37,8 @@ static void on_method(tp_code_map *map, const tp_event *event, tp_sighting_kind 
 {
     tp_cursor payload = tp_event_payload(event);
     tp_code code = {.pid = event->pid, .method_id = tp_cursor_u64(&payload)};
-    code.module = tp_code_map_touch_module(map, event->pid, tp_cursor_u64(&payload));
+    tp_module *module = tp_code_map_touch_module(map, event->pid, tp_cursor_u64(&payload));
+    code.module = module;
     code.start = tp_cursor_u64(&payload);
     code.size = tp_cursor_u32(&payload);
     code.token = tp_cursor_u32(&payload);
@@ -44,6 +46,7 @@ static void on_method(tp_code_map *map, const tp_event *event, tp_sighting_kind 
     take_method_name(map, &payload, &code);
     if (payload.failed)
         return;
+    module->is_native_aot |= code.token == 0 && tp_aot_is_telltale(code.name);
     if (event->pointer_bytes == sizeof(uint32_t))
         code.start = (uint32_t)code.start; /* some runtimes extend the sign */
     tp_cursor_u16(&payload);               /* runtime instance */

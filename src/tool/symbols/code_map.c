@@ -1,5 +1,6 @@
 #include "tool/symbols/code_map_private.h"
 
+#include "common/clr_events.h"
 #include "tool/base/text.h"
 #include "tool/host/file.h"
 
@@ -11,6 +12,17 @@ enum {
 static void *pointer_at(const tp_map *table, uint64_t key)
 {
     return (void *)(uintptr_t)tp_map_get(table, key);
+}
+
+bool tp_code_is_optimised(const tp_code *code)
+{
+    enum {
+        MINIMAL = 1,
+        TIER_0 = 3,
+        INSTRUMENTED_TIER_0 = 6
+    };
+    uint32_t tier = code->flags >> TP_METHOD_TIER_SHIFT & TP_METHOD_TIER_MASK;
+    return tier != MINIMAL && tier != TIER_0 && tier != INSTRUMENTED_TIER_0;
 }
 
 tp_code_map *tp_code_map_new(void)
@@ -26,6 +38,7 @@ void tp_code_map_free(tp_code_map *map)
     tp_code_index_free(&map->entries);
     tp_code_index_free(&map->mappings);
     tp_map_free(&map->module_names);
+    tp_map_free(&map->functions);
     tp_map_free(&map->modules);
     tp_map_free(&map->methods);
     tp_map_free(&map->method_modules);
@@ -149,6 +162,31 @@ const tp_module *tp_code_map_assembly(const tp_code_map *map, uint32_t pid, cons
     return tp_intern_find(&map->strings, name, strlen(name), &id)
                ? pointer_at(&map->module_names, tp_code_key(pid, id))
                : NULL;
+}
+
+const tp_module *tp_code_map_next_assembly(const tp_code_map *map, uint32_t pid, size_t *position)
+{
+    for (const tp_map_entry *entry; (entry = tp_map_next(&map->module_names, position));) {
+        const tp_module *module = (const tp_module *)(uintptr_t)entry->value;
+        if (module->pid == pid)
+            return module;
+    }
+    return NULL;
+}
+
+const tp_code *tp_code_map_function(tp_code_map *map, uint32_t pid, const char *name)
+{
+    if (map->listed_functions != map->named.sightings.count)
+        TP_EACH (sighting, map->named.sightings)
+            *tp_map_at(&map->functions,
+                       tp_code_key(sighting->code->pid, (uintptr_t)sighting->code->name)) =
+                (uintptr_t)sighting->code;
+    map->listed_functions = map->named.sightings.count;
+    uint32_t id;
+    if (!tp_intern_find(&map->strings, name, strlen(name), &id))
+        return NULL;
+    return pointer_at(&map->functions,
+                      tp_code_key(pid, (uintptr_t)tp_intern_lookup(&map->strings, id)));
 }
 
 void tp_code_map_list_assembly(tp_code_map *map, const tp_module *module)

@@ -14,6 +14,7 @@ typedef struct tp_module {
     const char *pdb_path;
     uint64_t load_bias; /* native modules: address minus ELF virtual address */
     const char *build_id;
+    bool is_native_aot; /* a .NET program that was compiled to native code */
 } tp_module;
 
 /* One body of a method or native function, or a mapping in which nothing closer is known. */
@@ -32,6 +33,9 @@ typedef struct tp_code {
     const tp_module *module; /* never NULL */
 } tp_code;
 
+/* Whether the compiler may have inlined calls, and moved code around. */
+bool tp_code_is_optimised(const tp_code *code);
+
 typedef struct tp_code_map tp_code_map;
 
 tp_code_map *tp_code_map_new(void);
@@ -44,6 +48,10 @@ const tp_code *tp_code_map_find(tp_code_map *map, uint32_t pid, uint64_t address
 const tp_module *tp_code_map_module(const tp_code_map *map, uint32_t pid, uint64_t module_id);
 /* The assembly with that simple name that the process loaded last, or NULL. */
 const tp_module *tp_code_map_assembly(const tp_code_map *map, uint32_t pid, const char *name);
+/* Iterates over those, in no order. Start with `*position` 0; NULL ends it. */
+const tp_module *tp_code_map_next_assembly(const tp_code_map *map, uint32_t pid, size_t *position);
+/* Any body of a function with that name, or NULL. Ask once the trace has ended. */
+const tp_code *tp_code_map_function(tp_code_map *map, uint32_t pid, const char *name);
 /* Any body of a method, or NULL. */
 const tp_code *tp_code_map_method(const tp_code_map *map, uint32_t pid, uint64_t method_id);
 

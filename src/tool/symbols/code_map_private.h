@@ -8,7 +8,9 @@ struct tp_code_map {
     tp_code_index entries;  /* ReadyToRun methods, of which only the start is known */
     tp_code_index mappings; /* whole executable mappings */
 
-    tp_map module_names;   /* by tp_code_key of a name in `strings`, to the latest tp_module */
+    tp_map module_names; /* by tp_code_key of a name in `strings`, to the latest tp_module */
+    tp_map functions;    /* by tp_code_key of a name's address, to a tp_code; made on demand */
+    size_t listed_functions;
     tp_map modules;        /* by tp_code_key, to tp_module */
     tp_map methods;        /* by tp_code_key, to the latest tp_code */
     tp_map method_modules; /* by tp_code_key of a method, to its module's id */

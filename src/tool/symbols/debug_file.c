@@ -27,7 +27,7 @@ static bool matches(const tp_mapped_file *file, const identity *wanted)
 static bool try_path(char *path, const identity *wanted, tp_mapped_file *file)
 {
     tp_error ignored;
-    bool mapped = tp_file_map(path, file, &ignored);
+    bool mapped = tp_file_map_copy(path, file, &ignored);
     free(path);
     if (mapped && matches(file, wanted))
         return true;

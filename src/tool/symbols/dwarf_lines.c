@@ -1,11 +1,10 @@
 #include "tool/symbols/dwarf_lines.h"
 
-#include "tool/base/log.h"
 #include "tool/symbols/debug_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <sys/mman.h>
+#include <strings.h>
 
 enum {
     MAX_NESTING = 128
@@ -22,6 +21,7 @@ typedef TP_VEC(range) ranges;
 
 struct tp_dwarf {
     const tp_module *module;
+    tp_symbol_server *server;
     tp_mapped_file file;
     Elf *elf;
     Dwarf *debug;
@@ -30,12 +30,10 @@ struct tp_dwarf {
     tp_map functions_of_unit; /* from the unit's offset to an index there, plus 1 */
 };
 
-/* Takes over `file`. */
+/* Takes over `file`, which must be writable: libelf unpacks sections by changing their headers. */
 static bool take_dwarf(tp_dwarf *dwarf, tp_mapped_file file)
 {
-    /* libelf unpacks sections by changing their headers. The mapping is private. */
-    if (mprotect((void *)file.bytes, file.size, PROT_READ | PROT_WRITE) == 0)
-        dwarf->elf = elf_memory((char *)file.bytes, file.size);
+    dwarf->elf = elf_memory((char *)file.bytes, file.size);
     dwarf->debug = dwarf->elf ? dwarf_begin_elf(dwarf->elf, DWARF_C_READ, NULL) : NULL;
     dwarf->file = file;
     if (dwarf->debug)
@@ -46,13 +44,15 @@ static bool take_dwarf(tp_dwarf *dwarf, tp_mapped_file file)
     return false;
 }
 
-static bool is_same_build(const tp_module *module, const tp_elf *elf, const char *path)
+static bool is_same_build(const tp_dwarf *dwarf, const tp_elf *elf, const char *path)
 {
+    const tp_module *module = dwarf->module;
     char build_id[TP_ELF_BUILD_ID_TEXT_BYTES];
     tp_elf_build_id(elf, build_id);
     if (strcasecmp(build_id, module->build_id) == 0)
         return true;
-    tp_log_warning("%s does not match the %s that ran (its build id differs), so it is not used. "
+    tp_symbol_warn(dwarf->server,
+                   "%s does not match the %s that ran (its build id differs), so it is not used. "
                    "Give the files of that build with --symbols DIR.",
                    path, module->name);
     return false;
@@ -63,11 +63,10 @@ static bool take_file(void *self, const char *path)
     tp_dwarf *dwarf = self;
     tp_mapped_file file;
     tp_error ignored;
-    if (!tp_file_map(path, &file, &ignored))
+    if (!tp_file_map_copy(path, &file, &ignored))
         return false;
     tp_elf elf;
-    bool same =
-        tp_elf_open(&elf, file.bytes, file.size) && is_same_build(dwarf->module, &elf, path);
+    bool same = tp_elf_open(&elf, file.bytes, file.size) && is_same_build(dwarf, &elf, path);
     tp_cursor units = same ? tp_elf_section(&elf, ".debug_info", NULL) : tp_cursor_over(NULL, 0);
     if (tp_cursor_left(&units) > 0)
         return take_dwarf(dwarf, file);
@@ -103,7 +102,8 @@ static bool search_by_build_id(tp_dwarf *dwarf, tp_symbol_server *server)
     bool taken = false;
     TP_EACH (folder, server->search->folders)
         taken = taken || tp_symbol_folder_offer(*folder, name, take_file, dwarf);
-    taken = taken || tp_symbol_stores_offer(server, "_.debug", key, take_file, dwarf);
+    taken = taken ||
+            tp_symbol_stores_offer(server, (tp_symbol_key){"_.debug", key, NULL}, take_file, dwarf);
     free(key);
     free(name);
     return taken;
@@ -155,6 +155,7 @@ tp_dwarf *tp_dwarf_find(const tp_module *module, tp_symbol_server *server)
     elf_version(EV_CURRENT);
     tp_dwarf *dwarf = tp_alloc(1, sizeof *dwarf);
     dwarf->module = module;
+    dwarf->server = server;
     if (!*tp_path_base(module->path) || !search(dwarf, server)) {
         free(dwarf);
         return NULL;

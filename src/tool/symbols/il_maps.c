@@ -10,7 +10,7 @@ enum {
     RUNDOWN_IL_MAP = 150,
     PRIVATE_RICH_MAP = 189,
 
-    IL_PROLOG = -2,
+    LONGEST_EPILOG_BYTES = 32,
     MAX_PLAIN_ROWS = 7000, /* the runtime drops the rest without a word */
     RICH_ROW_BYTES = 13,
     RICH_NODE_BYTES = 20,
@@ -82,12 +82,23 @@ static thread_state *read_method(tp_il_maps *maps, const tp_event *event)
     return state;
 }
 
+/* Mono puts all of a method at IL offset 0. A real map has a prolog too. */
+static bool is_placeholder(tp_cursor map)
+{
+    tp_cursor_skip(&map, 2 * sizeof(uint64_t) + 1); /* method, code version, extent */
+    return tp_cursor_u16(&map) == 1 && tp_cursor_i32(&map) == 0;
+}
+
 static void take_map(tp_il_maps *maps, const tp_event *event, tp_cursor map)
 {
     thread_state *state = state_of(maps, event->thread);
     if (state->has_map || state->method_id == 0 || leading_id(map) != state->method_id)
         return;
-    tp_history_add(&maps->plain, event, state->start, map);
+    bool is_real = !is_placeholder(map);
+    if (is_real)
+        tp_history_add(&maps->plain, event, state->start, map);
+    maps->has_maps |= is_real;
+    maps->has_placeholders = !maps->has_maps;
     state->has_map = true;
 }
 
@@ -229,15 +240,29 @@ static int compare_rows(const void *left, const void *right)
     return TP_COMPARE(a->order, b->order);
 }
 
-/* A prolog belongs to the first statement. An epilog, and code that the JIT added, have no row,
- * and so stay with the statement before them. */
+/* A statement wins over the other kinds of row at its offset. */
 static void add_row(tp_il_rows *rows, tp_il_row row)
 {
-    row.order = row.il_offset == IL_PROLOG ? 0 : (uint32_t)rows->count + 1;
-    if (row.il_offset == IL_PROLOG)
-        row.il_offset = 0;
-    if (row.il_offset >= 0)
+    row.order = row.il_offset < 0 ? 0 : (uint32_t)rows->count + 1;
+    if (row.il_offset >= TP_IL_EPILOG)
         TP_PUSH(*rows, row);
+}
+
+void tp_il_body_add(tp_il_body *body, uint32_t native_offset, int32_t il_offset)
+{
+    add_row(&body->plain, (tp_il_row){.native_offset = native_offset, .il_offset = il_offset});
+}
+
+void tp_il_body_finish(tp_il_body *body)
+{
+    TP_SORT(body->plain, compare_rows);
+    body->plain_end = body->first_epilog = UINT32_MAX;
+    TP_EACH (row, body->plain) {
+        if (row->il_offset >= 0)
+            tp_map_at(&body->mapped, (uint32_t)row->il_offset);
+        if (row->il_offset == TP_IL_EPILOG)
+            body->first_epilog = TP_MIN(body->first_epilog, row->native_offset);
+    }
 }
 
 static void read_plain(tp_cursor map, tp_il_body *body)
@@ -246,14 +271,9 @@ static void read_plain(tp_cursor map, tp_il_body *body)
     uint16_t count = tp_cursor_u16(&map);
     tp_cursor il_offsets = tp_cursor_split(&map, count * sizeof(int32_t));
     tp_cursor native_offsets = tp_cursor_split(&map, count * sizeof(uint32_t));
-    /* Mono, for want of a map, puts all of a method at IL offset 0. A real map has a prolog too. */
-    tp_cursor first = il_offsets;
-    if (count == 1 && tp_cursor_i32(&first) == 0)
-        return;
     for (unsigned i = 0; i < count && !map.failed; i++)
-        add_row(&body->plain, (tp_il_row){.native_offset = tp_cursor_u32(&native_offsets),
-                                          .il_offset = tp_cursor_i32(&il_offsets)});
-    TP_SORT(body->plain, compare_rows);
+        tp_il_body_add(body, tp_cursor_u32(&native_offsets), tp_cursor_i32(&il_offsets));
+    tp_il_body_finish(body);
     if (count >= MAX_PLAIN_ROWS && body->plain.count > 0)
         body->plain_end = body->plain.items[body->plain.count - 1].native_offset;
 }
@@ -344,6 +364,7 @@ void tp_il_body_free(tp_il_body *body)
     TP_VEC_FREE(body->plain);
     TP_VEC_FREE(body->rich);
     TP_VEC_FREE(body->nodes);
+    tp_map_free(&body->mapped);
 }
 
 /* How many rows start at or before the offset. */
@@ -360,12 +381,60 @@ static size_t rows_up_to(const tp_il_rows *rows, uint32_t native_offset)
     return count;
 }
 
+static int32_t next_in_method(const tp_il_rows *rows, size_t first)
+{
+    for (size_t i = first; i < rows->count; i++)
+        if (rows->items[i].node == 0 && rows->items[i].il_offset >= 0)
+            return rows->items[i].il_offset;
+    return TP_IL_UNKNOWN;
+}
+
+/* The method's prolog belongs to its first statement, and a handler's to the handler's. Other code
+ * without a statement stays with the one before it. */
 static int32_t latest_in_node(const tp_il_rows *rows, size_t count, uint32_t node)
 {
-    while (count-- > 0)
-        if (rows->items[count].node == node)
-            return rows->items[count].il_offset;
+    for (size_t i = count; i-- > 0;) {
+        const tp_il_row *row = &rows->items[i];
+        if (row->node == node && row->il_offset >= 0)
+            return row->il_offset;
+        if (row->node == node && row->il_offset == TP_IL_PROLOG)
+            return row->native_offset == 0 ? 0 : TP_MAX(next_in_method(rows, i), 0);
+    }
     return TP_IL_UNKNOWN;
+}
+
+static uint32_t innermost_node(const tp_il_rows *rows, size_t count)
+{
+    while (count-- > 0)
+        if (rows->items[count].il_offset >= 0 || rows->items[count].il_offset == TP_IL_PROLOG)
+            return rows->items[count].node;
+    return 0;
+}
+
+static tp_il_region_kind kind_at(const tp_il_body *body, size_t count, uint32_t native_offset,
+                                 bool is_call)
+{
+    const tp_il_row *last = &body->plain.items[count - 1];
+    /* Blocks that have no row can follow an epilog, which itself makes no call. */
+    for (size_t i = count; i-- > 0 && body->plain.items[i].native_offset == last->native_offset;)
+        if (body->plain.items[i].il_offset == TP_IL_EPILOG)
+            return is_call || native_offset - last->native_offset >= LONGEST_EPILOG_BYTES
+                       ? TP_IL_REGION_RARE
+                       : TP_IL_REGION_FRAME;
+    if (last->il_offset == TP_IL_UNKNOWN)
+        return native_offset > body->first_epilog ? TP_IL_REGION_RARE : TP_IL_REGION_SILENT;
+    if (last->il_offset == TP_IL_PROLOG)
+        return is_call ? TP_IL_REGION_SILENT : TP_IL_REGION_FRAME;
+    return TP_IL_REGION_MAPPED;
+}
+
+tp_il_region tp_il_body_region(const tp_il_body *body, uint32_t native_offset, bool is_call)
+{
+    size_t count = rows_up_to(&body->plain, native_offset);
+    int32_t il_offset = latest_in_node(&body->plain, count, 0);
+    return (tp_il_region){count > 0 ? kind_at(body, count, native_offset, is_call)
+                                    : TP_IL_REGION_SILENT,
+                          TP_MAX(il_offset, 0), next_in_method(&body->plain, count)};
 }
 
 size_t tp_il_body_positions(const tp_il_body *body, uint32_t native_offset,
@@ -373,8 +442,8 @@ size_t tp_il_body_positions(const tp_il_body *body, uint32_t native_offset,
 {
     size_t rich_count = rows_up_to(&body->rich, native_offset);
     size_t depth = 0;
-    for (uint32_t node = rich_count ? body->rich.items[rich_count - 1].node : 0;
-         node != 0 && depth + 1 < capacity; node = body->nodes.items[node].parent)
+    for (uint32_t node = innermost_node(&body->rich, rich_count); node != 0 && depth + 1 < capacity;
+         node = body->nodes.items[node].parent)
         positions[depth++] = (tp_il_position){node, latest_in_node(&body->rich, rich_count, node)};
 
     int32_t own = body->plain.count > 0 && native_offset < body->plain_end

@@ -10,6 +10,8 @@ typedef struct tp_il_maps {
     tp_history methods; /* these two by the runtime's id */
     tp_history types;
     tp_map threads;
+    bool has_maps;
+    bool has_placeholders; /* as Mono writes, for want of maps */
 } tp_il_maps;
 
 void tp_il_maps_free(tp_il_maps *maps);
@@ -18,7 +20,9 @@ void tp_il_maps_event(tp_il_maps *maps, const tp_event *event);
 void tp_il_maps_loss(tp_il_maps *maps, uint64_t thread);
 
 enum {
-    TP_IL_UNKNOWN = -1
+    TP_IL_UNKNOWN = -1, /* in a row: code that the JIT added, or inlined and lost track of */
+    TP_IL_PROLOG = -2,
+    TP_IL_EPILOG = -3,
 };
 
 /* From `native_offset` up to the next row. */
@@ -44,11 +48,33 @@ typedef struct tp_il_body {
     uint32_t plain_end; /* where the runtime cut those short, or UINT32_MAX */
     tp_il_rows rich;    /* none unless the trace has inline trees */
     TP_VEC(tp_inline_node) nodes;
+    tp_map mapped;         /* the IL offsets that `plain` has, as keys */
+    uint32_t first_epilog; /* its native offset, or UINT32_MAX */
 } tp_il_body;
 
 /* The caller frees `body`, which has no rows if the trace has no map for the code. */
 void tp_il_maps_find(const tp_il_maps *maps, const tp_code *code, tp_il_body *body);
 void tp_il_body_free(tp_il_body *body);
+
+/* For a map from elsewhere: start from a zeroed body, add its rows in any order, and finish. */
+void tp_il_body_add(tp_il_body *body, uint32_t native_offset, int32_t il_offset);
+void tp_il_body_finish(tp_il_body *body);
+
+typedef enum tp_il_region_kind {
+    TP_IL_REGION_MAPPED,
+    TP_IL_REGION_FRAME,  /* a prolog or an epilog */
+    TP_IL_REGION_SILENT, /* no statement claims it */
+    TP_IL_REGION_RARE,   /* likewise, and it lies behind an epilog, where rare blocks go */
+} tp_il_region_kind;
+
+/* What the plain map says of a native offset. */
+typedef struct tp_il_region {
+    tp_il_region_kind kind;
+    int32_t il_offset;      /* of the nearest statement at or before it */
+    int32_t next_il_offset; /* of the nearest after it, or TP_IL_UNKNOWN */
+} tp_il_region;
+
+tp_il_region tp_il_body_region(const tp_il_body *body, uint32_t native_offset, bool is_call);
 
 typedef struct tp_il_position {
     uint32_t node;

@@ -1,43 +1,17 @@
-#include "tool/symbols/lines.h"
+#include "tool/symbols/lines_private.h"
 
-#include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
+#include "tool/symbols/aot_names.h"
 #include "tool/symbols/demangle.h"
-#include "tool/symbols/il_maps.h"
-#include "tool/symbols/images.h"
 #include "tool/symbols/line_tables.h"
-#include "tool/symbols/source_file.h"
-
-/* What is known of a string in `strings`. */
-typedef struct note {
-    tp_document document; /* if it is a file */
-    tp_line_gap gap;      /* if it is a module and a function */
-} note;
-
-struct tp_lines {
-    tp_symbol_search search;
-    tp_symbol_server server;
-    tp_images images;
-
-    /* Of the trace at hand. */
-    tp_code_map *code;
-    tp_il_maps maps;
-    tp_history tables;
-    TP_VEC(tp_il_body) bodies;
-    tp_map body_numbers; /* from a tp_code's address to an index there, plus 1 */
-
-    tp_intern_table strings;
-    TP_VEC(note) notes; /* by string */
-    tp_map extents;     /* from a file's string and a line to the function's first and last */
-    tp_buffer scratch;
-};
 
 tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
 {
     tp_lines *lines = tp_alloc(1, sizeof *lines);
     lines->code = code;
-    lines->search = (tp_symbol_search){.server = search->server, .cache = search->cache};
+    lines->search = (tp_symbol_search){
+        .server = search->server, .source_link = search->source_link, .cache = search->cache};
     TP_EACH (folder, search->folders)
         TP_PUSH(lines->search.folders, *folder);
     TP_EACH (map, search->source_maps)
@@ -49,16 +23,20 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
 
 void tp_lines_next_trace(tp_lines *lines, tp_code_map *code)
 {
-    TP_EACH (body, lines->bodies)
-        tp_il_body_free(body);
-    TP_VEC_FREE(lines->bodies);
-    tp_map_free(&lines->body_numbers);
+    const tp_map_entry *entry;
+    for (size_t position = 0; (entry = tp_map_next(&lines->bodies, &position));) {
+        tp_managed_body *body = (tp_managed_body *)(uintptr_t)entry->value;
+        tp_il_body_free(&body->map);
+        free(body);
+    }
+    tp_map_free(&lines->bodies);
     tp_il_maps_free(&lines->maps);
     tp_history_free(&lines->tables);
-    lines->body_numbers = (tp_map){0};
+    lines->bodies = (tp_map){0};
     lines->maps = (tp_il_maps){0};
     lines->tables = (tp_history){0};
     lines->code = code;
+    lines->has_sink = false;
 }
 
 void tp_lines_free(tp_lines *lines)
@@ -68,8 +46,9 @@ void tp_lines_free(tp_lines *lines)
     tp_lines_next_trace(lines, NULL);
     tp_images_free(&lines->images);
     tp_symbol_search_free(&lines->search);
-    TP_VEC_FREE(lines->notes);
+    TP_VEC_FREE(lines->facts);
     tp_map_free(&lines->extents);
+    tp_intern_free(&lines->optimised);
     tp_intern_free(&lines->strings);
     tp_buffer_free(&lines->scratch);
     free(lines);
@@ -99,21 +78,27 @@ static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t
 
 tp_sink tp_lines_sink(tp_lines *lines)
 {
+    lines->has_sink = true;
     return (tp_sink){.self = lines, .wants = wants, .event = on_event, .loss = on_loss};
 }
 
-static note *note_of(tp_lines *lines, const char *text)
+bool tp_lines_has_sink(const tp_lines *lines)
 {
-    uint32_t id = tp_intern_text(&lines->strings, text);
-    TP_EXTEND(lines->notes, (size_t)id + 1);
-    return &lines->notes.items[id];
+    return lines->has_sink;
 }
 
-static note *note_of_function(tp_lines *lines, const char *module, const char *function)
+tp_string_facts *tp_lines_facts(tp_lines *lines, const char *text)
+{
+    uint32_t id = tp_intern_text(&lines->strings, text);
+    TP_EXTEND(lines->facts, (size_t)id + 1);
+    return &lines->facts.items[id];
+}
+
+tp_string_facts *tp_lines_function_facts(tp_lines *lines, const char *module, const char *function)
 {
     tp_buffer_clear(&lines->scratch);
     tp_buffer_printf(&lines->scratch, "%s!%s", module, function);
-    return note_of(lines, tp_buffer_cstring(&lines->scratch));
+    return tp_lines_facts(lines, tp_buffer_cstring(&lines->scratch));
 }
 
 static uint64_t pair(uint32_t high, uint32_t low)
@@ -121,122 +106,13 @@ static uint64_t pair(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
-static void set_line(tp_lines *lines, tp_source_frame *frame, const char *file, uint32_t line,
-                     tp_line_range extent)
+void tp_lines_set_line(tp_lines *lines, tp_source_frame *frame, const char *file, uint32_t line,
+                       tp_line_range extent)
 {
     uint32_t id = tp_intern_text(&lines->strings, file);
     frame->file = tp_intern_lookup(&lines->strings, id);
     frame->line = line;
     *tp_map_at(&lines->extents, pair(id, line)) = pair(extent.first, extent.last);
-}
-
-static const tp_il_body *body_of(tp_lines *lines, const tp_code *code)
-{
-    uint64_t *number = tp_map_at(&lines->body_numbers, (uintptr_t)code);
-    if (*number == 0) {
-        tp_il_body body;
-        tp_il_maps_find(&lines->maps, code, &body);
-        TP_PUSH(lines->bodies, body);
-        *number = lines->bodies.count;
-    }
-    return &lines->bodies.items[*number - 1];
-}
-
-static tp_line_range extent_of(const tp_sequence_points *points, const tp_sequence_point *inside)
-{
-    tp_line_range extent = {inside->line, inside->end_line};
-    TP_EACH (point, *points) {
-        if (point->line != 0 && point->document == inside->document) {
-            extent.first = TP_MIN(extent.first, point->line);
-            extent.last = TP_MAX(extent.last, point->end_line);
-        }
-    }
-    return extent;
-}
-
-static tp_line_gap find_il_line(tp_lines *lines, const tp_module *module, uint32_t method,
-                                int32_t il_offset, tp_source_frame *frame)
-{
-    if (tp_token_table(method) != TP_MD_METHOD_DEF || tp_token_row(method) == 0)
-        return TP_GAP_NO_SOURCE;
-    tp_image *image = tp_images_open(&lines->images, module);
-    const tp_metadata *pdb = tp_pdb_of(image);
-    if (!pdb)
-        return TP_GAP_NO_PDB;
-    const tp_sequence_points *points = tp_image_points(image, method);
-    const tp_sequence_point *point =
-        il_offset == TP_IL_UNKNOWN ? NULL : tp_pdb_point_at(points, (uint32_t)il_offset);
-    if (!point)
-        return TP_GAP_NO_SOURCE;
-    if (!tp_pdb_document_path(pdb, point->document, &lines->scratch)) {
-        tp_image_warn_of_damage(image, method);
-        return TP_GAP_NO_PDB;
-    }
-    set_line(lines, frame, tp_buffer_cstring(&lines->scratch), point->line,
-             extent_of(points, point));
-    note_of(lines, frame->file)->document = (tp_document){pdb, point->document};
-    return TP_GAP_NONE;
-}
-
-/* Without its assembly, an inlined method has a name only if it was also compiled by itself. */
-static const char *name_inlinee(tp_lines *lines, const tp_module *module, const tp_code *compiled,
-                                uint32_t token)
-{
-    if (compiled && compiled->name)
-        return compiled->name;
-    const tp_assembly *assembly = tp_assembly_of(tp_images_open(&lines->images, module));
-    tp_buffer_clear(&lines->scratch);
-    if (assembly && tp_metadata_has(&assembly->metadata, token))
-        tp_metadata_method_name(&assembly->metadata, token, &lines->scratch);
-    else
-        tp_buffer_printf(&lines->scratch, "[inlined method 0x%08x]", token);
-    return tp_intern_string(&lines->strings, tp_buffer_cstring(&lines->scratch));
-}
-
-/* False if the trace does not say which method it is, so that its caller must stand for it. */
-static bool resolve_inlinee(tp_lines *lines, const tp_code *code, tp_inline_node node,
-                            int32_t il_offset, tp_source_frame *frame)
-{
-    const tp_code *compiled = tp_code_map_method(lines->code, code->pid, node.method_id);
-    const tp_module *module = tp_code_map_module(lines->code, code->pid, node.module_id);
-    if (node.token == 0 || !module)
-        return false;
-    if (compiled && (compiled->module != module || compiled->token != node.token))
-        compiled = NULL; /* its id was reused */
-    *frame = (tp_source_frame){.function = name_inlinee(lines, module, compiled, node.token),
-                               .module = module->name};
-    tp_line_gap gap = find_il_line(lines, module, node.token, il_offset, frame);
-    if (gap != TP_GAP_NONE)
-        note_of_function(lines, frame->module, frame->function)->gap = gap;
-    return true;
-}
-
-/* These two fill `frames` and set `*count`, and say why the last frame has no line. */
-static tp_line_gap resolve_managed(tp_lines *lines, const tp_code *code, uint32_t offset,
-                                   tp_source_frame *frames, size_t *count)
-{
-    if (code->flags & (TP_METHOD_DYNAMIC | TP_METHOD_HELPER))
-        return TP_GAP_NO_SOURCE;
-    if (!(code->flags & TP_METHOD_JITTED)) /* the OS sampler names these without a token */
-        return TP_GAP_PRECOMPILED;
-    if (code->token == 0)
-        return TP_GAP_NO_SOURCE;
-    const tp_il_body *body = body_of(lines, code);
-    if (body->plain.count == 0 && body->rich.count == 0)
-        return TP_GAP_NO_MAP;
-
-    tp_il_position positions[TP_MAX_INLINE_DEPTH];
-    size_t inlined = tp_il_body_positions(body, offset, positions, TP_MAX_INLINE_DEPTH) - 1;
-    size_t named = 0;
-    for (size_t i = 0; i < inlined; i++)
-        named += resolve_inlinee(lines, code, body->nodes.items[positions[i].node],
-                                 positions[i].il_offset, &frames[named]);
-    *count = named + 1;
-    frames[named] = (tp_source_frame){0};
-    int32_t il_offset = positions[inlined].il_offset;
-    if (il_offset == TP_IL_UNKNOWN && offset >= body->plain_end)
-        return TP_GAP_MAP_CUT;
-    return find_il_line(lines, code->module, code->token, il_offset, &frames[named]);
 }
 
 static const char *name_native(tp_lines *lines, const char *symbol)
@@ -251,6 +127,9 @@ static const char *name_native(tp_lines *lines, const char *symbol)
 static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t address,
                                   tp_source_frame *frames, size_t *count)
 {
+    /* DWARF gives a method without source the last line of the method before it. */
+    if (code->module->is_native_aot && tp_aot_is_generated(code->name))
+        return TP_GAP_NO_SOURCE;
     tp_dwarf *dwarf = tp_images_open(&lines->images, code->module)->dwarf;
     tp_dwarf_frame found[TP_MAX_INLINE_DEPTH];
     size_t depth = dwarf ? tp_dwarf_resolve(dwarf, address - code->module->load_bias, found,
@@ -271,8 +150,8 @@ static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t
         bool relative = frame->file[0] != '/' && frame->folder;
         char *path = relative ? tp_format("%s/%s", frame->folder, frame->file) : NULL;
         uint32_t first = frame->first_line ? TP_MIN(frame->first_line, frame->line) : frame->line;
-        set_line(lines, &frames[i], path ? path : frame->file, frame->line,
-                 (tp_line_range){first, frame->line});
+        tp_lines_set_line(lines, &frames[i], path ? path : frame->file, frame->line,
+                          (tp_line_range){first, frame->line});
         free(path);
     }
     return frames[depth - 1].file ? TP_GAP_NONE : TP_GAP_NO_SOURCE;
@@ -284,25 +163,30 @@ static bool resolve_registered(tp_lines *lines, const tp_code *code, uint32_t of
     tp_utf16 file;
     uint32_t line = tp_line_tables_find(&lines->tables, code, offset, &file);
     if (line != 0)
-        set_line(lines, frame, tp_utf16_cstring(&lines->scratch, file), line,
-                 (tp_line_range){line, line});
+        tp_lines_set_line(lines, frame, tp_utf16_cstring(&lines->scratch, file), line,
+                          (tp_line_range){line, line});
     return line != 0;
 }
 
 size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
+                        const tp_frame_evidence *evidence,
                         tp_source_frame frames[TP_MAX_INLINE_DEPTH])
 {
     size_t count = 1;
     frames[0] = (tp_source_frame){0};
     uint32_t offset = (uint32_t)(address - code->start);
+    bool may_host = evidence && code->module->kind == TP_FUNCTION_MANAGED && tp_code_may_host(code);
+    if (!lines->has_sink)
+        return may_host ? tp_managed_lines_add_hosted(lines, code, evidence, frames) : count;
     if (code->module->kind == TP_FUNCTION_KERNEL || resolve_registered(lines, code, offset, frames))
         return count;
     tp_line_gap gap = code->module->kind == TP_FUNCTION_MANAGED
-                          ? resolve_managed(lines, code, offset, frames, &count)
+                          ? tp_managed_lines_resolve(lines, code, offset, evidence, frames, &count)
                           : resolve_native(lines, code, address, frames, &count);
     if (gap != TP_GAP_NONE && code->name)
-        note_of_function(lines, code->module->name, code->name)->gap = gap;
-    return count;
+        tp_lines_function_facts(lines, code->module->name, code->name)->gap = gap;
+    return may_host && count == 1 ? tp_managed_lines_add_hosted(lines, code, evidence, frames)
+                                  : count;
 }
 
 static int compare_offsets(const void *a, const void *b)
@@ -312,19 +196,27 @@ static int compare_offsets(const void *a, const void *b)
 
 void tp_lines_boundaries(tp_lines *lines, const tp_code *code, tp_offsets *offsets)
 {
-    const tp_il_body *body = body_of(lines, code);
+    const tp_managed_body *body = tp_managed_body_of(lines, code);
     offsets->count = 0;
     TP_PUSH(*offsets, 0);
-    TP_EACH (row, body->plain)
-        TP_PUSH(*offsets, row->native_offset);
-    TP_EACH (row, body->rich)
+    TP_EACH (row, body->map.plain)
+        if (row->native_offset > body->offset)
+            TP_PUSH(*offsets, row->native_offset - body->offset);
+    TP_EACH (row, body->map.rich)
         TP_PUSH(*offsets, row->native_offset);
     TP_SORT(*offsets, compare_offsets);
 }
 
 tp_line_gap tp_lines_gap(tp_lines *lines, const char *module, const char *function)
 {
-    return note_of_function(lines, module, function)->gap;
+    return tp_lines_function_facts(lines, module, function)->gap;
+}
+
+void tp_lines_rename(tp_lines *lines, const tp_function *from, const tp_function *to)
+{
+    tp_line_gap gap = tp_lines_gap(lines, from->module, from->name);
+    if (gap != TP_GAP_NONE)
+        tp_lines_function_facts(lines, to->module, to->name)->gap = gap;
 }
 
 static const struct {
@@ -333,10 +225,16 @@ static const struct {
 } gaps[TP_GAP_COUNT] = {
     [TP_GAP_NONE] = {"no line", NULL},
     [TP_GAP_NO_SOURCE] = {"generated code", NULL},
-    [TP_GAP_PRECOMPILED] = {"ReadyToRun",
-                            "Precompiled code has no IL map. Run with DOTNET_ReadyToRun=0."},
+    [TP_GAP_PRECOMPILED] =
+        {"ReadyToRun",
+         "Its map is in the compiled assembly that ran. Give that with --symbols DIR."},
     [TP_GAP_NO_MAP] = {"no IL map", "Record with `tracepipe collect`, or add keyword 0x20000 to "
                                     "Microsoft-Windows-DotNETRuntime at level 5."},
+    [TP_GAP_MAP_LOST] = {"no IL map", "The trace has maps, but lacks some. If it lost events, "
+                                      "record with a larger --buffersize."},
+    [TP_GAP_RUNTIME_HAS_NO_MAPS] =
+        {"no IL map",
+         "Mono, the runtime in the browser, writes no maps, so no recording of it has lines."},
     [TP_GAP_MAP_CUT] = {"IL map cut short",
                         "The runtime stops a map at 7,000 entries. Record with --inlines."},
     [TP_GAP_NO_PDB] = {"no PDB", "Give --symbols DIR or --symbol-server URL."},
@@ -363,5 +261,6 @@ tp_line_range tp_lines_extent(tp_lines *lines, const char *file, uint32_t line)
 
 bool tp_lines_source(tp_lines *lines, const char *file, tp_source_text *source, tp_error *error)
 {
-    return tp_source_file_find(&lines->search, file, note_of(lines, file)->document, source, error);
+    return tp_source_file_find(&lines->server, file, tp_lines_facts(lines, file)->document, source,
+                               error);
 }

@@ -11,6 +11,8 @@ typedef struct tp_source_frame {
     const char *module;   /* likewise */
     const char *file;     /* as the symbols spell it; NULL if the line is unknown */
     uint32_t line;
+    uint32_t last_line; /* if the code could be of any line up to this one; else 0 */
+    bool is_hosted;     /* inlined, into code that only exists in order to call it */
 } tp_source_frame;
 
 enum {
@@ -33,12 +35,23 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
  * sources still holds. The earlier code map may be freed before or after. */
 void tp_lines_next_trace(tp_lines *lines, tp_code_map *code);
 void tp_lines_free(tp_lines *lines);
+/* For a trace that this sink does not see, frames get no lines, and only hosted ones are added. */
 tp_sink tp_lines_sink(tp_lines *lines);
+bool tp_lines_has_sink(const tp_lines *lines);
+
+/* What the rest of a stack, and its event, tell about one frame. */
+typedef struct tp_frame_evidence {
+    bool is_call;          /* its address is a return address, not a sampled one */
+    const tp_code *callee; /* of the next frame; NULL if there is none, or it is unknown */
+    tp_cause cause;        /* TP_CAUSE_TIME unless the frame made the event itself */
+    const char *type;      /* that it allocated or threw, or NULL */
+} tp_frame_evidence;
 
 /* Fills `frames`, innermost first, and returns how many: at least one, the code's own, which is the
  * last. `address` is already inside the instruction of interest. Strings last as long as `lines`.
- */
+ * With `evidence` NULL the lines are the map's alone, and never a range. */
 size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
+                        const tp_frame_evidence *evidence,
                         tp_source_frame frames[TP_MAX_INLINE_DEPTH]);
 
 typedef TP_VEC(uint32_t) tp_offsets;
@@ -52,7 +65,9 @@ typedef enum tp_line_gap {
     TP_GAP_NONE,
     TP_GAP_NO_SOURCE,
     TP_GAP_PRECOMPILED,
-    TP_GAP_NO_MAP,
+    TP_GAP_NO_MAP, /* they were not recorded */
+    TP_GAP_MAP_LOST,
+    TP_GAP_RUNTIME_HAS_NO_MAPS,
     TP_GAP_MAP_CUT,
     TP_GAP_NO_PDB,
     TP_GAP_NO_DWARF,
@@ -61,6 +76,8 @@ typedef enum tp_line_gap {
 
 /* Why a function had no line at some address. */
 tp_line_gap tp_lines_gap(tp_lines *lines, const char *module, const char *function);
+/* Lets that be asked under the name by which a function is shown. */
+void tp_lines_rename(tp_lines *lines, const tp_function *from, const tp_function *to);
 /* A few words for a table, and a sentence with the remedy (or NULL). */
 const char *tp_line_gap_label(tp_line_gap gap);
 const char *tp_line_gap_remedy(tp_line_gap gap);
@@ -73,11 +90,24 @@ typedef struct tp_line_range {
 /* The lines of the function around a line, as far as the symbols tell. */
 tp_line_range tp_lines_extent(tp_lines *lines, const char *file, uint32_t line);
 
+typedef struct tp_inlinable_call {
+    const char *callee;
+    const char *file;
+    uint32_t line;
+} tp_inlinable_call;
+
+typedef TP_VEC(tp_inlinable_call) tp_inlinable_calls;
+
+/* The lines of optimised code into which the JIT was free to inline a method that is called `name`.
+ * Release with TP_VEC_FREE. */
+tp_inlinable_calls tp_lines_inlinable_calls(tp_lines *lines, const char *name);
+
 typedef struct tp_source_text {
-    tp_buffer text; /* UTF-8 */
-    char *path;     /* where it is on this machine; NULL if it came out of the PDB */
-    bool verified;  /* against a checksum; only PDBs have one */
-    bool refused;   /* after a failure: a file is there, but it cannot be used */
+    tp_buffer text;  /* UTF-8, with a line feed wherever the compiler starts a new line */
+    char *path;      /* where it is on this machine; NULL if it came out of the PDB */
+    bool is_fetched; /* by Source Link, now or earlier */
+    bool verified;   /* against a checksum; only PDBs have one */
+    bool refused;    /* after a failure: a file is there, but it cannot be used */
 } tp_source_text;
 
 /* Finds the text of `file`, or says why not. A file that does not match its PDB is refused. */

@@ -1,14 +1,11 @@
 #include "tool/symbols/managed_files.h"
 
-#include "tool/base/log.h"
+#include "tool/host/folder.h"
 #include "tool/symbols/bundle.h"
 #include "tool/symbols/checksum.h"
 #include "tool/symbols/inflate.h"
 #include "tool/symbols/pdb.h"
-
-#include <dirent.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "tool/symbols/precompiled.h"
 
 /* A GUID as 32 digits, the way that symbol servers and other tools spell it. */
 typedef struct guid_text {
@@ -32,9 +29,10 @@ static void release(tp_file_backing *backing)
     *backing = (tp_file_backing){0};
 }
 
-/* One of the two kinds of file: how to check it, and where it goes. */
+/* One of the kinds of file: how to check it, and where it goes. */
 typedef struct wanted {
     tp_managed_files *files;
+    tp_symbol_server *server;
     const char *name;
     bool (*open)(tp_managed_files *files, tp_cursor bytes, const char *path, tp_error *error);
     tp_file_backing *backing;
@@ -87,11 +85,27 @@ static bool open_pdb(tp_managed_files *files, tp_cursor bytes, const char *path,
     return true;
 }
 
+static bool open_composite(tp_managed_files *files, tp_cursor bytes, const char *path,
+                           tp_error *error)
+{
+    tp_precompiled image = {0};
+    bool fits = tp_assembly_open_composite(&files->composite, bytes);
+    if (fits) {
+        tp_precompiled_open(&image, &files->composite);
+        fits = tp_precompiled_holds(&image, &files->assembly.metadata);
+        tp_precompiled_close(&image);
+    }
+    return fits || tp_fail(error, TP_EXIT_FAILED,
+                           "%s was not compiled from %s, so it is not used. Give the files of that "
+                           "build with --symbols DIR.",
+                           path, files->assembly_path);
+}
+
 static bool take_bytes(wanted *file, tp_cursor bytes, const char *path)
 {
     tp_error error;
     if (!file->open(file->files, bytes, path, &error)) {
-        tp_log_warning("%s", error.message);
+        tp_symbol_warn(file->server, "%s", error.message);
         release(file->backing);
         return false;
     }
@@ -107,14 +121,14 @@ static tp_cursor mapped_bytes(const tp_file_backing *backing)
 static bool take_file(void *self, const char *path)
 {
     wanted *file = self;
-    struct stat status;
-    if (stat(path, &status) != 0 ||
-        (*tp_map_at(&file->refused, tp_hash_mix(status.st_dev, status.st_ino)))++ > 0)
+    tp_file_info info = tp_file_stat(path);
+    if (info.kind == TP_FILE_ABSENT ||
+        (*tp_map_at(&file->refused, tp_hash_mix(info.device, info.inode)))++ > 0)
         return false;
     tp_error error;
     if (tp_file_map(path, &file->backing->mapped, &error))
         return take_bytes(file, mapped_bytes(file->backing), path);
-    tp_log_warning("%s", error.message);
+    tp_symbol_warn(file->server, "%s", error.message);
     return false;
 }
 
@@ -122,7 +136,7 @@ static bool take_from_bundle(void *self, const char *path)
 {
     wanted *file = self;
     tp_error ignored; /* it is only some program that lies in the same folder */
-    if (access(path, X_OK) != 0 || !tp_file_map(path, &file->backing->mapped, &ignored))
+    if (!tp_file_is_program(path) || !tp_file_map(path, &file->backing->mapped, &ignored))
         return false;
     tp_bundle bundle;
     tp_cursor bytes;
@@ -131,7 +145,8 @@ static bool take_from_bundle(void *self, const char *path)
             ? tp_bundle_find(&bundle, file->name, &file->backing->unpacked, &bytes)
             : TP_BUNDLE_ABSENT;
     if (result == TP_BUNDLE_DAMAGED)
-        tp_log_warning("%s is a damaged single-file app. Copy it again from the build.", path);
+        tp_symbol_warn(file->server,
+                       "%s is a damaged single-file app. Copy it again from the build.", path);
     if (result != TP_BUNDLE_FOUND) {
         release(file->backing);
         return false;
@@ -146,13 +161,12 @@ static bool take_from_bundle(void *self, const char *path)
  */
 static bool search_bundles(wanted *file, const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return false;
+    tp_paths paths = {0};
+    (void)tp_folder_list(folder, &paths);
     bool taken = false;
-    for (const struct dirent *entry; !taken && (entry = readdir(listing));)
-        taken = tp_symbol_folder_offer(folder, entry->d_name, take_from_bundle, file);
-    closedir(listing);
+    TP_EACH (path, paths)
+        taken = taken || take_from_bundle(file, *path);
+    tp_paths_free(&paths);
     return taken;
 }
 
@@ -164,23 +178,19 @@ static bool search_folders(wanted *file, const tp_symbol_search *search, const c
     return *own_folder && tp_symbol_folder_offer(own_folder, file->name, take_file, file);
 }
 
-static void find_assembly(tp_managed_files *files, const tp_symbol_search *search,
-                          const char *own_folder)
+/* For a file that is deployed with the app. */
+static void search_deployed(wanted *file)
 {
-    wanted file = {files,
-                   tp_path_base(files->module->path),
-                   open_assembly,
-                   &files->assembly_backing,
-                   &files->assembly_path,
-                   {0}};
-    if (!*file.name)
-        return;
-    bool taken = search_folders(&file, search, own_folder);
+    const tp_symbol_search *search = file->server->search;
+    const char *path = file->files->module->path;
+    char *own_folder = tp_symbol_folder_of(path);
+    bool taken = search_folders(file, search, own_folder);
     TP_EACH (folder, search->folders)
-        taken = taken || search_bundles(&file, *folder);
-    if (!taken && access(files->module->path, F_OK) != 0)
-        (void)search_bundles(&file, own_folder);
-    tp_map_free(&file.refused);
+        taken = taken || search_bundles(file, *folder);
+    if (!taken && *own_folder && !tp_file_exists(path))
+        (void)search_bundles(file, own_folder);
+    tp_map_free(&file->refused);
+    free(own_folder);
 }
 
 static bool take_embedded(wanted *file)
@@ -191,39 +201,83 @@ static bool take_embedded(wanted *file)
     if (tp_inflate_exact(files->assembly.embedded_pdb, files->assembly.embedded_bytes,
                          &file->backing->unpacked))
         return take_bytes(file, tp_buffer_cursor(&file->backing->unpacked), files->assembly_path);
-    tp_log_warning("%s is damaged: its embedded PDB does not unpack. Copy it again from the build.",
+    tp_symbol_warn(file->server,
+                   "%s is damaged: its embedded PDB does not unpack. Copy it again from the build.",
                    files->assembly_path);
     return false;
 }
 
-static void find_pdb(tp_managed_files *files, tp_symbol_server *server, const char *own_folder)
+/* Without an id, no file can be shown to be the right one. */
+static bool has_id(const tp_module *module)
+{
+    static const uint8_t no_guid[TP_GUID_BYTES];
+    return memcmp(module->pdb_guid, no_guid, sizeof no_guid) != 0;
+}
+
+/* NuGet's server answers only those who know the PDB's checksum. */
+static char *checksum_header(const tp_managed_files *files)
+{
+    tp_cursor checksum = files->assembly.pdb_checksum;
+    if (!files->assembly_path || tp_cursor_left(&checksum) == 0)
+        return NULL;
+    char *digits = tp_pdb_checksum_text(checksum);
+    char *header = tp_format("SymbolChecksum: SHA%zu:%s", 8 * tp_cursor_left(&checksum), digits);
+    free(digits);
+    return header;
+}
+
+void tp_managed_files_find_pdb(tp_managed_files *files, tp_symbol_server *server)
 {
     const tp_module *module = files->module;
+    if (!has_id(module))
+        return;
+    char *own_folder = tp_symbol_folder_of(module->path);
     char *name = *tp_path_base(module->pdb_path) ? tp_strdup(tp_path_base(module->pdb_path))
                                                  : tp_format("%s.pdb", module->name);
     char *id = tp_format("%sFFFFFFFF", spell(module->pdb_guid).digits);
-    wanted file = {files, name, open_pdb, &files->pdb_backing, &files->pdb_path, {0}};
+    char *header = checksum_header(files);
+    wanted file = {files, server, name, open_pdb, &files->pdb_backing, &files->pdb_path, {0}};
     if (!take_embedded(&file) && !search_folders(&file, server->search, own_folder) &&
         !take_file(&file, module->pdb_path))
-        (void)tp_symbol_stores_offer(server, name, id, take_file, &file);
+        (void)tp_symbol_stores_offer(server, (tp_symbol_key){name, id, header}, take_file, &file);
     tp_map_free(&file.refused);
+    free(header);
     free(id);
     free(name);
+    free(own_folder);
+}
+
+tp_managed_files *tp_managed_files_find_assembly(const tp_module *module, tp_symbol_server *server)
+{
+    tp_managed_files *files = tp_alloc(1, sizeof *files);
+    files->module = module;
+    wanted file = {.files = files,
+                   .server = server,
+                   .name = tp_path_base(module->path),
+                   .open = open_assembly,
+                   .backing = &files->assembly_backing,
+                   .path = &files->assembly_path};
+    if (has_id(module) && *file.name)
+        search_deployed(&file);
+    return files;
 }
 
 tp_managed_files *tp_managed_files_find(const tp_module *module, tp_symbol_server *server)
 {
-    static const uint8_t no_guid[TP_GUID_BYTES];
-    tp_managed_files *files = tp_alloc(1, sizeof *files);
-    files->module = module;
-    if (memcmp(module->pdb_guid, no_guid, sizeof no_guid) == 0)
-        return files; /* built without symbols, so no file can be shown to be the right one */
-
-    char *own_folder = tp_symbol_folder_of(module->path);
-    find_assembly(files, server->search, own_folder);
-    find_pdb(files, server, own_folder);
-    free(own_folder);
+    tp_managed_files *files = tp_managed_files_find_assembly(module, server);
+    tp_managed_files_find_pdb(files, server);
     return files;
+}
+
+void tp_managed_files_find_composite(tp_managed_files *files, const char *name,
+                                     tp_symbol_server *server)
+{
+    search_deployed(&(wanted){.files = files,
+                              .server = server,
+                              .name = tp_path_base(name),
+                              .open = open_composite,
+                              .backing = &files->composite_backing,
+                              .path = &files->composite_path});
 }
 
 void tp_managed_files_free(tp_managed_files *files)
@@ -232,6 +286,8 @@ void tp_managed_files_free(tp_managed_files *files)
         return;
     release(&files->assembly_backing);
     release(&files->pdb_backing);
+    release(&files->composite_backing);
+    free(files->composite_path);
     free(files->assembly_path);
     free(files->pdb_path);
     free(files);

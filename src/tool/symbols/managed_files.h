@@ -20,8 +20,19 @@ typedef struct tp_managed_files {
     char *pdb_path; /* likewise; the assembly's if the PDB is embedded */
     tp_metadata pdb;
     tp_file_backing pdb_backing;
+    char *composite_path; /* likewise */
+    tp_assembly composite;
+    tp_file_backing composite_backing;
 } tp_managed_files;
 
-/* Never NULL. Warns of each file that it passes over. */
+/* Each of these warns of the files that it passes over. */
+
+/* Looks for both files. Never NULL. */
 tp_managed_files *tp_managed_files_find(const tp_module *module, tp_symbol_server *server);
+/* The same in two steps, as a PDB may have to be downloaded. */
+tp_managed_files *tp_managed_files_find_assembly(const tp_module *module, tp_symbol_server *server);
+void tp_managed_files_find_pdb(tp_managed_files *files, tp_symbol_server *server);
+/* Looks for the composite image, by its file's name, that holds the assembly's precompiled code. */
+void tp_managed_files_find_composite(tp_managed_files *files, const char *name,
+                                     tp_symbol_server *server);
 void tp_managed_files_free(tp_managed_files *files);

@@ -2,7 +2,7 @@
 
 #include "common/utf.h"
 #include "tool/model/mibc_format.h"
-#include "tool/symbols/assembly.h"
+#include "tool/symbols/il_method.h"
 #include "tool/symbols/signature.h"
 
 typedef struct reader {
@@ -43,16 +43,8 @@ static uint32_t find_method(const tp_metadata *metadata, const char *name)
 
 static tp_cursor body_of(reader *read, uint32_t method)
 {
-    uint32_t rva = tp_metadata_cell(&read->assembly.metadata, method, TP_MD_METHOD_DEF_RVA);
-    tp_cursor start = tp_assembly_at(&read->assembly, rva);
-    tp_cursor header = start;
-    uint8_t first = tp_cursor_u8(&header);
-    tp_cursor size = tp_cursor_slice(start, TP_IL_FAT_SIZE_OFFSET, sizeof(uint32_t));
-    tp_cursor code = (first & TP_IL_FORMAT_MASK) == TP_IL_TINY
-                         ? tp_cursor_split(&header, first >> TP_IL_TINY_SIZE_SHIFT)
-                         : tp_cursor_slice(start, TP_IL_FAT_HEADER_BYTES, tp_cursor_u32(&size));
-    if (tp_token_table(method) != TP_MD_METHOD_DEF || code.failed ||
-        tp_cursor_left(&code) > read->code_allowance)
+    tp_cursor code = tp_il_code(&read->assembly, method);
+    if (code.failed || tp_cursor_left(&code) > read->code_allowance)
         fail(read, "a list of methods lies outside the file");
     else
         read->code_allowance -= tp_cursor_left(&code);

@@ -3,6 +3,8 @@
 #include "tool/model/event.h"
 #include "tool/symbols/inflate.h"
 
+#include <stdio.h>
+
 enum {
     MAX_PATH_BYTES = 4096,
     MAX_LINE = 0x20000000
@@ -11,6 +13,9 @@ enum {
 static const char windows_pdb_magic[] = "Microsoft C/C++ MSF";
 static const uint8_t embedded_source_kind[TP_GUID_BYTES] = {
     0x1B, 0x57, 0x8A, 0x0E, 0x26, 0x69, 0x6E, 0x46, 0xB4, 0xAD, 0x8A, 0xB0, 0x46, 0x11, 0xF5, 0xFE};
+
+static const uint8_t source_link_kind[TP_GUID_BYTES] = {
+    0x56, 0x05, 0x11, 0xCC, 0x91, 0xA0, 0x38, 0x4D, 0x9F, 0xEC, 0x25, 0xAB, 0x9A, 0x35, 0x1A, 0x6A};
 
 bool tp_pdb_open(tp_metadata *pdb, tp_cursor bytes, const char *name, tp_error *error)
 {
@@ -115,22 +120,42 @@ bool tp_pdb_document_path(const tp_metadata *pdb, uint32_t document, tp_buffer *
     return !parts.failed;
 }
 
-bool tp_pdb_embedded_source(const tp_metadata *pdb, uint32_t document, tp_buffer *out)
+/* Failed if the PDB has none of that kind. */
+static tp_cursor custom_info(const tp_metadata *pdb, uint32_t parent, const uint8_t *wanted)
 {
     for (uint32_t row = 1; row <= tp_metadata_rows(pdb, TP_MD_CUSTOM_DEBUG_INFO); row++) {
         uint32_t entry = tp_token(TP_MD_CUSTOM_DEBUG_INFO, row);
-        if (tp_metadata_cell(pdb, entry, TP_MD_CUSTOM_DEBUG_INFO_PARENT) != document)
+        if (tp_metadata_cell(pdb, entry, TP_MD_CUSTOM_DEBUG_INFO_PARENT) != parent)
             continue;
         const uint8_t *kind = tp_metadata_guid(pdb, entry, TP_MD_CUSTOM_DEBUG_INFO_KIND);
-        if (!kind || memcmp(kind, embedded_source_kind, TP_GUID_BYTES) != 0)
-            continue;
-        tp_cursor value = tp_metadata_blob(pdb, entry, TP_MD_CUSTOM_DEBUG_INFO_VALUE);
-        uint32_t inflated_bytes = tp_cursor_u32(&value); /* 0 if it is stored as it is */
-        if (inflated_bytes > 0)
-            return tp_inflate_exact(value, inflated_bytes, out);
-        tp_buffer_clear(out);
-        tp_buffer_put(out, value.at, tp_cursor_left(&value));
-        return !value.failed;
+        if (kind && memcmp(kind, wanted, TP_GUID_BYTES) == 0)
+            return tp_metadata_blob(pdb, entry, TP_MD_CUSTOM_DEBUG_INFO_VALUE);
     }
-    return false;
+    tp_cursor none = tp_cursor_over(NULL, 0);
+    tp_cursor_fail(&none);
+    return none;
+}
+
+bool tp_pdb_embedded_source(const tp_metadata *pdb, uint32_t document, tp_buffer *out)
+{
+    tp_cursor value = custom_info(pdb, document, embedded_source_kind);
+    uint32_t inflated_bytes = tp_cursor_u32(&value); /* 0 if it is stored as it is */
+    if (inflated_bytes > 0)
+        return tp_inflate_exact(value, inflated_bytes, out);
+    tp_buffer_clear(out);
+    tp_buffer_put(out, value.at, tp_cursor_left(&value));
+    return !value.failed;
+}
+
+tp_cursor tp_pdb_source_link(const tp_metadata *pdb)
+{
+    return custom_info(pdb, tp_token(TP_MD_MODULE, 1), source_link_kind);
+}
+
+char *tp_pdb_checksum_text(tp_cursor checksum)
+{
+    char *text = tp_alloc(2 * tp_cursor_left(&checksum) + 1, 1);
+    for (char *at = text; tp_cursor_left(&checksum) > 0; at += 2)
+        (void)snprintf(at, sizeof "00", "%02x", tp_cursor_u8(&checksum));
+    return text;
 }

@@ -27,3 +27,8 @@ const tp_sequence_point *tp_pdb_point_at(const tp_sequence_points *points, uint3
 bool tp_pdb_document_path(const tp_metadata *pdb, uint32_t document, tp_buffer *out);
 /* Replaces the contents of `out` with a document's text, if the PDB holds that. */
 bool tp_pdb_embedded_source(const tp_metadata *pdb, uint32_t document, tp_buffer *out);
+/* The JSON of its Source Link; empty if it has none. */
+tp_cursor tp_pdb_source_link(const tp_metadata *pdb);
+
+/* The checksum of a PDB or of a document, in hexadecimal. Free it. */
+char *tp_pdb_checksum_text(tp_cursor checksum);

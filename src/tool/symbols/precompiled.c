@@ -2,20 +2,27 @@
 #include "tool/symbols/precompiled.h"
 
 #include "tool/base/memory.h"
+#include "tool/model/event.h"
 #include "tool/symbols/signature_text.h"
 
 enum {
-    PE_HEADER_POINTER = 0x3C,
-    PE64_CLI_DIRECTORY = 248,
-    CLI_NATIVE_HEADER = 64,
     HEADER_SIGNATURE = 0x00525452,
     OLDEST_MAJOR_VERSION = 8, /* .NET 7; older ones number the manifest's assemblies differently */
     SECTION_FUNCTIONS = 102,
     SECTION_METHOD_ENTRY_POINTS = 103,
+    SECTION_DEBUG_INFO = 105,
     SECTION_INSTANCE_ENTRY_POINTS = 109,
     SECTION_MANIFEST = 112,
+    SECTION_COMPONENTS = 115,
+    SECTION_OWNER_COMPOSITE = 116,
+    SECTION_COMPONENT_IDS = 118,
+    MAX_SECTIONS = 64,
+    COMPONENT_BYTES = 16,
+    COMPONENT_HEADER_OFFSET = 8,
 
-    LEAST_FUNCTION_BYTES = 8, /* a row of their table; 12 on x86-64 */
+    MACHINE_X64 = 0x8664,
+    FUNCTION_BYTES = 8,
+    X64_FUNCTION_BYTES = 12, /* with an end after the start */
     ARRAY_BLOCK = 16,
     MAX_BUCKET_BITS = 24,
 
@@ -91,17 +98,30 @@ static bool find_in_block(tp_cursor *node, uint32_t index)
     return true;
 }
 
-static void index_methods(tp_precompiled *image, tp_cursor array)
+/* An element of a sparse array; failed if it has none there. */
+static tp_cursor element_of(tp_cursor array, uint32_t index)
 {
     uint32_t header = read_number(&array, false);
-    uint32_t count =
-        TP_MIN(header >> 2, tp_metadata_rows(&image->assembly->metadata, TP_MD_METHOD_DEF));
+    tp_cursor node = follow_offset(array, index / ARRAY_BLOCK, header & 3);
+    if (index >= header >> 2 || !find_in_block(&node, index))
+        tp_cursor_fail(&node);
+    return node;
+}
+
+/* Returns how many elements it looked at, which is no more than `limit`. */
+static uint32_t index_methods(tp_precompiled *image, tp_cursor array, uint32_t component,
+                              uint32_t limit)
+{
+    tp_cursor header = array;
+    uint32_t count = read_number(&header, false) >> 2;
+    count = TP_MIN(count, limit);
     for (uint32_t index = 0; index < count; index++) {
-        tp_cursor node = follow_offset(array, index / ARRAY_BLOCK, header & 3);
-        tp_precompiled_row *row = find_in_block(&node, index) ? row_of_entry(image, node) : NULL;
+        tp_precompiled_row *row = row_of_entry(image, element_of(array, index));
         if (row)
-            row->token = tp_token(TP_MD_METHOD_DEF, index + 1);
+            *row = (tp_precompiled_row){.token = tp_token(TP_MD_METHOD_DEF, index + 1),
+                                        .component = component};
     }
+    return count;
 }
 
 typedef struct decoder {
@@ -228,44 +248,126 @@ static void index_instances(tp_precompiled *image)
     tp_buffer_free(&ignored);
 }
 
-static tp_cursor native_header(const tp_assembly *assembly)
+/* `header` starts at the flags, which the list of sections follows. */
+static tp_cursor find_section(const tp_assembly *assembly, tp_cursor header, uint32_t wanted)
 {
-    tp_cursor field = skipped(assembly->image, PE_HEADER_POINTER);
-    field = skipped(assembly->image, (uint64_t)tp_cursor_u32(&field) + PE64_CLI_DIRECTORY);
-    field = skipped(tp_assembly_at(assembly, tp_cursor_u32(&field)), CLI_NATIVE_HEADER);
-    return tp_assembly_at(assembly, tp_cursor_u32(&field));
+    tp_cursor_skip(&header, sizeof(uint32_t));
+    uint32_t count = tp_cursor_u32(&header);
+    for (count = TP_MIN(count, MAX_SECTIONS); count > 0 && !header.failed; count--) {
+        uint32_t type = tp_cursor_u32(&header);
+        tp_cursor rest = tp_assembly_at(assembly, tp_cursor_u32(&header));
+        tp_cursor section = tp_cursor_split(&rest, tp_cursor_u32(&header));
+        if (type == wanted)
+            return section;
+    }
+    return tp_cursor_over(NULL, 0);
+}
+
+static void index_components(tp_precompiled *image, tp_cursor components)
+{
+    const tp_assembly *file = image->assembly;
+    /* Components that share their tables must not multiply the work. */
+    uint32_t allowance = (uint32_t)TP_MIN(tp_cursor_left(&file->image), TP_MD_ROW_MASK);
+    for (uint32_t number = 1; tp_cursor_left(&components) > 0; number++) {
+        tp_cursor entry =
+            skipped(tp_cursor_split(&components, COMPONENT_BYTES), COMPONENT_HEADER_OFFSET);
+        tp_cursor header = tp_assembly_at(file, tp_cursor_u32(&entry));
+        allowance -= index_methods(image, find_section(file, header, SECTION_METHOD_ENTRY_POINTS),
+                                   number, allowance);
+    }
+}
+
+/* An image for another system than Windows has a constant of that system mixed into its machine. */
+static bool is_for_x64(const tp_assembly *assembly)
+{
+    static const uint16_t SYSTEMS[] = {0, 0x7B79, 0x4644, 0xADC4};
+    for (size_t i = 0; i < TP_COUNT_OF(SYSTEMS); i++)
+        if ((assembly->machine ^ SYSTEMS[i]) == MACHINE_X64)
+            return true;
+    return false;
+}
+
+static size_t function_bytes(const tp_assembly *assembly)
+{
+    return is_for_x64(assembly) ? X64_FUNCTION_BYTES : FUNCTION_BYTES;
 }
 
 void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
 {
-    *image = (tp_precompiled){.assembly = assembly, .instances = tp_cursor_over(NULL, 0)};
-    tp_cursor header = native_header(assembly);
-    if (tp_cursor_u32(&header) != HEADER_SIGNATURE || tp_cursor_u16(&header) < OLDEST_MAJOR_VERSION)
-        return;
-    tp_cursor_skip(&header, sizeof(uint16_t) + sizeof(uint32_t)); /* minor version and flags */
-    tp_cursor methods = tp_cursor_over(NULL, 0);
-    for (uint32_t count = tp_cursor_u32(&header); count > 0 && !header.failed; count--) {
-        uint32_t type = tp_cursor_u32(&header);
-        tp_cursor rest = tp_assembly_at(assembly, tp_cursor_u32(&header));
-        tp_cursor section = tp_cursor_split(&rest, tp_cursor_u32(&header));
-        tp_error ignored;
-        if (type == SECTION_FUNCTIONS)
-            image->row_count = (uint32_t)(tp_cursor_left(&section) / LEAST_FUNCTION_BYTES);
-        else if (type == SECTION_METHOD_ENTRY_POINTS)
-            methods = section;
-        else if (type == SECTION_INSTANCE_ENTRY_POINTS)
-            image->instances = section;
-        else if (type == SECTION_MANIFEST)
-            image->has_manifest = tp_metadata_open(&image->manifest, section, "", &ignored);
-    }
+    tp_cursor header = assembly->native_header;
+    bool is_known = tp_cursor_u32(&header) == HEADER_SIGNATURE;
+    uint16_t version = tp_cursor_u16(&header);
+    tp_cursor_skip(&header, sizeof(uint16_t)); /* minor version */
+    if (!is_known || version < OLDEST_MAJOR_VERSION)
+        tp_cursor_fail(&header);
+    *image = (tp_precompiled){
+        .assembly = assembly,
+        .version = version,
+        .instances = find_section(assembly, header, SECTION_INSTANCE_ENTRY_POINTS),
+        .functions = find_section(assembly, header, SECTION_FUNCTIONS),
+        .debug_info = find_section(assembly, header, SECTION_DEBUG_INFO),
+        .component_ids = find_section(assembly, header, SECTION_COMPONENT_IDS),
+    };
+    tp_cursor owner = find_section(assembly, header, SECTION_OWNER_COMPOSITE);
+    if (tp_cursor_left(&owner) > 0)
+        image->composite = tp_cursor_cstring(&owner);
+    tp_error ignored;
+    image->has_manifest = tp_metadata_open(
+        &image->manifest, find_section(assembly, header, SECTION_MANIFEST), "", &ignored);
+    image->row_count = (uint32_t)(tp_cursor_left(&image->functions) / function_bytes(assembly));
     image->rows = tp_alloc(image->row_count, sizeof *image->rows);
-    index_methods(image, methods);
+    (void)index_methods(image, find_section(assembly, header, SECTION_METHOD_ENTRY_POINTS), 0,
+                        tp_metadata_rows(&assembly->metadata, TP_MD_METHOD_DEF));
+    index_components(image, find_section(assembly, header, SECTION_COMPONENTS));
     index_instances(image);
+}
+
+bool tp_precompiled_holds(const tp_precompiled *image, const tp_metadata *assembly)
+{
+    const uint8_t *id = tp_metadata_guid(assembly, tp_token(TP_MD_MODULE, 1), TP_MD_MODULE_MVID);
+    tp_cursor ids = image->component_ids;
+    for (const uint8_t *listed; id && (listed = tp_cursor_take(&ids, TP_GUID_BYTES));)
+        if (memcmp(listed, id, TP_GUID_BYTES) == 0)
+            return true;
+    return false;
+}
+
+tp_precompiled_extent tp_precompiled_extent_of(const tp_precompiled *image, uint32_t row)
+{
+    tp_cursor cells = skipped(image->functions, (uint64_t)row * function_bytes(image->assembly));
+    tp_precompiled_extent extent = {.start = tp_cursor_u32(&cells),
+                                    .is_exact = is_for_x64(image->assembly)};
+    tp_cursor_skip(&cells, extent.is_exact ? 0 : sizeof(uint32_t)); /* unwind data */
+    extent.end = tp_cursor_u32(&cells);
+    return extent;
+}
+
+/* Methods with equal information share it: an element may say how far back it lies. */
+tp_cursor tp_precompiled_debug_info(const tp_precompiled *image, uint32_t row)
+{
+    tp_cursor element = element_of(image->debug_info, row);
+    uint64_t position = (uint64_t)(element.at - image->debug_info.at);
+    uint32_t distance = read_number(&element, false);
+    return distance == 0 || element.failed ? element
+                                           : skipped(image->debug_info, position - distance);
 }
 
 void tp_precompiled_close(tp_precompiled *image)
 {
     free(image->rows);
+}
+
+/* The module of a row's token. What names none in a composite image is of the core library. */
+static const tp_metadata *module_of_row(const tp_precompiled *image, uint32_t row,
+                                        const tp_assembly_source *source)
+{
+    if (tp_metadata_rows(&image->assembly->metadata, TP_MD_MODULE) > 0)
+        return &image->assembly->metadata;
+    uint32_t component = image->rows[row].component;
+    const char *name = tp_metadata_string(&image->manifest, tp_token(TP_MD_ASSEMBLY_REF, component),
+                                          ASSEMBLY_REF_NAME);
+    const tp_metadata *found = source->find(source->self, component ? name : TP_CORE_LIBRARY);
+    return found ? found : &image->assembly->metadata;
 }
 
 bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
@@ -275,7 +377,7 @@ bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
     tp_buffer_clear(&text->signature);
     if (row >= image->row_count)
         return false;
-    method_site site = {&image->assembly->metadata, image->rows[row].token};
+    method_site site = {module_of_row(image, row, source), image->rows[row].token};
     uint32_t offset = image->rows[row].instance_offset;
     if (offset) {
         decoder reading = {image, source, skipped(image->instances, offset), site.module};
@@ -285,6 +387,8 @@ bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
     if (!tp_metadata_has(site.module, site.token))
         return false;
 
+    text->module = site.module;
+    text->token = site.token;
     bool is_reference = tp_token_table(site.token) == TP_MD_MEMBER_REF;
     if (!text->type.size)
         tp_metadata_type_name(site.module,

@@ -8,6 +8,7 @@ typedef struct tp_symbol_search {
     TP_VEC(const char *) folders;
     TP_VEC(const char *) source_maps; /* "FROM=TO" */
     const char *server;               /* an http or https URL; NULL keeps off the network */
+    bool source_link;                 /* sources may be downloaded from where their PDB says */
     const char *cache;                /* for downloads; NULL is the user's cache folder */
 } tp_symbol_search;
 

@@ -3,16 +3,24 @@
 #include "tool/base/log.h"
 #include "tool/base/text.h"
 #include "tool/host/file.h"
+#include "tool/host/folder.h"
+#include "tool/symbols/download.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <stdarg.h>
 
-enum {
-    CURL_HTTP_ERROR = 22
-};
+static const uint64_t MAX_SYMBOL_BYTES = UINT64_C(2) << 30;
+
+void tp_symbol_warn(tp_symbol_server *server, const char *format, ...)
+{
+    (void)server;
+    char text[TP_ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tp_log_warning("%s", text);
+}
 
 char *tp_symbol_folder_of(const char *path)
 {
@@ -23,7 +31,7 @@ char *tp_symbol_folder_of(const char *path)
 bool tp_symbol_folder_offer(const char *folder, const char *name, tp_symbol_taker *take, void *self)
 {
     char *path = tp_format("%s/%s", folder, name);
-    bool taken = access(path, F_OK) == 0 && take(self, path);
+    bool taken = tp_file_exists(path) && take(self, path);
     free(path);
     return taken;
 }
@@ -37,102 +45,77 @@ static bool is_plain(const char *part)
     return *part && *part != '.';
 }
 
-static char *cache_folder(const tp_symbol_search *search)
+char *tp_symbol_cache_folder(const tp_symbol_search *search)
 {
     if (search->cache)
         return tp_strdup(search->cache);
-    const char *caches = getenv("XDG_CACHE_HOME");
-    if (caches && *caches)
-        return tp_format("%s/tracepipe/symbols", caches);
-    const char *home = getenv("HOME");
-    return home && *home ? tp_format("%s/.cache/tracepipe/symbols", home) : NULL;
+    char *caches = tp_folder_of_caches();
+    char *folder = caches ? tp_format("%s/symbols", caches) : NULL;
+    free(caches);
+    return folder;
 }
 
-/* Returns curl's exit code, or -1 after a warning. */
-static int run_curl(const char *url, const char *path)
-{
-    /* clang-format off */
-    const char *arguments[] = {
-        "curl", "--silent", "--fail", "--globoff", "--location", "--create-dirs",
-        "--proto", "=http,https", "--proto-redir", "=http,https", "--max-filesize", "2G",
-        "--connect-timeout", "10", "--speed-limit", "1000", "--speed-time", "20",
-        "--output", path, "--url", url, NULL};
-    /* clang-format on */
-    pid_t child;
-    int cause = posix_spawnp(&child, arguments[0], NULL, NULL, (char *const *)arguments, environ);
-    if (cause != 0) {
-        tp_log_warning("cannot run curl, which --symbol-server needs: %s. Install it.",
-                       strerror(cause));
-        return -1;
-    }
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
-static bool download(tp_symbol_server *server, const char *key, const char *path)
+/* Most servers lack most files, so only a failure is worth a warning. */
+static bool download(tp_symbol_server *server, const char *key, const char *header,
+                     const char *path)
 {
     const char *base = server->search->server;
     char *url = tp_format("%s%s%s", base, tp_text_ends_with(base, "/") ? "" : "/", key);
-    char *partial = tp_format("%s.%d.part", path, (int)getpid());
-    tp_log_progress("Downloading %s", tp_path_base(key));
-    int status = run_curl(url, partial);
-    tp_log_progress_end();
-
-    bool done = status == 0 && rename(partial, path) == 0;
-    if (status == CURL_HTTP_ERROR)
-        tp_log_note("The symbol server does not offer %s.", key);
-    else if (!done)
-        server->unreachable = true;
-    if (server->unreachable && status >= 0)
-        tp_log_warning("cannot download %s to %s (curl's exit code is %d). Check --symbol-server "
-                       "and --symbol-cache; the server will not be asked again.",
-                       url, path, status);
-    (void)unlink(partial);
-    free(partial);
+    tp_error error;
+    tp_download_result result =
+        tp_download_file(&(tp_download){url, path, header, MAX_SYMBOL_BYTES}, &error);
+    server->unreachable = result == TP_DOWNLOAD_UNREACHABLE;
+    if (server->unreachable)
+        tp_symbol_warn(server,
+                       "%s Check --symbol-server and --symbol-cache; the server will not be asked "
+                       "again.",
+                       error.message);
+    else if (result == TP_DOWNLOAD_REFUSED)
+        tp_symbol_warn(server, "%s Check that you may use the server, or try again later.",
+                       error.message);
     free(url);
-    return done;
+    return result == TP_DOWNLOAD_DONE;
 }
 
-static bool offer_cached(tp_symbol_server *server, const char *key, tp_symbol_taker *take,
-                         void *self)
+static bool offer_cached(tp_symbol_server *server, const char *key, const char *header,
+                         tp_symbol_taker *take, void *self)
 {
-    char *cache = cache_folder(server->search);
+    char *cache = tp_symbol_cache_folder(server->search);
     bool may_ask = server->search->server && !server->unreachable;
     if (!cache) {
         if (may_ask)
-            tp_log_warning("there is no home folder for downloads. Give --symbol-cache DIR.");
+            tp_symbol_warn(server,
+                           "there is no home folder for downloads. Give --symbol-cache DIR.");
         server->unreachable = true;
         return false;
     }
     char *path = tp_format("%s/%s", cache, key);
     bool taken = tp_symbol_folder_offer(cache, key, take, self);
-    if (!taken && may_ask && download(server, key, path)) {
+    if (!taken && may_ask && download(server, key, header, path)) {
         taken = take(self, path);
         if (!taken)
-            (void)unlink(path);
+            (void)tp_file_remove(path);
     }
     free(path);
     free(cache);
     return taken;
 }
 
-bool tp_symbol_stores_offer(tp_symbol_server *server, const char *name, const char *id,
-                            tp_symbol_taker *take, void *self)
+bool tp_symbol_stores_offer(tp_symbol_server *server, tp_symbol_key key, tp_symbol_taker *take,
+                            void *self)
 {
-    if (!is_plain(name) || !is_plain(id))
+    if (!is_plain(key.name) || !is_plain(key.id))
         return false;
-    char *lower = tp_strdup(name);
+    char *lower = tp_strdup(key.name);
     for (char *at = lower; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    char *key = tp_format("%s/%s/%s", lower, id, lower);
+    char *path = tp_format("%s/%s/%s", lower, key.id, lower);
 
     bool taken = false;
     TP_EACH (folder, server->search->folders)
-        taken = taken || tp_symbol_folder_offer(*folder, key, take, self);
-    taken = taken || offer_cached(server, key, take, self);
-    free(key);
+        taken = taken || tp_symbol_folder_offer(*folder, path, take, self);
+    taken = taken || offer_cached(server, path, key.header, take, self);
+    free(path);
     free(lower);
     return taken;
 }

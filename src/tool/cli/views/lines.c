@@ -11,6 +11,11 @@ enum {
     TEXT_ROWS = 20
 };
 
+static const tp_option options[] = {
+    {"inclusive", NULL, TP_OPTION_SWITCH, NULL, "rank by total time, callees included"},
+    {0},
+};
+
 static const tp_column columns[] = {
     {"self", "Self", TP_COLUMN_SHARE},
     {"total", "Total", TP_COLUMN_SHARE},
@@ -51,6 +56,8 @@ static bool print(const tp_line_report *report, tp_error *error)
     (void)error;
     tp_table table = {.columns = columns, .limit = tp_row_limit(report->args, TEXT_ROWS)};
     tp_totals totals = tp_totals_by_line(report->profile);
+    if (tp_args_switch(report->args, "inclusive", false))
+        tp_totals_sort_by_total(&totals);
     TP_EACH (total, totals)
         add_row(report, total, &table);
     tp_print_samples_report(report->args, "Hottest lines", report->trace, report->profile, &table);
@@ -68,6 +75,6 @@ const tp_variant tp_view_lines = {
     .name = "lines",
     .summary = "the source lines that take the most time",
     .rank = -5,
-    .options = {tp_symbol_options},
+    .options = {options, tp_symbol_options},
     .run = run,
 };

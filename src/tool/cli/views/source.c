@@ -3,6 +3,7 @@
 #include "tool/cli/command.h"
 #include "tool/cli/line_report.h"
 #include "tool/cli/trust.h"
+#include "tool/query/inliners.h"
 #include "tool/query/line_totals.h"
 
 #include <math.h>
@@ -13,14 +14,16 @@ enum {
 };
 
 static const tp_column columns[] = {
-    {"self", "Self", TP_COLUMN_SHARE},  {"total", "Total", TP_COLUMN_SHARE},
-    {"file", NULL, TP_COLUMN_TEXT},     {"line", "Line", TP_COLUMN_ID},
-    {"text", "Source", TP_COLUMN_TEXT}, {0},
+    {"self", "Self", TP_COLUMN_SHARE},    {"total", "Total", TP_COLUMN_SHARE},
+    {"file", NULL, TP_COLUMN_TEXT},       {"line", NULL, TP_COLUMN_ID},
+    {"last_line", NULL, TP_COLUMN_COUNT}, {NULL, "Line", TP_COLUMN_TEXT},
+    {"text", "Source", TP_COLUMN_TEXT},   {0},
 };
 
 typedef struct hot_line {
     const char *file;
     uint32_t line;
+    uint32_t last_line; /* of a range, or 0 */
     uint32_t file_rank; /* files are listed hottest first */
     double self;
     double total;
@@ -32,11 +35,13 @@ static int compare_places(const void *left, const void *right)
 {
     const hot_line *a = left;
     const hot_line *b = right;
-    return a->file_rank != b->file_rank ? TP_COMPARE(a->file_rank, b->file_rank)
-                                        : TP_COMPARE(a->line, b->line);
+    if (a->file_rank != b->file_rank)
+        return TP_COMPARE(a->file_rank, b->file_rank);
+    return a->line != b->line ? TP_COMPARE(a->line, b->line)
+                              : TP_COMPARE(a->last_line, b->last_line);
 }
 
-/* The `limit` hottest lines of the chosen functions, in the order of their source. */
+/* The `limit` hottest lines of the chosen frames, in the order of their source. */
 static hot_lines find_hot_lines(const tp_profile *profile, const bool *chosen, size_t limit)
 {
     hot_lines hot = {0};
@@ -45,7 +50,8 @@ static hot_lines find_hot_lines(const tp_profile *profile, const bool *chosen, s
     for (size_t i = 0; i < totals.count && i < limit; i++) {
         const tp_total *total = &totals.items[i];
         const tp_frame *frame = &profile->frames.items[total->key];
-        TP_PUSH(hot, (hot_line){frame->file, frame->line, tp_intern_text(&files, frame->file),
+        TP_PUSH(hot, (hot_line){frame->file, frame->line, frame->last_line,
+                                tp_intern_text(&files, frame->file),
                                 tp_share(total->self, profile->weight),
                                 tp_share(total->total, profile->weight)});
     }
@@ -71,7 +77,7 @@ static const char *next_text(listing *list)
         if (byte == '\t')
             tp_buffer_printf(&list->line, "%*s", (int)(TAB_COLUMNS - list->line.size % TAB_COLUMNS),
                              "");
-        else if (byte != '\r')
+        else
             tp_buffer_u8(&list->line, byte);
     }
     list->at++;
@@ -84,7 +90,12 @@ static void add_row(listing *list, hot_line row, const char *text)
     tp_table_number(&list->table, row.total);
     tp_table_text(&list->table, row.file);
     tp_table_id(&list->table, row.line);
+    tp_table_number(&list->table, row.last_line ? (double)row.last_line : NAN);
+    char *label =
+        row.last_line ? tp_format("%4u-%u", row.line, row.last_line) : tp_format("%4u", row.line);
+    tp_table_text(&list->table, label);
     tp_table_text(&list->table, text);
+    free(label);
 }
 
 /* Moves on to line `last`, with a row for each line from `first`. None of them has samples. */
@@ -94,8 +105,16 @@ static void add_cold_rows(listing *list, const char *file, uint32_t first, uint3
     while (list->at < last && tp_cursor_left(&list->text) > 0) {
         const char *text = next_text(list);
         if (list->at >= first)
-            add_row(list, (hot_line){file, list->at, 0, nothing, nothing}, text);
+            add_row(list, (hot_line){file, list->at, 0, 0, nothing, nothing}, text);
     }
+}
+
+/* A range gets a row of its own after that of its first line, if that has one. */
+static const char *text_of(listing *list, const hot_line *hot)
+{
+    if (list->at != hot->line)
+        return tp_cursor_left(&list->text) > 0 ? next_text(list) : NULL;
+    return tp_wants_json(list->report->args) ? tp_buffer_cstring(&list->line) : NULL;
 }
 
 static void add_file(listing *list, const hot_line *hot, const hot_line *end, bool whole_functions)
@@ -103,7 +122,7 @@ static void add_file(listing *list, const hot_line *hot, const hot_line *end, bo
     const char *file = hot->file;
     uint32_t shown_until = 0;
     for (; hot < end; hot++) {
-        tp_line_range extent = {hot->line, hot->line};
+        tp_line_range extent = {hot->line, TP_MAX(hot->line, hot->last_line)};
         if (whole_functions) {
             extent = tp_lines_extent(list->report->lines, file, hot->line);
             extent.first -= TP_MIN(extent.first, CONTEXT_LINES);
@@ -111,7 +130,7 @@ static void add_file(listing *list, const hot_line *hot, const hot_line *end, bo
         }
         add_cold_rows(list, file, 0, TP_MIN(shown_until, hot->line - 1));
         add_cold_rows(list, file, extent.first, hot->line - 1);
-        add_row(list, *hot, tp_cursor_left(&list->text) > 0 ? next_text(list) : NULL);
+        add_row(list, *hot, text_of(list, hot));
         shown_until = TP_MAX(shown_until, extent.last);
     }
     add_cold_rows(list, file, 0, shown_until);
@@ -131,11 +150,12 @@ static void list_file(listing *list, const hot_line *hot, const hot_line *end)
 
     if (!tp_wants_json(args)) {
         putchar('\n');
-        tp_print_heading("%s%s", source.path ? source.path : hot->file,
-                         !found            ? ""
-                         : !source.path    ? " (from the PDB)"
-                         : source.verified ? ""
-                                           : " (as it is now: its symbols have no checksum)");
+        tp_print_heading("%s%s", source.path && !source.is_fetched ? source.path : hot->file,
+                         !found              ? ""
+                         : source.is_fetched ? " (by Source Link)"
+                         : !source.path      ? " (from the PDB)"
+                         : source.verified   ? ""
+                                             : " (as it is now: its symbols have no checksum)");
         tp_table_print(&list->table);
         tp_table_free(&list->table);
         list->table = (tp_table){.columns = columns};
@@ -183,16 +203,28 @@ static bool explain_no_lines(const tp_line_report *report, const char *name, con
                    report->path);
 }
 
+static bool *frames_of(const tp_profile *profile, const bool *functions)
+{
+    bool *chosen = tp_alloc(profile->frames.count, sizeof *chosen);
+    for (size_t i = 0; i < profile->frames.count; i++)
+        chosen[i] = functions[profile->frames.items[i].function];
+    return chosen;
+}
+
+/* Also lists the lines of other functions that may hold the time of the one that was asked for. */
 static bool print(const tp_line_report *report, tp_error *error)
 {
     const char *name = tp_report_operand(report->args);
-    bool *chosen = tp_functions_of_source(report->profile, name);
-    hot_lines hot = find_hot_lines(report->profile, chosen, tp_row_limit(report->args, 0));
-    bool found = hot.count > 0 || explain_no_lines(report, name, chosen, error);
+    bool *functions = tp_functions_of_source(report->profile, name);
+    bool *frames = frames_of(report->profile, functions);
+    tp_choose_inliners(report->profile, report->lines, name, frames);
+    hot_lines hot = find_hot_lines(report->profile, frames, tp_row_limit(report->args, 0));
+    bool found = hot.count > 0 || explain_no_lines(report, name, functions, error);
     if (found)
         print_listing(report, name, &hot);
     TP_VEC_FREE(hot);
-    free(chosen);
+    free(frames);
+    free(functions);
     return found;
 }
 

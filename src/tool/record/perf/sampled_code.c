@@ -69,7 +69,7 @@ static tp_jitdump_line line_at(writer *self, const tp_code *code, uint64_t addre
 {
     tp_lines *lines = self->process->lines;
     tp_source_frame frames[TP_MAX_INLINE_DEPTH];
-    size_t depth = tp_lines_resolve(lines, code, address, frames);
+    size_t depth = tp_lines_resolve(lines, code, address, NULL, frames);
     for (size_t i = 0; i < depth; i++)
         if (frames[i].file)
             return (tp_jitdump_line){address, frames[i].line,

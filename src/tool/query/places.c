@@ -1,0 +1,152 @@
+#include "tool/query/places.h"
+
+#include "common/clr_events.h"
+#include "tool/base/text.h"
+#include "tool/model/source_name.h"
+
+bool tp_is_gc_poll(const char *function)
+{
+    return tp_text_starts_with(function, "System.Threading.Thread.") && strstr(function, "PollGC");
+}
+
+void tp_places_free(tp_places *places)
+{
+    TP_VEC_FREE(places->all);
+    TP_VEC_FREE(places->frames);
+    TP_VEC_FREE(places->found);
+    tp_intern_free(&places->keys);
+    tp_buffer_free(&places->name);
+    tp_aot_name_free(&places->aot_name);
+}
+
+static void apply_filter(const tp_places *places, tp_place *at, const char *name,
+                         const char *module)
+{
+    at->included |= tp_filter_includes(places->filter, name, module);
+    at->excluded |= tp_filter_excludes(places->filter, name, module);
+}
+
+static void add_frame(tp_places *places, tp_place *at, tp_function function, tp_frame frame)
+{
+    frame.function = tp_profile_add_function(places->profile, function);
+    TP_PUSH(places->frames, tp_profile_add_frame(places->profile, frame));
+    at->frame_count++;
+}
+
+static void add_unnamed(tp_places *places, tp_place *at, const tp_code *mapping)
+{
+    /* Where no mappings are listed, the runtime walked the stack, and it reports only its own. */
+    bool only_managed = !tp_code_map_has_mappings(places->code);
+    tp_function function = {.module = mapping ? mapping->module->name : "",
+                            .kind = mapping        ? mapping->module->kind
+                                    : only_managed ? TP_FUNCTION_MANAGED
+                                                   : TP_FUNCTION_NATIVE,
+                            .unnamed = true};
+    char *name = function.module[0] == '['
+                     ? tp_strdup(function.module)
+                     : tp_format("[%s]", *function.module ? function.module : "unknown");
+    function.name = name;
+    at->managed = function.kind == TP_FUNCTION_MANAGED;
+    apply_filter(places, at, function.name, function.module);
+    add_frame(places, at, function, (tp_frame){0});
+    free(name);
+}
+
+/* A pattern matches a function by any of its names. The result lasts until the next call. */
+static tp_function as_written(tp_places *places, tp_place *at, const tp_function *raw)
+{
+    tp_function function = *raw;
+    tp_aot_name *aot = &places->aot_name;
+    const char *symbols[] = {raw->name, ""};
+    if (at->code->module->is_native_aot && tp_aot_demangle_method(raw->name, raw->module, aot)) {
+        function.name = symbols[1] = tp_buffer_cstring(&aot->name);
+        function.module = aot->assembly.size ? tp_buffer_cstring(&aot->assembly) : raw->module;
+        function.kind = TP_FUNCTION_MANAGED;
+        apply_filter(places, at, function.name, function.module);
+    }
+    if (function.kind == TP_FUNCTION_MANAGED)
+        function.name = tp_written_name(function.name, &places->name);
+    apply_filter(places, at, raw->name, raw->module);
+    if (function.name == raw->name)
+        return function;
+    apply_filter(places, at, function.name, function.module);
+    if (places->as_stock)
+        return *raw;
+    char *both = tp_format("%s%s%s", symbols[0], *symbols[1] ? "\n" : "", symbols[1]);
+    function.symbols = tp_intern_string(&places->profile->strings, both);
+    free(both);
+    if (places->lines)
+        tp_lines_rename(places->lines, raw, &function);
+    return function;
+}
+
+static void add_named(tp_places *places, tp_place *at, uint64_t address,
+                      const tp_frame_evidence *evidence)
+{
+    const tp_code *code = at->code;
+    tp_source_frame source[TP_MAX_INLINE_DEPTH];
+    source[0] = (tp_source_frame){0};
+    size_t count =
+        places->lines ? tp_lines_resolve(places->lines, code, address, evidence, source) : 1;
+    /* A stub is no method, so its label must not raise the share of methods that have names. */
+    at->managed = code->module->kind == TP_FUNCTION_MANAGED && !(code->flags & TP_METHOD_HELPER);
+    at->gc_poll = tp_is_gc_poll(code->name);
+    for (size_t i = count; i-- > 0;) {
+        const tp_source_frame *frame = &source[i];
+        bool inlined = frame->function != NULL;
+        tp_function function = {.name = inlined ? frame->function : code->name,
+                                .module = frame->module ? frame->module : code->module->name,
+                                .kind = code->module->kind};
+        /* Views that leave out inlined frames keep a hosted one, as its host says nothing. */
+        add_frame(places, at, as_written(places, at, &function),
+                  (tp_frame){.line = frame->file ? frame->line : 0,
+                             .last_line = frame->file ? frame->last_line : 0,
+                             .file = frame->file,
+                             .arguments = inlined ? "" : code->arguments,
+                             .inlined = inlined && (!frame->is_hosted || places->as_stock)});
+    }
+}
+
+/* The frames of the runtime that raise an event lie between it and the code that caused it. */
+static bool raises_events(const tp_code *code)
+{
+    return code && code->name &&
+           (tp_text_starts_with(code->name, "System.Runtime.EH.") ||
+            tp_text_starts_with(code->name, "System.Threading.Monitor.") ||
+            tp_text_starts_with(code->name, "System.Threading.Lock."));
+}
+
+static uint32_t find_place(tp_places *places, const tp_place_walk *walk, uint64_t address)
+{
+    tp_frame_evidence evidence = walk->evidence;
+    const uint64_t key[] = {address, (uint64_t)walk->pid << 32 | walk->generation,
+                            (uintptr_t)evidence.callee, (uintptr_t)evidence.type,
+                            (uint64_t)evidence.cause << 1 | evidence.is_call};
+    uint32_t index = tp_intern(&places->keys, key, sizeof key);
+    if (index < places->all.count)
+        return index;
+    if (evidence.is_call)
+        address = tp_code_map_call_address(places->code, address);
+    const tp_code *code = tp_code_map_find(places->code, walk->pid, address, walk->time_ns);
+    tp_place at = {.first_frame = (uint32_t)places->frames.count,
+                   .code = code && code->name ? code : NULL};
+    if (at.code)
+        add_named(places, &at, address, &evidence);
+    else
+        add_unnamed(places, &at, code);
+    TP_PUSH(places->all, at);
+    TP_PUSH(places->found, code);
+    return index;
+}
+
+uint32_t tp_places_next(tp_places *places, tp_place_walk *walk, uint64_t address)
+{
+    uint32_t index = find_place(places, walk, address);
+    const tp_code *code = places->found.items[index];
+    tp_frame_evidence *evidence = &walk->evidence;
+    evidence->is_call = true;
+    evidence->callee = code;
+    if (evidence->cause != TP_CAUSE_TIME && !raises_events(code))
+        *evidence = (tp_frame_evidence){.is_call = true, .callee = code};
+    return index;
+}

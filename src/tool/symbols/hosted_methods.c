@@ -1,0 +1,135 @@
+/* The user's methods that the JIT inlines into code that is not the user's: an async method into
+ * the box of its state machine, and a minimal API's handler into the method generated for it. */
+#include "tool/symbols/lines_private.h"
+
+#include "common/clr_events.h"
+#include "tool/base/text.h"
+
+#define BOX "StateMachineBox`1["
+
+enum {
+    /* A box's callback that only passes on the call is far smaller. */
+    LARGEST_BARE_CALLBACK_BYTES = 160
+};
+
+/* The last type argument of "...Box`1[System.Int32,Shop.Cart+<Total>d__4].MoveNext". */
+static char *state_machine_of(const char *function)
+{
+    const char *start = strstr(function, BOX) + strlen(BOX);
+    int depth = 0;
+    for (const char *at = start; *at; at++) {
+        depth += (*at == '[') - (*at == ']');
+        if (depth < 0)
+            return tp_format("%.*s", (int)(at - start), start);
+        if (depth == 0 && *at == ',')
+            start = at + 1;
+    }
+    return tp_strdup("");
+}
+
+/* An async method first runs outside its box, so the trace has it by name. */
+static tp_method_ref find_move_next(tp_lines *lines, const tp_code *box)
+{
+    char *type = state_machine_of(box->name);
+    char *name = tp_format("%s.MoveNext", type);
+    const tp_code *compiled = tp_code_map_function(lines->code, box->pid, name);
+    tp_method_ref method = {0};
+    if (compiled && compiled->module->kind == TP_FUNCTION_MANAGED) {
+        tp_binary *binary = tp_images_open(&lines->images, compiled->module);
+        type[strcspn(type, "[")] = '\0';
+        method.token = tp_binary_find_method(binary, type, "MoveNext");
+        method.binary = method.token ? binary : NULL;
+    }
+    free(name);
+    free(type);
+    return method;
+}
+
+/* The box calls the framework too, so only a call out of it proves anything. */
+static bool leaves_framework(const tp_effect *effect)
+{
+    return effect->kind == TP_EFFECT_CALL && effect->callee.binary &&
+           !tp_text_starts_with(effect->names.function, "System.") &&
+           !tp_text_starts_with(effect->names.function, "Microsoft.");
+}
+
+static tp_method_ref inlined_in_box(tp_lines *lines, const tp_code *box, tp_site_search *search)
+{
+    const tp_effect *effect = &search->effect;
+    bool is_swollen = tp_text_ends_with(box->name, ".ExecutionContextCallback") &&
+                      box->size > LARGEST_BARE_CALLBACK_BYTES;
+    if (!is_swollen && !leaves_framework(effect))
+        return (tp_method_ref){0};
+    tp_method_ref method = find_move_next(lines, box);
+    if (!method.binary ||
+        (effect->kind == TP_EFFECT_CALL &&
+         effect->names.function ==
+             tp_call_target_of(&search->assemblies, method.binary, method.token)->names.function))
+        return (tp_method_ref){0};
+    return is_swollen || tp_method_has_effect(search, method) ? method : (tp_method_ref){0};
+}
+
+/* A handler is the target of a delegate. If it was inlined, it was never compiled by itself. */
+static tp_method_ref handler_by_callee(tp_lines *lines, const tp_code *code, tp_site_search *search,
+                                       tp_binary *binary, size_t *count)
+{
+    tp_method_ref found = {0};
+    const tp_map *delegates = tp_delegate_targets(&search->assemblies, binary);
+    const tp_map_entry *entry;
+    for (size_t position = 0; (entry = tp_map_next(delegates, &position));) {
+        const tp_call_target *target = (const tp_call_target *)(uintptr_t)entry->value;
+        if (target->names.function == search->effect.names.function)
+            *count += 2; /* the callee may be the handler itself */
+        else if (target->method.binary && tp_method_may_vanish(target->method) &&
+                 !tp_code_map_function(lines->code, code->pid, target->names.function) &&
+                 tp_method_has_effect(search, target->method)) {
+            found = target->method;
+            ++*count;
+        }
+    }
+    return found;
+}
+
+static bool is_framework(const char *name)
+{
+    return tp_text_starts_with(name, "System") || tp_text_starts_with(name, "Microsoft.");
+}
+
+static tp_method_ref inlined_handler(tp_lines *lines, const tp_code *code, tp_site_search *search)
+{
+    if (!leaves_framework(&search->effect) ||
+        !tp_code_map_assembly(lines->code, code->pid, "Microsoft.AspNetCore.Http.Extensions"))
+        return (tp_method_ref){0};
+    tp_method_ref found = {0};
+    size_t count = 0;
+    size_t position = 0;
+    for (const tp_module *module;
+         (module = tp_code_map_next_assembly(lines->code, code->pid, &position));) {
+        if (is_framework(module->name))
+            continue;
+        tp_method_ref handler =
+            handler_by_callee(lines, code, search, tp_images_open(&lines->images, module), &count);
+        found = handler.binary ? handler : found;
+    }
+    return count == 1 ? found : (tp_method_ref){0};
+}
+
+tp_method_ref tp_hosted_method(tp_lines *lines, const tp_code *code, tp_site_search *search)
+{
+    return code->flags & TP_METHOD_DYNAMIC ? inlined_handler(lines, code, search)
+                                           : inlined_in_box(lines, code, search);
+}
+
+/* A closure, the handler's target and an HttpContext, which the runtime spells as an address. */
+static bool takes_request(const char *arguments)
+{
+    const char *second = strchr(arguments, ',');
+    return second && tp_text_starts_with(second, ",class System.Object,pMT:");
+}
+
+bool tp_code_may_host(const tp_code *code)
+{
+    if (code->flags & TP_METHOD_DYNAMIC)
+        return strstr(code->name, "lambda_method") && takes_request(code->arguments);
+    return tp_code_is_optimised(code) && strstr(code->name, BOX);
+}

@@ -1,0 +1,43 @@
+// Minimal API handlers and an async method, which the JIT inlines into the code that calls them.
+// It calls its own endpoints, with no socket.
+//
+//     api ROUNDS
+using System.Runtime.CompilerServices;
+
+var price = RequestDelegateFactory.Create((HttpContext context) =>
+{
+    Prices.Last = Prices.Compute(Prices.Last); // calls Compute
+}).RequestDelegate;
+var tax = RequestDelegateFactory.Create(Prices.Tax).RequestDelegate;
+
+Console.WriteLine("Working");
+for (long round = long.Parse(args[0]); round > 0; round--)
+{
+    await price(new DefaultHttpContext());
+    await tax(new DefaultHttpContext());
+    await Prices.Ship();
+}
+
+static class Prices
+{
+    public static ulong Last = 1;
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static ulong Spin(ulong x)
+    {
+        for (int i = 0; i < 5000; i++) x = (x ^ (x >> 29)) * 0xBF58476D1CE4E5B9;
+        return x;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)] public static ulong Compute(ulong x) => Spin(x);
+    [MethodImpl(MethodImplOptions.NoInlining)] static ulong Rate(ulong x) => Spin(x);
+    [MethodImpl(MethodImplOptions.NoInlining)] static ulong Weigh(ulong x) => Spin(x);
+
+    public static void Tax() => Last = Rate(Last); // calls Rate
+
+    public static async Task Ship()
+    {
+        await Task.Yield();
+        Last = Weigh(Last); // calls Weigh
+    }
+}
