@@ -10,6 +10,8 @@ import { isBareRuntime, isIncomplete, shareOf, stacksOf } from './stacks.mjs';
 
 export const HOSTS = { 8: join(cache, 'dotnet8/lib/dotnet/dotnet'), 10: 'dotnet' };
 
+const REFERENCES = /^System\.(Private\.CoreLib|Runtime|Threading|Console|Linq\.Expressions|Security\.Cryptography|Diagnostics\.Process|ComponentModel\.Primitives)\.dll$/;
+
 /** How the code is compiled. @type {Record<string, {precompiled?: boolean, env: Record<string, string>}>} */
 export const MODES = {
   tiered: { env: {} },
@@ -18,23 +20,27 @@ export const MODES = {
   ReadyToRun: { precompiled: true, env: { DOTNET_TieredCompilation: '0' } },
 };
 
-/** Compiles the program of a seed, for the runtime of `host`. @param {number} seed */
-export function build(seed, host = 'dotnet', folder = scratch()) {
-  const program = generate(seed);
+/** Compiles a source file into `folder`, for the runtime of `host`. @param {string} source @param {string} folder */
+export function compile(source, folder, host = 'dotnet') {
   const runtime = runtimeFolder(host);
-  const [source, plain, precompiled] = ['truth.cs', 'truth.dll', 'r2r/truth.dll'].map((name) => join(folder, name));
+  const [plain, precompiled] = ['.', 'r2r'].map((name) => join(folder, name, `${basename(source, '.cs')}.dll`));
   const settings = JSON.stringify({ runtimeOptions: { framework: { name: 'Microsoft.NETCore.App', version: basename(runtime) } } });
   mkdirSync(join(folder, 'r2r'), { recursive: true });
-  writeFileSync(source, program.source);
   for (const app of [plain, precompiled]) writeFileSync(app.replace(/dll$/, 'runtimeconfig.json'), settings);
-  const [command, ...args] = compilerCommand(['-optimize', '-unsafe', '-debug:embedded', `-out:${plain}`, source],
-    /^System\.(Private\.CoreLib|Runtime|Threading|Diagnostics\.Process|ComponentModel\.Primitives)\.dll$/, runtime);
+  const [command, ...args] = compilerCommand(['-optimize', '-unsafe', '-debug:embedded', `-out:${plain}`, source], REFERENCES, runtime);
   runOk(command, args);
   const precompile = () => {
     runOk(join(cache, 'aot-compilers/crossgen2/crossgen2'), [plain, '-O', '-o', precompiled, '-r', join(runtime, '*.dll')]);
     return precompiled;
   };
-  return { program, host, folder, plain, precompile };
+  return { host, folder, plain, precompile };
+}
+
+/** Compiles the program of a seed. @param {number} seed */
+export function build(seed, host = 'dotnet', folder = scratch()) {
+  const program = generate(seed);
+  writeFileSync(join(folder, 'truth.cs'), program.source);
+  return { program, ...compile(join(folder, 'truth.cs'), folder, host) };
 }
 
 /** Returns the trace of so many seconds of CPU time. @param {ReturnType<build>} built @param {string} mode */

@@ -41,4 +41,4 @@ export function shareOf(stacks, passes) {
 }
 
 /** Whether the time is in the runtime, with no word of what that does. @param {Stack} stack */
-export const isBareRuntime = ({ frames }) => /^\[libc(oreclr|lrjit)\.so\]$/.test(frames.at(-1)?.name ?? '');
+export const isBareRuntime = ({ frames }) => /^\[(libcoreclr\.so|libclrjit\.so|\.NET runtime)\]$/.test(frames.at(-1)?.name ?? '');

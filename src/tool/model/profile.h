@@ -130,6 +130,7 @@ typedef struct tp_profile {
     uint32_t max_frames;       /* the depth at which that happens */
     uint64_t broken_count;     /* events that lost callers for another reason than depth */
     uint64_t inferred_count;   /* events whose outer frames were taken from another sample */
+    uint64_t unchecked_count;  /* events whose stack passes through code without unwind data */
     uint64_t gapped_count;     /* events whose stack lacks the caller of a loop that was replaced */
     uint64_t lost_count;       /* samples that the sampler dropped */
     uint64_t overflow_count;   /* events filed under "[too many stacks]" */

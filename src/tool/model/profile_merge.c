@@ -55,6 +55,7 @@ static void add_totals(tp_profile *sum, const tp_profile *more)
     sum->cut_count += more->cut_count;
     sum->broken_count += more->broken_count;
     sum->inferred_count += more->inferred_count;
+    sum->unchecked_count += more->unchecked_count;
     sum->gapped_count += more->gapped_count;
     sum->lost_count += more->lost_count;
     sum->overflow_count += more->overflow_count;

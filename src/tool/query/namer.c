@@ -61,12 +61,12 @@ static bool is_main(const char *function)
 
 /* Fills `path`, leaf first. Returns whether it lacks a frame: the return address of a replaced body
  * is not among the frame pointers. Main's caller is the runtime, which nobody misses. */
-static bool find_places(tp_namer *namer, const tp_tally_entry *entry)
+static bool find_places(tp_namer *namer, const tp_tally_entry *entry, const uint64_t *addresses,
+                        uint32_t depth)
 {
-    uint32_t depth;
-    const uint64_t *addresses = tp_tally_addresses(namer->tally, entry->site.stack, &depth);
-    bool has_frame_pointers =
-        namer->naming.leaf_is_exact && tp_code_map_has_mappings(namer->tally->options.code);
+    /* A sampler that unwinds marks its cut stacks, and so states no limit. */
+    bool has_frame_pointers = namer->naming.leaf_is_exact && namer->profile->max_frames > 0 &&
+                              tp_code_map_has_mappings(namer->tally->options.code);
     const tp_code *callee = NULL;
     bool has_gap = false;
     tp_place_walk walk = {.pid = namer->tally->threads.items[entry->site.thread].pid,
@@ -109,7 +109,12 @@ static bool repeats_module(const tp_namer *namer, uint32_t caller, const tp_plac
 
 static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
 {
-    tp_named_stack named = {.stack = TP_ROOT_STACK, .has_gap = find_places(namer, entry)};
+    uint32_t depth;
+    const uint64_t *addresses = tp_tally_addresses(namer->tally, entry->site.stack, &depth);
+    tp_named_stack named = {.marks =
+                                tp_stack_marks_read(addresses, &depth, namer->profile->max_frames)};
+    named.stack = tp_stack_marks_root(namer->profile, named.marks);
+    named.has_gap = find_places(namer, entry, addresses, depth);
     bool included = namer->tally->options.filter.include_count == 0;
     bool excluded = false;
     for (size_t i = namer->path.count; i-- > 0;) {
@@ -170,10 +175,7 @@ void tp_namer_add(tp_namer *namer, const tp_tally_entry *entry, const tp_named_s
     profile->count += sample.count;
     profile->weight += sample.weight;
 
-    uint32_t depth;
-    tp_tally_addresses(namer->tally, entry->site.stack, &depth);
-    if (profile->max_frames > 0 && depth == profile->max_frames)
-        profile->cut_count += sample.count;
+    tp_stack_marks_count(profile, stack->marks, sample.count);
     if (stack->has_gap)
         profile->gapped_count += sample.count;
     if (entry->site.stack == TP_RAW_OVERFLOW)

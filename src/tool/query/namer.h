@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/query/places.h"
+#include "tool/query/stack_marks.h"
 #include "tool/query/tally_private.h"
 
 typedef struct tp_naming {
@@ -17,6 +18,7 @@ typedef struct tp_named_stack {
     uint32_t named_frames;
     uint32_t managed_frames;
     uint32_t named_managed_frames;
+    tp_stack_marks marks;
     bool has_gap;
     bool kept; /* by the include and exclude filters */
 } tp_named_stack;

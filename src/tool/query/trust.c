@@ -37,16 +37,26 @@ static void add_stack_notes(const tp_profile *profile, tp_notes *notes)
         tp_notes_warn(notes, "unnamed", "%s of the %sframes have no name.",
                       tp_show_share(1 - profile->named_share).text,
                       profile->has_managed ? "managed " : "");
-    if (profile->cut_count > 0)
+    if (profile->cut_count > 0 && profile->max_frames > 0)
         tp_notes_warn(notes, "cut_stacks",
                       "%s of the stacks were cut at %u frames, so their outer callers are missing "
-                      "from the totals.",
+                      "from the totals. They are under [cut stack].",
                       share_of_events(profile, profile->cut_count).text, profile->max_frames);
+    else if (profile->cut_count > 0)
+        tp_notes_warn(notes, "cut_stacks",
+                      "%s of the stacks were too deep, so their outer callers are missing from the "
+                      "totals. They are under [cut stack].",
+                      share_of_events(profile, profile->cut_count).text);
     if (profile->broken_count > 0)
         tp_notes_warn(notes, "broken_stacks",
-                      "%s of the stacks could not be followed to their root, so their outer "
-                      "callers are missing from the totals.",
+                      "%s of the stacks lost callers, which are missing from the totals. They are "
+                      "under [broken stack] or [missing caller].",
                       share_of_events(profile, profile->broken_count).text);
+    if (profile->unchecked_count > 0)
+        tp_notes_warn(
+            notes, "unchecked_stacks",
+            "%s of the stacks pass through code without unwind data, and may skip a caller there.",
+            share_of_events(profile, profile->unchecked_count).text);
     if (profile->inferred_count > 0)
         tp_notes_explain(notes, "inferred_roots",
                          "%s of the stacks got their outer callers from other samples of the same "

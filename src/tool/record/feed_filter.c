@@ -206,8 +206,9 @@ static void on_header(void *context, const tp_trace_header *header)
 {
     tp_feed_filter *self = context;
     self->header = *header;
+    self->header.start_ticks -= self->clock_offset_ns; /* on Linux, ticks are nanoseconds */
     if (self->to.header)
-        self->to.header(self->to.self, header);
+        self->to.header(self->to.self, &self->header);
     if (SESSIONS[self->role])
         write_state(self, 0, TP_OWN_SESSION_STARTED);
 }

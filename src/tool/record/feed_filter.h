@@ -11,6 +11,8 @@ typedef struct tp_feed_filter {
     tp_feed_role role;
     tp_sink to;
     tp_event_filter first; /* the sink that the session sees; it leads to this one */
+    int64_t
+        clock_offset_ns; /* how far the runtime's clock is ahead of ours; set it after opening */
     tp_trace_header header;
     TP_VEC(uint8_t) kinds; /* a tp_request_event, by schema index */
     tp_buffer payload;

@@ -4,6 +4,8 @@
 #include "tool/base/units.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
+#include "tool/host/program.h"
+#include "tool/host/time_namespace.h"
 #include "tool/record/feed_filter.h"
 #include "tool/record/sampler/thread_times.h"
 
@@ -53,6 +55,10 @@ static void add_feed(tp_runtime_recorder *self, const tp_runtime_recorder_option
     TP_VEC(tp_sink) sinks = {0};
     TP_PUSH(sinks, tp_feed_filter_open(&self->filters[role], options->plan, role, &feed,
                                        options->add_source(options->self)));
+    tp_pid pid = self->member->runtime->os_pid;
+    if (pid)
+        self->filters[role].clock_offset_ns = tp_time_namespace_offset_ns((uint32_t)pid) -
+                                              tp_time_namespace_offset_ns((uint32_t)tp_own_pid());
     if (options->sampler && role >= TP_FEED_EVENTS)
         TP_PUSH(sinks,
                 tp_sampler_watch_runtime(options->sampler, (uint32_t)self->member->runtime->pid));

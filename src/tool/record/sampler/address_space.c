@@ -223,10 +223,9 @@ static void announce_fileless(tp_address_space *space, tp_region *region, tp_map
     announce(space, region, kind);
 }
 
-uint64_t tp_address_space_label(tp_address_space *space, const char *name)
+uint64_t tp_address_space_label(uint32_t label)
 {
-    return LABELS_START + (uint64_t)tp_intern_text(&space->symbols->labels, name) * SLOT_BYTES +
-           SLOT_BYTES / 2;
+    return LABELS_START + (uint64_t)label * SLOT_BYTES + SLOT_BYTES / 2;
 }
 
 /* False if the address is in no slot. */

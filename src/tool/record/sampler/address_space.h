@@ -56,8 +56,8 @@ bool tp_is_generated_code(const char *path);
 const tp_region *tp_address_space_region(tp_address_space *space, uint64_t address);
 const tp_mapping *tp_address_space_runtime_memory(const tp_address_space *space, uint64_t address);
 
-/* A frame that stands for the runtime's code by a name. */
-uint64_t tp_address_space_label(tp_address_space *space, const char *name);
+/* The frame that stands for the runtime's code by one of the symbols' labels. */
+uint64_t tp_address_space_label(uint32_t label);
 
 /* Writes the names that a stack needs, and returns how many of its frames are real: a walk through
  * code without frame pointers ends in addresses that are not code. */

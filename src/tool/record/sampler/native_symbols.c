@@ -70,6 +70,7 @@ static void add_symbols(tp_native_image *image, tp_elf_symbols table)
         TP_PUSH(image->functions,
                 (tp_native_function){symbol.address, symbol.size, name, symbol.global});
     }
+    image->has_all_symbols = table.complete;
     tp_native_image_index(image, !table.complete);
 }
 
@@ -107,6 +108,10 @@ static void read_elf(tp_native_image *image, tp_mapped_file file, uint32_t pid,
     image->origin = mapping->start - bias;
     tp_elf_build_id(&elf, image->build_id);
     add_linker_stubs(image, &elf);
+    static const char for_debuggers[] = "DotNetRuntimeInfo";
+    tp_cursor exports = tp_elf_section(&elf, ".dynstr", NULL);
+    image->holds_runtime = exports.at && memmem(exports.at, tp_cursor_left(&exports), for_debuggers,
+                                                sizeof for_debuggers);
 
     tp_mapped_file debug;
     if (tp_elf_symbol_table(&elf).complete || !map_debug_file(&elf, pid, mapping->path, &debug)) {

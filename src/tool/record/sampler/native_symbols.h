@@ -21,8 +21,10 @@ typedef struct tp_native_image {
     tp_buffer names;
     char build_id[TP_ELF_BUILD_ID_TEXT_BYTES];
     bool is_elf;
-    bool has_code;   /* whether the mapping that it was read for holds its code */
-    uint64_t origin; /* the virtual address of that mapping */
+    bool has_all_symbols;
+    bool holds_runtime; /* .NET's, as a single-file app does */
+    bool has_code;      /* whether the mapping that it was read for holds its code */
+    uint64_t origin;    /* the virtual address of that mapping */
 } tp_native_image;
 
 /* A zeroed one is empty. */

@@ -1,8 +1,8 @@
 #include "tool/record/sampler/perf_events.h"
 
 #include "tool/base/units.h"
+#include "tool/host/time_namespace.h"
 #include "tool/record/sampler/ring_reader.h"
-#include "tool/record/sampler/time_namespace.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -4,6 +4,7 @@
 
 void tp_sampled_files_free(tp_sampled_files *files)
 {
+    tp_runtime_files_free(&files->runtimes);
     tp_unwind_files_free(&files->unwind);
     tp_native_symbols_free(&files->symbols);
     tp_kernel_symbols_free(&files->kernel);
@@ -18,6 +19,7 @@ tp_sampled_process *tp_sampled_process_new(tp_sampled_files *files, uint32_t pid
         .space = {.stream = &process->stream,
                   .symbols = &files->symbols,
                   .managed = tp_managed_names_new(from_start)},
+        .labeller = {.files = &files->runtimes, .space = &process->space},
         .rules = {.files = &files->unwind, .space = &process->space},
     };
     return process;
@@ -54,6 +56,7 @@ void tp_sampled_process_free(tp_sampled_process *process)
     free_threads(process);
     tp_map_free(&process->event_addresses);
     tp_map_free(&process->entry_calls);
+    tp_runtime_frames_free(&process->labeller);
     tp_unwind_rules_free(&process->rules);
     tp_managed_names_free(process->space.managed);
     tp_address_space_free(&process->space);
@@ -111,10 +114,13 @@ static uint32_t walk_user_stack(tp_sampled_process *process, tp_sampled_thread *
     tp_walk walk;
     tp_walk_stack(sample, tp_unwind_rules_source(&process->rules), &walk);
     tp_infer_callers(&walk, &thread->known_stack, &process->entry_calls);
+    uint64_t walked[TP_WALK_MAX_FRAMES];
     for (uint32_t i = 0; i < walk.depth; i++)
-        frames[i] = walk.frames[i].address;
-    frames[walk.depth] = marker_of(&walk);
-    return walk.depth + (frames[walk.depth] != 0);
+        walked[i] = walk.frames[i].address;
+    uint32_t depth =
+        tp_runtime_frames_label(&process->labeller, thread->name, walked, walk.depth, frames);
+    frames[depth] = marker_of(&walk);
+    return depth + (frames[depth] != 0);
 }
 
 bool tp_sampled_process_write_sample(tp_sampled_process *process, tp_sampled_thread *thread,
@@ -122,7 +128,7 @@ bool tp_sampled_process_write_sample(tp_sampled_process *process, tp_sampled_thr
 {
     tp_perf_sample sample;
     tp_perf_sample_read(fields, &sample);
-    uint64_t frames[TP_PERF_MAX_FRAMES + TP_WALK_MAX_FRAMES + 1];
+    uint64_t frames[TP_PERF_MAX_FRAMES + 2 * TP_WALK_MAX_FRAMES + 1];
     uint32_t depth = sample.has_user ? sample.kernel_depth : sample.depth;
     memcpy(frames, sample.chain, depth * sizeof *frames);
     if (sample.has_user)

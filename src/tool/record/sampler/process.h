@@ -3,6 +3,7 @@
 
 #include "tool/record/sampler/cpu_waits.h"
 #include "tool/record/sampler/perf_records.h"
+#include "tool/record/sampler/runtime_frames.h"
 #include "tool/record/sampler/unwind/inference.h"
 #include "tool/record/sampler/unwind_rules.h"
 
@@ -11,6 +12,7 @@ typedef struct tp_sampled_files {
     tp_native_symbols symbols;
     tp_kernel_symbols kernel;
     tp_unwind_files unwind;
+    tp_runtime_files runtimes;
 } tp_sampled_files;
 
 void tp_sampled_files_free(tp_sampled_files *files);
@@ -47,6 +49,7 @@ typedef struct tp_sampled_process {
     uint64_t stacks_at_drain; /* of the stream, to tell whether the process is idle */
     tp_address_space space;
     tp_unwind_rules rules;
+    tp_runtime_frames labeller;
 } tp_sampled_process;
 
 /* `from_start`: it is watched from before its runtime started. */

@@ -1,4 +1,4 @@
-#include "tool/record/sampler/time_namespace.h"
+#include "tool/host/time_namespace.h"
 
 #include "tool/base/memory.h"
 #include "tool/base/units.h"

@@ -1,0 +1,197 @@
+/* The code is searched, not disassembled. A chance match does no harm, since it must also point
+ * exactly at a function or at one of a few strings. */
+#include "tool/record/sampler/runtime_work/functions.h"
+
+#include "tool/base/text.h"
+
+enum {
+    MAX_SCANNED_BYTES = 32 << 10,
+    /* A function this small only passes the work on. */
+    THUNK_BYTES = 256,
+    MAX_THUNKS = 3,
+    /* From a helper to the function that allocates. */
+    MAX_CALLS = 2,
+
+    OP_CALL = 0xE8,
+    OP_JUMP = 0xE9,
+    OP_TWO_BYTES = 0x0F,
+    OP_JUMP_IF = 0x80,
+    OP_JUMP_IF_MASK = 0xF0,
+    OP_LEA = 0x8D,
+    MODRM_BY_RIP = 0x05,
+    MODRM_BY_RIP_MASK = 0xC7,
+};
+
+/* The largest size of an object, but for its low byte, which varies with the comparison. */
+static const uint8_t object_size_limit[] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0x7F};
+enum {
+    OBJECT_SIZE_LIMIT_LOW = 0xE0
+};
+/* movdqa [rsp + n], xmm7: a thunk that keeps every argument for the method that it prepares. */
+static const uint8_t saves_last_argument[] = {0x66, 0x0F, 0x7F, 0x7C, 0x24};
+
+static const struct {
+    const char *prefix;
+    tp_runtime_work work;
+} name_prefixes[] = {
+    {"Monitor_", TP_WORK_LOCKS},
+    {"SyncTable_", TP_WORK_LOCKS},
+    {"Sfi", TP_WORK_EXCEPTIONS},
+    {"EHEnum", TP_WORK_EXCEPTIONS},
+    {"Exception", TP_WORK_EXCEPTIONS},
+    {"AppendExceptionStackFrame", TP_WORK_EXCEPTIONS},
+    {"CallCatchFunclet", TP_WORK_EXCEPTIONS},
+    {"CallFinallyFunclet", TP_WORK_EXCEPTIONS},
+    {"CallFilterFunclet", TP_WORK_EXCEPTIONS},
+    {"GCInterface_Allocate", TP_WORK_ALLOCATION},
+    {"GC_Allocate", TP_WORK_ALLOCATION},
+    {"String_FastAllocate", TP_WORK_ALLOCATION},
+};
+
+typedef struct {
+    tp_runtime_work work;
+    bool is_thunk;
+    size_t callee_count;
+    uint64_t *callees;
+} function_scan;
+
+static uint64_t relative_target(const uint8_t *operand, uint64_t operand_address)
+{
+    int32_t distance;
+    memcpy(&distance, operand, sizeof distance);
+    return operand_address + sizeof distance + (uint64_t)(int64_t)distance;
+}
+
+static bool checks_object_size(const uint8_t *code, size_t size)
+{
+    for (const uint8_t *at = code + 1;
+         at < code + size &&
+         (at = memmem(at, (size_t)(code + size - at), object_size_limit, sizeof object_size_limit));
+         at++)
+        if (at[-1] == OBJECT_SIZE_LIMIT_LOW || at[-1] == OBJECT_SIZE_LIMIT_LOW - 1)
+            return true;
+    return false;
+}
+
+static void scan_code(tp_runtime_functions *functions, uint64_t start, const uint8_t *code,
+                      size_t size, function_scan *scan)
+{
+    TP_VEC(uint64_t) callees = {0};
+    for (size_t at = 1; at + sizeof(int32_t) <= size; at++) {
+        uint8_t last = code[at - 1];
+        uint8_t before = at > 1 ? code[at - 2] : 0;
+        if (before == OP_LEA && (last & MODRM_BY_RIP_MASK) == MODRM_BY_RIP) {
+            uint64_t work =
+                tp_map_get(&functions->tables.messages, relative_target(code + at, start + at));
+            scan->work = scan->work ? scan->work : (tp_runtime_work)work;
+        } else if (last == OP_CALL || last == OP_JUMP ||
+                   (before == OP_TWO_BYTES && (last & OP_JUMP_IF_MASK) == OP_JUMP_IF)) {
+            uint64_t target = relative_target(code + at, start + at);
+            if (target - start >= size && tp_runtime_function_starts_at(&functions->tables, target))
+                TP_PUSH(callees, target);
+        }
+    }
+    scan->is_thunk = size <= THUNK_BYTES;
+    if (!scan->work && scan->is_thunk &&
+        memmem(code, size, saves_last_argument, sizeof saves_last_argument))
+        scan->work = TP_WORK_FIRST_CALL;
+    if (!scan->work && checks_object_size(code, size))
+        scan->work = TP_WORK_ALLOCATION;
+    scan->callee_count = callees.count;
+    if (callees.count > 0)
+        scan->callees =
+            tp_arena_copy(&functions->arena, callees.items, callees.count * sizeof *callees.items);
+    TP_VEC_FREE(callees);
+}
+
+static const function_scan *scan_of(tp_runtime_functions *functions, uint64_t start)
+{
+    uint64_t *slot = tp_map_at(&functions->scans, start);
+    if (*slot)
+        return (const function_scan *)(uintptr_t)*slot;
+    function_scan *scan = tp_arena_alloc(&functions->arena, sizeof *scan);
+    *slot = (uintptr_t)scan;
+    size_t index;
+    if (!functions->code.read || !tp_runtime_function_at(&functions->tables, start, &index))
+        return scan;
+    uint8_t code[MAX_SCANNED_BYTES];
+    size_t size =
+        (size_t)TP_MIN(functions->tables.starts.items[index + 1] - start, (uint64_t)sizeof code);
+    scan_code(functions, start, code, functions->code.read(functions->code.self, start, code, size),
+              scan);
+    return scan;
+}
+
+/* Whether a function allocates within so many calls, not counting those from thunks before it. */
+static bool allocates(tp_runtime_functions *functions, uint64_t start, int calls, int thunks)
+{
+    const function_scan *scan = scan_of(functions, start);
+    if (scan->work)
+        return scan->work == TP_WORK_ALLOCATION;
+    if (scan->is_thunk && thunks > 0 && calls == MAX_CALLS)
+        thunks--;
+    else if (calls-- == 0)
+        return false;
+    for (size_t i = 0; i < scan->callee_count; i++)
+        if (allocates(functions, scan->callees[i], calls, thunks))
+            return true;
+    return false;
+}
+
+static tp_runtime_work work_of_name(const char *name)
+{
+    for (size_t i = 0; i < TP_COUNT_OF(name_prefixes); i++)
+        if (tp_text_starts_with(name, name_prefixes[i].prefix))
+            return name_prefixes[i].work;
+    return TP_WORK_UNKNOWN;
+}
+
+/* An FCall for a lock jumps to another function when it must wait, and leaves no frame. */
+static bool follows_lock_call(tp_runtime_functions *functions, uint64_t start)
+{
+    size_t position = 0;
+    for (const tp_map_entry *named; (named = tp_map_next(&functions->tables.names, &position));) {
+        if (work_of_name((const char *)(uintptr_t)named->value) != TP_WORK_LOCKS)
+            continue;
+        const function_scan *scan = scan_of(functions, named->key);
+        for (size_t i = 0; i < scan->callee_count; i++)
+            if (scan->callees[i] == start)
+                return true;
+    }
+    return false;
+}
+
+static tp_runtime_work work_of_entry(tp_runtime_functions *functions, uint64_t start)
+{
+    uint64_t *known = tp_map_find(&functions->tables.helpers, start);
+    if (known)
+        return (tp_runtime_work)*known;
+    tp_runtime_work work = scan_of(functions, start)->work;
+    if (!work && follows_lock_call(functions, start))
+        work = TP_WORK_LOCKS;
+    if (!work && allocates(functions, start, MAX_CALLS, MAX_THUNKS))
+        work = TP_WORK_ALLOCATION;
+    *tp_map_at(&functions->tables.helpers, start) = work;
+    return work;
+}
+
+tp_runtime_function tp_runtime_function_find(tp_runtime_functions *functions, uint64_t address,
+                                             bool is_entry)
+{
+    size_t index;
+    if (!tp_runtime_function_at(&functions->tables, address, &index))
+        return (tp_runtime_function){0};
+    uint64_t start = functions->tables.starts.items[index];
+    const char *name = (const char *)(uintptr_t)tp_map_get(&functions->tables.names, start);
+    if (is_entry && name && *name)
+        return (tp_runtime_function){name, work_of_name(name)};
+    return (tp_runtime_function){NULL, is_entry ? work_of_entry(functions, start)
+                                                : scan_of(functions, start)->work};
+}
+
+void tp_runtime_functions_free(tp_runtime_functions *functions)
+{
+    tp_runtime_tables_free(&functions->tables);
+    tp_map_free(&functions->scans);
+    tp_arena_free(&functions->arena);
+}

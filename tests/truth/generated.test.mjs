@@ -1,0 +1,18 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { build, HOSTS, judge, record } from './check.mjs';
+
+const RUNS = [[1, 10, ['tiered', 'optimised', 'ReadyToRun']], [2, 8, ['tiered']]];
+
+for (const [seed, version, modes] of RUNS) {
+  let built;
+  for (const mode of modes) {
+    test(`seed ${seed}, .NET ${version}, ${mode}: every stack is a path of the call graph`, () => {
+      built ??= build(seed, HOSTS[version]);
+      const result = judge(built.program, record(built, mode, 1.5));
+      assert.ok(result.samples > 1500 && result.generated > 0.5, `${result.generated} of ${result.samples} samples`);
+      assert.ok(result.whole >= 0.995, `${result.whole} have every caller:\n${result.faults.callers}`);
+      assert.ok(result.bareRuntime < 0.02, `${result.bareRuntime} are in the runtime with no word of why`);
+    });
+  }
+}
