@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { listEvents } from '../support/events.mjs';
-import { assertNear, corpus, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, corpus, project, scratch, startFor, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace, hooksTrace } from '../viewer/browser_trace.mjs';
 import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
@@ -77,6 +77,25 @@ test('a change between recordings of one length is put in doubt, with the remedy
   const unequal = tracepipe(['diff', hooksTrace('hooks', 100), hooksTrace('hooks', 200)]);
   assert.match(unequal.stdout, /slower/);
   assert.doesNotMatch(unequal.stderr, DOUBT);
+});
+
+test('runs of a fixed time pass when the machine was busy in one, by their recorded waits', (t) => {
+  const shop = join(project('examples/shop'), 'shop.dll');
+  const [cpu] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
+  const recordShop = (name) => {
+    const path = join(folder, `${name}.nettrace`);
+    tracepipe(['collect', '--duration', '2500ms', '-o', path, '--', 'taskset', '-c', cpu, 'dotnet', shop, '60'], { env: { DOTNET_PROCESSOR_COUNT: '2' } });
+    return path;
+  };
+  const alone = recordShop('alone');
+  const rivals = [1, 2, 3].map(() => startFor(t, 'taskset', ['-c', cpu, 'sh', '-c', 'while :; do :; done']));
+  const crowded = recordShop('crowded');
+  rivals.forEach((rival) => rival.kill());
+
+  const gate = ['diff', crowded, alone, '--fail-above', '25%'];
+  assert.equal(tryTracepipe([...gate, '--scale', 'none']).status, 6);
+  const { failed, notes } = tracepipeJson(gate);
+  assert.deepEqual([failed, notes.map(({ key }) => key)], [false, ['scale', 'busy_machine']]);
 });
 
 test('times are not compared with counts', () => {

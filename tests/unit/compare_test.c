@@ -225,6 +225,23 @@ static void a_start_up_that_takes_twice_as_long_is_noise(void **state)
                      .fails);
 }
 
+/* f0 and f1 are work, and f2 and f3 start-up. */
+static void less_work_in_the_same_time_is_no_change(void **state)
+{
+    (void)state;
+    const uint64_t *idle = COUNTS(1800, 700, 230, 120);
+    const uint64_t *loaded = COUNTS(450, 175, 230, 120);
+    assert_true(judge(flat(loaded, NULL), flat(idle, NULL), TP_SCALING_TOTAL).fails);
+    assert_false(judge(flat(loaded, NULL), flat(idle, NULL), TP_SCALING_WORK).change.significant);
+    assert_false(judge(flat(idle, NULL), flat(loaded, NULL), TP_SCALING_WORK).change.significant);
+
+    /* With half the work done, f1 takes twice as long for each unit of it. */
+    outcome result =
+        judge(flat(idle, NULL), flat(COUNTS(900, 700, 230, 120), NULL), TP_SCALING_WORK);
+    assert_true(result.fails);
+    assert_string_equal(result.first, "f1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +254,7 @@ int main(void)
         cmocka_unit_test(work_that_moves_to_another_caller_is_no_change),
         cmocka_unit_test(the_noise_of_a_busy_callee_does_not_excuse_one_caller),
         cmocka_unit_test(a_start_up_that_takes_twice_as_long_is_noise),
+        cmocka_unit_test(less_work_in_the_same_time_is_no_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,8 @@ static const double RUN_DEVIATION_NS = 15e6;
 static const double PAGE_CLEARING_NOISE_NS = 120e6;
 /* Summed under one caller, all of start-up can double on a busy machine. */
 static const double LEAST_SPREAD_NOISE_NS = 90e6;
+/* What a small .NET program takes to start and to compile its hot code, on a busy machine. */
+static const double START_UP_NS = 600e6;
 static const double SMALLEST_GATED_SHARE = 0.01;
 /* Only functions with this much on both sides have a say in the scale. */
 static const double SMALLEST_VOTING_SHARE = 0.002;
@@ -38,6 +40,7 @@ typedef struct comparer {
     tp_comparison result;
     amounts whole;
     double scale_variance; /* relative */
+    double start_up_ns;    /* that both runs may hold, whatever work they did; or 0 */
     bool by_timer;
     amounts *self;   /* by function */
     bool *explained; /* by stack: a significant change already accounts for its samples */
@@ -171,6 +174,17 @@ static double run_variance(const comparer *self, const amounts *sum)
            fixed_ns * fixed_ns * (scale - 1) * (scale - 1);
 }
 
+/* Scaling takes everything for work. That makes start-up seem to change one way, and so the work
+ * the other. Returns how much of `growth` that could be, as it is unknown which a function is. */
+static double start_up_allowance(const comparer *self, const amounts *sum, double growth)
+{
+    double excess = self->result.scale - 1;
+    int busier = excess < 0 ? TP_AFTER : TP_BEFORE;
+    double displaced_ns = self->start_up_ns * sum->weight[busier] / self->whole.weight[busier];
+    double own_ns = fmin(fmin(sum->weight[TP_BEFORE], sum->weight[TP_AFTER]), self->start_up_ns);
+    return fabs(excess) * (growth * excess > 0 ? fmax(own_ns - displaced_ns, 0) : displaced_ns);
+}
+
 /* Events are a Poisson count. A timer's samples are binomial, since their total is no matter of
  * chance; a `share` of 0 makes no allowance for that, nor for a function's size. */
 static tp_change judge(const comparer *self, uint32_t function, const amounts *sum, double share)
@@ -184,6 +198,7 @@ static tp_change judge(const comparer *self, uint32_t function, const amounts *s
                       mean * mean * self->scale_variance + run_variance(self, sum);
     change.noise = sqrt(variance) *
                    (share >= LARGE_SHARE ? LARGE_SIGNIFICANT_DEVIATIONS : SIGNIFICANT_DEVIATIONS);
+    change.noise += start_up_allowance(self, sum, change.after - change.before);
     change.significant = fabs(change.after - change.before) > change.noise;
     return change;
 }
@@ -389,8 +404,10 @@ tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_s
 
     if (scaling == TP_SCALING_AUTO)
         choose_common_scale(&self);
-    else if (scaling == TP_SCALING_TOTAL)
+    else if (scaling != TP_SCALING_NONE)
         self.result.scale = ratio_of(&self.whole);
+    if (scaling == TP_SCALING_WORK && is_time(&self))
+        self.start_up_ns = START_UP_NS;
     list_changes(&self);
 
     TP_EACH (sample, merged->samples)

@@ -14,6 +14,9 @@ typedef enum tp_scaling {
     TP_SCALING_AUTO,  /* by the factor that most functions share, if it is not 1 */
     TP_SCALING_NONE,  /* compare the weights as recorded */
     TP_SCALING_TOTAL, /* compare shares of the whole */
+    /* The same for runs that did different amounts of work, but had the same start-up to pay for.
+     */
+    TP_SCALING_WORK,
 } tp_scaling;
 
 typedef struct tp_change {

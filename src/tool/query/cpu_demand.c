@@ -8,6 +8,8 @@ static const double LEAST_CPU_GAP = 0.03; /* of the larger */
 /* Of the gap. Helper threads wait too, so the waits may well exceed it. */
 static const double LEAST_WAIT_GAP = 0.6;
 static const double MOST_WAIT_GAP = 3;
+/* By which share the waits of two equally starved runs differ. */
+static const double WAIT_VARIATION = 0.25;
 
 static bool wants(void *self, const tp_schema *schema)
 {
@@ -37,7 +39,11 @@ bool tp_cpu_demand_differs_by_load(const tp_cpu_demand *a, const tp_cpu_demand *
     double cores_b = b->cpu_ns / b->interval_ns;
     if (fabs(cores_a - cores_b) <= LEAST_CPU_GAP * fmax(cores_a, cores_b))
         return false;
-    double explained =
-        (b->wait_ns / b->interval_ns - a->wait_ns / a->interval_ns) / (cores_a - cores_b);
-    return explained >= LEAST_WAIT_GAP && explained <= MOST_WAIT_GAP;
+    const tp_cpu_demand *starved = cores_a < cores_b ? a : b;
+    const tp_cpu_demand *other = cores_a < cores_b ? b : a;
+    double gap = fabs(cores_a - cores_b);
+    double other_waiting = other->wait_ns / other->interval_ns;
+    double wait_gap = starved->wait_ns / starved->interval_ns - other_waiting;
+    double slack = WAIT_VARIATION * other_waiting;
+    return wait_gap + slack >= LEAST_WAIT_GAP * gap && wait_gap - slack <= MOST_WAIT_GAP * gap;
 }

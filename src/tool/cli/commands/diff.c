@@ -24,7 +24,7 @@ static const tp_option OPTIONS[] = {
 static const double MOST_EXCUSED_GROWTH = 0.25;
 
 /* Runs of a fixed time still differ in length by this much, through start-up and exit. */
-static const double SAME_LENGTH_TOLERANCE = 0.1;
+static const double SAME_LENGTH_TOLERANCE = 0.15;
 
 static const char *const SIDE_NAMES[TP_SIDES] = {"before", "after"};
 static const char *const SIDE_TITLES[TP_SIDES] = {"Before: ", "After: "};
@@ -358,8 +358,11 @@ static bool compare(diff *self, tp_error *error)
     self->differs_by_load =
         scaling == TP_SCALING_AUTO && are_equally_long(self) &&
         tp_cpu_demand_differs_by_load(&self->demands[TP_BEFORE], &self->demands[TP_AFTER]);
-    self->comparison = tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile,
-                                  self->differs_by_load ? TP_SCALING_TOTAL : scaling);
+    /* --from is taken to skip the start-up. */
+    if (self->differs_by_load)
+        scaling = tp_args_has(self->args, "from") ? TP_SCALING_TOTAL : TP_SCALING_WORK;
+    self->comparison =
+        tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile, scaling);
     self->notes = comparison_notes(self);
     const char *output = tp_args_text(self->args, "output", NULL);
     bool page_takes_stdout = output && strcmp(output, "-") == 0;
