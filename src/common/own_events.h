@@ -37,7 +37,15 @@ enum {
     /* u64 IntervalNs, u64 CpuNs, u64 WaitNs: for how long the process's threads ran in the interval
      * that ends here, and for how long they were ready but had no processor. */
     TP_OWN_CPU_WAIT = 30,
+    /* The first and the last instant that a chunk of `watch` covers. They have no fields. */
+    TP_OWN_CHUNK_BEGINS = 31,
+    TP_OWN_CHUNK_ENDS = 32,
+    /* str Key, str Text: a caveat that the recorder knows, for every report to print. */
+    TP_OWN_NOTE = 40,
 };
+
+/* The thread of our events: on a real one, `dotnet-trace report` would take each for a sample. */
+#define TP_OWN_NO_THREAD 0xFFFFFFFFU
 
 /* Frames that say what is wrong with a stack. No code lies at these addresses, and method events
  * name them. All but MISSING come last, as the outermost frame. */

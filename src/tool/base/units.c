@@ -152,6 +152,31 @@ bool tp_parse_duration(const char *text, int64_t *ns)
     return true;
 }
 
+bool tp_parse_size(const char *text, uint64_t *bytes)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } SIZES[] = {{"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9},    {"TB", 1e12},
+                 {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},   {"T", 0x1p40},  {"KiB", 0x1p10},
+                 {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"Ki", 0x1p10}, {"Mi", 0x1p20},
+                 {"Gi", 0x1p30},  {"Ti", 0x1p40}};
+    text += strspn(text, " ");
+    char *suffix;
+    double number = strtod(text, &suffix);
+    if (suffix == text || suffix > text + strspn(text, "0123456789."))
+        return false;
+    suffix += strspn(suffix, " ");
+    size_t length = strcspn(suffix, " ");
+    for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++) {
+        if (strlen(SIZES[i].name) != length || strncasecmp(suffix, SIZES[i].name, length) != 0)
+            continue;
+        *bytes = (uint64_t)fmin(number * SIZES[i].bytes, 0x1p62);
+        return !suffix[length + strspn(suffix + length, " ")];
+    }
+    return false;
+}
+
 bool tp_parse_count(const char *text, uint64_t *count)
 {
     bool is_hex = strncasecmp(text, "0x", 2) == 0;

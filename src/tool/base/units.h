@@ -35,6 +35,8 @@ static inline double tp_share(double part, double whole)
 
 /* Accepts 10s, 250ms, 1.5m, 1m30s, 2h, bare seconds, [[dd:]hh:]mm:ss and d.hh:mm:ss. */
 bool tp_parse_duration(const char *text, int64_t *ns);
+/* Accepts 512MB, 1.5 GiB and 4096B. MB is a million bytes, and MiB or M is 2^20. */
+bool tp_parse_size(const char *text, uint64_t *bytes);
 /* Accepts decimal, and hexadecimal after 0x. */
 bool tp_parse_count(const char *text, uint64_t *count);
 

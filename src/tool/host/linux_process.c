@@ -15,6 +15,8 @@ enum {
     /* Fields of /proc/PID/stat, as proc(5) numbers them. */
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
 };
@@ -49,6 +51,9 @@ static bool read_stat(pid_t pid, tp_process *process, tp_buffer *scratch)
     process->state = *stat_field(name_end, STAT_STATE);
     process->parent = (pid_t)strtol(stat_field(name_end, STAT_PARENT), NULL, 10);
     process->start_ticks = strtoull(stat_field(name_end, STAT_START_TIME), NULL, 10);
+    process->cpu_ns = (strtoll(stat_field(name_end, STAT_USER_TIME), NULL, 10) +
+                       strtoll(stat_field(name_end, STAT_SYSTEM_TIME), NULL, 10)) *
+                      tp_process_tick_ns();
     /* A main thread that has left before the others shows as a zombie too. */
     bool ended = process->state == 'Z' || process->state == 'X';
     return !ended || strtol(stat_field(name_end, STAT_THREADS), NULL, 10) > 1;

@@ -14,7 +14,8 @@ static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static bool (*stop_handler)(void);
 static struct sigaction before_catch[TP_COUNT_OF(stop_signals)];
 static struct sigaction before_deferral;
-static atomic_bool wants_suspension; /* written by the handler */
+static atomic_bool wants_suspension; /* these two are written by handlers */
+static atomic_bool has_request;
 
 static void handle(int number, void (*handler)(int), struct sigaction *previous)
 {
@@ -82,6 +83,22 @@ void tp_signals_defer_suspension(bool defer)
 bool tp_signals_want_suspension(void)
 {
     return wants_suspension;
+}
+
+static void on_request(int number)
+{
+    (void)number;
+    has_request = true;
+}
+
+void tp_signals_catch_request(void)
+{
+    handle(SIGUSR1, on_request, NULL);
+}
+
+bool tp_signals_take_request(void)
+{
+    return atomic_exchange(&has_request, false);
 }
 
 int tp_signals_copy_input(void)

@@ -16,6 +16,7 @@ typedef struct tp_process {
     char name[32];
     uint64_t start_ticks; /* since boot; part of the name of a runtime's socket */
     int64_t age_ns;
+    int64_t cpu_ns; /* of all its threads so far */
 } tp_process;
 
 /* The length of the ticks in which /proc gives times. */

@@ -20,6 +20,11 @@ bool tp_signals_block(const char *name);
 void tp_signals_defer_suspension(bool defer);
 bool tp_signals_want_suspension(void);
 
+/* From now on SIGUSR1, where the system has it, only makes a request. */
+void tp_signals_catch_request(void);
+/* Whether there was one since the last call. */
+bool tp_signals_take_request(void);
+
 /* A descriptor of our own for standard input, or -1. */
 int tp_signals_copy_input(void);
 /* Whether reading it would suspend us, as it does a job in the background of a terminal. */

@@ -93,9 +93,12 @@ bool tp_process_read(tp_pid pid, tp_process *process)
         return true;
     FILETIME started;
     FILETIME now;
-    FILETIME unused;
-    if (GetProcessTimes(handle, &started, &unused, &unused, &unused)) {
+    FILETIME ended;
+    FILETIME in_kernel;
+    FILETIME in_user_code;
+    if (GetProcessTimes(handle, &started, &ended, &in_kernel, &in_user_code)) {
         GetSystemTimeAsFileTime(&now);
+        process->cpu_ns = tp_windows_ns(in_kernel) + tp_windows_ns(in_user_code);
         process->start_ticks = (uint64_t)started.dwHighDateTime << 32 | started.dwLowDateTime;
         process->age_ns =
             (int64_t)((uint64_t)tp_windows_ns(now) - (uint64_t)tp_windows_ns(started));

@@ -27,7 +27,16 @@ void tp_signals_restore(void)
     SetConsoleCtrlHandler(on_console_event, FALSE);
 }
 
-/* Windows has no job control. */
+/* Windows has no job control, and no signals for the user. */
+
+void tp_signals_catch_request(void)
+{
+}
+
+bool tp_signals_take_request(void)
+{
+    return false;
+}
 
 void tp_signals_defer_suspension(bool defer)
 {

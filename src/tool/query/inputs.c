@@ -2,9 +2,11 @@
 
 #include "tool/base/date.h"
 #include "tool/base/text.h"
+#include "tool/host/disk.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
 #include "tool/query/process_table.h"
+#include "tool/read/chunk_names.h"
 #include "tool/read/reader.h"
 
 #include <math.h>
@@ -46,14 +48,39 @@ void tp_inputs_free(tp_inputs *inputs)
     TP_VEC_FREE(inputs->pids);
 }
 
+/* While `watch` runs, its unfinished chunks come and go. After a kill they hold the last seconds.
+ */
+static bool is_watched(const char *folder)
+{
+    char *lock = tp_format("%s/../" TP_WATCH_LOCK_NAME, folder);
+    bool is_locked = tp_file_is_locked(lock);
+    free(lock);
+    return is_locked;
+}
+
+/* As after `zstd -d`, which keeps both. */
+static bool has_plain_copy(const char *path)
+{
+    if (!tp_text_ends_with(path, TP_CHUNK_COMPRESSED_ENDING))
+        return false;
+    char *plain = tp_path_with_ending(path, TP_CHUNK_PLAIN_ENDING);
+    bool exists = tp_file_is_regular(plain);
+    free(plain);
+    return exists;
+}
+
 static bool add_folder(tp_inputs *inputs, const char *folder, tp_error *error)
 {
     tp_paths paths = {0};
     int cause = tp_folder_list(folder, &paths);
     size_t before = inputs->files.count;
+    bool takes_partial = !is_watched(folder);
     TP_EACH (path, paths) {
         const char *name = tp_path_base(*path);
-        if (*name != '.' && tp_is_trace_name(name) && tp_file_is_regular(*path))
+        bool is_trace = (tp_is_trace_name(name) && !has_plain_copy(*path)) ||
+                        (takes_partial && tp_text_ends_with(name, TP_CHUNK_PARTIAL_ENDING) &&
+                         tp_file_stat(*path).size > 0);
+        if (*name != '.' && is_trace && tp_file_is_regular(*path))
             TP_PUSH(inputs->files,
                     (tp_input_file){.path = tp_strdup(*path), .is_from_folder = true});
     }

@@ -68,8 +68,9 @@ struct tp_query {
     bool with_lines;          /* in the profiles */
     bool strict;              /* a cut or damaged file is an error */
     bool time_order;          /* sinks get each file's events sorted by time */
-    bool names_first;  /* a file is read for its names alone first, for sinks that name events */
-    tp_buffer *gcdump; /* takes the plain bytes of a lone input that proves to be a .gcdump */
+    bool names_first; /* a file is read for its names alone first, for sinks that name events */
+    tp_event_editor editor; /* or zeroed */
+    tp_buffer *gcdump;      /* takes the plain bytes of a lone input that proves to be a .gcdump */
 
     /* The answer. */
     const tp_trace *trace; /* all the files as one; NULL for a .gcdump */

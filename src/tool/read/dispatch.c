@@ -22,6 +22,7 @@ void tp_dispatch_init(tp_dispatch *dispatch, const tp_reader_options *options)
     if (options->sink_count > TP_MAX_SINKS)
         abort();
     *dispatch = (tp_dispatch){.sink_count = options->sink_count,
+                              .editor = options->editor,
                               .time_order = options->time_order,
                               .needs_watermarks = options->time_order};
     for (size_t i = 0; i < options->sink_count; i++) {
@@ -60,6 +61,8 @@ void tp_dispatch_loss(const tp_dispatch *dispatch, uint64_t thread, uint64_t cou
 
 void tp_dispatch_thread_name(const tp_dispatch *dispatch, uint64_t thread, const char *name)
 {
+    if (dispatch->editor.thread_name)
+        name = dispatch->editor.thread_name(dispatch->editor.self, name);
     BROADCAST(dispatch, thread_name, thread, name);
 }
 

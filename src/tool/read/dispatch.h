@@ -16,6 +16,7 @@ typedef struct tp_held_event {
 typedef struct tp_dispatch {
     tp_sink sinks[TP_MAX_SINKS];
     size_t sink_count;
+    tp_event_editor editor;
     bool time_order;
     bool needs_watermarks;
     TP_VEC(tp_held_event) held; /* a binary heap, oldest first */
@@ -41,6 +42,12 @@ void tp_dispatch_release_all(tp_dispatch *dispatch);
 static inline void tp_dispatch_now(const tp_dispatch *dispatch, tp_sink_set sinks,
                                    const tp_event *event)
 {
+    tp_event edited;
+    if (dispatch->editor.event) {
+        edited = *event;
+        dispatch->editor.event(dispatch->editor.self, &edited);
+        event = &edited;
+    }
     for (; sinks; sinks &= sinks - 1) {
         const tp_sink *sink = &dispatch->sinks[__builtin_ctz(sinks)];
         sink->event(sink->self, event);

@@ -11,12 +11,20 @@ enum {
 
 typedef struct tp_reader tp_reader;
 
+/* Changes what the sinks get. Its results must last until its next call. */
+typedef struct tp_event_editor {
+    void *self;
+    void (*event)(void *self, tp_event *event);
+    const char *(*thread_name)(void *self, const char *name);
+} tp_event_editor;
+
 typedef struct tp_reader_options {
     const char *name;     /* of the input, for messages */
     const tp_sink *sinks; /* copied; each event reaches them in this order */
     size_t sink_count;
-    bool time_order;   /* deliver events sorted by time, at the cost of holding some back */
-    int64_t offset_ns; /* added to every time; the header then describes that earlier time 0 */
+    bool time_order;        /* deliver events sorted by time, at the cost of holding some back */
+    int64_t offset_ns;      /* added to every time; the header then describes that earlier time 0 */
+    tp_event_editor editor; /* or zeroed */
     /* If given, an input that proves to be a .gcdump is no error: its plain bytes are put here. */
     tp_buffer *gcdump;
 } tp_reader_options;

@@ -1,6 +1,7 @@
 #include "tool/record/event_filter.h"
 
 #include "common/clr_events.h"
+#include "tool/host/diagnostic_socket.h"
 
 enum {
     CODE_KEYWORDS = 0x8 | 0x10 | 0x20000 /* the loader, the JIT and IL maps */
@@ -84,4 +85,13 @@ tp_sink tp_event_filter_sink(tp_event_filter *event_filter)
         .thread_name = event_filter->to.thread_name ? on_thread_name : NULL,
         .end = event_filter->to.end ? on_end : NULL,
     };
+}
+
+void tp_event_filter_find_diagnostics_threads(tp_pid pid, tp_map *set)
+{
+    tp_thread_ids threads = {0};
+    tp_discover_diagnostics_threads(pid, &threads);
+    TP_EACH (thread, threads)
+        *tp_map_at(set, tp_procfs_inner_id((uint32_t)pid, *thread)) = 1;
+    TP_VEC_FREE(threads);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/map.h"
+#include "tool/host/process.h"
 #include "tool/model/event.h"
 #include "tool/record/backlog_filter.h"
 
@@ -19,3 +20,7 @@ typedef struct tp_event_filter {
 
 /* The event filter must stay where it is while the sink is in use. */
 tp_sink tp_event_filter_sink(tp_event_filter *event_filter);
+
+/* Fills a set for `unsampled_threads`. The thread that serves our commands makes the snapshot of
+ * names, which in a large and quiet process would otherwise head its profile. */
+void tp_event_filter_find_diagnostics_threads(tp_pid pid, tp_map *set);

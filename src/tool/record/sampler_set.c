@@ -1,7 +1,6 @@
 #include "tool/record/sampler_set.h"
 
 #include "tool/base/log.h"
-#include "tool/host/diagnostic_socket.h"
 #include "tool/record/event_filter.h"
 
 typedef struct tp_sampled_tree {
@@ -39,17 +38,6 @@ static void on_process_exit(void *context, uint32_t pid)
         output->awaits_exit = false;
 }
 
-/* The thread that serves our commands makes the snapshot of names, which in a large and quiet
- * process would otherwise head its profile. */
-static void find_diagnostics_threads(tp_sampled_tree *tree)
-{
-    tp_thread_ids threads = {0};
-    tp_discover_diagnostics_threads((tp_pid)tree->root_pid, &threads);
-    TP_EACH (thread, threads)
-        *tp_map_at(&tree->diagnostics_threads, tp_procfs_inner_id(tree->root_pid, *thread)) = 1;
-    TP_VEC_FREE(threads);
-}
-
 tp_sampler *tp_sampler_set_add(tp_sampler_set *set, tp_pid pid, tp_error *error)
 {
     tp_sampled_tree *tree = tp_alloc(1, sizeof *tree);
@@ -66,7 +54,7 @@ tp_sampler *tp_sampler_set_add(tp_sampler_set *set, tp_pid pid, tp_error *error)
     }
     if (!set->trees.count && !tp_sampler_sees_kernel(tree->sampler))
         tp_log_note("Time in the kernel is not sampled: this user may see only user code.");
-    find_diagnostics_threads(tree);
+    tp_event_filter_find_diagnostics_threads(pid, &tree->diagnostics_threads);
     TP_PUSH(set->trees, tree);
     return tree->sampler;
 }

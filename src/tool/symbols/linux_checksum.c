@@ -11,16 +11,14 @@ static const EVP_MD *algorithm_of_size(size_t size)
     return NULL;
 }
 
-bool tp_checksum_matches(tp_cursor expected, const tp_cursor *parts, size_t part_count)
+bool tp_checksum_compute(const tp_cursor *parts, size_t part_count, uint8_t *actual, size_t size)
 {
-    size_t size = tp_cursor_left(&expected);
     const EVP_MD *algorithm = algorithm_of_size(size);
     EVP_MD_CTX *context = EVP_MD_CTX_new();
     bool working = algorithm && context && EVP_DigestInit_ex(context, algorithm, NULL);
     for (size_t i = 0; i < part_count; i++)
         working = working && EVP_DigestUpdate(context, parts[i].at, tp_cursor_left(&parts[i]));
-    uint8_t actual[EVP_MAX_MD_SIZE];
     working = working && EVP_DigestFinal_ex(context, actual, NULL);
     EVP_MD_CTX_free(context);
-    return working && memcmp(actual, expected.at, size) == 0;
+    return working;
 }

@@ -4,10 +4,6 @@
 
 #include <bcrypt.h>
 
-enum {
-    LONGEST_HASH_BYTES = 64
-};
-
 static const wchar_t *algorithm_of_size(size_t size)
 {
     static const struct {
@@ -24,9 +20,8 @@ static const wchar_t *algorithm_of_size(size_t size)
     return NULL;
 }
 
-bool tp_checksum_matches(tp_cursor expected, const tp_cursor *parts, size_t part_count)
+bool tp_checksum_compute(const tp_cursor *parts, size_t part_count, uint8_t *actual, size_t size)
 {
-    size_t size = tp_cursor_left(&expected);
     const wchar_t *name = algorithm_of_size(size);
     BCRYPT_ALG_HANDLE algorithm;
     if (!name || BCryptOpenAlgorithmProvider(&algorithm, name, NULL, 0) != 0)
@@ -36,10 +31,9 @@ bool tp_checksum_matches(tp_cursor expected, const tp_cursor *parts, size_t part
     for (size_t i = 0; i < part_count; i++)
         working = working && BCryptHashData(hash, (uint8_t *)parts[i].at,
                                             (ULONG)tp_cursor_left(&parts[i]), 0) == 0;
-    uint8_t actual[LONGEST_HASH_BYTES];
     working = working && BCryptFinishHash(hash, actual, (ULONG)size, 0) == 0;
     if (hash)
         BCryptDestroyHash(hash);
     BCryptCloseAlgorithmProvider(algorithm, 0);
-    return working && memcmp(actual, expected.at, size) == 0;
+    return working;
 }

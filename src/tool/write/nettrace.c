@@ -72,7 +72,7 @@ static bool longer_than(int64_t from_ns, int64_t to_ns, uint64_t limit_ns)
     return to_ns > from_ns && (uint64_t)to_ns - (uint64_t)from_ns > limit_ns;
 }
 
-static int64_t origin_of(const tp_trace_header *header)
+int64_t tp_trace_origin_ns(const tp_trace_header *header)
 {
     __extension__ __int128 scaled = (__int128)header->start_ticks * TP_NS_PER_S;
     return header->ticks_per_second > 0 ? (int64_t)(scaled / header->ticks_per_second) : 0;
@@ -88,7 +88,7 @@ static void start_file(tp_rewriter *rewriter, const tp_trace_header *header)
         .version = rewriter->totals.version,
         .pointer_size = header->pointer_bytes,
         .start_unix_ms = header->start_unix_ns / TP_NS_PER_MS,
-        .start_ticks = (uint64_t)origin_of(header),
+        .start_ticks = (uint64_t)tp_trace_origin_ns(header),
         .ticks_per_second = TP_NS_PER_S,
         .process_id = header->pid,
         .processor_count = header->processors,
@@ -323,7 +323,7 @@ static void on_end(void *self, const tp_trace *trace)
 static void on_header(void *self, const tp_trace_header *header)
 {
     source *from = self;
-    from->origin_ns = origin_of(header);
+    from->origin_ns = tp_trace_origin_ns(header);
     from->pid = header->pid;
     if (!from->rewriter->writer)
         start_file(from->rewriter, header);

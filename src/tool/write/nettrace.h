@@ -32,6 +32,9 @@ typedef struct tp_rewriter_totals {
     uint64_t foreign_events; /* of another process than the header's */
 } tp_rewriter_totals;
 
+/* Where a stream's time 0 lies on the clock that it shares with others. */
+int64_t tp_trace_origin_ns(const tp_trace_header *header);
+
 /* Creates the file. NULL on failure. */
 tp_rewriter *tp_rewriter_open(const tp_rewriter_options *options, tp_error *error);
 

@@ -1,6 +1,7 @@
 /* pprof's profile.proto, gzipped. A location is one of our frames, and a mapping one module. */
 #include "tool/write/gzip.h"
 #include "tool/write/profile_formats.h"
+#include "tool/write/protobuf.h"
 
 #include <math.h>
 
@@ -46,12 +47,6 @@ enum {
     FUNCTION_FILENAME = 4,
 };
 
-enum {
-    WIRE_VARINT = 0,
-    WIRE_BYTES = 2,
-    WIRE_TYPE_BITS = 3
-};
-
 typedef struct pprof_encoder {
     const tp_profile *profile;
     const tp_export_info *info;
@@ -64,53 +59,39 @@ typedef struct pprof_encoder {
     tp_buffer part;
 } pprof_encoder;
 
-static void put_number(tp_buffer *out, uint32_t field, uint64_t value)
-{
-    tp_buffer_varint(out, field << WIRE_TYPE_BITS | WIRE_VARINT);
-    tp_buffer_varint(out, value);
-}
-
-static void put_bytes(tp_buffer *out, uint32_t field, const void *bytes, size_t size)
-{
-    tp_buffer_varint(out, field << WIRE_TYPE_BITS | WIRE_BYTES);
-    tp_buffer_varint(out, size);
-    tp_buffer_put(out, bytes, size);
-}
-
-/* Moves `inner` into a field of `out`. */
-static void put_nested(tp_buffer *out, uint32_t field, tp_buffer *inner)
-{
-    put_bytes(out, field, inner->bytes, inner->size);
-    out->failed |= inner->failed;
-    tp_buffer_clear(inner);
-}
-
 static void put_text(pprof_encoder *self, tp_buffer *out, uint32_t field, const char *text)
 {
-    put_number(out, field, tp_intern_text(&self->strings, text));
+    tp_protobuf_number(out, field, tp_intern_text(&self->strings, text));
 }
 
 static void put_value_type(pprof_encoder *self, uint32_t field, const char *type, const char *unit)
 {
     put_text(self, &self->message, VALUE_TYPE_TYPE, type);
     put_text(self, &self->message, VALUE_TYPE_UNIT, unit);
-    put_nested(&self->top, field, &self->message);
+    tp_protobuf_nest(&self->top, field, &self->message);
+}
+
+static bool keeps_label(const pprof_encoder *self, const char *key)
+{
+    return !self->info->only_label || strcmp(key, self->info->only_label) == 0;
 }
 
 static void put_label(pprof_encoder *self, const char *key, const char *text)
 {
-    if (!*key || !*text)
+    if (!*key || !*text || !keeps_label(self, key))
         return;
     put_text(self, &self->part, LABEL_KEY, key);
     put_text(self, &self->part, LABEL_TEXT, text);
-    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+    tp_protobuf_nest(&self->message, SAMPLE_LABEL, &self->part);
 }
 
 static void put_number_label(pprof_encoder *self, const char *key, uint64_t number)
 {
+    if (!keeps_label(self, key))
+        return;
     put_text(self, &self->part, LABEL_KEY, key);
-    put_number(&self->part, LABEL_NUMBER, number);
-    put_nested(&self->message, SAMPLE_LABEL, &self->part);
+    tp_protobuf_number(&self->part, LABEL_NUMBER, number);
+    tp_protobuf_nest(&self->message, SAMPLE_LABEL, &self->part);
 }
 
 static void put_sample(pprof_encoder *self, const tp_sample *sample)
@@ -118,10 +99,10 @@ static void put_sample(pprof_encoder *self, const tp_sample *sample)
     const tp_profile *profile = self->profile;
     for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent)
         tp_buffer_varint(&self->part, profile->stacks.items[at].frame + 1);
-    put_nested(&self->message, SAMPLE_LOCATIONS, &self->part);
+    tp_protobuf_nest(&self->message, SAMPLE_LOCATIONS, &self->part);
     tp_buffer_varint(&self->part, sample->count);
     tp_buffer_varint(&self->part, (uint64_t)llround(sample->weight));
-    put_nested(&self->message, SAMPLE_VALUES, &self->part);
+    tp_protobuf_nest(&self->message, SAMPLE_VALUES, &self->part);
 
     const tp_thread *thread = &profile->threads.items[sample->thread];
     put_number_label(self, "thread_id", thread->id);
@@ -134,7 +115,7 @@ static void put_sample(pprof_encoder *self, const tp_sample *sample)
         put_label(self, label.key, label.value);
     if (profile->state_basis != TP_STATES_NONE)
         put_label(self, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
-    put_nested(&self->top, PROFILE_SAMPLE, &self->message);
+    tp_protobuf_nest(&self->top, PROFILE_SAMPLE, &self->message);
 }
 
 static uint64_t mapping_id(pprof_encoder *self, const char *module)
@@ -142,13 +123,13 @@ static uint64_t mapping_id(pprof_encoder *self, const char *module)
     uint64_t *id = tp_map_at(&self->mapping_ids, tp_intern_text(&self->strings, module));
     if (*id == 0) {
         *id = self->mapping_ids.count;
-        put_number(&self->message, MAPPING_ID, *id);
+        tp_protobuf_number(&self->message, MAPPING_ID, *id);
         put_text(self, &self->message, MAPPING_FILENAME, module);
         /* These keep pprof from looking for a binary to take names from. */
-        put_number(&self->message, MAPPING_HAS_FUNCTIONS, true);
-        put_number(&self->message, MAPPING_HAS_FILENAMES, true);
-        put_number(&self->message, MAPPING_HAS_LINE_NUMBERS, true);
-        put_nested(&self->top, PROFILE_MAPPING, &self->message);
+        tp_protobuf_number(&self->message, MAPPING_HAS_FUNCTIONS, true);
+        tp_protobuf_number(&self->message, MAPPING_HAS_FILENAMES, true);
+        tp_protobuf_number(&self->message, MAPPING_HAS_LINE_NUMBERS, true);
+        tp_protobuf_nest(&self->top, PROFILE_MAPPING, &self->message);
     }
     return *id;
 }
@@ -160,11 +141,11 @@ static uint64_t function_id(pprof_encoder *self, const tp_frame *frame)
     if (*id == 0) {
         *id = self->function_ids.count;
         /* No system name: pprof would take one with brackets for C++, and cut them out. */
-        put_number(&self->message, FUNCTION_ID, *id);
+        tp_protobuf_number(&self->message, FUNCTION_ID, *id);
         put_text(self, &self->message, FUNCTION_NAME,
                  self->profile->functions.items[frame->function].name);
         put_text(self, &self->message, FUNCTION_FILENAME, frame->file);
-        put_nested(&self->top, PROFILE_FUNCTION, &self->message);
+        tp_protobuf_nest(&self->top, PROFILE_FUNCTION, &self->message);
     }
     return *id;
 }
@@ -174,12 +155,12 @@ static void put_location(pprof_encoder *self, size_t index)
     const tp_frame *frame = &self->profile->frames.items[index];
     uint64_t mapping = mapping_id(self, self->profile->functions.items[frame->function].module);
     uint64_t function = function_id(self, frame);
-    put_number(&self->message, LOCATION_ID, index + 1);
-    put_number(&self->message, LOCATION_MAPPING, mapping);
-    put_number(&self->part, LINE_FUNCTION, function);
-    put_number(&self->part, LINE_NUMBER, frame->line);
-    put_nested(&self->message, LOCATION_LINE, &self->part);
-    put_nested(&self->top, PROFILE_LOCATION, &self->message);
+    tp_protobuf_number(&self->message, LOCATION_ID, index + 1);
+    tp_protobuf_number(&self->message, LOCATION_MAPPING, mapping);
+    tp_protobuf_number(&self->part, LINE_FUNCTION, function);
+    tp_protobuf_number(&self->part, LINE_NUMBER, frame->line);
+    tp_protobuf_nest(&self->message, LOCATION_LINE, &self->part);
+    tp_protobuf_nest(&self->top, PROFILE_LOCATION, &self->message);
 }
 
 static void put_header(pprof_encoder *self)
@@ -196,10 +177,11 @@ static void put_header(pprof_encoder *self)
     put_value_type(self, PROFILE_PERIOD_TYPE, info->pprof.period ? info->pprof.period : weight,
                    info->pprof.period ? info->pprof.period_unit : unit);
     bool has_period = self->profile->unit == TP_UNIT_NANOSECONDS && self->profile->period_ns > 0;
-    put_number(&self->top, PROFILE_PERIOD, has_period ? (uint64_t)self->profile->period_ns : 1);
-    put_number(&self->top, PROFILE_TIME_NANOS,
-               (uint64_t)info->start_unix_ns + (uint64_t)info->span.from_ns);
-    put_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)tp_time_range_ns(info->span));
+    tp_protobuf_number(&self->top, PROFILE_PERIOD,
+                       has_period ? (uint64_t)self->profile->period_ns : 1);
+    tp_protobuf_number(&self->top, PROFILE_TIME_NANOS,
+                       (uint64_t)info->start_unix_ns + (uint64_t)info->span.from_ns);
+    tp_protobuf_number(&self->top, PROFILE_DURATION_NANOS, (uint64_t)tp_time_range_ns(info->span));
 }
 
 void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_info *info)
@@ -212,7 +194,7 @@ void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_
     for (size_t i = 0; i < profile->frames.count; i++)
         put_location(&self, i);
     TP_EACH (text, self.strings.entries)
-        put_bytes(&self.top, PROFILE_STRING, text->bytes, text->size);
+        tp_protobuf_text(&self.top, PROFILE_STRING, text->bytes, text->size);
     if (self.top.failed)
         tp_out_of_memory();
 

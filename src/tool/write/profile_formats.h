@@ -15,7 +15,8 @@ typedef struct tp_export_info {
     int64_t start_unix_ns; /* the date of time 0 */
     tp_time_range span;    /* that the profile covers */
     const tp_traced_processes *processes;
-    tp_buffer *warning; /* for a writer to say what is amiss with its output */
+    const char *only_label; /* for pprof: the one key of labels to keep; NULL keeps all */
+    tp_buffer *warning;     /* for a writer to say what is amiss with its output */
 } tp_export_info;
 
 typedef void tp_profile_writer(FILE *out, tp_profile *profile, const tp_export_info *info);
@@ -27,6 +28,6 @@ tp_profile_writer tp_chromium_write;
 tp_profile_writer tp_folded_write;
 tp_profile_writer tp_pprof_write;
 
-/* Appends the gzipped profile to `out`. It reads only `measure`, `pprof`, the times and
- * `processes`, which may be NULL. */
+/* Appends the gzipped profile to `out`. It reads only `measure`, `pprof`, the times, `only_label`
+ * and `processes`, which may be NULL. */
 void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_info *info);
