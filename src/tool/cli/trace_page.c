@@ -8,6 +8,7 @@
 #include "tool/host/file.h"
 #include "tool/query/allocations.h"
 #include "tool/query/heap_profile.h"
+#include "tool/query/scrub/query.h"
 #include "tool/read/heap_file.h"
 
 #include <math.h>
@@ -335,6 +336,10 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *erro
     if (args->operands.count == 1 && tp_heap_file_is_gcdump(path))
         return read_gcdump(self, args, path, error);
 
+    /* Paths lead to the PDBs, so they lose their user names only as the page is saved. */
+    bool scrubs = tp_args_switch(args, "scrub", false);
+    if (scrubs)
+        tp_query_scrub(self->input.query)->keeps_file_paths = true;
     prepare_query(self);
     if (!tp_input_read(&self->input, error))
         return false;
@@ -343,7 +348,7 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *erro
     describe_trace(page, &self->input);
     add_samples(self);
     add_event_profiles(self);
-    if (tp_args_switch(args, "source", true))
+    if (tp_args_switch(args, "source", !scrubs))
         tp_page_add_sources(page, self->input.query->lines);
     add_pauses(page, tp_gc_result(self->gc));
     add_heap_sizes(page, tp_gc_result(self->gc));

@@ -5,7 +5,9 @@
 
 static const tp_option OPTIONS[] = {
     {"output", "-o", TP_OPTION_PATH, "FILE", "where to write; - for standard output [beside FILE]"},
-    {"source", NULL, TP_OPTION_SWITCH, NULL, "put source text into the page [true]"},
+    {"source", NULL, TP_OPTION_SWITCH, NULL,
+     "put source text into the page [true; false with --scrub]"},
+    {"scrub", NULL, TP_OPTION_SWITCH, NULL, "leave out the text that `scrub` removes"},
     {0},
 };
 
