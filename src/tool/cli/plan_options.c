@@ -152,11 +152,13 @@ static void add_clr_events(const tp_args *args, tp_plan *plan)
     TP_VEC_FREE(names);
 }
 
-static void add_counters(const tp_args *args, tp_plan *plan)
+static void add_counters(const tp_args *args, tp_plan *plan, const char *otherwise)
 {
     tp_counter_selection selection = {0};
     tp_error error;
     tp_texts lists = tp_args_all(args, "counters");
+    if (!lists.count && otherwise)
+        TP_PUSH(lists, otherwise);
     TP_EACH (list, lists)
         if (!tp_counter_selection_parse(&selection, *list, &error))
             tp_usage_error(args, "%s", error.message);
@@ -174,9 +176,9 @@ static void add_counters(const tp_args *args, tp_plan *plan)
     tp_counter_selection_free(&selection);
 }
 
-static void add_requests(const tp_args *args, tp_plan *plan)
+static void add_requests(const tp_args *args, tp_plan *plan, bool is_implied)
 {
-    plan->requests = tp_args_switch(args, "requests", false);
+    plan->requests = is_implied || tp_args_switch(args, "requests", false);
     plan->awaits = (tp_awaits_choice)tp_args_choice(args, "awaits", TP_AWAITS_WITHIN_BUDGET);
     plan->sql = (tp_sql_choice)tp_args_choice(args, "sql", TP_SQL_MASKED);
     if (!plan->requests && (tp_args_has(args, "awaits") || tp_args_has(args, "sql")))
@@ -187,7 +189,21 @@ static void add_requests(const tp_args *args, tp_plan *plan)
                              "database.");
 }
 
-tp_plan tp_args_plan(const tp_args *args)
+static void choose_sampler(const tp_args *args, tp_plan *plan)
+{
+    plan->sampling = (tp_sampling)tp_args_choice(args, "sampler", (int)plan->sampling);
+    if (tp_provider_list_find(&plan->providers, TP_SAMPLE_PROVIDER)) {
+        if (plan->sampling == TP_SAMPLING_OS)
+            tp_usage_error(args, "a trace has one sampler. Leave out --sampler os, or the "
+                                 "runtime's (" TP_SAMPLE_PROVIDER ").");
+        if (plan->sampling == TP_SAMPLING_AUTO)
+            plan->sampling = TP_SAMPLING_RUNTIME;
+    }
+    if (tp_args_has(args, "rate") && plan->sampling > TP_SAMPLING_OS)
+        tp_usage_error(args, "--rate is the OS sampler's. Add --sampler os.");
+}
+
+tp_plan tp_args_plan_implying(const tp_args *args, tp_implied_options implied)
 {
     tp_plan plan = {
         .sampling = TP_SAMPLING_NONE,
@@ -199,9 +215,10 @@ tp_plan tp_args_plan(const tp_args *args)
     add_providers(args, &plan);
     add_clr_events(args, &plan);
     plan.is_default = !plan.providers.count && plan.sampling == TP_SAMPLING_NONE;
-    add_requests(args, &plan);
+    add_requests(args, &plan, implied.requests);
     if (plan.is_default || plan.requests)
         add_profile(args, &plan, &tp_collect_profiles[0]);
-    add_counters(args, &plan);
+    add_counters(args, &plan, implied.counters);
+    choose_sampler(args, &plan);
     return plan;
 }
