@@ -8,15 +8,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     STORM_WORKERS = 60,
-    STORM_THREADS = 300,
+    STORM_THREADS = 15,
     STORM_CHILDREN = 300,
-    STORM_WORK_US = 20000,
+    STORM_FILL_US = 1000000,
+    STORM_PAUSE_US = 40000,
     WORK_US = 1000,
 };
 
@@ -58,44 +60,44 @@ static int crowd(int count)
     return wait_for_children();
 }
 
-static void *do_nothing(void *unused)
+static void *work_briefly(void *unused)
 {
+    work(WORK_US);
     return unused;
 }
 
-static void run_threads(int count)
+static void run_short_threads(void)
 {
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < STORM_THREADS; i++) {
         pthread_t thread;
-        if (pthread_create(&thread, NULL, do_nothing, NULL) == 0)
+        if (pthread_create(&thread, NULL, work_briefly, NULL) == 0)
             pthread_join(thread, NULL);
+        usleep(STORM_PAUSE_US);
     }
 }
 
-/* Overflows the sampler's buffer while `recorder` is stopped, so that records of forks are lost. */
+/* Fills the sampler's buffer while `recorder` is stopped, so that the workers' forks are lost. */
 static int storm(pid_t recorder)
 {
-    int resumed[2];
-    if (pipe(resumed) != 0 || kill(recorder, SIGSTOP) != 0)
+    if (kill(recorder, SIGSTOP) != 0)
         return 1;
+    work(STORM_FILL_US);
+    for (int i = 0; i < 100 * STORM_WORKERS; i++)
+        prctl(PR_SET_NAME, "a small record");
     for (int i = 0; i < STORM_WORKERS; i++) {
         if (fork() == 0) {
-            work(STORM_WORK_US);
-            run_threads(STORM_THREADS / 3);
-            close(resumed[1]);
-            run_threads(STORM_THREADS);
+            run_short_threads();
             _exit(0);
         }
     }
-    close(resumed[1]);
-    char byte;
-    if (read(resumed[0], &byte, 1) != 0 || kill(recorder, SIGCONT) != 0)
+    if (kill(recorder, SIGCONT) != 0)
         return 1;
     for (int i = 0; i < STORM_CHILDREN; i++) {
         if (fork() == 0) {
             work(WORK_US);
             _exit(0);
         }
+        usleep(WORK_US);
     }
     return wait_for_children();
 }
