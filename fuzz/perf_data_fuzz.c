@@ -3,7 +3,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void change(void *self, const tp_perf_record *mapping, tp_buffer *out)
+static void change(void *self, const tp_perf_data_record *mapping, tp_buffer *out)
 {
     (void)self;
     tp_perf_put_changed_mapping(mapping, "[changed]", 1, out);

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { binary, project, root, scratch, start, tracepipe, tryTracepipe } from '../support/tool.mjs';
 
 const EXAMPLE_PID = /\b4242\b/g;
-const pages = ['README.md', 'ARCHITECTURE.md', ...readdirSync(join(root, 'docs')).filter((file) => file.endsWith('.md')).map((file) => `docs/${file}`)];
+const pages = ['README.md', 'ARCHITECTURE.md', ...readdirSync(join(root, 'docs'), { recursive: true }).filter((file) => file.endsWith('.md')).map((file) => `docs/${file}`)];
 const read = (page) => readFileSync(join(root, page), 'utf8');
 const blocksOf = (page) => [...read(page).matchAll(/^```sh( by-hand)?\n([^]*?)^```/gm)].map(([, byHand, script]) => ({ byHand, script }));
 

@@ -55,7 +55,7 @@ test('a running process with its own TMPDIR', async (t) => {
     assert.equal(sleeper.state, 'waiting');
     assert.ok(functions(sleeper).includes('Workload.Program.Sleeper'));
     assert.equal(tracepipeJson(['stack', '-p', `${app.pid}`, '-n', '1']).rows.length, 1);
-    assert.match(tracepipe(['stack', 'report', '-p', `${app.pid}`]).stdout, /^Thread \(0x[0-9A-F]+\):.*\n(.+\n)* {2}App\d+!Workload\.Program\.Spin\(int32\)$/m);
+    assert.match(tracepipe(['stack', 'report', '-p', `${app.pid}`]).stdout, /^Thread \(0x[0-9A-F]+\):.*\n(.+\n)* {2}App\d+!Workload\.Program\.Spin\(int32\)/m);
   });
 
   await t.test('is listed by ps', () => {

@@ -51,6 +51,16 @@ test('every live verb stops, and closes its sessions', { concurrency: true }, as
   })));
 });
 
+test('a result that is written at the end waits for its reader, until Ctrl+C', async (t) => {
+  const [app, pipe] = [await startWorkload(t, ['tick', FOREVER_MS]), stalledPipe(t, { full: true })];
+  const idle = socketsOf(app.pid);
+  const job = startInto(t, `> ${pipe}`, ['heap', 'collect', '-o', '-', '-p', app.pid]);
+  await job.waitFor(/stood still/);
+  assert.equal(socketsOf(app.pid), idle);
+  assert.equal(job.child.exitCode, null);
+  await until(() => !job.kill('SIGINT'), 'Ctrl+C to end it');
+});
+
 test('a FIFO that nobody opens does not hold up the recording', async (t) => {
   const [app, path] = [await startWorkload(t, ['tick', FOREVER_MS]), join(scratch(), 'pipe')];
   runOk('mkfifo', [path]);

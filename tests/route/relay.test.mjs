@@ -97,7 +97,7 @@ test('tools stay with their page, and get the newest once it is free', async (t)
   await expectCommand(newer);
 });
 
-test('a stranger to the protocol is dropped at either end', async (t) => {
+test('a peer that speaks another protocol is dropped at either end', async (t) => {
   const { route, path } = await startRoute(t);
   const { socket } = await upgrade(route);
   send(socket, Buffer.alloc(100));

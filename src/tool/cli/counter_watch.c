@@ -31,7 +31,7 @@ const tp_option tp_watch_options[] = {
     {0},
 };
 
-typedef struct watch {
+typedef struct counter_run {
     const tp_counter_watcher *watcher;
     tp_counter_selection selection;
     tp_counter_request request;
@@ -47,11 +47,11 @@ typedef struct watch {
     size_t problems_told;
     bool silence_told;
     tp_error failure; /* its code is TP_EXIT_OK until there is one */
-} watch;
+} counter_run;
 
 static void on_reading(void *self, const tp_series *counter, int64_t unix_ns)
 {
-    watch *state = self;
+    counter_run *state = self;
     state->readings++;
     if (state->watcher->on_reading)
         state->watcher->on_reading(state->watcher->self, counter, unix_ns);
@@ -73,7 +73,7 @@ static bool shares_meters(const tp_runtime *runtime)
 static bool on_join(void *self, tp_target *target, tp_member *member)
 {
     (void)target;
-    watch *state = self;
+    counter_run *state = self;
     if (state->feed.sink_count > 0) {
         tp_log_note("Leaving out process %" PRIu64
                     ": counters are of one process. To watch it, use -p.",
@@ -108,13 +108,13 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
 
 static void on_leave(void *self, tp_member *member)
 {
-    watch *state = self;
+    counter_run *state = self;
     if (member->user)
         state->feed.sink_count = 0;
 }
 
 /* Each of --counters is checked alone, so that a misspelled one is not hidden by the rest. */
-static void tell_silence(watch *state)
+static void tell_silence(counter_run *state)
 {
     if (state->silence_told)
         return;
@@ -127,7 +127,7 @@ static void tell_silence(watch *state)
                            choice->provider);
 }
 
-static void tell_problems(watch *state, const tp_live_status *status)
+static void tell_problems(counter_run *state, const tp_live_status *status)
 {
     for (const tp_counter_problem *problem;
          (problem = tp_counters_problem(state->counters, state->problems_told));
@@ -143,7 +143,7 @@ static void tell_problems(watch *state, const tp_live_status *status)
         tell_silence(state);
 }
 
-static bool show_batch(watch *state, int64_t elapsed_ns)
+static bool show_batch(counter_run *state, int64_t elapsed_ns)
 {
     bool is_new = state->readings > state->readings_shown;
     state->readings_shown = state->readings;
@@ -154,7 +154,7 @@ static bool show_batch(watch *state, int64_t elapsed_ns)
 
 static bool on_tick(void *self, const tp_live_status *status)
 {
-    watch *state = self;
+    counter_run *state = self;
     if (!state->counters)
         return state->failure.code == TP_EXIT_OK;
     tell_problems(state, status);
@@ -166,7 +166,7 @@ static bool on_tick(void *self, const tp_live_status *status)
     return goes_on && state->failure.code == TP_EXIT_OK;
 }
 
-static void read_options(watch *state, const tp_args *args)
+static void read_options(counter_run *state, const tp_args *args)
 {
     tp_error error;
     tp_texts lists = tp_args_all(args, "counters");
@@ -192,7 +192,7 @@ static void read_options(watch *state, const tp_args *args)
         tp_usage_error(args, "--refresh-interval takes from 100ms to 24 days.");
 }
 
-static bool run_session(watch *state, const tp_args *args, tp_target *target, tp_error *error)
+static bool run_session(counter_run *state, const tp_args *args, tp_target *target, tp_error *error)
 {
     tp_live live = {.duration_ns = tp_args_duration(args, "duration", 0),
                     .needs_description = true,
@@ -224,7 +224,7 @@ static bool run_session(watch *state, const tp_args *args, tp_target *target, tp
 
 int tp_watch_counters(const tp_args *args, const tp_counter_watcher *watcher)
 {
-    watch state = {.watcher = watcher, .feed.request.buffer_mb = BUFFER_MB};
+    counter_run state = {.watcher = watcher, .feed.request.buffer_mb = BUFFER_MB};
     read_options(&state, args);
     tp_target_options options = tp_args_target(args);
     options.bridge.start = TP_PAGE_RUNNING;

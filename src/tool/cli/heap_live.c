@@ -19,7 +19,7 @@ static const int64_t default_launch_delay_ns = TP_NS_PER_S;
 /* Once a session has started, a runtime that can take snapshots has its first objects by then. */
 static const int64_t first_objects_ns = 30LL * TP_NS_PER_S;
 
-typedef struct collection {
+typedef struct heap_snapshot_run {
     uint32_t asked_mb;
     int64_t timeout_ns;
     bool verbose;
@@ -28,9 +28,9 @@ typedef struct collection {
     tp_gc *gc;
     int64_t joined_ns; /* 0 until a runtime has come */
     bool timed_out;
-} collection;
+} heap_snapshot_run;
 
-static uint32_t plan_buffer(const collection *c, tp_pid pid)
+static uint32_t plan_buffer(const heap_snapshot_run *c, tp_pid pid)
 {
     tp_memory_limit memory;
     bool visible = pid && tp_memory_limit_read("", pid, &memory);
@@ -46,7 +46,7 @@ static uint32_t plan_buffer(const collection *c, tp_pid pid)
 static bool join(void *self, tp_target *target, tp_member *member)
 {
     (void)target;
-    collection *c = self;
+    heap_snapshot_run *c = self;
     if (c->joined_ns)
         return false;
     c->joined_ns = tp_now_ns();
@@ -74,7 +74,7 @@ static bool join(void *self, tp_target *target, tp_member *member)
 
 static bool tick(void *self, const tp_live_status *status)
 {
-    collection *c = self;
+    heap_snapshot_run *c = self;
     size_t objects = tp_heap_events_objects(c->events);
     if (!c->joined_ns || status->stop)
         return true;
@@ -111,7 +111,7 @@ static void warn_of_unnamed_types(const tp_heap_graph *graph)
                        tp_show_count(unnamed).text, tp_plural(unnamed));
 }
 
-static tp_heap_graph *take_snapshot(collection *c, tp_target *target, tp_error *error)
+static tp_heap_graph *take_snapshot(heap_snapshot_run *c, tp_target *target, tp_error *error)
 {
     tp_live live = {.self = c, .join = join, .tick = tick};
     if (!tp_live_run(target, &live, error)) {
@@ -158,7 +158,7 @@ tp_heap_graph *tp_heap_take(tp_target *target, const tp_heap_request *request, t
         return NULL;
 
     tp_filter everything = tp_filter_all();
-    collection c = {
+    heap_snapshot_run c = {
         .asked_mb = request->buffer_mb,
         .timeout_ns = request->timeout_ns ? request->timeout_ns : default_timeout_ns,
         .verbose = request->verbose,

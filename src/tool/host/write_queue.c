@@ -3,11 +3,15 @@
 #include "tool/base/memory.h"
 #include "tool/base/units.h"
 #include "tool/host/file.h"
+#include "tool/host/interrupt.h"
 
 #include <errno.h>
 #include <uv.h>
 
-static const uint64_t reader_patience_ns = 3ULL * TP_NS_PER_S;
+static const int64_t reader_patience_ns = 3LL * TP_NS_PER_S;
+static const uint64_t signal_check_ns = 100ULL * TP_NS_PER_MS;
+
+static _Atomic bool waits_for_room = true;
 
 enum {
     /* A write returns only when it is whole, so a small one shows that a slow reader still reads.
@@ -91,16 +95,27 @@ static void run_writer(void *argument)
 /* With the lock held. */
 static void wait_for_size(tp_write_queue *queue, size_t size, bool is_patient)
 {
-    while (queue->size > size && !queue->failure)
-        if (uv_cond_timedwait(&queue->changed, &queue->lock, reader_patience_ns) != 0 &&
-            !is_patient)
+    for (int64_t progress_ns = tp_now_ns(); queue->size > size && !queue->failure;) {
+        if (uv_cond_timedwait(&queue->changed, &queue->lock, signal_check_ns) == 0)
+            progress_ns = tp_now_ns();
+        else if (tp_interrupt_is_signalled() ||
+                 (!is_patient && tp_now_ns() - progress_ns > reader_patience_ns))
             queue->failure = ENOBUFS;
+    }
+}
+
+void tp_write_queues_never_wait(void)
+{
+    waits_for_room = false;
 }
 
 int tp_write_queue_put(tp_write_queue *queue, const void *bytes, size_t size)
 {
     uv_mutex_lock(&queue->lock);
-    wait_for_size(queue, TP_WRITE_QUEUE_LIMIT_BYTES, false);
+    if (waits_for_room)
+        wait_for_size(queue, TP_WRITE_QUEUE_LIMIT_BYTES, true);
+    else if (queue->size > 2 * (size_t)TP_WRITE_QUEUE_LIMIT_BYTES && !queue->failure)
+        queue->failure = ENOBUFS;
     /* Not earlier, since a launch must come before any thread. */
     if (!queue->has_thread && uv_thread_create(&queue->thread, run_writer, queue) != 0)
         queue->failure = EAGAIN;

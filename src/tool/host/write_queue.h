@@ -18,12 +18,14 @@ typedef struct tp_write_queue tp_write_queue;
  * lasts as long as the process. */
 tp_write_queue *tp_write_queue_new(int fd, const char *path);
 
-/* Returns 0, or the errno value of an earlier write: ENOBUFS if the queue was at its limit and its
- * reader took nothing for some seconds. Only at that limit does it wait. */
+/* Returns 0, or the errno value of an earlier write: ENOBUFS once we have given up on the reader.
+ * At the queue's limit it waits for room, as a write to a full pipe does, until Ctrl+C. */
 int tp_write_queue_put(tp_write_queue *queue, const void *bytes, size_t size);
+/* From here on no queue waits for room. At twice its limit, one gives up on its reader. */
+void tp_write_queues_never_wait(void);
 
 size_t tp_write_queue_size(tp_write_queue *queue);
 
-/* Waits until all is written. With `is_patient` it waits for good, and otherwise while the reader
- * keeps reading. Returns as tp_write_queue_put does. */
+/* Waits until all is written. With `is_patient` it waits until Ctrl+C, and otherwise only while the
+ * reader keeps reading. Returns as tp_write_queue_put does. */
 int tp_write_queue_drain(tp_write_queue *queue, bool is_patient);

@@ -114,14 +114,14 @@ void tp_doctor_machine(tp_findings *findings)
     check_program(findings, "curl", "--symbol-server", "curl");
 }
 
-typedef struct examination {
+typedef struct runtime_check {
     tp_findings *findings;
     tp_code_map *code;
     TP_VEC(uint64_t) module_ids;
     uint32_t pid_in_trace;
     bool joined;
     int64_t give_up_ns; /* on a runtime's coming */
-} examination;
+} runtime_check;
 
 static bool wants_modules(void *self, const tp_schema *schema)
 {
@@ -131,31 +131,31 @@ static bool wants_modules(void *self, const tp_schema *schema)
 
 static void on_module(void *self, const tp_event *event)
 {
-    examination *exam = self;
-    exam->pid_in_trace = event->pid;
-    TP_PUSH(exam->module_ids, tp_payload_integer(event, "ModuleID"));
+    runtime_check *check = self;
+    check->pid_in_trace = event->pid;
+    TP_PUSH(check->module_ids, tp_payload_integer(event, "ModuleID"));
 }
 
 static bool on_join(void *self, tp_target *target, tp_member *member)
 {
-    examination *exam = self;
-    if (exam->joined)
+    runtime_check *check = self;
+    if (check->joined)
         return false;
-    exam->joined = true;
+    check->joined = true;
     tp_ipc_process_info info;
     tp_error error;
     if (!tp_target_describe(target, member->runtime, &info, &error)) {
-        add(exam->findings, "runtime", TP_VERDICT_FAILED, tp_strdup(error.message));
+        add(check->findings, "runtime", TP_VERDICT_FAILED, tp_strdup(error.message));
         return true;
     }
-    add(exam->findings, "runtime", TP_VERDICT_OK,
+    add(check->findings, "runtime", TP_VERDICT_OK,
         tp_format("process %" PRIu64 " answers: version %.*s on %s %s.", member->runtime->pid,
                   (int)strcspn(info.runtime_version, "+"), info.runtime_version, info.os,
                   info.architecture));
     tp_ipc_process_info_free(&info);
 
-    tp_sink sinks[] = {tp_code_map_sink(exam->code),
-                       {.self = exam, .wants = wants_modules, .event = on_module}};
+    tp_sink sinks[] = {tp_code_map_sink(check->code),
+                       {.self = check, .wants = wants_modules, .event = on_module}};
     tp_feed feed = tp_plan_snapshot();
     feed.is_snapshot = member->runtime->socket_path != NULL;
     feed.sinks = sinks;
@@ -167,8 +167,8 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
 
 static bool on_tick(void *self, const tp_live_status *status)
 {
-    const examination *exam = self;
-    return exam->joined ? status->elapsed_ns < start_up_ns : tp_now_ns() < exam->give_up_ns;
+    const runtime_check *check = self;
+    return check->joined ? status->elapsed_ns < start_up_ns : tp_now_ns() < check->give_up_ns;
 }
 
 /* The framework ships without PDBs, and that is no fault of the user's. */
@@ -181,13 +181,13 @@ static bool is_users_module(const tp_module *module)
            strcmp(module->name, "netstandard") != 0 && strcmp(module->name, "mscorlib") != 0;
 }
 
-static void check_symbols(const examination *exam, const tp_symbol_search *search)
+static void check_symbols(const runtime_check *check, const tp_symbol_search *search)
 {
     tp_symbol_server server = {.search = search};
     tp_buffer found = {0};
     tp_buffer missing = {0};
-    TP_EACH (id, exam->module_ids) {
-        const tp_module *module = tp_code_map_module(exam->code, exam->pid_in_trace, *id);
+    TP_EACH (id, check->module_ids) {
+        const tp_module *module = tp_code_map_module(check->code, check->pid_in_trace, *id);
         if (!is_users_module(module))
             continue;
         tp_managed_files *files = tp_managed_files_find(module, &server);
@@ -196,10 +196,10 @@ static void check_symbols(const examination *exam, const tp_symbol_search *searc
         tp_managed_files_free(files);
     }
     if (found.size)
-        add(exam->findings, "symbols", TP_VERDICT_OK,
+        add(check->findings, "symbols", TP_VERDICT_OK,
             tp_format("source lines for %s.", tp_buffer_cstring(&found)));
     if (missing.size)
-        add(exam->findings, "symbols", TP_VERDICT_LIMITED,
+        add(check->findings, "symbols", TP_VERDICT_LIMITED,
             tp_format("no matching PDB for %s: methods get names, but no lines. Pass --symbols DIR "
                       "to `report`, or build with <DebugType>embedded</DebugType>.",
                       tp_buffer_cstring(&missing)));
@@ -233,14 +233,15 @@ static void check_runtime(tp_findings *findings, tp_target *target, const tp_sym
                           bool can_sample)
 {
     bool is_command = target->kind == TP_TARGET_COMMAND;
-    examination exam = {.findings = findings,
-                        .code = tp_code_map_new(),
-                        .give_up_ns = is_command ? tp_now_ns() + runtime_patience_ns : INT64_MAX};
-    tp_live live = {.self = &exam, .join = on_join, .tick = on_tick};
+    runtime_check check = {.findings = findings,
+                           .code = tp_code_map_new(),
+                           .give_up_ns =
+                               is_command ? tp_now_ns() + runtime_patience_ns : INT64_MAX};
+    tp_live live = {.self = &check, .join = on_join, .tick = on_tick};
     tp_error error;
     bool ran = tp_live_run(target, &live, &error);
     bool waited = live.status.stop == TP_STOP_TICK || live.status.stop == TP_STOP_TARGET_ENDED;
-    if (is_command && waited && !exam.joined)
+    if (is_command && waited && !check.joined)
         explain_no_runtime(findings, target, can_sample);
     else if (!ran)
         add(findings, "session", TP_VERDICT_FAILED, tp_strdup(error.message));
@@ -249,10 +250,10 @@ static void check_runtime(tp_findings *findings, tp_target *target, const tp_sym
             tp_strdup("a session started, but the target went away before it had ended."));
     else if (live.status.started)
         add(findings, "session", TP_VERDICT_OK,
-            tp_format("a session started, and listed %zu modules.", exam.module_ids.count));
-    check_symbols(&exam, search);
-    TP_VEC_FREE(exam.module_ids);
-    tp_code_map_free(exam.code);
+            tp_format("a session started, and listed %zu modules.", check.module_ids.count));
+    check_symbols(&check, search);
+    TP_VEC_FREE(check.module_ids);
+    tp_code_map_free(check.code);
 }
 
 static bool decline_process(void *self, uint32_t pid, tp_sink *sink)

@@ -3,6 +3,7 @@
 
 #include "tool/base/log.h"
 #include "tool/base/units.h"
+#include "tool/host/write_queue.h"
 #include "tool/target/description.h"
 
 static const int64_t tick_period_ns = 50LL * TP_NS_PER_MS;
@@ -232,6 +233,8 @@ bool tp_live_begin(tp_target *target, tp_live *live, tp_error *error)
         return false;
     live->state = tp_alloc(1, sizeof *live->state);
     live->state->target = target;
+    if (live->is_continuous)
+        tp_write_queues_never_wait();
     if (live->records_without_runtime)
         start_clock(live);
     return true;

@@ -78,6 +78,14 @@ static void take_suspension(interactive_run *self)
         suspend(self);
 }
 
+/* Otherwise a slow reader, such as a pager, is given all the time that it takes. */
+static bool is_told_when_to_end(const tp_live *live)
+{
+    tp_stop_reason stop = live->status.stop;
+    return stop == TP_STOP_SIGNAL ||
+           (live->is_continuous && (stop == TP_STOP_ENTER || live->duration_ns));
+}
+
 bool tp_live_run(tp_target *target, tp_live *live, tp_error *error)
 {
     if (!tp_live_begin(target, live, error))
@@ -96,9 +104,7 @@ bool tp_live_run(tp_target *target, tp_live *live, tp_error *error)
     if (defers_suspension)
         tp_signals_defer_suspension(false);
     tp_log_progress_end();
-    tp_stop_reason stop = live->status.stop;
-    if (stop == TP_STOP_SIGNAL ||
-        (live->is_continuous && stop != TP_STOP_TARGET_ENDED && stop != TP_STOP_TICK))
+    if (is_told_when_to_end(live))
         tp_queued_streams_hurry();
     return tp_live_end(live, error);
 }

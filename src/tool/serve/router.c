@@ -4,6 +4,7 @@
 #include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/host/interrupt.h"
+#include "tool/host/queued_stream.h"
 #include "tool/target/browser/advice.h"
 #include "tool/target/discover.h"
 #include "tool/target/runtime_list.h"
@@ -264,6 +265,8 @@ bool tp_router_run(const tp_bridge_options *options, const char *ipc_path, int64
         return false;
     router self = {.owes_advice = !options->serve};
     tp_interrupt_watch(false);
+    tp_queue_standard_streams();
+    tp_queued_streams_hurry();
     self.pages.of_pages = true;
     tp_runtime_list_listen(&self.pages, &port, 0);
 

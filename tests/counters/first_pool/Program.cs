@@ -8,7 +8,9 @@ using var output = new FileStream(new SafeFileHandle(1, false), FileAccess.Write
 using var finder = new Finder();
 output.Write("ready\n"u8);
 Finder.Found.Wait();
-while (!Finder.Metrics!.IsEnabled())
+// On a slow start the tool may have come and gone already.
+long deadline = Environment.TickCount64 + 2000;
+while (!Finder.Metrics!.IsEnabled() && Environment.TickCount64 < deadline)
     Thread.Yield();
 ArrayPool<byte>.Shared.Rent(1);
 output.Write("survived\n"u8);

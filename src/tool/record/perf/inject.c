@@ -11,7 +11,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-typedef struct job {
+typedef struct injector {
     const tp_perf_injection *injection;
     tp_perf_totals *totals;
     tp_perf_data data;
@@ -19,16 +19,16 @@ typedef struct job {
     TP_VEC(tp_sampled_code) processes;
     tp_map process_numbers; /* from a pid to an index, plus 1 */
     char *code_folder;
-} job;
+} injector;
 
 /* These two results last until a process is added. */
-static tp_sampled_code *find_process(const job *self, uint32_t pid)
+static tp_sampled_code *find_process(const injector *self, uint32_t pid)
 {
     uint64_t number = tp_map_get(&self->process_numbers, pid);
     return number ? &self->processes.items[number - 1] : NULL;
 }
 
-static tp_sampled_code *add_process(job *self, uint32_t pid)
+static tp_sampled_code *add_process(injector *self, uint32_t pid)
 {
     if (!find_process(self, pid)) {
         TP_PUSH(self->processes, (tp_sampled_code){.pid = pid});
@@ -37,7 +37,7 @@ static tp_sampled_code *add_process(job *self, uint32_t pid)
     return find_process(self, pid);
 }
 
-static bool map_file(job *self, const char *path, tp_cursor *bytes, tp_error *error)
+static bool map_file(injector *self, const char *path, tp_cursor *bytes, tp_error *error)
 {
     tp_mapped_file file;
     if (!tp_file_map(path, &file, error))
@@ -47,7 +47,7 @@ static bool map_file(job *self, const char *path, tp_cursor *bytes, tp_error *er
     return true;
 }
 
-static bool tolerate_cut(const job *self, const char *path, const char *how, tp_error *error)
+static bool tolerate_cut(const injector *self, const char *path, const char *how, tp_error *error)
 {
     if (self->injection->strict)
         return tp_fail(error, TP_EXIT_FAILED,
@@ -56,7 +56,8 @@ static bool tolerate_cut(const job *self, const char *path, const char *how, tp_
     return true;
 }
 
-static bool load_jitdump(job *self, tp_jitdump_reader *reader, tp_perf_input input, tp_error *error)
+static bool load_jitdump(injector *self, tp_jitdump_reader *reader, tp_perf_input input,
+                         tp_error *error)
 {
     tp_sampled_code *process = add_process(self, input.pid ? input.pid : reader->pid);
     if (!tp_dumped_code_add(&process->dumped, reader, input.path, error))
@@ -67,8 +68,8 @@ static bool load_jitdump(job *self, tp_jitdump_reader *reader, tp_perf_input inp
                                         error);
 }
 
-static bool keep_trace(job *self, tp_sampled_code *read, const tp_trace *trace, tp_perf_input input,
-                       tp_error *error)
+static bool keep_trace(injector *self, tp_sampled_code *read, const tp_trace *trace,
+                       tp_perf_input input, tp_error *error)
 {
     if (trace->header.ticks_per_second != TP_NS_PER_S)
         return tp_fail(error, TP_EXIT_FAILED,
@@ -90,7 +91,7 @@ static bool keep_trace(job *self, tp_sampled_code *read, const tp_trace *trace, 
     return true;
 }
 
-static bool load_trace(job *self, tp_perf_input input, tp_error *error)
+static bool load_trace(injector *self, tp_perf_input input, tp_error *error)
 {
     tp_sampled_code read = {.code = tp_code_map_new()};
     read.lines = tp_lines_new(read.code, &self->injection->search);
@@ -104,7 +105,7 @@ static bool load_trace(job *self, tp_perf_input input, tp_error *error)
     return done;
 }
 
-static bool load(job *self, tp_perf_input input, tp_error *error)
+static bool load(injector *self, tp_perf_input input, tp_error *error)
 {
     tp_cursor bytes;
     if (!map_file(self, input.path, &bytes, error))
@@ -116,10 +117,10 @@ static bool load(job *self, tp_perf_input input, tp_error *error)
     return load_trace(self, input, error);
 }
 
-static bool load_mapped_jitdumps(job *self, tp_error *error)
+static bool load_mapped_jitdumps(injector *self, tp_error *error)
 {
     tp_cursor rest = self->data.records;
-    for (tp_perf_record record; tp_perf_data_next(&self->data, &rest, &record);) {
+    for (tp_perf_data_record record; tp_perf_data_next(&self->data, &rest, &record);) {
         if (record.kind != TP_PERF_MAPPING || !tp_perf_is_jitdump(record.path))
             continue;
         const tp_sampled_code *process = find_process(self, record.pid);
@@ -130,7 +131,7 @@ static bool load_mapped_jitdumps(job *self, tp_error *error)
     return true;
 }
 
-static bool load_all(job *self, tp_error *error)
+static bool load_all(injector *self, tp_error *error)
 {
     const char *input = self->injection->input;
     tp_cursor bytes;
@@ -150,11 +151,11 @@ static bool load_all(job *self, tp_error *error)
     return true;
 }
 
-static bool find_sampled_code(job *self, tp_error *error)
+static bool find_sampled_code(injector *self, tp_error *error)
 {
     bool related = false;
     tp_cursor rest = self->data.records;
-    for (tp_perf_record record; tp_perf_data_next(&self->data, &rest, &record);) {
+    for (tp_perf_data_record record; tp_perf_data_next(&self->data, &rest, &record);) {
         tp_sampled_code *process =
             record.kind == TP_PERF_OTHER ? NULL : find_process(self, record.pid);
         related = related || process;
@@ -168,7 +169,7 @@ static bool find_sampled_code(job *self, tp_error *error)
                    self->injection->input, self->processes.items[0].pid);
 }
 
-static bool write_jitdump(job *self, const tp_sampled_code *process, tp_local_sources *sources,
+static bool write_jitdump(injector *self, const tp_sampled_code *process, tp_local_sources *sources,
                           tp_buffer *mappings, tp_error *error)
 {
     char *path = tp_format("%s/jit-%u.dump", self->code_folder, process->pid);
@@ -181,7 +182,7 @@ static bool write_jitdump(job *self, const tp_sampled_code *process, tp_local_so
     return done;
 }
 
-static bool write_jitdumps(job *self, tp_buffer *mappings, tp_error *error)
+static bool write_jitdumps(injector *self, tp_buffer *mappings, tp_error *error)
 {
     tp_local_sources sources = {.folder = self->code_folder};
     bool done = true;
@@ -199,7 +200,7 @@ static bool write_jitdumps(job *self, tp_buffer *mappings, tp_error *error)
 
 /* `perf report --sort srcline` dies on files that addr2line cannot read, but leaves alone a name in
  * brackets. The mapping also moves ahead of our code, which it would hide when it grows. */
-static void edit_mapping(void *context, const tp_perf_record *mapping, tp_buffer *out)
+static void edit_mapping(void *context, const tp_perf_data_record *mapping, tp_buffer *out)
 {
     const tp_sampled_code *process = find_process(context, mapping->pid);
     if (process && (tp_perf_is_jitdump(mapping->path) || tp_perf_is_jitted(mapping->path)))
@@ -222,7 +223,7 @@ static bool keeps_build_id(void *context, const char *path)
     return !tp_perf_is_jitted(path);
 }
 
-static bool write_staged(job *self, const char *path, tp_error *error)
+static bool write_staged(injector *self, const char *path, tp_error *error)
 {
     tp_buffer mappings = {0};
     FILE *out = write_jitdumps(self, &mappings, error) ? tp_file_create(path, NULL, error) : NULL;
@@ -246,7 +247,7 @@ static bool replace(const tp_perf_injection *injection, const char *result, tp_e
     return done;
 }
 
-static bool write_output(job *self, tp_error *error)
+static bool write_output(injector *self, tp_error *error)
 {
     self->code_folder = tp_perf_folder_for_code(self->injection->output, error);
     if (!self->code_folder)
@@ -265,7 +266,7 @@ static bool write_output(job *self, tp_error *error)
 bool tp_perf_inject(const tp_perf_injection *injection, tp_perf_totals *totals, tp_error *error)
 {
     *totals = (tp_perf_totals){0};
-    job self = {.injection = injection, .totals = totals};
+    injector self = {.injection = injection, .totals = totals};
     bool done = tp_perf_check_output(injection->output, error) && load_all(&self, error) &&
                 find_sampled_code(&self, error) && write_output(&self, error);
     TP_EACH (process, self.processes)

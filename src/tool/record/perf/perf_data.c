@@ -109,7 +109,7 @@ static void skip_counts(tp_cursor *body, uint64_t format)
                              (WORD_BYTES + bytes_of(format, PERF_FORMAT_ID | FORMAT_LOST)));
 }
 
-static bool read_sample(const tp_perf_data *data, tp_cursor body, tp_perf_record *record)
+static bool read_sample(const tp_perf_data *data, tp_cursor body, tp_perf_data_record *record)
 {
     const tp_perf_layout *layout = layout_of(data, body, true);
     uint64_t type = layout->sample_type;
@@ -128,7 +128,7 @@ static bool read_sample(const tp_perf_data *data, tp_cursor body, tp_perf_record
 }
 
 static bool read_mapping(const tp_perf_data *data, tp_cursor body, uint32_t type,
-                         tp_perf_record *record)
+                         tp_perf_data_record *record)
 {
     uint64_t trailer_bytes = bytes_of(layout_of(data, body, false)->sample_type, TRAILER_FIELDS);
     tp_cursor own = tp_cursor_split(&body, tp_cursor_left(&body) - trailer_bytes);
@@ -142,7 +142,7 @@ static bool read_mapping(const tp_perf_data *data, tp_cursor body, uint32_t type
     return !own.failed;
 }
 
-bool tp_perf_data_next(const tp_perf_data *data, tp_cursor *rest, tp_perf_record *record)
+bool tp_perf_data_next(const tp_perf_data *data, tp_cursor *rest, tp_perf_data_record *record)
 {
     if (tp_cursor_left(rest) == 0)
         return false;
@@ -150,7 +150,7 @@ bool tp_perf_data_next(const tp_perf_data *data, tp_cursor *rest, tp_perf_record
     struct perf_event_header header;
     tp_cursor_copy(&body, &header, sizeof header);
     body = tp_cursor_split(&body, (uint64_t)header.size - sizeof header);
-    *record = (tp_perf_record){.bytes = tp_cursor_split(rest, header.size)};
+    *record = (tp_perf_data_record){.bytes = tp_cursor_split(rest, header.size)};
 
     bool whole = !body.failed && header.type != RECORD_AUXTRACE;
     if (whole && header.type == PERF_RECORD_SAMPLE)
@@ -237,7 +237,7 @@ bool tp_perf_data_open(tp_perf_data *data, tp_cursor bytes, const char *name, tp
 
     tp_cursor rest = data->records;
     const uint8_t *checked = rest.at;
-    for (tp_perf_record record; tp_perf_data_next(data, &rest, &record);)
+    for (tp_perf_data_record record; tp_perf_data_next(data, &rest, &record);)
         checked = rest.at;
     if (rest.failed)
         return tp_fail(error, TP_EXIT_FAILED,
@@ -265,8 +265,8 @@ static void end_record(tp_buffer *out, size_t start)
     tp_buffer_patch(out, start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-void tp_perf_put_changed_mapping(const tp_perf_record *mapping, const char *path, uint64_t time_ns,
-                                 tp_buffer *out)
+void tp_perf_put_changed_mapping(const tp_perf_data_record *mapping, const char *path,
+                                 uint64_t time_ns, tp_buffer *out)
 {
     size_t start = out->size;
     tp_buffer_put(out, mapping->bytes.at,
@@ -307,7 +307,7 @@ static uint64_t write_records(const tp_perf_data *data, const tp_perf_edit *edit
     uint64_t size = write_bytes(edit->first_records, out);
     tp_buffer changed = {0};
     tp_cursor rest = data->records;
-    for (tp_perf_record record; tp_perf_data_next(data, &rest, &record);) {
+    for (tp_perf_data_record record; tp_perf_data_next(data, &rest, &record);) {
         if (record.kind == TP_PERF_MAPPING) {
             tp_buffer_clear(&changed);
             edit->mapping(edit->self, &record, &changed);

@@ -25,14 +25,14 @@ typedef struct tp_perf_data {
 bool tp_perf_data_open(tp_perf_data *data, tp_cursor bytes, const char *name, tp_error *error);
 void tp_perf_data_close(tp_perf_data *data);
 
-typedef enum tp_perf_record_kind {
+typedef enum tp_perf_data_record_kind {
     TP_PERF_OTHER,
     TP_PERF_SAMPLE,
     TP_PERF_MAPPING
-} tp_perf_record_kind;
+} tp_perf_data_record_kind;
 
-typedef struct tp_perf_record {
-    tp_perf_record_kind kind;
+typedef struct tp_perf_data_record {
+    tp_perf_data_record_kind kind;
     tp_cursor bytes; /* all of it */
     uint32_t pid;
     uint64_t time_ns;
@@ -42,14 +42,14 @@ typedef struct tp_perf_record {
 
     const char *path;  /* of a mapping */
     tp_cursor trailer; /* what follows that */
-} tp_perf_record;
+} tp_perf_data_record;
 
 /* Start with `*rest` as `data->records`. */
-bool tp_perf_data_next(const tp_perf_data *data, tp_cursor *rest, tp_perf_record *record);
+bool tp_perf_data_next(const tp_perf_data *data, tp_cursor *rest, tp_perf_data_record *record);
 
 /* Appends a mapping with another path and time. */
-void tp_perf_put_changed_mapping(const tp_perf_record *mapping, const char *path, uint64_t time_ns,
-                                 tp_buffer *out);
+void tp_perf_put_changed_mapping(const tp_perf_data_record *mapping, const char *path,
+                                 uint64_t time_ns, tp_buffer *out);
 /* Appends the mapping by which `perf inject --jit` finds a process's jitdump. */
 void tp_perf_put_jitdump_mapping(const tp_perf_data *data, uint32_t pid, const char *path,
                                  tp_buffer *out);
@@ -58,7 +58,7 @@ typedef struct tp_perf_edit {
     void *self;
     tp_cursor first_records;
     /* Appends what is to stand in the place of a mapping. */
-    void (*mapping)(void *self, const tp_perf_record *mapping, tp_buffer *out);
+    void (*mapping)(void *self, const tp_perf_data_record *mapping, tp_buffer *out);
     /* Whether to keep what the header says of a file's build. */
     bool (*keeps_build_id)(void *self, const char *path);
 } tp_perf_edit;

@@ -14,7 +14,7 @@
 #define PLAIN_PROVIDERS TP_RUNTIME_PROVIDER ":0x20018:5"
 #define INLINE_PROVIDERS TP_RUNTIME_PROVIDER ":0x40000A0018:5," TP_PRIVATE_PROVIDER ":0x40000:5"
 
-typedef struct job {
+typedef struct perf_session {
     const tp_perf_recording *recording;
     tp_target *target;
     char *folder;
@@ -23,9 +23,9 @@ typedef struct job {
     const tp_member *listed; /* an attached runtime, whose code is being listed */
     tp_attached_dump dump;
     tp_error failure; /* its code is 0 while there is none */
-} job;
+} perf_session;
 
-static bool start_perf(job *self, pid_t pid)
+static bool start_perf(perf_session *self, pid_t pid)
 {
     const tp_perf_recording *recording = self->recording;
     bool started = tp_perf_recorder_start(&self->perf, pid, &recording->sampling, recording->output,
@@ -47,7 +47,7 @@ static void add_feed(tp_member *member, tp_feed feed)
 
 static bool join(void *context, tp_target *target, tp_member *member)
 {
-    job *self = context;
+    perf_session *self = context;
     tp_runtime *runtime = member->runtime;
     bool attached = target->kind != TP_TARGET_COMMAND;
     if (attached && (self->listed || self->start_ns))
@@ -81,7 +81,7 @@ static bool join(void *context, tp_target *target, tp_member *member)
 
 static void leave(void *context, tp_member *member)
 {
-    job *self = context;
+    perf_session *self = context;
     self->listed = NULL;
     tp_error error;
     if (!tp_rewriter_close(member->user, member->sessions.items[0]->complete, NULL, &error))
@@ -89,7 +89,7 @@ static void leave(void *context, tp_member *member)
 }
 
 /* An attached runtime first lists and dumps its code, so that this work is not in the profile. */
-static void start_once_listed(job *self)
+static void start_once_listed(perf_session *self)
 {
     const tp_member *member = self->listed;
     if (!member || member->sessions.items[1]->state != TP_SESSION_ENDED)
@@ -101,7 +101,7 @@ static void start_once_listed(job *self)
 
 static bool tick(void *context, const tp_live_status *status)
 {
-    job *self = context;
+    perf_session *self = context;
     int64_t duration_ns = self->recording->duration_ns;
     bool over = status->stop || self->failure.code ||
                 (duration_ns && self->start_ns && tp_now_ns() - self->start_ns >= duration_ns);
@@ -112,7 +112,7 @@ static bool tick(void *context, const tp_live_status *status)
     return !over;
 }
 
-static tp_runtime *attached_runtime(const job *self, const tp_target *target)
+static tp_runtime *attached_runtime(const perf_session *self, const tp_target *target)
 {
     TP_EACH (runtime, target->runtime_list.runtimes)
         if ((*runtime)->os_pid == self->dump.pid && !(*runtime)->gone &&
@@ -121,7 +121,7 @@ static tp_runtime *attached_runtime(const job *self, const tp_target *target)
     return NULL;
 }
 
-static bool record(job *self, tp_target *target, tp_perf_outcome *outcome, tp_error *error)
+static bool record(perf_session *self, tp_target *target, tp_perf_outcome *outcome, tp_error *error)
 {
     self->target = target;
     bool launched = target->kind == TP_TARGET_COMMAND;
@@ -153,7 +153,7 @@ bool tp_perf_record_target(const tp_perf_recording *recording, tp_perf_outcome *
                            tp_error *error)
 {
     *outcome = (tp_perf_outcome){0};
-    job self = {.recording = recording, .dump.fd = -1};
+    perf_session self = {.recording = recording, .dump.fd = -1};
     if (!tp_perf_check_output(recording->output, error) ||
         !(self.folder = tp_perf_folder_make(recording->output, error)))
         return false;

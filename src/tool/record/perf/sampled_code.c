@@ -48,24 +48,24 @@ static void add_address(tp_sampled_code *process, uint64_t address, uint64_t tim
         process->first_ns = time_ns;
 }
 
-void tp_sampled_code_add(tp_sampled_code *process, const tp_perf_record *sample)
+void tp_sampled_code_add(tp_sampled_code *process, const tp_perf_data_record *sample)
 {
     add_address(process, sample->address, sample->time_ns, true);
     for (tp_cursor chain = sample->chain; tp_cursor_left(&chain) > 0;)
         add_address(process, tp_cursor_u64(&chain), sample->time_ns, false);
 }
 
-typedef struct writer {
+typedef struct jitdump_builder {
     const tp_sampled_code *process;
     tp_local_sources *sources;
     tp_offsets offsets;
     TP_VEC(tp_jitdump_line) rows;
     tp_buffer name;
     tp_buffer record;
-} writer;
+} jitdump_builder;
 
 /* perf has one line for an address, so it gets the innermost that is known. */
-static tp_jitdump_line line_at(writer *self, const tp_code *code, uint64_t address)
+static tp_jitdump_line line_at(jitdump_builder *self, const tp_code *code, uint64_t address)
 {
     tp_lines *lines = self->process->lines;
     tp_source_frame frames[TP_MAX_INLINE_DEPTH];
@@ -77,7 +77,7 @@ static tp_jitdump_line line_at(writer *self, const tp_code *code, uint64_t addre
     return (tp_jitdump_line){.address = address};
 }
 
-static void add_traced_rows(writer *self, const tp_code *code)
+static void add_traced_rows(jitdump_builder *self, const tp_code *code)
 {
     tp_jitdump_line last = {0};
     tp_lines_boundaries(self->process->lines, code, &self->offsets);
@@ -92,7 +92,7 @@ static void add_traced_rows(writer *self, const tp_code *code)
     }
 }
 
-static void add_dumped_rows(writer *self, const tp_dumped *dumped)
+static void add_dumped_rows(jitdump_builder *self, const tp_dumped *dumped)
 {
     tp_cursor rows = dumped->lines;
     for (tp_jitdump_line row = {0}; tp_jitdump_next_line(&rows, &row);)
@@ -100,7 +100,7 @@ static void add_dumped_rows(writer *self, const tp_dumped *dumped)
             TP_PUSH(self->rows, row);
 }
 
-static tp_jitdump_code describe(writer *self, const tp_sampled_body *body)
+static tp_jitdump_code describe(jitdump_builder *self, const tp_sampled_body *body)
 {
     tp_jitdump_code code = body->dumped ? body->dumped->code : (tp_jitdump_code){0};
     self->rows.count = 0;
@@ -123,7 +123,7 @@ static tp_jitdump_code describe(writer *self, const tp_sampled_body *body)
     return code;
 }
 
-static void count(const writer *self, const tp_sampled_body *body, tp_perf_totals *totals)
+static void count(const jitdump_builder *self, const tp_sampled_body *body, tp_perf_totals *totals)
 {
     totals->methods++;
     totals->named_samples += body->samples;
@@ -150,7 +150,7 @@ static void flush(tp_buffer *record, FILE *out)
 void tp_sampled_code_write(const tp_sampled_code *process, tp_local_sources *sources, FILE *out,
                            tp_perf_totals *totals)
 {
-    writer self = {.process = process, .sources = sources};
+    jitdump_builder self = {.process = process, .sources = sources};
     tp_jitdump_put_header(&self.record, tp_jitdump_native_machine(), process->pid,
                           process->first_ns);
     flush(&self.record, out);

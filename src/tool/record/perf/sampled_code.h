@@ -28,7 +28,7 @@ typedef struct tp_sampled_code {
 
 void tp_sampled_code_free(tp_sampled_code *process);
 
-void tp_sampled_code_add(tp_sampled_code *process, const tp_perf_record *sample);
+void tp_sampled_code_add(tp_sampled_code *process, const tp_perf_data_record *sample);
 
 typedef struct tp_perf_totals {
     uint64_t samples;

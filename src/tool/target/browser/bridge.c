@@ -12,7 +12,7 @@ enum {
 static const struct lws_protocols PROTOCOLS[] = {
     {.name = "http",
      .callback = tp_http_on_event,
-     .per_session_data_size = sizeof(tp_visit),
+     .per_session_data_size = sizeof(tp_page_request),
      .rx_buffer_size = TP_WEB_RECEIVE_BYTES},
     {.name = TP_RELAY_PROTOCOL, .callback = tp_relay_on_tool},
     TP_WEB_LISTENER_PROTOCOL,
@@ -80,8 +80,8 @@ tp_bridge *tp_bridge_open(const tp_bridge_options *options, const char *port_pat
 
 bool tp_bridge_check(const tp_bridge *bridge, tp_error *error)
 {
-    const char *obstacle = bridge->obstacle;
-    return !obstacle || tp_fail(error, TP_EXIT_UNREACHED, "%s", obstacle);
+    const char *page_error = bridge->page_error;
+    return !page_error || tp_fail(error, TP_EXIT_UNREACHED, "%s", page_error);
 }
 
 bool tp_bridge_expects_page(const tp_bridge *bridge)

@@ -84,10 +84,10 @@ static bool send_headers(struct lws *connection, unsigned status, const char *ty
     return lws_finalize_write_http_header(connection, start, &at, block + sizeof block) == 0;
 }
 
-static void begin_body(tp_visit *visit)
+static void begin_body(tp_page_request *request)
 {
-    tp_buffer_clear(&visit->body);
-    tp_buffer_zeros(&visit->body, LWS_PRE);
+    tp_buffer_clear(&request->body);
+    tp_buffer_zeros(&request->body, LWS_PRE);
 }
 
 static bool is_head(struct lws *connection)
@@ -96,91 +96,95 @@ static bool is_head(struct lws *connection)
 }
 
 /* Sends the headers now, and the body once the connection can take it. */
-static int reply(struct lws *connection, tp_visit *visit, unsigned status, const char *type)
+static int reply(struct lws *connection, tp_page_request *request, unsigned status,
+                 const char *type)
 {
-    if (visit->body.failed || !send_headers(connection, status, type, visit->body.size - LWS_PRE))
+    if (request->body.failed ||
+        !send_headers(connection, status, type, request->body.size - LWS_PRE))
         return -1;
     if (is_head(connection)) {
-        tp_buffer_free(&visit->body);
+        tp_buffer_free(&request->body);
         return finish(connection);
     }
     lws_callback_on_writable(connection);
     return 0;
 }
 
-static int send_body(struct lws *connection, tp_visit *visit)
+static int send_body(struct lws *connection, tp_page_request *request)
 {
-    if (!visit || visit->body.size == 0)
+    if (!request || request->body.size == 0)
         return 0;
-    int written = lws_write(connection, visit->body.bytes + LWS_PRE, visit->body.size - LWS_PRE,
+    int written = lws_write(connection, request->body.bytes + LWS_PRE, request->body.size - LWS_PRE,
                             LWS_WRITE_HTTP_FINAL);
-    tp_buffer_free(&visit->body);
+    tp_buffer_free(&request->body);
     return written < 0 ? -1 : finish(connection);
 }
 
-static int reply_with_text(struct lws *connection, tp_visit *visit, unsigned status,
+static int reply_with_text(struct lws *connection, tp_page_request *request, unsigned status,
                            const char *text)
 {
-    begin_body(visit);
-    tp_buffer_printf(&visit->body, "%s\n", text);
-    return reply(connection, visit, status, TP_MIME_TEXT);
+    begin_body(request);
+    tp_buffer_printf(&request->body, "%s\n", text);
+    return reply(connection, request, status, TP_MIME_TEXT);
 }
 
-static int reply_with_script(struct lws *connection, tp_visit *visit)
+static int reply_with_script(struct lws *connection, tp_page_request *request)
 {
-    begin_body(visit);
-    tp_buffer_text(&visit->body, tp_connect_script);
-    return reply(connection, visit, HTTP_STATUS_OK, TP_MIME_SCRIPT);
+    begin_body(request);
+    tp_buffer_text(&request->body, tp_connect_script);
+    return reply(connection, request, HTTP_STATUS_OK, TP_MIME_SCRIPT);
 }
 
-static int reply_with_page(struct lws *connection, tp_visit *visit, const char *file)
+static int reply_with_page(struct lws *connection, tp_page_request *request, const char *file)
 {
     tp_buffer html = {0};
     tp_error error;
     if (!tp_file_read(file, HTML_LIMIT_BYTES, &html, &error)) {
         tp_buffer_free(&html);
         tp_log_warning("%s", error.message);
-        return reply_with_text(connection, visit, HTTP_STATUS_INTERNAL_SERVER_ERROR, "Unreadable.");
+        return reply_with_text(connection, request, HTTP_STATUS_INTERNAL_SERVER_ERROR,
+                               "Unreadable.");
     }
     tp_bridge *bridge = tp_bridge_of(connection);
     bridge->page_due_ns = tp_now_ns() + load_limit_ns;
     tp_cursor rest = tp_buffer_cursor(&html);
     size_t offset = tp_site_script_offset(rest);
-    begin_body(visit);
-    tp_buffer_put(&visit->body, tp_cursor_take(&rest, offset), offset);
-    tp_buffer_printf(&visit->body, "<script src=\"" TP_SCRIPT_PATH "\" data-start=\"%s\"></script>",
+    begin_body(request);
+    tp_buffer_put(&request->body, tp_cursor_take(&rest, offset), offset);
+    tp_buffer_printf(&request->body,
+                     "<script src=\"" TP_SCRIPT_PATH "\" data-start=\"%s\"></script>",
                      START_NAMES[bridge->options.start]);
-    tp_buffer_put(&visit->body, rest.at, tp_cursor_left(&rest));
+    tp_buffer_put(&request->body, rest.at, tp_cursor_left(&rest));
     tp_buffer_free(&html);
-    return reply(connection, visit, HTTP_STATUS_OK, TP_MIME_HTML);
+    return reply(connection, request, HTTP_STATUS_OK, TP_MIME_HTML);
 }
 
-static int reply_with_file(struct lws *connection, tp_visit *visit, const char *file)
+static int reply_with_file(struct lws *connection, tp_page_request *request, const char *file)
 {
     const char *type = tp_site_mime_type(file);
     if (strcmp(type, TP_MIME_HTML) == 0)
-        return reply_with_page(connection, visit, file);
+        return reply_with_page(connection, request, file);
     int result = lws_serve_http_file(connection, file, type, HEADERS, (int)strlen(HEADERS));
     return result > 0 ? finish(connection) : result;
 }
 
-static int answer(struct lws *connection, tp_visit *visit, const char *path)
+static int answer(struct lws *connection, tp_page_request *request, const char *path)
 {
     const tp_bridge *bridge = tp_bridge_of(connection);
     if (!admit(connection))
-        return reply_with_text(connection, visit, HTTP_STATUS_FORBIDDEN, "Forbidden.");
+        return reply_with_text(connection, request, HTTP_STATUS_FORBIDDEN, "Forbidden.");
     if (lws_hdr_total_length(connection, WSI_TOKEN_GET_URI) == 0 && !is_head(connection))
-        return reply_with_text(connection, visit, HTTP_STATUS_METHOD_NOT_ALLOWED, "Only GET.");
+        return reply_with_text(connection, request, HTTP_STATUS_METHOD_NOT_ALLOWED, "Only GET.");
     if (!bridge->options.serve)
-        return reply_with_text(connection, visit, HTTP_STATUS_NOT_FOUND,
+        return reply_with_text(connection, request, HTTP_STATUS_NOT_FOUND,
                                "tracepipe takes only WebSockets here. --serve DIR serves an app.");
     if (strcmp(path, TP_SCRIPT_PATH) == 0)
-        return reply_with_script(connection, visit);
+        return reply_with_script(connection, request);
 
     header accepted = read_header(connection, WSI_TOKEN_HTTP_ACCEPT);
     char *file = tp_site_find(&bridge->site, path, strstr(accepted.text, "text/html") != NULL);
-    int result = file ? reply_with_file(connection, visit, file)
-                      : reply_with_text(connection, visit, HTTP_STATUS_NOT_FOUND, "Not found.");
+    int result = file ? reply_with_file(connection, request, file)
+                      : reply_with_text(connection, request, HTTP_STATUS_NOT_FOUND, "Not found.");
     free(file);
     return result;
 }
@@ -193,9 +197,9 @@ static int confirm_upgrade(struct lws *connection, const char *protocol)
     tp_bridge *bridge = tp_bridge_of(connection);
     header path = read_header(connection, WSI_TOKEN_GET_URI);
     if (strcmp(path.text, TP_NO_DIAGNOSTICS_PATH) == 0)
-        bridge->obstacle = TP_ADVICE_NO_DIAGNOSTICS;
+        bridge->page_error = TP_ADVICE_NO_DIAGNOSTICS;
     else if (strcmp(path.text, TP_OTHER_PORT_PATH) == 0)
-        bridge->obstacle = TP_ADVICE_OTHER_PORT;
+        bridge->page_error = TP_ADVICE_OTHER_PORT;
     int64_t advertise_due_ns = tp_now_ns() + advertise_limit_ns;
     if (advertise_due_ns < bridge->page_due_ns)
         bridge->page_due_ns = advertise_due_ns;
@@ -205,20 +209,20 @@ static int confirm_upgrade(struct lws *connection, const char *protocol)
 int tp_http_on_event(struct lws *connection, enum lws_callback_reasons reason, void *user,
                      void *bytes, size_t size)
 {
-    tp_visit *visit = user;
+    tp_page_request *request = user;
     switch (reason) {
     case LWS_CALLBACK_HTTP:
-        return answer(connection, visit, bytes);
+        return answer(connection, request, bytes);
     case LWS_CALLBACK_HTTP_WRITEABLE:
-        return send_body(connection, visit);
+        return send_body(connection, request);
     case LWS_CALLBACK_HTTP_FILE_COMPLETION:
         return finish(connection);
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
         return confirm_upgrade(connection, bytes);
     case LWS_CALLBACK_HTTP_DROP_PROTOCOL:
     case LWS_CALLBACK_CLOSED_HTTP:
-        if (visit)
-            tp_buffer_free(&visit->body);
+        if (request)
+            tp_buffer_free(&request->body);
         return 0;
     case LWS_CALLBACK_ESTABLISHED:
     case LWS_CALLBACK_RECEIVE:

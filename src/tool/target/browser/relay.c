@@ -29,23 +29,23 @@ static void release_if_unused(tp_relay *relay)
     free(relay);
 }
 
-static bool open_relay(struct lws *page, tp_visit *visit)
+static bool open_relay(struct lws *page, tp_page_request *request)
 {
     tp_bridge *bridge = tp_bridge_of(page);
     bridge->page_seen = true;
     int fd = tp_socket_connect(bridge->port_path);
     if (fd < 0)
         return false;
-    visit->relay = tp_alloc(1, sizeof *visit->relay);
-    visit->relay->page = page;
-    visit->relay->tool = lws_adopt_descriptor_vhost_via_info(&(lws_adopt_desc_t){
+    request->relay = tp_alloc(1, sizeof *request->relay);
+    request->relay->page = page;
+    request->relay->tool = lws_adopt_descriptor_vhost_via_info(&(lws_adopt_desc_t){
         .vh = bridge->web.vhost,
         .type = LWS_ADOPT_RAW_FILE_DESC,
         .fd.filefd = fd,
         .vh_prot_name = TP_RELAY_PROTOCOL,
-        .opaque = visit->relay,
+        .opaque = request->relay,
     });
-    return visit->relay->tool != NULL;
+    return request->relay->tool != NULL;
 }
 
 static void resume_reading(struct lws *page)
@@ -125,10 +125,10 @@ static bool write_to_page(tp_relay *relay)
 int tp_relay_on_page(struct lws *page, enum lws_callback_reasons reason, void *user, void *bytes,
                      size_t size)
 {
-    tp_visit *visit = user;
+    tp_page_request *request = user;
     if (reason == LWS_CALLBACK_ESTABLISHED)
-        return open_relay(page, visit) ? 0 : -1;
-    tp_relay *relay = visit ? visit->relay : NULL;
+        return open_relay(page, request) ? 0 : -1;
+    tp_relay *relay = request ? request->relay : NULL;
     if (!relay)
         return 0;
     switch (reason) {
@@ -140,7 +140,7 @@ int tp_relay_on_page(struct lws *page, enum lws_callback_reasons reason, void *u
         lws_close_reason(page, LWS_CLOSE_STATUS_NORMAL, NULL, 0);
         return -1;
     case LWS_CALLBACK_CLOSED:
-        visit->relay = NULL;
+        request->relay = NULL;
         relay->page = NULL;
         if (relay->tool) /* it still gets the backlog */
             lws_callback_on_writable(relay->tool);

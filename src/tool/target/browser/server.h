@@ -27,15 +27,15 @@ struct tp_bridge {
     unsigned refusals;
     lws_sorted_usec_list_t hint_timer;
 
-    const char *_Atomic obstacle; /* set by the thread: why no page will connect, or NULL */
-    _Atomic int64_t page_due_ns;  /* set by the thread: no page is expected after this */
+    const char *_Atomic page_error; /* set by the thread: why no page will connect, or NULL */
+    _Atomic int64_t page_due_ns;    /* set by the thread: no page is expected after this */
 };
 
 /* libwebsockets' per-connection memory, for a page's request or WebSocket. */
-typedef struct tp_visit {
+typedef struct tp_page_request {
     tp_buffer body;         /* a reply made in memory, after LWS_PRE spare bytes */
     struct tp_relay *relay; /* once it is a WebSocket */
-} tp_visit;
+} tp_page_request;
 
 static inline tp_bridge *tp_bridge_of(struct lws *connection)
 {
