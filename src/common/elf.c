@@ -102,20 +102,31 @@ tp_elf_symbols tp_elf_symbol_table(const tp_elf *elf)
                             best.sh_type == SHT_SYMTAB};
 }
 
-bool tp_elf_next_function(tp_elf_symbols *symbols, tp_elf_symbol *symbol)
+static bool next_symbol(tp_elf_symbols *symbols, bool wants_function, tp_elf_symbol *symbol)
 {
     Elf64_Sym entry;
     while (tp_cursor_left(&symbols->entries) >= sizeof entry) {
         tp_cursor_copy(&symbols->entries, &entry, sizeof entry);
         unsigned type = ELF64_ST_TYPE(entry.st_info);
         const char *name = string_at(symbols->names, entry.st_name);
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_shndx == SHN_UNDEF || !*name)
+        bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+        if (is_function != wants_function || entry.st_shndx == SHN_UNDEF || !*name)
             continue;
         *symbol = (tp_elf_symbol){name, entry.st_value, entry.st_size,
                                   ELF64_ST_BIND(entry.st_info) != STB_LOCAL};
         return true;
     }
     return false;
+}
+
+bool tp_elf_next_function(tp_elf_symbols *symbols, tp_elf_symbol *symbol)
+{
+    return next_symbol(symbols, true, symbol);
+}
+
+bool tp_elf_next_data(tp_elf_symbols *symbols, tp_elf_symbol *symbol)
+{
+    return next_symbol(symbols, false, symbol);
 }
 
 tp_cursor tp_elf_section(const tp_elf *elf, const char *name, uint64_t *address)

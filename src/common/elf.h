@@ -48,6 +48,8 @@ bool tp_elf_load_bias(const tp_elf *elf, uint64_t start, uint64_t file_offset, u
 tp_elf_symbols tp_elf_symbol_table(const tp_elf *elf);
 /* Iterates over the functions that the image defines, in no order. */
 bool tp_elf_next_function(tp_elf_symbols *symbols, tp_elf_symbol *symbol);
+/* The same over its other symbols. */
+bool tp_elf_next_data(tp_elf_symbols *symbols, tp_elf_symbol *symbol);
 
 /* The contents of a section, empty if there is none, and its virtual address (if not NULL). */
 tp_cursor tp_elf_section(const tp_elf *elf, const char *name, uint64_t *address);

@@ -1,9 +1,15 @@
 #include "tool/query/allocations.h"
 
 #include "common/utf.h"
+#include "tool/base/text.h"
 #include "tool/model/gc_events.h"
+#include "tool/query/namer.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#define UNNAMED_TYPE "[unnamed type]"
+#define TYPE_ID_PREFIX "[type 0x"
 
 enum {
     MEAN_BYTES_PER_SAMPLE = 102400,
@@ -40,7 +46,7 @@ static tp_allocation read_tick(const tp_event *event, tp_cursor *in)
     if (event->schema->version >= FIRST_TICK_VERSION_WITH_TYPE) {
         tp_cursor_skip(in, INSTANCE_BYTES);
         tick.bytes = (double)tp_cursor_u64(in);
-        tp_cursor_skip(in, event->pointer_bytes); /* the type's id */
+        tick.type_id = tp_cursor_pointer(in, event->pointer_bytes);
         tick.type = tp_cursor_utf16z(in);
     }
     return tick;
@@ -51,12 +57,13 @@ static tp_allocation read_tick(const tp_event *event, tp_cursor *in)
 static tp_allocation read_sample(const tp_event *event, tp_cursor *in)
 {
     uint32_t heap = tp_cursor_u32(in);
-    tp_cursor_skip(in, INSTANCE_BYTES + event->pointer_bytes); /* and the type's id */
+    tp_cursor_skip(in, INSTANCE_BYTES);
+    uint64_t type_id = tp_cursor_pointer(in, event->pointer_bytes);
     tp_utf16 type = tp_cursor_utf16z(in);
     tp_cursor_skip(in, event->pointer_bytes); /* the object's address */
     double size = fmax((double)tp_cursor_u64(in), 1);
     double chance = -expm1(size * log1p(-1.0 / MEAN_BYTES_PER_SAMPLE));
-    return (tp_allocation){size / chance, type, heap};
+    return (tp_allocation){.bytes = size / chance, .type = type, .type_id = type_id, .heap = heap};
 }
 
 bool tp_allocation_read(const tp_event *event, tp_allocation *allocation)
@@ -81,6 +88,38 @@ static bool wants(void *self, const tp_schema *schema)
     return tp_allocation_basis_of(schema) != TP_ALLOCATIONS_NONE;
 }
 
+/* Native AOT calls every type NULL. Its id stands for it until the trace has ended. */
+static const char *label_of(const tp_allocation *allocation, tp_buffer *text)
+{
+    if (allocation->type.units == 0)
+        return UNNAMED_TYPE;
+    if (strcmp(tp_utf16_cstring(text, allocation->type), "NULL") == 0) {
+        tp_buffer_clear(text);
+        tp_buffer_printf(text, TYPE_ID_PREFIX "%" PRIx64 "]", allocation->type_id);
+    }
+    return tp_buffer_cstring(text);
+}
+
+/* Returns the name of a program whose symbols are missing, or NULL. */
+static const char *name_aot_types(tp_tally *tally)
+{
+    const char *lacking = NULL;
+    tp_tally_settle(tally);
+    TP_EACH (entry, tally->entries) {
+        const char *type = tp_labels_get(&tally->labels, entry->labels, TP_LABEL_TYPE);
+        if (!type || !tp_text_starts_with(type, TYPE_ID_PREFIX))
+            continue;
+        uint32_t pid = tally->threads.items[entry->site.thread].pid;
+        const char *name = tp_code_map_aot_type(tally->options.code, pid,
+                                                strtoull(type + strlen(TYPE_ID_PREFIX), NULL, 16));
+        if (name)
+            entry->labels = tp_tally_label(tally, entry->labels, TP_LABEL_TYPE, name);
+        else
+            lacking = tp_code_map_aot_without_symbols(tally->options.code, pid);
+    }
+    return lacking;
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     allocation_tallies *allocations = self;
@@ -89,9 +128,7 @@ static void on_event(void *self, const tp_event *event)
         return;
     tp_allocation_basis basis = tp_allocation_basis_of(event->schema);
     allocations->basis = TP_MAX(allocations->basis, basis);
-    const char *type = allocation.type.units > 0
-                           ? tp_utf16_cstring(&allocations->type, allocation.type)
-                           : "[unnamed type]";
+    const char *type = label_of(&allocation, &allocations->type);
     tp_tally *tally = allocations->tallies[basis];
     tp_label_set labels = tp_tally_label(tally, TP_NO_LABELS, TP_LABEL_TYPE, type);
     static const char *const HEAPS[] = {"small", "large", "pinned"};
@@ -112,8 +149,11 @@ static tp_sink open_tallies(const tp_tally_options *options)
 static tp_profile *make_profile(void *self, tp_samples_view view)
 {
     allocation_tallies *allocations = self;
-    tp_profile *profile = tp_tally_profile(allocations->tallies[allocations->basis], TP_UNIT_BYTES,
-                                           TP_CAUSE_ALLOCATION, view.lines);
+    tp_tally *tally = allocations->tallies[allocations->basis];
+    const char *lacking = name_aot_types(tally);
+    tp_profile *profile = tp_tally_profile(tally, TP_UNIT_BYTES, TP_CAUSE_ALLOCATION, view.lines);
+    if (lacking)
+        tp_note_missing_aot_symbols(&profile->notes, lacking);
     profile->basis = tp_allocation_basis_name(allocations->basis);
     return profile;
 }

@@ -18,6 +18,7 @@ typedef struct tp_allocation {
     double bytes;
     tp_utf16 type; /* empty if the runtime does not say */
     uint32_t heap; /* 0 for small objects, 1 for large ones, 2 for pinned ones */
+    uint64_t type_id;
 } tp_allocation;
 
 tp_allocation_basis tp_allocation_basis_of(const tp_schema *schema);

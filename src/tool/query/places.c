@@ -4,6 +4,8 @@
 #include "tool/base/text.h"
 #include "tool/model/source_name.h"
 
+#include <inttypes.h>
+
 bool tp_is_gc_poll(const char *function)
 {
     return tp_text_starts_with(function, "System.Threading.Thread.") && strstr(function, "PollGC");
@@ -33,23 +35,61 @@ static void add_frame(tp_places *places, tp_place *at, tp_function function, tp_
     at->frame_count++;
 }
 
-static void add_unnamed(tp_places *places, tp_place *at, const tp_code *mapping)
+void tp_note_missing_aot_symbols(tp_notes *notes, const char *program)
 {
+    tp_notes_warn(notes, "no_symbols",
+                  "%s is a Native AOT program, whose names are in %s.dbg. Give the folder of that "
+                  "file with --symbols DIR.",
+                  program, program);
+}
+
+static void explain_unnamed(tp_places *places, uint32_t pid, const tp_code *mapping)
+{
+    tp_notes *notes = &places->profile->notes;
+    const char *program = tp_code_map_aot_without_symbols(places->code, pid);
+    if (program && (!mapping || strcmp(mapping->module->name, program) == 0))
+        tp_note_missing_aot_symbols(notes, program);
+    else if (!mapping && tp_code_map_lacks_rundown_end(places->code))
+        tp_notes_warn(notes, "cut_rundown",
+                      "The runtime names its methods when a recording ends, and the end of that "
+                      "list is lost. Code without a name is shown by its module or its address. "
+                      "Record with a larger --buffersize.");
+    else if (!mapping && !tp_code_map_has_names(places->code))
+        tp_notes_warn(notes, "no_rundown",
+                      "The trace names no code: it was recorded without the runtime's closing "
+                      "list of methods, or ended before that. Record with `tracepipe collect`.");
+}
+
+/* Code that would have had a name is told apart as far as can be. */
+static char *label_unnamed(const tp_places *places, const tp_module *module, uint64_t address)
+{
+    if (module && *module->name)
+        return module->name[0] == '[' ? tp_strdup(module->name) : tp_format("[%s]", module->name);
+    return !module && !places->as_stock && tp_code_map_lacks_rundown_end(places->code)
+               ? tp_format("[unknown] 0x%" PRIx64, address)
+               : tp_strdup("[unknown]");
+}
+
+static void add_unnamed(tp_places *places, tp_place *at, uint32_t pid, uint64_t address,
+                        const tp_code *mapping)
+{
+    const tp_module *module = mapping ? mapping->module : NULL;
+    if (!module && !places->as_stock && tp_code_map_lacks_rundown_end(places->code))
+        module = tp_code_map_image_around(places->code, pid, address);
     /* Where no mappings are listed, the runtime walked the stack, and it reports only its own. */
     bool only_managed = !tp_code_map_has_mappings(places->code);
-    tp_function function = {.module = mapping ? mapping->module->name : "",
-                            .kind = mapping        ? mapping->module->kind
+    char *name = label_unnamed(places, module, address);
+    tp_function function = {.name = name,
+                            .module = module ? module->name : "",
+                            .kind = module         ? module->kind
                                     : only_managed ? TP_FUNCTION_MANAGED
                                                    : TP_FUNCTION_NATIVE,
                             .unnamed = true};
-    char *name = function.module[0] == '['
-                     ? tp_strdup(function.module)
-                     : tp_format("[%s]", *function.module ? function.module : "unknown");
-    function.name = name;
     at->managed = function.kind == TP_FUNCTION_MANAGED;
     apply_filter(places, at, function.name, function.module);
     add_frame(places, at, function, (tp_frame){0});
     free(name);
+    explain_unnamed(places, pid, mapping);
 }
 
 /* A pattern matches a function by any of its names. The result lasts until the next call. */
@@ -133,7 +173,7 @@ static uint32_t find_place(tp_places *places, const tp_place_walk *walk, uint64_
     if (at.code)
         add_named(places, &at, address, &evidence);
     else
-        add_unnamed(places, &at, code);
+        add_unnamed(places, &at, walk->pid, address, code);
     TP_PUSH(places->all, at);
     TP_PUSH(places->found, code);
     return index;

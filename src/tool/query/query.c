@@ -49,7 +49,7 @@ tp_query *tp_query_new(const tp_selection *selection, const tp_filter *filter)
 static void close_pass(tp_pass *pass)
 {
     tp_reader_free(pass->reader);
-    if (pass->has_lines)
+    if (pass->has_symbols)
         tp_lines_next_trace(pass->query->lines, NULL);
     tp_code_map_free(pass->code);
     TP_VEC_FREE(pass->sinks);
@@ -123,18 +123,26 @@ tp_code_map *tp_pass_code(tp_pass *pass)
 {
     if (!pass->code)
         pass->code = tp_code_map_new();
+    tp_code_map_set_search(pass->code, &pass->query->symbols);
     return pass->code;
 }
 
-tp_lines *tp_pass_lines(tp_pass *pass)
+/* Even without lines, symbols find the methods that generated code has inlined. */
+static tp_lines *open_symbols(tp_pass *pass)
 {
     tp_query *query = pass->query;
     if (!query->lines)
         query->lines = tp_lines_new(NULL, &query->symbols);
-    if (!pass->has_lines)
+    if (!pass->has_symbols)
         tp_lines_next_trace(query->lines, tp_pass_code(pass));
-    pass->has_lines = true;
+    pass->has_symbols = true;
     return query->lines;
+}
+
+tp_lines *tp_pass_lines(tp_pass *pass)
+{
+    pass->has_lines = true;
+    return open_symbols(pass);
 }
 
 tp_tally_options tp_pass_tally(tp_pass *pass)
@@ -176,8 +184,8 @@ static bool read_pass(tp_pass *pass, bool names_first, tp_error *error)
     TP_VEC(tp_sink) sinks = {0};
     if (pass->code)
         TP_PUSH(sinks, tp_code_map_sink(pass->code));
-    if (pass->has_lines)
-        TP_PUSH(sinks, tp_lines_sink(query->lines));
+    if (pass->has_symbols)
+        TP_PUSH(sinks, (pass->has_lines ? tp_lines_sink : tp_lines_hosts_sink)(query->lines));
     bool ok = true;
     if (names_first && pass->code && pass->file->is_stream) {
         tp_notes_warn(&query->warnings, "read_once",
@@ -248,6 +256,8 @@ static void open_measures(tp_query *query, tp_pass *pass)
         running->collector = (*first)->collector;
         if (needs_lines(query))
             tp_pass_lines(pass);
+        else if (running->result.measure != &tp_measure_stock_time)
+            open_symbols(pass);
     }
 }
 
@@ -261,11 +271,9 @@ static void close_measures(tp_query *query)
 static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_result *running)
 {
     const tp_result *result = &running->result;
-    /* Lines that have not seen the file still find the methods that generated code has inlined. */
-    bool is_bare = !needs_lines(query) && result->measure == &tp_measure_stock_time;
-    tp_samples_view view = {result->states, is_bare ? NULL : tp_pass_lines(pass)};
+    tp_samples_view view = {result->states, pass->has_symbols ? query->lines : NULL};
     tp_profile *profile = result->measure->profile(running->collector, view);
-    if (view.lines && tp_lines_has_sink(view.lines) && !query->with_lines)
+    if (pass->has_lines && !query->with_lines)
         tp_profile_drop_inlined(profile);
     tp_process_table_add_profile(&query->state->process_table, profile);
     NOTIFY(query, reshape, pass, profile);

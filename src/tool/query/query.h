@@ -25,6 +25,7 @@ typedef struct tp_pass {
 
     TP_VEC(tp_sink) sinks;
     tp_code_map *code;
+    bool has_symbols;
     bool has_lines;
 } tp_pass;
 

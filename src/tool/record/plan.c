@@ -7,6 +7,7 @@
 #define KEYWORD_LOADER 0x8ULL
 #define KEYWORD_JIT 0x10ULL
 #define KEYWORD_THREADING 0x10000ULL
+#define KEYWORD_INLINING 0x1000ULL
 #define KEYWORD_IL_MAPS 0x20000ULL
 #define KEYWORD_R2R_ENTRIES 0x2000000000ULL
 #define KEYWORD_TYPES 0x80000ULL
@@ -17,9 +18,10 @@
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
 
 /* MemoryAllocatedForJitCode and R2RGetEntryPointStart come with every method, and name nothing.
- * The others are all of the threading events but those that tell the pool's size. */
-static const uint32_t unwanted_name_events[] = {146, 160, 54, 56, 57, 58, 60, 61, 62,
-                                                63,  64,  65, 70, 71, 85, 86, 87};
+ * From 186 to 192 are those on tail calls and on failures to inline. The others are all of the
+ * threading events but those that tell the pool's size. */
+static const uint32_t unwanted_name_events[] = {146, 160, 54, 56, 57, 58, 60,  61,  62,  63,  64,
+                                                65,  70,  71, 85, 86, 87, 186, 188, 189, 191, 192};
 
 bool tp_plan_leaves_out(const tp_schema *schema)
 {
@@ -90,7 +92,7 @@ static void plan_names(const tp_plan *plan, tp_capabilities capabilities, tp_fee
     tp_provider_config runtime = {
         .name = TP_RUNTIME_PROVIDER,
         .keywords = NAME_KEYWORDS | KEYWORD_IL_MAPS |
-                    (plan->inlines ? KEYWORD_METHOD_DETAILS | KEYWORD_TYPES : 0),
+                    (plan->inlines ? KEYWORD_METHOD_DETAILS | KEYWORD_TYPES | KEYWORD_INLINING : 0),
         .level = TP_PROVIDER_LEVEL_VERBOSE,
         .event_id_count = TP_COUNT_OF(unwanted_name_events),
         .event_ids = unwanted_name_events,

@@ -85,6 +85,19 @@ static const char *take_assembly(const char *symbol, const char *type_end, const
     return space;
 }
 
+static void put_builtin(tp_buffer *out, const char *name, size_t length)
+{
+    static const char *const SPELLINGS[][2] = {
+        {"UInt8", "Byte"}, {"Int8", "SByte"}, {"Bool", "Boolean"}};
+    for (size_t i = 0; i < TP_COUNT_OF(SPELLINGS); i++) {
+        if (strlen(SPELLINGS[i][0]) == length && memcmp(name, SPELLINGS[i][0], length) == 0) {
+            name = SPELLINGS[i][1];
+            length = strlen(name);
+        }
+    }
+    tp_buffer_printf(out, "System.%.*s", (int)length, name);
+}
+
 /* Appends the type that `symbol` starts with, up to `end`. */
 static void put_type(const char *symbol, const char *end, const char *program, tp_aot_name *out)
 {
@@ -92,14 +105,18 @@ static void put_type(const char *symbol, const char *end, const char *program, t
     if (!memchr(symbol, '_', (size_t)(end - symbol))) {
         tp_buffer_clear(&out->assembly);
         tp_buffer_text(&out->assembly, TP_CORE_LIBRARY);
-        tp_buffer_printf(&out->name, "System.%.*s", (int)(end - symbol), symbol);
+        put_builtin(&out->name, symbol, (size_t)(end - symbol));
         return;
     }
     bool is_nested = false;
     for (const char *at = take_assembly(symbol, end, program, &out->assembly); at < end; at++) {
+        if (at[0] == '_' && at[1] == '_') { /* the compiler named the rest */
+            tp_buffer_put(&out->name, at, (size_t)(end - at));
+            return;
+        }
         size_t digits = *at == '_' ? strspn(at + 1, DIGITS) : 0;
         bool is_arity = digits > 0 && (at + 1 + digits == end || at[1 + digits] == '_');
-        bool separates = *at == '_' && (at[1] != '_' && at[-1] != '_');
+        bool separates = *at == '_' && at > symbol && at[-1] != '_' && at + 1 < end;
         tp_buffer_u8(&out->name, is_arity    ? '`'
                                  : separates ? (is_nested ? '+' : '.')
                                              : (uint8_t)*at);

@@ -9,7 +9,9 @@
 enum {
     METHOD_DETAILS_EVENT = 72,
     METHOD_VERSION_WITH_CODE_VERSION = 2,
-    MODULE_VERSION_WITH_PDB = 2
+    MODULE_VERSION_WITH_PDB = 2,
+    RUNDOWN_COMPLETE_EVENT = 146,
+    RUNDOWN_BEGINS_EVENT = 148,
 };
 
 typedef void handler(tp_code_map *map, const tp_event *event, tp_sighting_kind kind);
@@ -83,6 +85,26 @@ static bool is_rebuilt(const tp_module *module, const uint8_t guid[TP_GUID_BYTES
            memcmp(module->pdb_guid, guid, TP_GUID_BYTES) != 0;
 }
 
+/* Native AOT tells of one module, with a native path alone. Its id is its address. */
+static void read_aot_program(tp_code_map *map, uint32_t pid, uint64_t module_id, tp_cursor payload)
+{
+    const char *path = take_text(map, &payload);
+    tp_cursor_u16(&payload);            /* runtime instance */
+    for (int pdb = 0; pdb < 2; pdb++) { /* a managed and a native one: id, age and path */
+        tp_cursor_skip(&payload, TP_GUID_BYTES + sizeof(uint32_t));
+        tp_cursor_utf16z(&payload);
+    }
+    const char *build_id = take_text(map, &payload);
+    if (*path && *build_id)
+        tp_code_map_add_aot_program(map, pid, module_id, path, build_id);
+}
+
+static void on_rundown_mark(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
+{
+    (void)kind;
+    map->rundown_is_open = event->schema->id == RUNDOWN_BEGINS_EVENT;
+}
+
 static void on_module(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
 {
     (void)kind;
@@ -90,6 +112,8 @@ static void on_module(tp_code_map *map, const tp_event *event, tp_sighting_kind 
     uint64_t module_id = tp_cursor_u64(&payload);
     tp_cursor_skip(&payload, sizeof(uint64_t) + 2 * sizeof(uint32_t)); /* assembly, flags, zero */
     const char *path = take_text(map, &payload);
+    if (!*path)
+        read_aot_program(map, event->pid, module_id, payload);
     tp_cursor_utf16z(&payload); /* native image */
     tp_cursor_u16(&payload);    /* runtime instance */
     const uint8_t *guid = event->schema->version >= MODULE_VERSION_WITH_PDB
@@ -157,6 +181,8 @@ static const struct route {
     {TP_SOURCE_RUNTIME, TP_RUNTIME_MODULE_UNLOAD, NULL, on_module, TP_SEEN_UNLOADING},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE_AT_START, NULL, on_module, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, NULL, on_module, TP_SEEN_ALIVE},
+    {TP_SOURCE_RUNDOWN, RUNDOWN_BEGINS_EVENT, NULL, on_rundown_mark, TP_SEEN_ALIVE},
+    {TP_SOURCE_RUNDOWN, RUNDOWN_COMPLETE_EVENT, NULL, on_rundown_mark, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_NATIVE_MODULE, NULL, on_native_module, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_THREAD_NAME, NULL, on_thread_name, TP_SEEN_ALIVE},
     {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessMapping", tp_code_map_add_universal_mapping,

@@ -161,3 +161,10 @@ tp_code *tp_code_index_preceding(tp_code_index *index, uint32_t pid, uint64_t ad
     }
     return best;
 }
+
+tp_code *tp_code_index_following(tp_code_index *index, uint32_t pid, uint64_t address)
+{
+    size_t count = count_up_to(index, pid, address);
+    tp_code *code = count < index->sorted_count ? index->sightings.items[count].code : NULL;
+    return code && code->pid == pid ? code : NULL;
+}

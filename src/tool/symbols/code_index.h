@@ -33,3 +33,5 @@ void tp_code_index_sort(tp_code_index *index);
 tp_code *tp_code_index_find(tp_code_index *index, uint32_t pid, uint64_t address, int64_t time_ns);
 /* The code with the highest start that is not above `address`, whatever its size and time. */
 tp_code *tp_code_index_preceding(tp_code_index *index, uint32_t pid, uint64_t address);
+/* The sorted code with the lowest start above `address`. */
+tp_code *tp_code_index_following(tp_code_index *index, uint32_t pid, uint64_t address);

@@ -4,9 +4,10 @@
 #include "tool/base/text.h"
 #include "tool/host/file.h"
 
-/* How far past its start a ReadyToRun method of unknown size is taken to reach. */
 enum {
-    LONGEST_UNSIZED_BYTES = 64 * 1024
+    /* How far past its start a ReadyToRun method of unknown size is taken to reach. */
+    LONGEST_UNSIZED_BYTES = 64 * 1024,
+    LARGEST_IMAGE_BYTES = 16 << 20,
 };
 
 static void *pointer_at(const tp_map *table, uint64_t key)
@@ -34,6 +35,7 @@ void tp_code_map_free(tp_code_map *map)
 {
     if (!map)
         return;
+    tp_code_map_free_aot(map);
     tp_code_index_free(&map->named);
     tp_code_index_free(&map->entries);
     tp_code_index_free(&map->mappings);
@@ -50,6 +52,11 @@ void tp_code_map_free(tp_code_map *map)
     tp_intern_free(&map->strings);
     tp_buffer_free(&map->scratch);
     free(map);
+}
+
+void tp_code_map_set_search(tp_code_map *map, const tp_symbol_search *search)
+{
+    map->search = search;
 }
 
 tp_module *tp_code_map_touch_module(tp_code_map *map, uint32_t pid, uint64_t module_id)
@@ -144,6 +151,8 @@ static const tp_code *find_unsized(tp_code_map *map, uint32_t pid, uint64_t addr
 const tp_code *tp_code_map_find(tp_code_map *map, uint32_t pid, uint64_t address, int64_t time_ns)
 {
     const tp_code *code = tp_code_index_find(&map->named, pid, address, time_ns);
+    if (!code && tp_code_map_list_aot_code(map, pid))
+        code = tp_code_index_find(&map->named, pid, address, time_ns);
     if (code)
         return code;
     const tp_code *mapping = tp_code_index_find(&map->mappings, pid, address, time_ns);
@@ -218,6 +227,26 @@ uint64_t tp_code_map_frame_address(const tp_code_map *map, const tp_stack *stack
 bool tp_code_map_has_mappings(const tp_code_map *map)
 {
     return map->mappings.sightings.count > 0;
+}
+
+bool tp_code_map_lacks_rundown_end(const tp_code_map *map)
+{
+    return map->rundown_is_open;
+}
+
+bool tp_code_map_has_names(const tp_code_map *map)
+{
+    return map->named.sightings.count > 0 || map->entries.sightings.count > 0;
+}
+
+const tp_module *tp_code_map_image_around(tp_code_map *map, uint32_t pid, uint64_t address)
+{
+    const tp_code *before = tp_code_index_preceding(&map->named, pid, address);
+    const tp_code *after = tp_code_index_following(&map->named, pid, address);
+    bool is_inside = before && after && before->module == after->module &&
+                     !((before->flags | after->flags) & (TP_METHOD_JITTED | TP_METHOD_GENERIC)) &&
+                     after->start - before->start < LARGEST_IMAGE_BYTES;
+    return is_inside ? before->module : NULL;
 }
 
 static int compare_times(const void *left, const void *right)

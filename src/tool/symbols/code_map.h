@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/model/profile.h"
+#include "tool/symbols/symbol_search.h"
 
 typedef struct tp_module {
     uint64_t id;
@@ -41,6 +42,8 @@ typedef struct tp_code_map tp_code_map;
 tp_code_map *tp_code_map_new(void);
 void tp_code_map_free(tp_code_map *map);
 tp_sink tp_code_map_sink(tp_code_map *map);
+/* Where else to look for the symbols of a Native AOT program. It is borrowed. */
+void tp_code_map_set_search(tp_code_map *map, const tp_symbol_search *search);
 
 /* The code at `address` at that time, or NULL. Results last as long as the map. Asking between
  * events, as a live view does, answers from what has arrived. */
@@ -63,6 +66,18 @@ uint64_t tp_code_map_call_address(const tp_code_map *map, uint64_t return_addres
 
 /* Whether the trace lists the process's mappings, and so has native frames in its stacks. */
 bool tp_code_map_has_mappings(const tp_code_map *map);
+
+/* Whether the runtime's closing list of methods lacks its end, so that some have no name. */
+bool tp_code_map_lacks_rundown_end(const tp_code_map *map);
+/* Whether the trace names any code at all. */
+bool tp_code_map_has_names(const tp_code_map *map);
+/* The assembly that has precompiled methods on both sides of an address, or NULL. */
+const tp_module *tp_code_map_image_around(tp_code_map *map, uint32_t pid, uint64_t address);
+
+/* The name of a type of a Native AOT program, by the id in its events, or NULL. */
+const char *tp_code_map_aot_type(tp_code_map *map, uint32_t pid, uint64_t type_id);
+/* The name of the process's program, if it is Native AOT and its symbols are missing; else NULL. */
+const char *tp_code_map_aot_without_symbols(tp_code_map *map, uint32_t pid);
 
 /* Changes whenever code is replaced: at two times of one generation, an address is the same code.
  */

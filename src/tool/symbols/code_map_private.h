@@ -1,7 +1,15 @@
 /* The inside of the code map, shared by its lookups and by the decoding of its events. */
 #pragma once
 
+#include "tool/symbols/aot_symbols.h"
 #include "tool/symbols/code_index.h"
+
+typedef struct tp_aot_program {
+    tp_module *module;
+    bool was_sought;
+    tp_aot_symbols *symbols; /* NULL if none were found */
+    bool is_listed;          /* its functions are in the index */
+} tp_aot_program;
 
 struct tp_code_map {
     tp_code_index named;    /* methods and functions */
@@ -16,10 +24,14 @@ struct tp_code_map {
     tp_map method_modules; /* by tp_code_key of a method, to its module's id */
     tp_map starts;         /* from an address to the latest tp_code that starts there */
     tp_map mapping_users;  /* from a universal mapping's id to the processes that have it */
+    tp_map aot_programs;   /* from a process to its tp_aot_program */
     tp_map thread_names;   /* from an OS id to text */
 
     TP_VEC(int64_t) replacements; /* the times at which an address may have changed hands */
     size_t sorted_replacements;   /* the rest are newer */
+
+    const tp_symbol_search *search; /* or NULL */
+    bool rundown_is_open;           /* it has begun, and not said that it is complete */
 
     tp_arena arena;
     tp_intern_table strings;
@@ -50,3 +62,9 @@ void tp_code_map_add_universal_mapping(tp_code_map *map, const tp_event *event,
                                        tp_sighting_kind kind);
 void tp_code_map_add_universal_symbol(tp_code_map *map, const tp_event *event,
                                       tp_sighting_kind kind);
+
+void tp_code_map_add_aot_program(tp_code_map *map, uint32_t pid, uint64_t load_address,
+                                 const char *path, const char *build_id);
+/* Adds the functions of a Native AOT process to the index. False if there is nothing new. */
+bool tp_code_map_list_aot_code(tp_code_map *map, uint32_t pid);
+void tp_code_map_free_aot(tp_code_map *map);

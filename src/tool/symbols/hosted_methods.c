@@ -3,14 +3,31 @@
 #include "tool/symbols/lines_private.h"
 
 #include "common/clr_events.h"
+#include "common/utf.h"
 #include "tool/base/text.h"
 
 #define BOX "StateMachineBox`1["
+#define GENERATED "lambda_method"
 
 enum {
     /* A box's callback that only passes on the call is far smaller. */
     LARGEST_BARE_CALLBACK_BYTES = 160
 };
+
+/* Takes an assembly's name, or a type's. */
+static bool is_framework(const char *name)
+{
+    return tp_text_starts_with(name, "System.") || tp_text_starts_with(name, "Microsoft.");
+}
+
+static const tp_module *next_users_assembly(const tp_lines *lines, uint32_t pid, size_t *position)
+{
+    const tp_module *module;
+    do
+        module = tp_code_map_next_assembly(lines->code, pid, position);
+    while (module && is_framework(module->name));
+    return module;
+}
 
 /* The last type argument of "...Box`1[System.Int32,Shop.Cart+<Total>d__4].MoveNext". */
 static char *state_machine_of(const char *function)
@@ -49,8 +66,7 @@ static tp_method_ref find_move_next(tp_lines *lines, const tp_code *box)
 static bool leaves_framework(const tp_effect *effect)
 {
     return effect->kind == TP_EFFECT_CALL && effect->callee.binary &&
-           !tp_text_starts_with(effect->names.function, "System.") &&
-           !tp_text_starts_with(effect->names.function, "Microsoft.");
+           !is_framework(effect->names.function);
 }
 
 static tp_method_ref inlined_in_box(tp_lines *lines, const tp_code *box, tp_site_search *search)
@@ -90,23 +106,71 @@ static tp_method_ref handler_by_callee(tp_lines *lines, const tp_code *code, tp_
     return found;
 }
 
-static bool is_framework(const char *name)
+/* The event names the method being compiled, the caller and the callee, in three parts each. */
+void tp_hosted_methods_event(tp_lines *lines, const tp_event *event)
 {
-    return tp_text_starts_with(name, "System") || tp_text_starts_with(name, "Microsoft.");
+    enum {
+        HOST = 1,
+        CALLER = 4,
+        CALLEE_TYPE = 6,
+        CALLEE = 7,
+        PART_COUNT
+    };
+    tp_cursor payload = tp_event_payload(event);
+    tp_utf16 parts[PART_COUNT];
+    for (size_t i = 0; i < PART_COUNT; i++)
+        parts[i] = tp_cursor_utf16z(&payload);
+    tp_buffer *text = &lines->scratch;
+    if (payload.failed || !tp_text_starts_with(tp_utf16_cstring(text, parts[CALLER]), GENERATED) ||
+        is_framework(tp_utf16_cstring(text, parts[CALLEE_TYPE])))
+        return;
+    uint32_t host = tp_intern_text(&lines->strings, tp_utf16_cstring(text, parts[HOST]));
+    tp_history_update(&lines->hosted, event, host,
+                      (tp_cursor){parts[CALLEE_TYPE].bytes, payload.at, false});
+}
+
+/* The user's method that the events show inlined into generated code, if there is just one. */
+static tp_method_ref handler_by_events(tp_lines *lines, const tp_code *code)
+{
+    tp_code host = {.pid = code->pid,
+                    .start = tp_intern_text(&lines->strings, strstr(code->name, GENERATED)),
+                    .load_ns = INT64_MIN,
+                    .unload_ns = INT64_MAX};
+    tp_records inlinees = tp_history_of_code(&lines->hosted, &host);
+    if (inlinees.count != 1)
+        return (tp_method_ref){0};
+    tp_cursor names = inlinees.items[0].bytes;
+    char *type = tp_strdup(tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names)));
+    const char *method = tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names));
+    tp_method_ref found = {0};
+    size_t position = 0;
+    for (const tp_module *module;
+         !found.token && (module = next_users_assembly(lines, code->pid, &position));) {
+        found.binary = tp_images_open(&lines->images, module);
+        found.token = tp_binary_find_method(found.binary, type, method);
+    }
+    free(type);
+    return found.token ? found : (tp_method_ref){0};
+}
+
+/* The generated code's own instructions are few, but its calls bind arguments and write results. */
+static bool is_in_handler(tp_site_search *search, tp_method_ref handler)
+{
+    return search->effect.kind == TP_EFFECT_NONE || tp_method_has_effect(search, handler);
 }
 
 static tp_method_ref inlined_handler(tp_lines *lines, const tp_code *code, tp_site_search *search)
 {
+    tp_method_ref listed = handler_by_events(lines, code);
+    if (listed.binary)
+        return is_in_handler(search, listed) ? listed : (tp_method_ref){0};
     if (!leaves_framework(&search->effect) ||
         !tp_code_map_assembly(lines->code, code->pid, "Microsoft.AspNetCore.Http.Extensions"))
         return (tp_method_ref){0};
     tp_method_ref found = {0};
     size_t count = 0;
     size_t position = 0;
-    for (const tp_module *module;
-         (module = tp_code_map_next_assembly(lines->code, code->pid, &position));) {
-        if (is_framework(module->name))
-            continue;
+    for (const tp_module *module; (module = next_users_assembly(lines, code->pid, &position));) {
         tp_method_ref handler =
             handler_by_callee(lines, code, search, tp_images_open(&lines->images, module), &count);
         found = handler.binary ? handler : found;
@@ -130,6 +194,6 @@ static bool takes_request(const char *arguments)
 bool tp_code_may_host(const tp_code *code)
 {
     if (code->flags & TP_METHOD_DYNAMIC)
-        return strstr(code->name, "lambda_method") && takes_request(code->arguments);
+        return strstr(code->name, GENERATED) && takes_request(code->arguments);
     return tp_code_is_optimised(code) && strstr(code->name, BOX);
 }

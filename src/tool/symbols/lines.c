@@ -32,11 +32,13 @@ void tp_lines_next_trace(tp_lines *lines, tp_code_map *code)
     tp_map_free(&lines->bodies);
     tp_il_maps_free(&lines->maps);
     tp_history_free(&lines->tables);
+    tp_history_free(&lines->hosted);
+    lines->hosted = (tp_history){0};
     lines->bodies = (tp_map){0};
     lines->maps = (tp_il_maps){0};
     lines->tables = (tp_history){0};
     lines->code = code;
-    lines->has_sink = false;
+    lines->has_maps = false;
 }
 
 void tp_lines_free(tp_lines *lines)
@@ -54,10 +56,19 @@ void tp_lines_free(tp_lines *lines)
     free(lines);
 }
 
+static bool is_inlining(const tp_schema *schema)
+{
+    enum {
+        INLINING_SUCCEEDED = 185
+    };
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, INLINING_SUCCEEDED);
+}
+
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return tp_il_maps_wants(schema) || tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_LINE_TABLE);
+    return tp_il_maps_wants(schema) || is_inlining(schema) ||
+           tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_LINE_TABLE);
 }
 
 static void on_event(void *self, const tp_event *event)
@@ -65,6 +76,8 @@ static void on_event(void *self, const tp_event *event)
     tp_lines *lines = self;
     if (event->schema->source == TP_SOURCE_OWN)
         tp_line_tables_event(&lines->tables, event);
+    else if (is_inlining(event->schema))
+        tp_hosted_methods_event(lines, event);
     else
         tp_il_maps_event(&lines->maps, event);
 }
@@ -76,15 +89,21 @@ static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t
     tp_il_maps_loss(&((tp_lines *)self)->maps, capture_thread);
 }
 
-tp_sink tp_lines_sink(tp_lines *lines)
+static bool wants_inlining(void *self, const tp_schema *schema)
 {
-    lines->has_sink = true;
-    return (tp_sink){.self = lines, .wants = wants, .event = on_event, .loss = on_loss};
+    (void)self;
+    return is_inlining(schema);
 }
 
-bool tp_lines_has_sink(const tp_lines *lines)
+tp_sink tp_lines_hosts_sink(tp_lines *lines)
 {
-    return lines->has_sink;
+    return (tp_sink){.self = lines, .wants = wants_inlining, .event = on_event};
+}
+
+tp_sink tp_lines_sink(tp_lines *lines)
+{
+    lines->has_maps = true;
+    return (tp_sink){.self = lines, .wants = wants, .event = on_event, .loss = on_loss};
 }
 
 tp_string_facts *tp_lines_facts(tp_lines *lines, const char *text)
@@ -176,7 +195,7 @@ size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
     frames[0] = (tp_source_frame){0};
     uint32_t offset = (uint32_t)(address - code->start);
     bool may_host = evidence && code->module->kind == TP_FUNCTION_MANAGED && tp_code_may_host(code);
-    if (!lines->has_sink)
+    if (!lines->has_maps)
         return may_host ? tp_managed_lines_add_hosted(lines, code, evidence, frames) : count;
     if (code->module->kind == TP_FUNCTION_KERNEL || resolve_registered(lines, code, offset, frames))
         return count;

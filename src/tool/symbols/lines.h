@@ -35,9 +35,9 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
  * sources still holds. The earlier code map may be freed before or after. */
 void tp_lines_next_trace(tp_lines *lines, tp_code_map *code);
 void tp_lines_free(tp_lines *lines);
-/* For a trace that this sink does not see, frames get no lines, and only hosted ones are added. */
 tp_sink tp_lines_sink(tp_lines *lines);
-bool tp_lines_has_sink(const tp_lines *lines);
+/* In place of that, where frames need no lines: only hosted ones are then added. */
+tp_sink tp_lines_hosts_sink(tp_lines *lines);
 
 /* What the rest of a stack, and its event, tell about one frame. */
 typedef struct tp_frame_evidence {

@@ -24,10 +24,11 @@ struct tp_lines {
 
     /* Of the trace at hand. */
     tp_code_map *code;
-    bool has_sink;
+    bool has_maps;
     tp_il_maps maps;
     tp_history tables;
-    tp_map bodies; /* from a tp_code's address to its tp_managed_body */
+    tp_history hosted; /* names of what generated code inlined, by its name in `strings` */
+    tp_map bodies;     /* from a tp_code's address to its tp_managed_body */
 
     tp_intern_table optimised; /* tp_optimised_method */
     tp_intern_table strings;
@@ -71,6 +72,8 @@ size_t tp_managed_lines_add_hosted(tp_lines *lines, const tp_code *code,
 tp_site_search tp_search_for_evidence(tp_lines *lines, const tp_code *code,
                                       const tp_frame_evidence *evidence);
 
+/* Takes in the runtime's event for a call that the JIT inlined. */
+void tp_hosted_methods_event(tp_lines *lines, const tp_event *event);
 /* Whether code is of the kinds that the next function knows. */
 bool tp_code_may_host(const tp_code *code);
 /* The user's method that generated code, or a state machine's box, is proven to have inlined. */

@@ -324,7 +324,7 @@ size_t tp_managed_lines_add_hosted(tp_lines *lines, const tp_code *code,
     tp_source_frame own = frames[0];
     tp_site_search search = tp_search_for_evidence(lines, code, evidence);
     tp_method_ref method = tp_hosted_method(lines, code, &search);
-    size_t count = lines->has_sink ? infer_frames(lines, &search, method, frames) : 0;
+    size_t count = lines->has_maps ? infer_frames(lines, &search, method, frames) : 0;
     if (count == 0 && method.binary)
         frames[count++] = (tp_source_frame){.function = name_of(lines, method),
                                             .module = method.binary->module.name};

@@ -6,10 +6,12 @@
 #include "tool/cli/target_options.h"
 #include "tool/cli/thread_stacks.h"
 #include "tool/cli/trust.h"
+#include "tool/host/process.h"
 #include "tool/host/procfs.h"
 #include "tool/query/samples.h"
 #include "tool/record/live.h"
 #include "tool/record/plan.h"
+#include "tool/symbols/symbol_server.h"
 
 /* An idle page, for one, gives no samples. */
 static const int64_t sample_patience_ns = 5LL * TP_NS_PER_S;
@@ -171,7 +173,11 @@ static int run(const tp_args *args)
                                            .filter = tp_filter_all(),
                                            .grouping.time_slice_ns = TP_EVERY_EVENT});
     snapshot.lines = tp_lines_new(snapshot.code, &search);
-    tp_symbol_search_free(&search);
+    /* A Native AOT runtime gives its path as it was typed, which may be relative. */
+    char *program = tp_process_executable(target->pid);
+    char *folder = tp_symbol_folder_of(program);
+    TP_PUSH(search.folders, folder);
+    tp_code_map_set_search(snapshot.code, &search);
     tp_intern_text(&snapshot.names, "");
     bool ok = take_snapshot(&snapshot, target, &error);
     if (ok)
@@ -179,6 +185,9 @@ static int run(const tp_args *args)
     tp_samples_free(snapshot.samples);
     tp_lines_free(snapshot.lines);
     tp_code_map_free(snapshot.code);
+    tp_symbol_search_free(&search);
+    free(folder);
+    free(program);
     tp_map_free(&snapshot.name_ids);
     tp_intern_free(&snapshot.names);
     return tp_target_conclude(target, ok ? NULL : &error);

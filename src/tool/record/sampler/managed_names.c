@@ -186,7 +186,7 @@ typedef struct {
     tp_assembly assembly;
     tp_precompiled precompiled; /* read when it is first needed */
     uint64_t image_address; /* at which the assembly's first byte would be, were it all mapped */
-    uint64_t module_id;
+    uint64_t module_id;     /* 0 for a composite image */
 } naming;
 
 static void write_stub(naming *pass, uint64_t address, const char *name)
@@ -221,6 +221,23 @@ static tp_cursor module_bytes(const known_module *module, const tp_mapping *mapp
                : none;
 }
 
+static void take_image(naming *pass, const tp_mapping *mapping, tp_cursor bytes)
+{
+    pass->has_assembly = true;
+    pass->image_address =
+        mapping->start - mapping->file_offset + (uint64_t)(bytes.at - pass->mapped.bytes);
+}
+
+/* A method of a composite image belongs to the assembly that defines it. */
+static uint64_t module_defining(const naming *pass, const tp_metadata *metadata)
+{
+    const char *name = tp_metadata_string(metadata, tp_token(TP_MD_MODULE, 1), TP_MD_MODULE_NAME);
+    TP_EACH (module, pass->names->modules)
+        if (strcmp(module->name, name) == 0)
+            return module->id;
+    return 0;
+}
+
 static void close_file(naming *pass)
 {
     if (pass->mapped.bytes)
@@ -248,12 +265,13 @@ static void open_file(naming *pass, uint64_t index)
         if (tp_cursor_left(&bytes) == 0 ||
             !tp_assembly_open(&pass->assembly, bytes, module->name, &ignored))
             continue;
-        pass->has_assembly = true;
+        take_image(pass, mapping, bytes);
         pass->module_id = module->id;
-        pass->image_address =
-            mapping->start - mapping->file_offset + (uint64_t)(bytes.at - file.at);
         return;
     }
+    pass->module_id = 0;
+    if (tp_assembly_open_composite(&pass->assembly, file))
+        take_image(pass, mapping, file);
 }
 
 static void write_entry(naming *pass, tp_cursor entry, uint64_t start, uint64_t end)
@@ -275,14 +293,16 @@ static void write_from_image(naming *pass, uint32_t row, uint64_t start, uint64_
     tp_assembly_source source = tp_assembly_set_source(&pass->names->assemblies);
     tp_method_text text = {0};
     if (tp_precompiled_describe(&pass->precompiled, row, &source, &text)) {
-        tp_own_rundown_method(pass->stream,
-                              &(tp_own_method){.id = start,
-                                               .module_id = pass->module_id,
-                                               .start = start,
-                                               .size = end - start,
-                                               .type = tp_buffer_cstring(&text.type),
-                                               .name = text.name,
-                                               .signature = tp_buffer_cstring(&text.signature)});
+        tp_own_rundown_method(
+            pass->stream,
+            &(tp_own_method){.id = start,
+                             .module_id = pass->module_id ? pass->module_id
+                                                          : module_defining(pass, text.module),
+                             .start = start,
+                             .size = end - start,
+                             .type = tp_buffer_cstring(&text.type),
+                             .name = text.name,
+                             .signature = tp_buffer_cstring(&text.signature)});
         pass->named_until = end;
     }
     tp_buffer_free(&text.type);
@@ -309,7 +329,7 @@ static void name_precompiled(naming *pass, const sampled_address *sampled)
         tp_map_get(&pass->names->entries_by_address, pass->image_address + owner.start);
     uint64_t start = pass->image_address + range.start;
     uint64_t end = pass->image_address + range.end;
-    if (entry)
+    if (entry && pass->module_id)
         write_entry(pass, pass->names->entries.items[entry - 1], start, end);
     else
         write_from_image(pass, owner.row, start, end);
