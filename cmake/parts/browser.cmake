@@ -1,13 +1,18 @@
-# Embeds the script that --serve adds to each page.
+# Embeds the scripts that --serve and --page add to each page.
 
 if(NOT TRACEPIPE_TOOL)
   return()
 endif()
 
-set(connect_script ${PROJECT_SOURCE_DIR}/src/tool/target/browser/connect.js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${connect_script})
-file(READ ${connect_script} connect_bytes HEX)
-string(REGEX REPLACE "(..)" "\\\\x\\1" connect_bytes ${connect_bytes})
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/connect_script.c
-     CONTENT "const char tp_connect_script[] = \"@connect_bytes@\";\n" @ONLY)
-target_sources(tracepipe_core PRIVATE ${PROJECT_BINARY_DIR}/generated/connect_script.c)
+function(tracepipe_embed_script name path)
+  set(script ${PROJECT_SOURCE_DIR}/src/tool/${path})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(READ ${script} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.c
+       CONTENT "const char tp_@name@[] = \"@bytes@\";\n" @ONLY)
+  target_sources(tracepipe_core PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.c)
+endfunction()
+
+tracepipe_embed_script(connect_script target/browser/connect.js)
+tracepipe_embed_script(agent_script record/page/agent.js)

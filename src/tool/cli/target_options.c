@@ -12,8 +12,10 @@ const tp_option tp_target_option_group[] = {
     {"resume-runtime", NULL, TP_OPTION_SWITCH, NULL,
      "let a runtime that waits at start-up go on [true]"},
     {"show-child-io", NULL, TP_OPTION_SWITCH, NULL,
-     "let the launched command use this terminal's input and output"},
+     "let the launched command use this terminal; show a page's console"},
     {"browser", NULL, TP_OPTION_SWITCH, NULL, "wait for a web page to connect"},
+    {"page", NULL, TP_OPTION_PATH, "URL|DIR", "open this page in a Chromium of our own"},
+    {"headless", NULL, TP_OPTION_SWITCH, NULL, "without a window"},
     {"listen", NULL, TP_OPTION_TEXT, "HOST:PORT",
      "where pages connect [" TP_BRIDGE_DEFAULT_LISTEN "]"},
     {"serve", NULL, TP_OPTION_PATH, "DIR", "also serve the app in this folder, and connect it"},
@@ -27,7 +29,8 @@ static int count_targets(const tp_args *args)
 {
     return tp_args_has(args, "process-id") + tp_args_has(args, "name") +
            tp_args_has(args, "diagnostic-port") + tp_args_has(args, "dsrouter") +
-           tp_args_switch(args, "browser", false) + (args->launch != NULL);
+           tp_args_has(args, "page") + tp_args_switch(args, "browser", false) +
+           (args->launch != NULL);
 }
 
 bool tp_args_have_target(const tp_args *args)
@@ -44,9 +47,12 @@ static void check_combination(const tp_args *args)
     if (count_targets(args) != 1)
         tp_usage_error(args, "give %s target: -p PID, -n NAME, --diagnostic-port PATH%s.",
                        count_targets(args) ? "only one" : "a",
-                       args->command->launches ? ", --browser or -- COMMAND" : " or --browser");
-    if (tp_args_switch(args, "show-child-io", false) && !args->launch)
-        tp_usage_error(args, "--show-child-io goes with -- COMMAND.");
+                       args->command->launches ? ", --page URL, --browser or -- COMMAND"
+                                               : ", --page URL or --browser");
+    if (tp_args_switch(args, "show-child-io", false) && !args->launch && !tp_args_has(args, "page"))
+        tp_usage_error(args, "--show-child-io goes with -- COMMAND or --page.");
+    if (tp_args_switch(args, "headless", false) && !tp_args_has(args, "page"))
+        tp_usage_error(args, "--headless goes with --page.");
 }
 
 tp_target_options tp_args_target(const tp_args *args)
@@ -57,7 +63,9 @@ tp_target_options tp_args_target(const tp_args *args)
         .name = tp_args_text(args, "name", NULL),
         .port = tp_args_text(args, "diagnostic-port", NULL),
         .command = (const char *const *)args->launch,
-        .browser = tp_args_switch(args, "browser", false),
+        .browser = tp_args_switch(args, "browser", false) || tp_args_has(args, "page"),
+        .page = tp_args_text(args, "page", NULL),
+        .headless = tp_args_switch(args, "headless", false),
         .device = tp_args_text(args, "dsrouter", NULL),
         .show_child_io = tp_args_switch(args, "show-child-io", false),
         .bridge = {.listen = tp_args_text(args, "listen", NULL),

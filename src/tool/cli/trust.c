@@ -4,6 +4,7 @@
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/cli/input.h"
+#include "tool/model/page_events.h"
 
 #include <math.h>
 
@@ -63,6 +64,9 @@ void tp_trust_warn(const tp_trace *trace, const tp_profile *profile)
 
 char *tp_trust_clock(const tp_profile *profile)
 {
+    if (strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0)
+        return tp_format("%s sample%s taken by counting calls and loop turns, not time",
+                         tp_show_count(profile->count).text, tp_plural(profile->count));
     if (profile->unit == TP_UNIT_COUNT)
         return tp_format("%s sample%s of running code (this sampler gives shares of CPU "
                          "time, not seconds)",
@@ -86,6 +90,8 @@ static const char *why_empty(const tp_profile *profile)
     if (strcmp(profile->sampler, TP_HOOKS_SAMPLER) == 0)
         return "No samples match. A WebAssembly program is sampled only while it runs on the "
                "page's thread, and only if built with `tracepipe-flags --hooks`.";
+    if (strcmp(profile->sampler, TP_PAGE_SAMPLER) == 0)
+        return "No samples match. A page is sampled only while it is busy.";
     if (profile->state_basis == TP_STATES_SAMPLED)
         return "No samples match. This trace's sampler sees only running threads: to see waiting "
                "ones, record with --sampler runtime.";

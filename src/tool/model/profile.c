@@ -1,5 +1,6 @@
 #include "tool/model/profile.h"
 
+#include "tool/model/page_events.h"
 tp_profile *tp_profile_new(tp_unit unit)
 {
     tp_profile *profile = tp_alloc(1, sizeof *profile);
@@ -127,6 +128,10 @@ bool tp_profile_is_elapsed(const tp_profile *profile)
 
 const char *tp_profile_time_name(const tp_profile *profile)
 {
+    if (strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0)
+        return "counted calls and loop turns";
+    if (strcmp(profile->sampler, TP_PAGE_SAMPLER) == 0)
+        return "busy wall time";
     if (tp_profile_is_elapsed(profile))
         return "elapsed time in hooked code";
     return profile->cpu_clock ? "CPU time" : "wall time";

@@ -6,6 +6,7 @@
 #include "tool/query/counters.h"
 #include "tool/query/gc.h"
 #include "tool/query/jit.h"
+#include "tool/query/page_startup.h"
 #include "tool/query/totals.h"
 
 #include <math.h>
@@ -25,6 +26,7 @@ struct tp_survey {
     const tp_result *exceptions;
     const tp_jit_summary *jit;
     tp_counters *counters;
+    tp_page_loads loads;
     bool has_snapshot;
 
     tp_highlights highlights;
@@ -54,6 +56,8 @@ tp_survey *tp_survey_new(tp_query *query)
     survey->jit = tp_query_jit(query);
     survey->counters =
         tp_counters_new(&(tp_counters_options){.filter = query->filter, .history = 1});
+    survey->loads.filter = &query->filter;
+    tp_query_add_sink(query, tp_page_loads_sink(&survey->loads));
     tp_query_add_sink(query, tp_gc_sink(survey->gc));
     tp_query_add_sink(query, tp_counters_sink(survey->counters));
     tp_query_add_sink(query,
@@ -65,6 +69,7 @@ void tp_survey_free(tp_survey *survey)
 {
     tp_gc_free(survey->gc);
     tp_counters_free(survey->counters);
+    TP_VEC_FREE(survey->loads.all);
     free(survey);
 }
 
@@ -123,7 +128,9 @@ static void find_hot_function(tp_survey *survey, const tp_profile *profile)
     add(survey, "top", fmin(self_ns, share * survey->duration_ns) * AVOIDABLE_CPU_SHARE,
         tp_format("%s takes %s of the %s.", profile->functions.items[total.key].name,
                   tp_show_share(share).text,
-                  profile->cpu_clock ? tp_profile_time_name(profile) : "running wall time"));
+                  profile->state_basis == TP_STATES_SAMPLED || profile->cpu_clock
+                      ? tp_profile_time_name(profile)
+                      : "running wall time"));
 }
 
 static void find_pauses(tp_survey *survey)
@@ -223,6 +230,13 @@ static void find_counters(tp_survey *survey)
     TP_VEC_FREE(list);
 }
 
+static void find_startup(tp_survey *survey)
+{
+    const tp_page_load *first = survey->loads.all.items;
+    if (first)
+        add(survey, "startup", first->total_ns * AVOIDABLE_CPU_SHARE, tp_page_load_describe(first));
+}
+
 /* Nobody takes a snapshot by chance, so it outranks the pause that it caused. */
 static void find_snapshot(tp_survey *survey)
 {
@@ -249,6 +263,7 @@ tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples)
     find_exceptions(survey);
     find_compilations(survey);
     find_counters(survey);
+    find_startup(survey);
     find_snapshot(survey);
     TP_SORT(survey->highlights, compare_highlights);
     return survey->highlights;

@@ -4,6 +4,7 @@
 #include "tool/base/units.h"
 #include "tool/host/file.h"
 #include "tool/read/decompress.h"
+#include "tool/read/devtools_file.h"
 #include "tool/read/gcdump.h"
 #include "tool/read/nettrace.h"
 
@@ -22,6 +23,9 @@ struct tp_reader {
     tp_nettrace parser;
     tp_buffer *gcdump; /* NULL once the input is known to be none */
     bool is_gcdump;
+    tp_buffer json; /* all of a file from DevTools, which is converted at its end */
+    bool is_json;
+    bool has_begun;
     bool stopped;
     bool hides_progress;
 };
@@ -42,6 +46,12 @@ static void keep_gcdump(tp_reader *reader, const uint8_t *bytes, size_t size)
 static bool parse(void *self, const uint8_t *bytes, size_t size)
 {
     tp_reader *reader = self;
+    reader->is_json |= !reader->has_begun && tp_devtools_may_start(tp_cursor_over(bytes, size));
+    reader->has_begun |= size > 0;
+    if (reader->is_json) {
+        tp_buffer_put(&reader->json, bytes, size);
+        return reader->json.size < TP_DEVTOOLS_LIMIT_BYTES;
+    }
     if (reader->gcdump)
         keep_gcdump(reader, bytes, size);
     if (reader->gcdump && reader->is_gcdump)
@@ -67,6 +77,7 @@ void tp_reader_free(tp_reader *reader)
         return;
     tp_nettrace_free(&reader->parser);
     tp_decompressor_free(reader->decompressor);
+    tp_buffer_free(&reader->json);
     free(reader->name);
     free(reader);
 }
@@ -97,7 +108,8 @@ static const char *remedy_for(const char *damage)
     if (strstr(damage, ".gcdump"))
         return "For a heap snapshot, use `tracepipe heap report`, `heap diff` or `view`.";
     if (strstr(damage, "not a trace"))
-        return "Name a .nettrace or .netperf file, plain or in gzip, zip or zstd.";
+        return "Name a .nettrace or .netperf file, plain or in gzip, zip or zstd, or a profile "
+               "from DevTools.";
     if (strstr(damage, "unsupported"))
         return "This tracepipe reads NetPerf 3 and NetTrace 4 to 6.";
     if (strstr(damage, "decompressed size") || strstr(damage, "member"))
@@ -128,6 +140,21 @@ static bool finish_gcdump(tp_reader *reader, tp_error *error)
            tp_fail(error, TP_EXIT_FAILED, "%s: %s. %s", reader->name, fault, remedy_for(fault));
 }
 
+static void convert_json(tp_reader *reader)
+{
+    tp_nettrace *parser = &reader->parser;
+    tp_buffer nettrace = {0};
+    const char *fault = tp_devtools_convert(tp_buffer_cursor(&reader->json), &nettrace);
+    if (reader->json.size >= TP_DEVTOOLS_LIMIT_BYTES)
+        fault = "only the first 1 GiB of JSON is read";
+    tp_buffer_free(&reader->json);
+    if (nettrace.size > 0)
+        (void)tp_nettrace_push(parser, nettrace.bytes, nettrace.size);
+    tp_buffer_free(&nettrace);
+    if (fault)
+        snprintf(parser->damage, sizeof parser->damage, "%s", fault);
+}
+
 bool tp_reader_finish(tp_reader *reader, tp_error *error)
 {
     if (reader->is_gcdump)
@@ -136,6 +163,8 @@ bool tp_reader_finish(tp_reader *reader, tp_error *error)
         tp_buffer_free(reader->gcdump);
     tp_nettrace *parser = &reader->parser;
     tp_trace *trace = &parser->trace;
+    if (reader->is_json)
+        convert_json(reader);
     if (!reader->stopped)
         find_damage(reader);
     trace->complete = !parser->damage[0];

@@ -239,6 +239,33 @@ static bool open_command(tp_target *target, tp_error *error)
     return true;
 }
 
+/* A page from another server gets the script that connects it from the browser. */
+static bool open_page(tp_target *target, tp_error *error)
+{
+    const tp_target_options *options = &target->options;
+    bool is_url = tp_page_is_url(options->page);
+    tp_bridge_options bridge = {.listen = TP_BRIDGE_ANY_PORT,
+                                .serve = is_url ? NULL : options->page,
+                                .start = options->bridge.start,
+                                .is_for_own_browser = true};
+    if (is_url)
+        bridge.allowed_origins = target->page_origin = tp_page_origin(options->page);
+    target->options.bridge = bridge;
+    target->bridge = tp_bridge_open(&bridge, target->port.path, error);
+    if (!target->bridge)
+        return false;
+    char *url = is_url ? tp_strdup(options->page) : tp_bridge_page_url(target->bridge);
+    char *script = is_url ? tp_bridge_script(target->bridge) : NULL;
+    target->page = tp_page_open(&(tp_page_options){.url = url,
+                                                   .headless = options->headless,
+                                                   .shows_console = options->show_child_io,
+                                                   .script = script},
+                                error);
+    free(script);
+    free(url);
+    return target->page != NULL;
+}
+
 static bool open_browser(tp_target *target, tp_error *error)
 {
     target->kind = TP_TARGET_BROWSER;
@@ -247,6 +274,8 @@ static bool open_browser(tp_target *target, tp_error *error)
         return false;
     target->runtime_list.of_pages = true;
     tp_runtime_list_listen(&target->runtime_list, &target->port, 0);
+    if (target->options.page)
+        return open_page(target, error);
     target->bridge = tp_bridge_open(&target->options.bridge, target->port.path, error);
     return target->bridge != NULL;
 }
@@ -283,7 +312,9 @@ tp_target *tp_target_open(const tp_target_options *options, tp_error *error)
 
 int tp_target_close(tp_target *target)
 {
+    tp_page_close(target->page);
     tp_bridge_close(target->bridge);
+    free(target->page_origin);
     tp_runtime_list_free(&target->runtime_list);
     tp_port_remove(&target->port);
     int exit_code = target->kind == TP_TARGET_COMMAND ? tp_launch_finish(&target->launch) : 0;
@@ -361,6 +392,8 @@ bool tp_target_is_reachable(const tp_target *target, tp_error *error)
         *error = target->runtime_list.port_copies.failure;
         return false;
     }
+    if (target->page && !tp_page_check(target->page, error))
+        return false;
     return !target->bridge || tp_bridge_check(target->bridge, error);
 }
 
@@ -372,5 +405,7 @@ bool tp_target_expects_more(const tp_target *target)
 
 bool tp_target_has_ended(const tp_target *target)
 {
+    if (target->page)
+        return tp_page_has_ended(target->page);
     return target->kind == TP_TARGET_COMMAND ? target->launch.ended : target->process_ended;
 }

@@ -4,6 +4,7 @@
 
 #include "tool/host/launch.h"
 #include "tool/target/browser/bridge.h"
+#include "tool/target/browser/page.h"
 #include "tool/target/runtime_list.h"
 
 /* Exactly one of `pid`, `name`, `port`, `command`, `browser` and `device` is set. */
@@ -13,6 +14,8 @@ typedef struct tp_target_options {
     const char *port;           /* PATH, PATH,listen or PATH,connect */
     const char *const *command; /* ends with NULL */
     bool browser;
+    const char *page; /* with `browser`: a URL or a folder, to open in a browser of our own */
+    bool headless;
     const char *device; /* a mode of dotnet-dsrouter, which we only explain */
 
     const char *const *settings; /* `NAME=value` for the command, ending with NULL; or NULL */
@@ -46,6 +49,8 @@ typedef struct tp_target {
     char *executable; /* of the command, once it has been released */
     tp_port port;
     tp_bridge *bridge;
+    tp_page *page;
+    char *page_origin;
     bool seeks_socket;       /* the process has none, so far */
     bool holds_new_runtimes; /* each that dials in has run no code yet */
     bool process_ended;

@@ -2,6 +2,7 @@
 #include "tool/base/log.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
+#include "tool/cli/page_collect.h"
 #include "tool/cli/plan_options.h"
 #include "tool/cli/target_options.h"
 #include "tool/host/process.h"
@@ -98,7 +99,7 @@ static const tp_variant *read_format(const tp_args *args)
     return tp_variant_choose(args, tp_formats(), "format", name);
 }
 
-static char *choose_path(const tp_args *args, const tp_target *target)
+static char *choose_path(const tp_args *args, const char *title)
 {
     if (tp_args_has(args, "output"))
         return tp_strdup(tp_args_text(args, "output", ""));
@@ -106,7 +107,7 @@ static char *choose_path(const tp_args *args, const tp_target *target)
     time_t now = time(NULL);
     struct tm local;
     strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", localtime_r(&now, &local));
-    return tp_format("%s_%s.nettrace", target->title, stamp);
+    return tp_format("%s_%s.nettrace", title, stamp);
 }
 
 static void warn_if_inlines_are_off(const tp_plan *plan, const tp_target *target)
@@ -247,7 +248,7 @@ static int record(const tp_args *args, tp_recording *recording)
         return tp_error_report(&error);
     warn_if_inlines_are_off(recording->plan, target);
 
-    char *path = choose_path(args, target);
+    char *path = choose_path(args, target->title);
     recording->path = path;
     bool ok = tp_record(target, recording, &error);
     const char *no_events =
@@ -269,6 +270,19 @@ static int record(const tp_args *args, tp_recording *recording)
     return exit_code;
 }
 
+static int record_page(const tp_args *args)
+{
+    const tp_variant *format = read_format(args);
+    char *path = choose_path(args, "page");
+    tp_error error;
+    bool ok = tp_page_collect(args, path, &error) &&
+              (!format || tp_convert(args, format, path, NULL, &error));
+    if (ok && !format && !tp_outputs_is_stream(path))
+        suggest_next_step(args, path);
+    free(path);
+    return ok ? TP_EXIT_OK : tp_error_report(&error);
+}
+
 static int run(const tp_args *args)
 {
     tp_plan plan = read_plan(args);
@@ -279,7 +293,8 @@ static int run(const tp_args *args)
         .sample_hz = (uint32_t)tp_args_count(args, "rate", 1, TP_SAMPLER_MAX_HZ, 0),
         .stop_event = stop_event.provider ? &stop_event : NULL,
     };
-    int exit_code = record(args, &recording);
+    int exit_code =
+        tp_page_collect_suffices(args, &plan) ? record_page(args) : record(args, &recording);
     tp_stop_event_free(&stop_event);
     tp_provider_list_free(&plan.providers);
     return exit_code;
@@ -289,13 +304,14 @@ const tp_command tp_command_collect = {
     .name = "collect",
     .usage = "[OPTIONS] TARGET",
     .summary = "record a trace",
-    .details = "TARGET is -p PID, -n NAME, --diagnostic-port PATH, --browser or -- COMMAND. "
-               "Recording lasts until the target ends, or until Enter, Ctrl+C or --duration, which "
-               "also end a launched command. Its exit code is passed on, and each of its child "
-               "processes gets a file of its own, STEM.PID.nettrace.",
+    .details =
+        "TARGET is -p PID, -n NAME, --diagnostic-port PATH, --page URL, --browser or -- COMMAND. "
+        "Recording lasts until the target ends, or until Enter, Ctrl+C or --duration, which "
+        "also end a launched command. Its exit code is passed on, and each of its child "
+        "processes gets a file of its own, STEM.PID.nettrace.",
     .examples = {"tracepipe collect -o app.nettrace -- dotnet app.dll",
                  "tracepipe collect -p 4242 --duration 30s",
-                 "tracepipe collect -n app --profile gc-verbose",
+                 "tracepipe collect --page http://localhost:5000",
                  "tracepipe collect --providers My-Source:0x1:Verbose -- ./app"},
     .topic = TP_TOPIC_RECORD,
     .rank = 10,

@@ -7,6 +7,7 @@
 #include "tool/base/error.h"
 
 #define TP_BRIDGE_DEFAULT_LISTEN "127.0.0.1:8088"
+#define TP_BRIDGE_ANY_PORT "127.0.0.1:0"
 
 /* When a page that we serve connects. One on its own server decides that itself. */
 typedef enum tp_page_start {
@@ -21,6 +22,7 @@ typedef struct tp_bridge_options {
     const char *serve;  /* a folder, or NULL */
     const char *allowed_origins; /* comma-separated, besides this machine's own; or NULL */
     tp_page_start start;
+    bool is_for_own_browser; /* so the user need not be told what to open */
 } tp_bridge_options;
 
 typedef struct tp_bridge tp_bridge;
@@ -35,6 +37,11 @@ bool tp_bridge_check(const tp_bridge *bridge, tp_error *error);
 
 /* Whether a page that we served is still loading, as it is just after a reload. */
 bool tp_bridge_expects_page(const tp_bridge *bridge);
+
+/* The address of the page that it serves. Free it. */
+char *tp_bridge_page_url(const tp_bridge *bridge);
+/* What connects a page from another server, if it runs before that page's scripts. Free it. */
+char *tp_bridge_script(const tp_bridge *bridge);
 
 /* Drops every connection. Accepts NULL. */
 void tp_bridge_close(tp_bridge *bridge);

@@ -13,8 +13,10 @@
 
   /** @type {any} */
   const page = globalThis;
-  const start = document.currentScript?.dataset.start;
-  const server = `${location.protocol.replace('http', 'ws')}//${location.host}`;
+  if (!page.document) return;
+  // With --page, the browser runs this script in a page from another server.
+  const start = page.tracepipeBridge?.start ?? document.currentScript?.dataset.start;
+  const server = page.tracepipeBridge?.server ?? `${location.protocol.replace('http', 'ws')}//${location.host}`;
   const address = `${server}/diagnostics`;
 
   /**
@@ -98,7 +100,7 @@
     beforeMain(config, () => keepOnePoll(runtime.Module));
     const ownPort = config.environmentVariables?.DOTNET_DiagnosticPorts ?? '';
     if (/^wss?:/.test(ownPort)) {
-      const isOurs = new URL(ownPort.split(/[,;]/)[0]).port === location.port;
+      const isOurs = new URL(ownPort.split(/[,;]/)[0]).port === new URL(server).port;
       if (!isOurs) new WebSocket(`${server}/.tracepipe/other-port`);
       return;
     }

@@ -207,29 +207,35 @@ static bool is_unpublished(const char *root)
     return is_source && !has_framework_file(root, "");
 }
 
-bool tp_site_open(tp_site *site, const char *folder, tp_error *error)
+bool tp_site_open_any(tp_site *site, const char *folder, tp_error *error)
 {
     *site = (tp_site){.root = tp_path_resolve(folder)};
     if (!site->root)
         return tp_file_fail(error, folder, "serve", ENOENT);
     if (!tp_file_is_folder(site->root))
         return tp_fail(error, TP_EXIT_FAILED,
-                       "%s is not a folder. --serve takes the folder that holds index.html.",
-                       folder);
+                       "%s is not a folder. Name the folder that holds index.html.", folder);
     prefer_wwwroot(site);
     if (is_unpublished(site->root))
         return tp_fail(error, TP_EXIT_FAILED,
                        "%s is a project's source, without the app's _framework folder. Run `dotnet "
-                       "publish -o OUT` there, and give OUT to --serve.",
+                       "publish -o OUT` there, and name OUT.",
                        folder);
     site->base = read_base(site->root);
     site->page = find_first_page(site->root);
     if (!site->page)
         return tp_fail(error, TP_EXIT_FAILED,
-                       "%s has no index.html or other page. --serve takes the folder that holds "
+                       "%s has no index.html or other page. Name the folder that holds "
                        "it, or the output of `dotnet publish`. If a server makes the app's pages, "
-                       "run that server and leave out --serve.",
+                       "run that server, and give its address to --page.",
                        folder);
+    return true;
+}
+
+bool tp_site_open(tp_site *site, const char *folder, tp_error *error)
+{
+    if (!tp_site_open_any(site, folder, error))
+        return false;
     if (has_framework_file(site->root, "dotnet.runtime.") &&
         !has_framework_file(site->root, "dotnet.diagnostics."))
         return tp_fail(error, TP_EXIT_UNREACHED, "%s: " TP_ADVICE_NO_DIAGNOSTICS, folder);

@@ -11,8 +11,9 @@ typedef struct tp_site {
 } tp_site;
 
 /* Takes a folder of static files, or the output of `dotnet publish` with them in wwwroot. Refuses a
- * folder with no page, and a .NET app that has no diagnostics. Close the site after a failure too.
- */
+ * folder with no page. Close the site after a failure too. */
+bool tp_site_open_any(tp_site *site, const char *folder, tp_error *error);
+/* The same, but it also refuses a .NET app that was built without diagnostics. */
 bool tp_site_open(tp_site *site, const char *folder, tp_error *error);
 void tp_site_close(tp_site *site);
 

@@ -1,0 +1,15 @@
+/* The two JSON files of a browser's DevTools: a .cpuprofile, and a trace from the Performance
+ * panel. Of a trace, only V8's samples are read. */
+#pragma once
+
+#include "common/buffer.h"
+
+enum {
+    TP_DEVTOOLS_LIMIT_BYTES = 1 << 30
+};
+
+/* Whether a file that starts with these bytes could be JSON, and so is no NetTrace or .gcdump. */
+bool tp_devtools_may_start(tp_cursor start);
+
+/* Appends the samples as a NetTrace, if there are any. Returns what is wrong, or NULL. */
+const char *tp_devtools_convert(tp_cursor json, tp_buffer *nettrace);
