@@ -2,15 +2,18 @@
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
 #include "tool/host/program.h"
+#include "tool/model/folding.h"
 #include "tool/query/call_tree.h"
 #include "tool/query/counters.h"
 #include "tool/query/survey.h"
 #include "tool/query/trust.h"
 #include "tool/write/prometheus.h"
 
-static void use_samples(const tp_profile *profile, tp_survey *survey, const tp_trace *trace)
+static void use_samples(tp_profile *profile, tp_survey *survey, const tp_trace *trace)
 {
-    tp_highlights highlights = tp_survey_highlights(survey, profile);
+    tp_hot_line own = tp_hot_line_of(profile);
+    tp_highlights highlights = tp_survey_highlights(survey, profile, &own);
+    (void)tp_profile_fold_plumbing(profile, 0);
     tp_calls calls = tp_call_tree(profile, 0);
     tp_calls callers = tp_caller_tree(profile, 0, 0);
     tp_notes notes = tp_trust_notes(trace, profile);
@@ -52,6 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tp_query *query =
         tp_query_new(&(tp_selection){.paths = twice, .path_count = size % 5 == 0 ? 2 : 1}, &all);
     query->grouping.time_slice_ns = SLICES_NS[size % TP_COUNT_OF(SLICES_NS)];
+    query->only_mine = size % 7 == 0;
+    query->finds_hottest = true;
     const tp_result *samples =
         tp_query_measure(query, size % 2 ? &tp_measure_stock_time : &tp_measure_time, TP_STATE_ALL);
     tp_survey *survey = tp_survey_new(query);

@@ -40,6 +40,8 @@ enum {
     /* The first and the last instant that a chunk of `watch` covers. They have no fields. */
     TP_OWN_CHUNK_BEGINS = 31,
     TP_OWN_CHUNK_ENDS = 32,
+    /* u64 Keywords, u32 Level: what the user asked of the runtime's provider; zeros for nothing. */
+    TP_OWN_RUNTIME_KEYWORDS = 33,
     /* str Key, str Text: a caveat that the recorder knows, for every report to print. */
     TP_OWN_NOTE = 40,
 };

@@ -11,7 +11,7 @@ const input = (name) => join(root, 'fuzz/inputs', name);
 const snapshot = input('gcdump/cycle');
 const bare = save(simple({}).events([first({})]).end());
 
-const VIEWS = ['summary', 'top', 'topN', 'tree', 'callers Cart.Total', 'lines', 'threads', 'alloc', 'alloc --by line', 'alloc --by stack',
+const VIEWS = ['summary', 'top', 'topN', 'tree', 'callers Cart.Total', 'lines', 'threads', 'processes', 'alloc', 'alloc --by line', 'alloc --by stack',
   'gc', 'jit', 'exceptions', 'contention', 'counters'];
 
 const NAME = /^(caller|(caller_)?(function|module|file)|type|name)$/;

@@ -145,12 +145,29 @@ test('a timeline too large for DevTools gets a warning, in a pipe too, with a ra
     .events(['a', 'b'].map(name))
     .end());
   const piped = (...options) => runOk('sh', ['-c', '"$0" "$@" | wc -c', binary, 'convert', trace, '--format', 'chromium', '-o', '-', ...options]);
-  const whole = piped();
+  const whole = piped('--all-frames');
   const [, mebibytes, to] = /about (\d+) MiB may be more than DevTools can load.*--to (\d+ms)/.exec(whole.stderr);
   assertNear(Number(mebibytes), whole.stdout / 2 ** 20, 2);
   const part = piped('--to', to);
   assertNear(part.stdout / 2 ** 20, 64, 1);
   assert.doesNotMatch(part.stderr, /DevTools/);
+});
+
+test('a timeline that large leaves out its shortest calls, and says so', () => {
+  // A method with a name of 10 KB is called every other millisecond for 60 s, and then once for 1 s.
+  const [MANAGED, TICKS_PER_MS, BRIEF, LONG] = [2, 10_000, 60_000, 1000];
+  const sample = (_, i) => ({ type: 1, thread: 1, sequence: i + 1, ticks: at(i * TICKS_PER_MS), stack: i < BRIEF ? 2 - (i % 2) : 2, payload: u32(MANAGED) });
+  const name = (text, i) => ({ type: 2, thread: 2, sequence: i + 1, ticks: at((BRIEF + LONG) * TICKS_PER_MS), payload: method(0x1000 * (i + 1), text) });
+  const trace = save(new Trace4()
+    .metadata(1, { provider: 'Microsoft-DotNETCore-SampleProfiler', id: 0, name: '' })
+    .metadata(2, { provider: 'Microsoft-Windows-DotNETRuntimeRundown', id: 144, version: 1, name: '' })
+    .stacks(1, [[0x1010], [0x2010, 0x1010]])
+    .events(Array.from({ length: BRIEF + LONG }, sample))
+    .events(['Main', 'a'.repeat(10_000)].map(name))
+    .end());
+  const { stdout, stderr } = tracepipe(['convert', trace, '--format', 'chromium', '-o', '-']);
+  assert.deepEqual(JSON.parse(stdout).traceEvents.filter(({ ph }) => ph === 'X').map(({ dur }) => dur / 1000), [BRIEF + LONG, LONG]);
+  assert.match(stderr, /calls shorter than 1\.\d+ ms are left out.*--all-frames/);
 });
 
 test("a browser's samples are exported as counts, and drawn at their times", () => {

@@ -50,7 +50,7 @@ test('`dotnet run` records the program that it starts', () => {
   assert.equal(result.status, 9, result.stderr);
   const programs = childTraces(trace).filter((child) => hasSampled(child, HOT));
   assert.equal(programs.length, 1);
-  assert.ok(result.stderr.includes(`Next: tracepipe report ${programs[0]}`), result.stderr);
+  assert.ok(result.stderr.includes(`alone: tracepipe report ${programs[0]}`), result.stderr);
 });
 
 test('a wrapper script leaves an empty trace, in place of any older one', () => {

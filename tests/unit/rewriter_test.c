@@ -29,7 +29,8 @@ typedef struct {
     uint64_t lost;
     uint64_t watermarks;
     int64_t watermark_ns;
-    tp_map times; /* the latest of each capture thread */
+    tp_map times;      /* the latest of each capture thread */
+    tp_map after_loss; /* the capture threads whose next event follows a loss */
     bool complete;
 } contents;
 
@@ -52,6 +53,17 @@ static void check_event(void *self, const tp_event *event)
     assert_true(event->time_ns >= read->watermark_ns && event->time_ns >= (int64_t)*latest);
     *latest = (uint64_t)event->time_ns;
     add_event(read, event);
+    /* Readers pair a start with the next stop, so a loss must stay between the same two events. */
+    if (tp_map_find(&read->after_loss, event->capture_thread))
+        read->digest += tp_hash_mix(1, (uint64_t)event->time_ns);
+    tp_map_remove(&read->after_loss, event->capture_thread);
+}
+
+static void note_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
+{
+    (void)count;
+    (void)time_ns;
+    tp_map_at(&((contents *)self)->after_loss, capture_thread);
 }
 
 static void note_watermark(void *self, int64_t time_ns)
@@ -64,7 +76,8 @@ static void note_watermark(void *self, int64_t time_ns)
 static contents read_back(const char *path)
 {
     contents read = {0};
-    tp_sink sink = {.self = &read, .event = check_event, .watermark = note_watermark};
+    tp_sink sink = {
+        .self = &read, .event = check_event, .loss = note_loss, .watermark = note_watermark};
     tp_reader *reader = tp_reader_new(&(tp_reader_options){path, &sink, .sink_count = 1});
     tp_error error;
     assert_true(tp_reader_read_file(reader, path, &error));
@@ -72,6 +85,7 @@ static contents read_back(const char *path)
     read.complete = tp_reader_trace(reader)->complete;
     tp_reader_free(reader);
     tp_map_free(&read.times);
+    tp_map_free(&read.after_loss);
     return read;
 }
 
@@ -127,6 +141,7 @@ static void send_event(recording *run, size_t source)
     if (random_below(seed, 100) == 0) {
         sink->loss(sink->self, event.capture_thread, 7, event.time_ns);
         run->sent.lost += 7;
+        run->sent.digest += tp_hash_mix(1, (uint64_t)event.time_ns);
     }
     sink->event(sink->self, &event);
     add_event(&run->sent, &event);

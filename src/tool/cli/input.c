@@ -8,10 +8,6 @@
 
 #include <strings.h>
 
-enum {
-    MOST_PATHS_SPELLED = 4
-};
-
 const tp_option tp_input_options[] = {
     {"strict", NULL, TP_OPTION_SWITCH, NULL, "fail on a cut or damaged trace"},
     {0},
@@ -28,6 +24,14 @@ const tp_option tp_filter_options[] = {
      "only stacks with a function or module that contains NAME, or matches it if it has a *; "
      "repeats"},
     {"exclude", NULL, TP_OPTION_TEXT, "NAME", "no stacks with such a function or module; repeats"},
+    {0},
+};
+
+const tp_option tp_my_code_options[] = {
+    {"mine", NULL, TP_OPTION_SWITCH, NULL,
+     "charge library code to the function of yours that calls it, and show only yours"},
+    {"my-code", NULL, TP_OPTION_TEXT, "MODULE",
+     "a module that is yours; * is a wildcard; repeats [all but .NET, packages and the system]"},
     {0},
 };
 
@@ -103,21 +107,11 @@ static tp_time_bound parse_time(const tp_args *args, const char *option)
     return bound;
 }
 
-static char *spell_paths(const char *const *paths, size_t count)
-{
-    tp_buffer text = {0};
-    for (size_t i = 0; i < count && i < MOST_PATHS_SPELLED; i++)
-        tp_buffer_printf(&text, "%s%s", i > 0 ? " " : "", paths[i]);
-    char *spelled =
-        tp_format("%s%s", tp_buffer_cstring(&text), count > MOST_PATHS_SPELLED ? " ..." : "");
-    tp_buffer_free(&text);
-    return spelled;
-}
-
 void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *paths, size_t count)
 {
     *input = (tp_input){.args = args,
-                        .path = spell_paths(paths, count),
+                        .path = tp_spell_paths(paths, count),
+                        .my_modules = tp_args_all(args, "my-code"),
                         .includes = tp_args_all(args, "include"),
                         .excludes = tp_args_all(args, "exclude")};
     parse_threads(input);
@@ -145,6 +139,9 @@ void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *
         tp_usage_error(args, "--process, dates and times before the end are for files.");
     input->query = tp_query_new(&selection, &filter);
     input->query->strict = tp_args_switch(args, "strict", false);
+    input->query->only_mine = tp_args_switch(args, "mine", false);
+    input->query->my_code.patterns = input->my_modules.items;
+    input->query->my_code.pattern_count = input->my_modules.count;
     input->query->symbols = tp_args_symbol_search(args);
     TP_VEC_FREE(processes);
 }
@@ -164,11 +161,12 @@ void tp_input_close(tp_input *input)
     tp_query_free(input->query);
     free(input->path);
     TP_VEC_FREE(input->threads);
+    TP_VEC_FREE(input->my_modules);
     TP_VEC_FREE(input->includes);
     TP_VEC_FREE(input->excludes);
 }
 
-const tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise)
+tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise)
 {
     return tp_query_measure(input->query, measure, tp_args_states(input->args, otherwise));
 }
@@ -189,29 +187,4 @@ char *tp_input_title(const tp_input *input)
     const char *name = strcmp(first, "-") == 0 ? "standard input" : tp_path_base(first);
     return inputs->files.count > 1 ? tp_format("%s and %zu more", name, inputs->files.count - 1)
                                    : tp_strdup(name);
-}
-
-const char *tp_input_named(const char *const *paths, size_t count, const char *output)
-{
-    for (size_t i = 0; i < count; i++)
-        if (tp_file_is_same(paths[i], output))
-            return paths[i];
-    return count > 0 ? paths[0] : NULL;
-}
-
-char *tp_path_beside(const char *input, const char *ending)
-{
-    if (strcmp(input, "-") == 0)
-        return tp_strdup("-");
-    if (!tp_file_is_folder(input))
-        return tp_path_with_ending(input, ending);
-    /* Not within the folder, where it might be taken for one of the traces. */
-    size_t length = strlen(input);
-    while (length > 1 && strchr("/\\", input[length - 1]))
-        length--;
-    char *resolved = input[length - 1] == '.' ? tp_path_resolve(input) : NULL;
-    char *path = resolved ? tp_format("%s%s", tp_path_base(resolved), ending)
-                          : tp_format("%.*s%s", (int)length, input, ending);
-    free(resolved);
-    return path;
 }

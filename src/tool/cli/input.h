@@ -2,14 +2,17 @@
 #pragma once
 
 #include "tool/cli/args.h"
+#include "tool/cli/paths.h"
 #include "tool/query/query.h"
 
 /* --strict. */
 extern const tp_option tp_input_options[];
 /* --from, --to, --process, --thread, --state, --include and --exclude. */
 extern const tp_option tp_filter_options[];
+/* --mine and --my-code. */
+extern const tp_option tp_my_code_options[];
 
-/* The name of the first of those that was given, other than `except` (or NULL); else NULL. */
+/* The name of the first filter that was given, other than `except` (or NULL); else NULL. */
 const char *tp_given_filter(const tp_args *args, const char *except);
 
 static inline bool tp_args_are_filtered(const tp_args *args)
@@ -32,6 +35,7 @@ typedef struct tp_input {
     const tp_trace *trace; /* after reading: the query's */
 
     TP_VEC(uint64_t) threads;
+    tp_texts my_modules;
     tp_texts includes;
     tp_texts excludes;
 } tp_input;
@@ -51,14 +55,10 @@ static inline void tp_input_add(tp_input *input, tp_sink sink)
 }
 
 /* Asks for a profile, of the states that --state names or else of `otherwise`. */
-const tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise);
+tp_result *tp_input_measure(tp_input *input, const tp_measure *measure, tp_state otherwise);
 
 /* Runs the query. A cut or damaged trace gets one warning, or is an error under --strict. */
 bool tp_input_read(tp_input *input, tp_error *error);
 
 /* A short name for the inputs, such as "app.nettrace and 2 more". Free it. */
 char *tp_input_title(const tp_input *input);
-/* The input that is the file `output`, which must then not be written; or else the first. */
-const char *tp_input_named(const char *const *paths, size_t count, const char *output);
-/* Where output goes by default: beside the first input, or "-" for standard input. Free it. */
-char *tp_path_beside(const char *input, const char *ending);

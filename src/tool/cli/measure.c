@@ -7,6 +7,35 @@ const tp_option tp_measure_options[] = {
     {0},
 };
 
+/* Two sentences: that there is none, and why. Free it. */
+static char *explain_absence(const tp_args *args, tp_coverage coverage, const char *what,
+                             const char *advice)
+{
+    if (coverage == TP_NOT_RECORDED)
+        return tp_format("No %s were recorded. %s", what, advice);
+    if (coverage == TP_NO_RUNTIME)
+        return tp_format(
+            "No %s: no .NET runtime answered while this was recorded. A Native AOT "
+            "program must be built with <EventSourceSupport>true</EventSourceSupport>.",
+            what);
+    if (coverage == TP_RUNTIME_CANNOT)
+        return tp_format("No %s: .NET in a browser does not report them.", what);
+    if (tp_args_are_filtered(args))
+        return tp_format("No %s match. Try it without the filters.", what);
+    if (coverage == TP_RECORDED)
+        return tp_format("No %s. They were being recorded, so none happened.", what);
+    return tp_format("No %s found. Either none happened, or they were not recorded. %s", what,
+                     advice);
+}
+
+void tp_print_absence(const tp_args *args, tp_coverage coverage, const char *what,
+                      const char *advice)
+{
+    char *text = explain_absence(args, coverage, what, advice);
+    tp_print_line("%s", text);
+    free(text);
+}
+
 void tp_print_none_found(const tp_args *args, const char *what, const char *advice)
 {
     if (tp_args_are_filtered(args))
@@ -18,8 +47,7 @@ void tp_print_none_found(const tp_args *args, const char *what, const char *advi
 void tp_print_none_measured(const tp_args *args, const tp_measure *measure,
                             const tp_profile *profile)
 {
-    (void)profile;
-    tp_print_none_found(args, measure->noun, measure->advice);
+    tp_print_absence(args, profile->coverage, measure->noun, measure->advice);
 }
 
 static const tp_result *ask(tp_input *input, tp_measure_request request)
@@ -68,11 +96,11 @@ bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *co
     if (profile->other_state_weight > 0)
         return tp_fail(error, TP_EXIT_FAILED, "%s: no samples are in that state. Try --state all.",
                        path);
-    if (tp_args_are_filtered(args))
-        return tp_fail(error, TP_EXIT_FAILED, "%s: no %s match. Try it without the filters.", path,
-                       measure->noun);
-    return tp_fail(error, TP_EXIT_FAILED, "%s: the trace has no %s. %s", path, measure->noun,
-                   measure->advice);
+    char *why = explain_absence(args, profile->coverage, measure->noun, measure->advice);
+    why[0] = 'n'; /* after the colon */
+    tp_error_set(error, TP_EXIT_FAILED, "%s: %s", path, why);
+    free(why);
+    return false;
 }
 
 void tp_measured_close(tp_measured *measured)

@@ -39,5 +39,10 @@ int tp_finish_measure_view(tp_input *input, tp_measure_request request, tp_profi
 /* Says why a profile of the measure is empty, and what to do. */
 void tp_print_none_measured(const tp_args *args, const tp_measure *measure,
                             const tp_profile *profile);
-/* The same for what is no measure: blames the filters if there are any, and else gives `advice`. */
+/* The same for other events of the runtime's. `what` is plural, and `advice` says how to record it.
+ */
+void tp_print_absence(const tp_args *args, tp_coverage coverage, const char *what,
+                      const char *advice);
+/* Where a trace cannot tell what was recorded: blames the filters if there are any, and else gives
+ * `advice`. */
 void tp_print_none_found(const tp_args *args, const char *what, const char *advice);

@@ -6,23 +6,10 @@
 #include "tool/model/source_name.h"
 #include "tool/query/totals.h"
 
-#include <math.h>
-
-enum {
-    TREE_ROWS = 60,
-    DEEPEST_INDENT = 40
-};
-static const double DEFAULT_MIN_PERCENT = 1;
-
 const tp_option tp_ranking_options[] = {
     {"inclusive", NULL, TP_OPTION_SWITCH, NULL, "rank by total time, callees included"},
     {"verbose", "-v", TP_OPTION_SWITCH, NULL,
      "accepted as by dotnet-trace; names are always whole"},
-    {0},
-};
-
-const tp_option tp_tree_options[] = {
-    {"min-share", NULL, TP_OPTION_TEXT, "PERCENT", "leave out calls below this [1%]"},
     {0},
 };
 
@@ -63,41 +50,6 @@ int tp_print_functions(const tp_input *input, const tp_profile *profile, size_t 
     tp_print_samples_report(args, "Top functions", input->trace, profile, &table);
     tp_table_free(&table);
     return TP_EXIT_OK;
-}
-
-double tp_least_share(const tp_args *args)
-{
-    return tp_args_share(args, "min-share", 1, DEFAULT_MIN_PERCENT / 100.0);
-}
-
-void tp_print_calls(const tp_input *input, const tp_profile *profile, const char *title,
-                    const tp_calls *calls, bool with_self)
-{
-    const tp_column columns[] = {
-        {"total", "Total", TP_COLUMN_SHARE},
-        {"self", with_self ? "Self" : NULL, TP_COLUMN_SHARE},
-        {"depth", NULL, TP_COLUMN_COUNT},
-        {NULL, "Function", TP_COLUMN_TEXT},
-        {"function", NULL, TP_COLUMN_TEXT},
-        {"module", NULL, TP_COLUMN_TEXT},
-        {0},
-    };
-    tp_table table = {.columns = columns, .limit = tp_row_limit(input->args, TREE_ROWS)};
-    TP_EACH (call, *calls) {
-        const tp_function *function = &profile->functions.items[call->function];
-        char *indented = call->depth <= DEEPEST_INDENT
-                             ? tp_format("%*s%s", (int)call->depth, "", function->name)
-                             : tp_format("%*u %s", DEEPEST_INDENT, call->depth, function->name);
-        tp_table_number(&table, tp_share(call->total, profile->weight));
-        tp_table_number(&table, with_self ? tp_share(call->self, profile->weight) : NAN);
-        tp_table_number(&table, call->depth);
-        tp_table_text(&table, indented);
-        tp_table_text(&table, function->name);
-        tp_table_text(&table, function->module);
-        free(indented);
-    }
-    tp_print_samples_report(input->args, title, input->trace, profile, &table);
-    tp_table_free(&table);
 }
 
 typedef enum closeness {

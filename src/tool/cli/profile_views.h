@@ -3,12 +3,9 @@
 
 #include "tool/cli/measure.h"
 #include "tool/cli/trust.h"
-#include "tool/query/call_tree.h"
 
 /* --inclusive, and the stock tool's --verbose. */
 extern const tp_option tp_ranking_options[];
-/* --min-share. */
-extern const tp_option tp_tree_options[];
 
 /* Prints the samples of all the report's threads: those in `states`, unless --state is given. */
 int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer *print);
@@ -16,11 +13,6 @@ int tp_run_profile_view(const tp_args *args, tp_state states, tp_profile_printer
 /* The functions, heaviest first, at most `rows` of them. Free the table. */
 tp_table tp_function_table(const tp_profile *profile, bool by_total, size_t rows);
 int tp_print_functions(const tp_input *input, const tp_profile *profile, size_t default_rows);
-
-/* The value of --min-share, as a fraction. */
-double tp_least_share(const tp_args *args);
-void tp_print_calls(const tp_input *input, const tp_profile *profile, const char *title,
-                    const tp_calls *calls, bool with_self);
 
 /* The one sampled function that a user means by `name`: the heaviest whose name is, ends in, or
  * else matches it. Warns of others. Fails if there is none. */

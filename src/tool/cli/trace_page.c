@@ -204,6 +204,8 @@ static tp_page_series counter_series(tp_page *page, const tp_series *counter)
 {
     tp_buffer text = {0};
     tp_series_label(counter, &text);
+    if (page->processes->count > 1)
+        tp_buffer_printf(&text, " of process %u", counter->pid);
     tp_page_series series = {.name = tp_page_text(page, "%s", tp_buffer_cstring(&text)),
                              .counter = true};
     tp_buffer_clear(&text);
@@ -301,6 +303,7 @@ static void prepare_query(tp_trace_page *self)
     tp_query *query = self->input.query;
     query->grouping.time_slice_ns = self->page.time_slice_ns;
     query->with_lines = true;
+    query->marks_mine = true;
     query->gcdump = &self->gcdump;
     tp_state states = query->filter.states;
     if (states & TP_STATE_RUNNING)
@@ -314,7 +317,8 @@ static void prepare_query(tp_trace_page *self)
     /* Here the patterns are about functions, so they do not choose counters. */
     tp_filter without_patterns = query->filter;
     without_patterns.include_count = without_patterns.exclude_count = 0;
-    self->counters = tp_counters_new(&(tp_counters_options){.filter = without_patterns});
+    self->counters =
+        tp_counters_new(&(tp_counters_options){.filter = without_patterns, .by_process = true});
     tp_query_add_sink(query, tp_gc_sink(self->gc));
     tp_query_add_sink(query, tp_counters_sink(self->counters));
     /* Snapshots of several files do not add up to one heap. */

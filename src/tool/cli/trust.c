@@ -5,6 +5,7 @@
 #include "tool/base/units.h"
 #include "tool/cli/input.h"
 #include "tool/model/page_events.h"
+#include "tool/query/coverage.h"
 
 #include <math.h>
 
@@ -33,6 +34,7 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
         tp_json_number(json, "named_share", profile->named_share);
         tp_json_uint(json, "cut_stacks", profile->cut_count);
         tp_json_uint(json, "broken_stacks", profile->broken_count);
+        tp_json_string(json, "coverage", tp_coverage_name(profile->coverage));
     }
     tp_notes notes = tp_trust_notes(trace, profile);
     tp_notes_json(&notes, json, "notes");

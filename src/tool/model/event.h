@@ -94,6 +94,9 @@ typedef struct tp_trace_header {
     int64_t start_ticks;   /* the trace's own clock at time 0 */
     int64_t ticks_per_second;
     int64_t sample_period_ns; /* as the header claims it */
+    /* Not from the file. Among several files, those of one process have the same number, so sinks
+     * that see them all can tell two processes with one pid apart. */
+    uint32_t instance;
 } tp_trace_header;
 
 typedef struct tp_time_range {

@@ -19,7 +19,8 @@ typedef struct tp_traced_process {
     /* Of its selected samples, if the query measures time. */
     uint64_t samples;
     double running_ns;
-    bool has_cpu_clock; /* `running_ns` is CPU time, and no estimate */
+    bool has_cpu_clock;  /* `running_ns` is CPU time, and no estimate */
+    const char *hottest; /* the function with the most of it, or NULL */
 } tp_traced_process;
 
 typedef TP_VEC(tp_traced_process) tp_traced_processes;

@@ -97,11 +97,13 @@ typedef struct tp_pprof_type {
     const char *period_unit;
 } tp_pprof_type;
 
-/* What an empty profile means. Of several files, the highest holds. */
+/* What it means if a profile is empty. */
 typedef enum tp_coverage {
+    TP_COVERAGE_UNKNOWN, /* the trace does not say what was asked for */
     TP_NOT_RECORDED,
+    TP_NO_RUNTIME,     /* no .NET runtime answered */
     TP_RUNTIME_CANNOT, /* this kind of runtime has no such events */
-    TP_RECORDED,       /* so if there are none, none happened */
+    TP_RECORDED,       /* so none happened */
 } tp_coverage;
 
 typedef struct tp_profile {

@@ -26,6 +26,7 @@ typedef struct tp_series {
     const char *meter_tags;
     const char *instrument_tags;
     uint32_t instrument; /* tells apart instruments that agree in all of the above */
+    uint32_t pid;        /* 0, unless it was read from files */
     bool is_meter;
     tp_series_kind kind;
     const struct tp_series *histogram; /* of a quantile; NULL if the target sends no counts */

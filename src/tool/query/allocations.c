@@ -3,6 +3,7 @@
 #include "common/utf.h"
 #include "tool/base/text.h"
 #include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/namer.h"
 
 #include <inttypes.h>
@@ -167,10 +168,17 @@ static void close_tallies(void *self)
     free(allocations);
 }
 
+static const tp_event_needs NEEDS = {
+    {{TP_KEYWORD_GC, TP_PROVIDER_LEVEL_VERBOSE},
+     {TP_KEYWORD_ALLOCATION_SAMPLING, TP_PROVIDER_LEVEL_INFO}},
+    .is_absent_in_browser = true,
+};
+
 const tp_measure tp_measure_alloc = {
     .name = "alloc",
     .noun = "allocations",
     .advice = "Record them with --profile gc-verbose.",
+    .needs = &NEEDS,
     .pprof = {"samples", "alloc_space", "space", "bytes"},
     .open = open_tallies,
     .profile = make_profile,

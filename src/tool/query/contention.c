@@ -2,6 +2,7 @@
  * belongs to the moment when it began. Stacks end at the code that asked for the lock. A wait that
  * has not ended when the recording does, as in a deadlock, counts up to then. */
 #include "tool/model/reshape.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/measure.h"
 
 enum {
@@ -27,6 +28,7 @@ typedef struct waiter {
 typedef struct contention_tally {
     tp_tally *tally;
     tp_filter filter;
+    int64_t continued_from_ns;
     tp_map waiter_numbers; /* by capture thread, which is how losses come; counting from 1 */
     TP_VEC(waiter) waiters;
     uint64_t unfinished;
@@ -60,7 +62,10 @@ static void on_stop(contention_tally *self, waiter *thread, const tp_event *even
             ns = (double)event->time_ns - (double)thread->site.time_ns;
         tp_tally_add_at(self->tally, thread->site, TP_NO_LABELS, ns > 0 ? ns : 0);
     } else if (stated) {
-        /* It began before the recording, or its start was lost. */
+        /* It began before the recording, or its start was lost. An earlier chunk has counted the
+         * part before this one. */
+        if (self->continued_from_ns > 0)
+            ns = TP_MIN(ns, (double)event->time_ns - (double)self->continued_from_ns);
         tp_tally_add(self->tally, event, TP_NO_LABELS, ns);
     }
     thread->waiting = false;
@@ -106,6 +111,7 @@ static tp_sink open_tally(const tp_tally_options *options)
     contention_tally *self = tp_alloc(1, sizeof *self);
     self->tally = tp_tally_new(options);
     self->filter = options->filter;
+    self->continued_from_ns = options->continued_from_ns;
     return (tp_sink){
         .self = self, .wants = wants, .event = on_event, .loss = on_loss, .end = on_end};
 }
@@ -129,10 +135,16 @@ static void close_tally(void *context)
     free(self);
 }
 
+static const tp_event_needs NEEDS = {
+    .either = {{TP_KEYWORD_CONTENTION, TP_PROVIDER_LEVEL_INFO}},
+    .is_absent_in_browser = true,
+};
+
 const tp_measure tp_measure_contention = {
     .name = "contention",
     .noun = "waits for locks",
-    .advice = "They are recorded with --clrevents contention.",
+    .advice = "Record them with --clrevents contention, as `tracepipe collect` does by default.",
+    .needs = &NEEDS,
     .pprof = {"contentions", "delay", "contentions", "count"},
     .open = open_tally,
     .profile = make_profile,

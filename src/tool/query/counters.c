@@ -105,7 +105,9 @@ static tp_series *find_counter(tp_counters *counters, const tp_series *identity)
                             &copy.instrument_tags, &copy.display_name, &copy.unit};
     tp_buffer *key = &counters->scratch;
     tp_buffer_clear(key);
-    tp_buffer_printf(key, "%d %d %u %g", copy.is_meter, copy.kind, copy.instrument, copy.quantile);
+    copy.pid = counters->pid;
+    tp_buffer_printf(key, "%u %u %d %d %u %g", counters->instance, copy.pid, copy.is_meter,
+                     copy.kind, copy.instrument, copy.quantile);
     for (size_t i = 0; i < TP_COUNT_OF(texts); i++) {
         *texts[i] = *texts[i] ? *texts[i] : "";
         tp_buffer_put(key, *texts[i], strlen(*texts[i]) + 1);
@@ -193,13 +195,19 @@ static bool wants(void *self, const tp_schema *schema)
 
 static void on_event(void *self, const tp_event *event)
 {
+    tp_counters *counters = self;
+    if (!tp_filter_keeps_process(&counters->options.filter, event->pid))
+        return;
+    counters->pid = counters->options.by_process ? event->pid : 0;
     (tp_is_metrics_event(event->schema) ? tp_counters_on_metrics_event : on_event_counter)(self,
                                                                                            event);
 }
 
 static void on_header(void *self, const tp_trace_header *header)
 {
-    ((tp_counters *)self)->start_unix_ns = header->start_unix_ns;
+    tp_counters *counters = self;
+    counters->start_unix_ns = header->start_unix_ns;
+    counters->instance = counters->options.by_process ? header->instance : 0;
 }
 
 static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
@@ -219,9 +227,13 @@ static int compare_counters(const void *left, const void *right)
     const tp_series *a = *(const tp_series *const *)left;
     const tp_series *b = *(const tp_series *const *)right;
     const int orders[] = {
-        strcmp(a->provider, b->provider), TP_COMPARE(b->is_meter, a->is_meter),
-        strcmp(a->name, b->name),         TP_COMPARE(a->instrument, b->instrument),
-        strverscmp(a->tags, b->tags),     TP_COMPARE(a->kind, b->kind),
+        TP_COMPARE(a->pid, b->pid),
+        strcmp(a->provider, b->provider),
+        TP_COMPARE(b->is_meter, a->is_meter),
+        strcmp(a->name, b->name),
+        TP_COMPARE(a->instrument, b->instrument),
+        strverscmp(a->tags, b->tags),
+        TP_COMPARE(a->kind, b->kind),
     };
     for (size_t i = 0; i < TP_COUNT_OF(orders); i++)
         if (orders[i] != 0)

@@ -15,6 +15,8 @@ typedef struct tp_counters_options {
     const tp_counter_selection *selection; /* NULL for all */
     size_t history;                        /* readings to keep of each; 0 for all */
 
+    bool by_process; /* each process has series of its own */
+
     /* For a live session. Metrics of other sessions are ignored. */
     const char *session_id;
     const char *client_id;
@@ -31,8 +33,8 @@ tp_counters *tp_counters_new(const tp_counters_options *options);
 void tp_counters_free(tp_counters *counters);
 tp_sink tp_counters_sink(tp_counters *counters);
 
-/* By provider (Meters first), name and tags. Release it with TP_VEC_FREE; its items last with
- * `counters`. */
+/* By process, provider (Meters first), name and tags. Release it with TP_VEC_FREE; its items last
+ * with `counters`. */
 tp_series_list tp_counters_list(tp_counters *counters, bool current_only);
 
 bool tp_counters_have(const tp_counters *counters, const tp_counter_choice *choice);

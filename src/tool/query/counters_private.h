@@ -16,6 +16,8 @@ struct tp_counters {
     tp_counters_options options;
     int64_t start_unix_ns;
     int64_t latest_ns;
+    uint32_t instance; /* with `pid`, the process of the event at hand; zeros unless `by_process` */
+    uint32_t pid;
     uint64_t lost_events;
 
     tp_intern_table strings;

@@ -2,11 +2,12 @@
 
 #include "common/utf.h"
 #include "tool/model/reshape.h"
+#include "tool/model/runtime_events.h"
 
 #include <xxhash.h>
 
 enum {
-    EXCEPTION_THROWN = 80,
+    THROW_LEVEL = 2, /* that of errors */
     /* Messages often hold an id, so there can be as many as there are throws. */
     MOST_MESSAGES_OF_A_TYPE = 1000,
 };
@@ -31,7 +32,7 @@ typedef struct throw_tally {
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return tp_schema_is(schema, TP_SOURCE_RUNTIME, EXCEPTION_THROWN);
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_EXCEPTION);
 }
 
 static tp_label_set add_message(throw_tally *self, tp_label_set type, const char *message)
@@ -85,10 +86,13 @@ static void close_tally(void *context)
     free(self);
 }
 
+static const tp_event_needs NEEDS = {.either = {{TP_KEYWORD_EXCEPTIONS, THROW_LEVEL}}};
+
 const tp_measure tp_measure_exceptions = {
     .name = "exceptions",
     .noun = "exceptions",
-    .advice = "They are recorded by default, or with --clrevents exception.",
+    .advice = "Record them with --clrevents exception, as `tracepipe collect` does by default.",
+    .needs = &NEEDS,
     .pprof = {"samples", "exception", "cpu", "nanoseconds"},
     .open = open_tally,
     .profile = make_profile,

@@ -8,6 +8,7 @@
 
 struct tp_gc {
     tp_filter filter;
+    uint32_t instance; /* of the file being read */
     TP_VEC(tp_gc_record) records;
     tp_map in_other_suspension; /* by thread */
     double allocated[TP_ALLOCATION_BASIS_COUNT];
@@ -143,6 +144,7 @@ static void on_event(void *self, const tp_event *event)
             gc->allocated[basis] += allocation.bytes;
     } else if (event->time_ns >= 0 && tp_gc_record_read(event, &record) &&
                !is_other_suspension(gc, &record)) {
+        record.instance = gc->instance;
         record.order = gc->records.count;
         TP_PUSH(gc->records, record);
     }
@@ -285,13 +287,18 @@ static void estimate_allocation(const replay *r, tp_gc_report *report)
     report->allocated_bytes_per_second += tp_share(bytes, elapsed_ns / TP_NS_PER_S);
 }
 
+static int compare_processes(const tp_gc_record *a, const tp_gc_record *b)
+{
+    return a->pid != b->pid ? TP_COMPARE(a->pid, b->pid) : TP_COMPARE(a->instance, b->instance);
+}
+
 /* Replays the process that `first` belongs to, and returns where its records end. */
 static size_t replay_process(tp_gc *gc, size_t first)
 {
     const tp_gc_record *records = gc->records.items;
     size_t starts = 0;
     size_t end = first;
-    for (; end < gc->records.count && records[end].pid == records[first].pid; end++)
+    for (; end < gc->records.count && compare_processes(&records[end], &records[first]) == 0; end++)
         starts += records[end].id == TP_RUNTIME_GC_START;
 
     replay r = {.gc = gc, .drafts = tp_alloc(starts, sizeof *r.drafts)};
@@ -313,8 +320,8 @@ static int compare_records(const void *left, const void *right)
 {
     const tp_gc_record *a = left;
     const tp_gc_record *b = right;
-    if (a->pid != b->pid)
-        return TP_COMPARE(a->pid, b->pid);
+    if (compare_processes(a, b) != 0)
+        return compare_processes(a, b);
     return a->time_ns != b->time_ns ? TP_COMPARE(a->time_ns, b->time_ns)
                                     : TP_COMPARE(a->order, b->order);
 }
@@ -395,7 +402,13 @@ static void on_end(void *self, const tp_trace *trace)
     }
 }
 
+static void on_header(void *self, const tp_trace_header *header)
+{
+    ((tp_gc *)self)->instance = header->instance;
+}
+
 tp_sink tp_gc_sink(tp_gc *gc)
 {
-    return (tp_sink){.self = gc, .wants = wants, .event = on_event, .end = on_end};
+    return (tp_sink){
+        .self = gc, .header = on_header, .wants = wants, .event = on_event, .end = on_end};
 }

@@ -6,6 +6,7 @@
 typedef struct tp_gc_record {
     int64_t time_ns;
     uint64_t thread;
+    uint32_t instance; /* as in the header */
     uint32_t pid;
     uint32_t id;
     size_t order; /* in the file, to settle equal times */
@@ -35,5 +36,6 @@ typedef struct tp_gc_record {
 } tp_gc_record;
 
 bool tp_gc_record_wants(const tp_schema *schema);
-/* Fills in all but `order`. Returns false for a damaged event, or a version without the data. */
+/* Fills in all but `order` and `instance`. Returns false for a damaged event, or a version without
+ * the data. */
 bool tp_gc_record_read(const tp_event *event, tp_gc_record *record);

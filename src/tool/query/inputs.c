@@ -94,11 +94,25 @@ static bool add_folder(tp_inputs *inputs, const char *folder, tp_error *error)
                    folder);
 }
 
+/* Not every shell expands a pattern. */
+static bool add_matches(tp_inputs *inputs, const char *pattern)
+{
+    tp_paths paths = {0};
+    tp_path_expand(pattern, &paths);
+    TP_EACH (path, paths)
+        TP_PUSH(inputs->files, (tp_input_file){.path = tp_strdup(*path)});
+    bool found = paths.count > 0;
+    tp_paths_free(&paths);
+    return found;
+}
+
 static bool add_path(tp_inputs *inputs, const char *path, tp_error *error)
 {
     tp_file_kind kind = strcmp(path, "-") == 0 ? TP_FILE_STREAM : tp_file_stat(path).kind;
     if (kind == TP_FILE_FOLDER)
         return add_folder(inputs, path, error);
+    if (kind == TP_FILE_ABSENT && strchr(path, '*') && add_matches(inputs, path))
+        return true;
     TP_PUSH(inputs->files,
             (tp_input_file){.path = tp_strdup(path), .is_stream = kind == TP_FILE_STREAM});
     return true;
@@ -200,7 +214,6 @@ static void find_processes(tp_process_table *table, const tp_input_file *file, b
                                                           : (tp_trace){.header = file->header};
     tp_filter all = tp_filter_all();
     table->processes->count = 0;
-    tp_map_clear(&table->latest_rows);
     tp_process_table_end(table, file->path, &trace, &all);
 }
 

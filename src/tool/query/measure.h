@@ -2,6 +2,7 @@
  * list it here and in measure.c. Every view, export and diff then takes it as --measure. */
 #pragma once
 
+#include "tool/query/coverage.h"
 #include "tool/query/tally.h"
 
 /* What one profile shows of a measure's samples. */
@@ -12,8 +13,9 @@ typedef struct tp_samples_view {
 
 typedef struct tp_measure {
     const char *name;
-    const char *noun;   /* of its events, in the plural */
-    const char *advice; /* a sentence on how to record them */
+    const char *noun;            /* of its events, in the plural */
+    const char *advice;          /* a sentence on how to record them */
+    const tp_event_needs *needs; /* NULL if its profiles say themselves what was recorded */
     tp_pprof_type pprof;
 
     /* Once for each file. The sink feeds a tally, and its `self` is what the next two take. */

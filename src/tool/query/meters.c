@@ -63,7 +63,8 @@ static tp_instrument *instrument_of(tp_counters *counters, fields *event, size_t
 {
     const uint32_t key[] = {tp_intern_text(&counters->strings, text_at(event, METER)),
                             tp_intern_text(&counters->strings, text_at(event, INSTRUMENT)),
-                            (uint32_t)event->values[id_field].integer};
+                            (uint32_t)event->values[id_field].integer, counters->instance,
+                            counters->pid};
     tp_map_at(&counters->meters, key[0]);
     uint32_t index = tp_intern(&counters->instrument_keys, key, sizeof key);
     TP_EXTEND(counters->instruments, (size_t)index + 1);

@@ -1,6 +1,7 @@
 #include "tool/query/process_table.h"
 
 #include "common/clr_events.h"
+#include "common/own_events.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/host/file.h"
@@ -22,7 +23,8 @@ bool tp_chunk_follows(int64_t end_ns, int64_t start_ns)
 void tp_process_table_free(tp_process_table *table)
 {
     tp_intern_free(&table->strings);
-    tp_map_free(&table->latest_rows);
+    tp_map_free(&table->pids);
+    tp_map_free(&table->weights);
     tp_map_free(&table->found_rows);
     tp_map_free(&table->file_rows);
     tp_buffer_free(&table->scratch);
@@ -90,6 +92,7 @@ static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
     return tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
+           tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_THREAD_NAME) ||
            (schema->source == TP_SOURCE_UNIVERSAL_SYSTEM &&
             (strcmp(schema->name, "ExistingProcess") == 0 ||
              strcmp(schema->name, "ProcessCreate") == 0));
@@ -99,8 +102,11 @@ static void on_event(void *self, const tp_event *event)
 {
     tp_process_table *table = self;
     tp_traced_process *process = found_process(table, event->pid);
-    if (event->schema->source == TP_SOURCE_UNIVERSAL_SYSTEM) {
-        if (!*process->command_line)
+    if (event->schema->source != TP_SOURCE_EVENTPIPE) {
+        /* A program without a runtime is called as its first thread is. */
+        bool is_of_process = event->schema->source == TP_SOURCE_UNIVERSAL_SYSTEM ||
+                             tp_payload_integer(event, "Thread") == event->pid;
+        if (is_of_process && !*process->command_line)
             process->name = field_of(table, event, "Name");
         return;
     }
@@ -120,12 +126,24 @@ tp_sink tp_process_table_begin(tp_process_table *table)
 }
 
 /* Containers give many processes one pid, but those run side by side or run other commands. */
-static bool continues(const tp_traced_process *earlier, const tp_traced_process *later)
+size_t tp_process_table_find(const tp_process_table *table, uint32_t pid, int64_t start_ns)
 {
-    return later->span.from_ns > earlier->span.from_ns &&
-           tp_chunk_follows(earlier->span.to_ns, later->span.from_ns) &&
-           (!*earlier->command_line || !*later->command_line ||
-            earlier->command_line == later->command_line);
+    const tp_traced_process *rows = table->processes->items;
+    size_t count = table->processes->count;
+    size_t nearest = count;
+    for (size_t i = tp_map_find(&table->pids, pid) ? 0 : count; i < count; i++) {
+        bool follows = rows[i].pid == pid && start_ns > rows[i].span.from_ns &&
+                       tp_chunk_follows(rows[i].span.to_ns, start_ns);
+        if (follows && (nearest == count || llabs(start_ns - rows[i].span.to_ns) <
+                                                llabs(start_ns - rows[nearest].span.to_ns)))
+            nearest = i;
+    }
+    return nearest;
+}
+
+static bool may_be_one_program(const tp_traced_process *a, const tp_traced_process *b)
+{
+    return !*a->command_line || !*b->command_line || a->command_line == b->command_line;
 }
 
 static void extend(tp_traced_process *row, const tp_traced_process *more, const tp_filter *filter)
@@ -150,14 +168,16 @@ static void add_row(tp_process_table *table, tp_traced_process process, const tp
     process.file_count = 1;
     process.span = table->span;
     process.duration_ns = table->duration_ns;
-    uint64_t *row = tp_map_at(&table->latest_rows, process.pid);
-    if (filter && *row != 0 && continues(&table->processes->items[*row - 1], &process)) {
-        extend(&table->processes->items[*row - 1], &process, filter);
+    tp_traced_processes *rows = table->processes;
+    size_t row = tp_process_table_find(table, process.pid, process.span.from_ns);
+    if (filter && row < rows->count && may_be_one_program(&rows->items[row], &process)) {
+        extend(&rows->items[row], &process, filter);
     } else {
-        TP_PUSH(*table->processes, process);
-        *row = table->processes->count;
+        row = rows->count;
+        TP_PUSH(*rows, process);
     }
-    *tp_map_at(&table->file_rows, process.pid) = *row;
+    tp_map_at(&table->pids, process.pid);
+    *tp_map_at(&table->file_rows, process.pid) = row + 1;
 }
 
 void tp_process_table_end(tp_process_table *table, const char *path, const tp_trace *trace,
@@ -173,13 +193,56 @@ void tp_process_table_end(tp_process_table *table, const char *path, const tp_tr
             add_row(table, *process, filter);
 }
 
-void tp_process_table_add_profile(tp_process_table *table, tp_profile *profile)
+void tp_process_table_place(tp_process_table *table, tp_profile *profile)
 {
     TP_EACH (thread, profile->threads) {
         if (!tp_map_find(&table->file_rows, thread->pid))
             add_row(table, unknown_process(thread->pid), NULL);
         thread->process = (uint32_t)tp_map_get(&table->file_rows, thread->pid) - 1;
     }
+}
+
+/* Adds to the self weight of a function in a process, and returns the sum. */
+static double add_weight(tp_process_table *table, uint32_t row, const char *function, double weight)
+{
+    uint64_t key = (uint64_t)row << 32 | tp_intern_text(&table->strings, function);
+    uint64_t *bits = tp_map_at(&table->weights, key);
+    double sum;
+    memcpy(&sum, bits, sizeof sum);
+    sum += weight;
+    memcpy(bits, &sum, sizeof sum);
+    return sum;
+}
+
+static void count_function(tp_process_table *table, uint32_t row, const char *name, double weight)
+{
+    const char **hottest = &table->processes->items[row].hottest;
+    double sum = add_weight(table, row, name, weight);
+    if (!*hottest || sum > add_weight(table, row, *hottest, 0))
+        *hottest = tp_intern_string(&table->strings, name);
+}
+
+static void find_hottest(tp_process_table *table, const tp_profile *profile)
+{
+    tp_intern_table keys = {0};
+    TP_VEC(double) weights = {0};
+    TP_EACH (sample, profile->samples) {
+        const uint32_t key[] = {profile->threads.items[sample->thread].process,
+                                tp_profile_frame(profile, sample->stack)->function};
+        uint32_t index = tp_intern(&keys, key, sizeof key);
+        TP_EXTEND(weights, (size_t)index + 1);
+        weights.items[index] += sample->weight;
+    }
+    for (size_t i = 0; i < weights.count; i++) {
+        const uint32_t *key = keys.entries.items[i].bytes;
+        count_function(table, key[0], profile->functions.items[key[1]].name, weights.items[i]);
+    }
+    TP_VEC_FREE(weights);
+    tp_intern_free(&keys);
+}
+
+void tp_process_table_count(tp_process_table *table, const tp_profile *profile)
+{
     if (profile->state_basis == TP_STATES_NONE || table->has_counted)
         return;
     table->has_counted = true;
@@ -189,7 +252,12 @@ void tp_process_table_add_profile(tp_process_table *table, tp_profile *profile)
             &table->processes->items[profile->threads.items[sample->thread].process];
         row->samples += sample->count;
         row->running_ns += has_time && sample->state == TP_STATE_RUNNING ? sample->weight : 0;
-        row->has_cpu_clock = has_time && profile->state_basis != TP_STATES_ESTIMATED &&
-                             !tp_profile_is_elapsed(profile);
     }
+    bool is_cpu_time =
+        has_time && profile->state_basis != TP_STATES_ESTIMATED && !tp_profile_is_elapsed(profile);
+    size_t position = 0;
+    for (const tp_map_entry *row; (row = tp_map_next(&table->file_rows, &position));)
+        table->processes->items[row->value - 1].has_cpu_clock = is_cpu_time;
+    if (table->finds_hottest)
+        find_hottest(table, profile);
 }

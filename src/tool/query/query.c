@@ -1,6 +1,8 @@
 #include "tool/query/query.h"
 
 #include "tool/base/units.h"
+#include "tool/model/folding.h"
+#include "tool/model/own_note.h"
 #include "tool/model/profile_merge.h"
 #include "tool/model/reshape.h"
 #include "tool/query/process_table.h"
@@ -22,10 +24,12 @@ typedef struct tp_query_state {
     TP_VEC(tp_sink) sinks;
     TP_VEC(tp_analysis) analyses;
     tp_process_table process_table;
+    tp_own_note_reader own_notes;
     tp_trace whole;
     size_t files_read;
     size_t files_cut;
     size_t files_unread;
+    bool has_mine;
     bool stopped;
 } tp_query_state;
 
@@ -40,6 +44,7 @@ tp_query *tp_query_new(const tp_selection *selection, const tp_filter *filter)
     tp_query *query = tp_alloc(1, sizeof *query);
     query->state = tp_alloc(1, sizeof *query->state);
     query->state->process_table.processes = &query->processes;
+    query->state->own_notes.notes = &query->notes;
     query->filter = *filter;
     (void)tp_inputs_find(&query->inputs, selection, &query->filter, &query->notes,
                          &query->state->failure);
@@ -72,12 +77,14 @@ void tp_query_free(tp_query *query)
     close_pass(&query->last);
     tp_lines_free(query->lines);
     tp_process_table_free(&state->process_table);
+    tp_intern_free(&state->own_notes.keys);
     TP_VEC_FREE(state->results);
     TP_VEC_FREE(state->sinks);
     TP_VEC_FREE(state->analyses);
     free(state);
     tp_inputs_free(&query->inputs);
     tp_symbol_search_free(&query->symbols);
+    tp_my_code_free(&query->my_code);
     tp_notes_free(&query->notes);
     tp_notes_free(&query->warnings);
     TP_VEC_FREE(query->processes);
@@ -85,7 +92,7 @@ void tp_query_free(tp_query *query)
     free(query);
 }
 
-const tp_result *tp_query_measure(tp_query *query, const tp_measure *measure, tp_state states)
+tp_result *tp_query_measure(tp_query *query, const tp_measure *measure, tp_state states)
 {
     running_result *running = tp_alloc(1, sizeof *running);
     running->result = (tp_result){.measure = measure, .states = states};
@@ -151,6 +158,8 @@ tp_tally_options tp_pass_tally(tp_pass *pass)
     return (tp_tally_options){.code = tp_pass_code(pass),
                               .filter = query->filter,
                               .grouping = query->grouping,
+                              .continued_from_ns =
+                                  pass->is_continuation ? pass->file->offset_ns : 0,
                               .stages = query->stages.items,
                               .stage_count = query->stages.count};
 }
@@ -173,6 +182,8 @@ static bool read_into(tp_pass *pass, const tp_sink *sinks, size_t count, bool ti
                              .sink_count = count,
                              .time_order = time_order,
                              .offset_ns = pass->file->offset_ns,
+                             .instance = pass->instance,
+                             .editor = query->editor,
                              .gcdump = query->inputs.files.count == 1 ? query->gcdump : NULL});
     return tp_reader_read_file(pass->reader, pass->file->path, error);
 }
@@ -254,7 +265,7 @@ static void open_measures(tp_query *query, tp_pass *pass)
             running->collector = sink.self;
         }
         running->collector = (*first)->collector;
-        if (needs_lines(query))
+        if (needs_lines(query) || running->result.with_lines)
             tp_pass_lines(pass);
         else if (running->result.measure != &tp_measure_stock_time)
             open_symbols(pass);
@@ -268,15 +279,31 @@ static void close_measures(tp_query *query)
             (*running)->result.measure->close((*running)->collector);
 }
 
+void tp_pass_mark_mine(tp_pass *pass, tp_profile *profile)
+{
+    tp_query *query = pass->query;
+    const char *program = "";
+    TP_EACH (process, query->state->process_table.found)
+        program = process->pid == pass->trace->header.pid ? process->name : program;
+    tp_my_code_mark(&query->my_code, tp_pass_code(pass), program, profile);
+}
+
 static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_result *running)
 {
     const tp_result *result = &running->result;
     tp_samples_view view = {result->states, pass->has_symbols ? query->lines : NULL};
     tp_profile *profile = result->measure->profile(running->collector, view);
-    if (pass->has_lines && !query->with_lines)
+    if (pass->has_lines && !query->with_lines && !result->with_lines)
         tp_profile_drop_inlined(profile);
-    tp_process_table_add_profile(&query->state->process_table, profile);
+    tp_process_table_place(&query->state->process_table, profile);
+    if ((query->marks_mine || query->only_mine) && profile->samples.count > 0)
+        tp_pass_mark_mine(pass, profile);
     NOTIFY(query, reshape, pass, profile);
+    if (query->only_mine) {
+        tp_pass_mark_mine(pass, profile); /* the analyses may have added functions */
+        query->state->has_mine |= tp_profile_keep_mine(profile) < profile->weight;
+    }
+    tp_process_table_count(&query->state->process_table, profile);
     return profile;
 }
 
@@ -350,7 +377,13 @@ static bool read_file(tp_query *query, const tp_input_file *file, tp_error *erro
 {
     tp_query_state *state = query->state;
     tp_pass *pass = open_pass(query, file);
+    size_t row = tp_process_table_find(&state->process_table, file->header.pid, file->offset_ns);
+    pass->instance = (uint32_t)row;
+    pass->is_continuation = row < query->processes.count;
+    state->process_table.finds_hottest = query->finds_hottest;
     tp_pass_add(pass, tp_process_table_begin(&state->process_table));
+    tp_pass_add(pass, tp_recorded_events_sink(&query->recorded));
+    tp_pass_add(pass, tp_own_note_sink(&state->own_notes));
     open_measures(query, pass);
     TP_EACH (shared, state->sinks) {
         tp_sink sink = *shared;
@@ -382,19 +415,43 @@ static void note_bad_files(tp_query *query)
                       state->files_unread, count, state->files_unread == 1 ? "is" : "are");
 }
 
+/* A shell that started the others has no runtime, and must not thin out their rates. */
+static double time_of_processes(const tp_traced_processes *processes)
+{
+    double all_ns = 0;
+    double with_runtime_ns = 0;
+    TP_EACH (process, *processes) {
+        all_ns += (double)process->duration_ns;
+        with_runtime_ns += *process->command_line ? (double)process->duration_ns : 0;
+    }
+    return with_runtime_ns > 0 ? with_runtime_ns : all_ns;
+}
+
+static void finish_result(tp_query *query, running_result *running)
+{
+    tp_profile *profile = running->result.profile = tp_profile_merge_finish(&running->merge);
+    const tp_event_needs *needs = running->result.measure->needs;
+    if (needs)
+        profile->coverage = profile->count > 0 || profile->basis
+                                ? TP_RECORDED
+                                : tp_coverage_of(&query->recorded, needs);
+    if (query->only_mine && !query->state->has_mine && profile->weight > 0)
+        tp_notes_warn(&profile->notes, "no_code_is_mine",
+                      "None of this is in code that seems to be yours. Name your modules with "
+                      "--my-code.");
+}
+
 static void finish(tp_query *query)
 {
     tp_query_state *state = query->state;
     tp_trace *whole = &state->whole;
     whole->complete &= state->files_unread == 0;
     whole->notes = &query->notes;
-    whole->process_ns = 0;
-    TP_EACH (process, query->processes)
-        whole->process_ns += (double)process->duration_ns;
+    whole->process_ns = time_of_processes(&query->processes);
     query->trace = whole;
     note_bad_files(query);
     TP_EACH (running, state->results)
-        (*running)->result.profile = tp_profile_merge_finish(&(*running)->merge);
+        finish_result(query, *running);
     TP_EACH (sink, state->sinks)
         if (sink->end)
             sink->end(sink->self, whole);

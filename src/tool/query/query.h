@@ -13,6 +13,7 @@
 #include "tool/query/inputs.h"
 #include "tool/query/measure.h"
 #include "tool/read/reader.h"
+#include "tool/symbols/my_code.h"
 
 typedef struct tp_query tp_query;
 
@@ -20,8 +21,10 @@ typedef struct tp_query tp_query;
 typedef struct tp_pass {
     tp_query *query;
     const tp_input_file *file;
+    uint32_t instance;     /* as in the header */
     tp_reader *reader;     /* while it is read, and after */
     const tp_trace *trace; /* after */
+    bool is_continuation;  /* an earlier file holds the start of its process */
 
     TP_VEC(tp_sink) sinks;
     tp_code_map *code;
@@ -35,6 +38,9 @@ tp_code_map *tp_pass_code(tp_pass *pass);
 tp_lines *tp_pass_lines(tp_pass *pass);
 /* Options for a tally over the file, with the query's filter, grouping and stages. */
 tp_tally_options tp_pass_tally(tp_pass *pass);
+
+/* After the file is read: sets `mine` in the functions of a profile that its code map named. */
+void tp_pass_mark_mine(tp_pass *pass, tp_profile *profile);
 
 /* Work that needs more than a sink. Every function may be NULL. */
 typedef struct tp_analysis {
@@ -58,6 +64,7 @@ typedef struct tp_analysis {
 typedef struct tp_result {
     const tp_measure *measure;
     tp_state states;
+    bool with_lines;     /* may be set before the run, for this profile alone */
     tp_profile *profile; /* after the run; the query frees it */
 } tp_result;
 
@@ -67,6 +74,10 @@ struct tp_query {
     tp_grouping grouping;
     tp_symbol_search symbols; /* the query frees it */
     bool with_lines;          /* in the profiles */
+    tp_my_code my_code;       /* set its patterns; the query frees it */
+    bool marks_mine;          /* the profiles' functions say whether they are the user's */
+    bool only_mine;           /* and stacks keep only those */
+    bool finds_hottest;       /* each process gets its hottest function */
     bool strict;              /* a cut or damaged file is an error */
     bool time_order;          /* sinks get each file's events sorted by time */
     bool names_first; /* a file is read for its names alone first, for sinks that name events */
@@ -76,6 +87,7 @@ struct tp_query {
     /* The answer. */
     const tp_trace *trace; /* all the files as one; NULL for a .gcdump */
     tp_traced_processes processes;
+    tp_recorded_events recorded;
     tp_notes notes;    /* about the recording; `trace` points to them */
     tp_notes warnings; /* about reading it, for standard error */
     tp_lines *lines;   /* of all the files; NULL if none was asked for */
@@ -91,7 +103,7 @@ tp_query *tp_query_new(const tp_selection *selection, const tp_filter *filter);
 void tp_query_free(tp_query *query);
 
 /* Asks for a profile of the samples in `states`. The result lasts as long as the query. */
-const tp_result *tp_query_measure(tp_query *query, const tp_measure *measure, tp_state states);
+tp_result *tp_query_measure(tp_query *query, const tp_measure *measure, tp_state states);
 /* The sink sees every file, with a header and new schemas for each. It ends once, after the last.
  */
 void tp_query_add_sink(tp_query *query, tp_sink sink);

@@ -154,13 +154,7 @@ static void on_stock_observation(tp_samples *samples, const tp_event *event)
 
 static void on_process_info(tp_samples *samples, const tp_event *event)
 {
-    tp_cursor payload = tp_event_payload(event);
-    tp_buffer scratch = {0};
-    tp_cursor_utf16z(&payload); /* command line */
-    const char *os = tp_utf16_cstring(&scratch, tp_cursor_utf16z(&payload));
-    if (event->pointer_bytes == sizeof(uint32_t))
-        samples->is_browser |= strcmp(os, "Unknown") == 0 || strcasecmp(os, "Browser") == 0;
-    tp_buffer_free(&scratch);
+    samples->is_browser |= tp_is_browser_process(event);
     if (samples->wall.as_stock)
         on_stock_observation(samples, event);
 }

@@ -1,6 +1,7 @@
 #include "tool/query/survey.h"
 
 #include "tool/base/units.h"
+#include "tool/host/file.h"
 #include "tool/model/gc_events.h"
 #include "tool/model/reshape.h"
 #include "tool/query/counters.h"
@@ -17,6 +18,11 @@ static const double ALLOCATED_BYTE_NS = 0.1;
 static const double COMPILATION_NS = 200000;
 /* A hot function is rarely all waste, as a pause or a wait is. */
 static const double AVOIDABLE_CPU_SHARE = 0.5;
+/* Of the hottest function's time: with less, the user's line is not where to start. */
+static const double LEADING_LINE_SHARE = 0.25;
+/* Ranks a finding right after another. */
+static const double BEHIND = 0.999;
+static const double NOTABLE_LIBRARY_SHARE = 0.05;
 
 struct tp_survey {
     const tp_query *query;
@@ -117,20 +123,63 @@ static char *heaviest_place(tp_profile *profile)
                      function->name);
 }
 
-static void find_hot_function(tp_survey *survey, const tp_profile *profile)
+static double stake_of(const tp_survey *survey, const tp_profile *profile, double weight)
+{
+    double share_ns = tp_share(weight, profile->weight) * survey->duration_ns;
+    return (profile->unit == TP_UNIT_NANOSECONDS ? fmin(weight, share_ns) : share_ns) *
+           AVOIDABLE_CPU_SHARE;
+}
+
+static const char *clock_of(const tp_profile *profile)
+{
+    return profile->state_basis == TP_STATES_SAMPLED || profile->cpu_clock
+               ? tp_profile_time_name(profile)
+               : "running wall time";
+}
+
+/* Free it. */
+static char *describe_line(const tp_profile *profile, const tp_hot_line *own)
+{
+    const tp_frame *frame = own->frame;
+    const char *function = profile->functions.items[frame->function].name;
+    tp_buffer text = {0};
+    if (frame->line == 0)
+        tp_buffer_printf(&text, "Your hottest function is %s", function);
+    else
+        tp_buffer_printf(&text, "Your hottest line is %s:%u", tp_path_base(frame->file),
+                         frame->line);
+    if (frame->last_line)
+        tp_buffer_printf(&text, "-%u", frame->last_line);
+    if (frame->line)
+        tp_buffer_printf(&text, ", in %s", function);
+    tp_buffer_printf(&text, ": %s of the %s",
+                     tp_show_share(tp_share(own->weight, profile->weight)).text, clock_of(profile));
+    if (tp_share(own->library_weight, own->weight) >= NOTABLE_LIBRARY_SHARE)
+        tp_buffer_printf(&text, ". %s of that is in library code, most of all under %s",
+                         tp_show_share(tp_share(own->library_weight, own->weight)).text,
+                         own->library->name);
+    char *sentence = tp_format("%s.", tp_buffer_cstring(&text));
+    tp_buffer_free(&text);
+    return sentence;
+}
+
+/* The user can change only their own code, so it leads where the hottest function is not theirs. */
+static void find_hot_code(tp_survey *survey, const tp_profile *profile, const tp_hot_line *own)
 {
     if (profile->count == 0)
         return;
     tp_total total = heaviest(tp_totals_by_function(profile));
-    double share = tp_share(total.self, profile->weight);
-    double self_ns =
-        profile->unit == TP_UNIT_NANOSECONDS ? total.self : share * survey->duration_ns;
-    add(survey, "top", fmin(self_ns, share * survey->duration_ns) * AVOIDABLE_CPU_SHARE,
-        tp_format("%s takes %s of the %s.", profile->functions.items[total.key].name,
-                  tp_show_share(share).text,
-                  profile->state_basis == TP_STATES_SAMPLED || profile->cpu_clock
-                      ? tp_profile_time_name(profile)
-                      : "running wall time"));
+    const tp_function *function = &profile->functions.items[total.key];
+    double stake_ns = stake_of(survey, profile, total.self);
+    add(survey, "top", stake_ns,
+        tp_format("%s takes %s of the %s.", function->name,
+                  tp_show_share(tp_share(total.self, profile->weight)).text, clock_of(profile)));
+    if (!own->frame)
+        return;
+    double own_ns = stake_of(survey, profile, own->weight);
+    bool leads = !function->mine && tp_share(own->weight, total.self) >= LEADING_LINE_SHARE;
+    add(survey, "lines", leads ? fmax(own_ns, stake_ns) : fmin(own_ns, stake_ns * BEHIND),
+        describe_line(profile, own));
 }
 
 static void find_pauses(tp_survey *survey)
@@ -252,11 +301,12 @@ static int compare_highlights(const void *left, const void *right)
     return a->stake != b->stake ? TP_COMPARE(b->stake, a->stake) : strcmp(a->view, b->view);
 }
 
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples)
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples,
+                                   const tp_hot_line *own)
 {
     survey->highlights = (tp_highlights){0};
     survey->duration_ns = survey->query->trace->process_ns;
-    find_hot_function(survey, samples);
+    find_hot_code(survey, samples, own);
     find_pauses(survey);
     find_allocations(survey);
     find_waits(survey);

@@ -1,6 +1,7 @@
 /* Runs every analysis over a trace, and ranks a sentence from each by the delay that it causes. */
 #pragma once
 
+#include "tool/query/hot_line.h"
 #include "tool/query/query.h"
 
 /* Of this one, `heap report` says more. */
@@ -21,5 +22,7 @@ typedef struct tp_survey tp_survey;
 tp_survey *tp_survey_new(tp_query *query);
 void tp_survey_free(tp_survey *survey);
 
-/* After the run. `samples` are those of the running threads. */
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples);
+/* After the run. `samples` are those of the running threads, with their functions marked as the
+ * user's or not, and `own` is the hottest line in them. */
+tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples,
+                                   const tp_hot_line *own);

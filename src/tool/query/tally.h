@@ -37,6 +37,7 @@ typedef struct tp_tally_options {
     tp_code_map *code; /* its sink must see the same trace */
     tp_filter filter;  /* but for its states */
     tp_grouping grouping;
+    int64_t continued_from_ns; /* where the file takes over from an earlier one; else 0 */
     const tp_stage *stages;
     size_t stage_count;
 } tp_tally_options;

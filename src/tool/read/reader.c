@@ -66,6 +66,7 @@ tp_reader *tp_reader_new(const tp_reader_options *options)
     reader->decompressor = tp_decompressor_new(parse, reader);
     reader->gcdump = options->gcdump;
     reader->parser.offset_ns = options->offset_ns;
+    reader->parser.trace.header.instance = options->instance;
     reader->parser.first_ticks = UINT64_MAX;
     tp_dispatch_init(&reader->parser.dispatch, options);
     return reader;

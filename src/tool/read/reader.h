@@ -25,6 +25,7 @@ typedef struct tp_reader_options {
     bool time_order;        /* deliver events sorted by time, at the cost of holding some back */
     int64_t offset_ns;      /* added to every time; the header then describes that earlier time 0 */
     tp_event_editor editor; /* or zeroed */
+    uint32_t instance;      /* for the header */
     /* If given, an input that proves to be a .gcdump is no error: its plain bytes are put here. */
     tp_buffer *gcdump;
 } tp_reader_options;

@@ -4,14 +4,50 @@
 
 #include "common/clr_events.h"
 #include "common/own_events.h"
+#include "tool/base/units.h"
 
-/* Whether its events show that the recording was under way. The others describe the process, and
- * may come after the stop. */
-static bool shows_activity(const tp_schema *schema)
+enum {
+    /* Other sessions stop soon after the one with the closing rundown. */
+    LONGEST_STOP_NS = 500 * TP_NS_PER_MS
+};
+
+/* The times of the last events of some kinds, or INT64_MIN. */
+typedef struct last_times {
+    int64_t sample_ns;
+    int64_t other_ns; /* of any event that does more than describe the process */
+    int64_t rundown_start_ns;
+    int64_t rundown_end_ns;
+    int64_t chunk_end_ns;
+} last_times;
+
+static int64_t *kind_of(last_times *last, const tp_schema *schema)
 {
-    if (schema->source == TP_SOURCE_OWN)
-        return schema->id == TP_OWN_THREAD_CPU_TIME;
-    return schema->source != TP_SOURCE_RUNDOWN && schema->source != TP_SOURCE_EVENTPIPE;
+    switch (schema->source) {
+    case TP_SOURCE_SAMPLER:
+        return &last->sample_ns;
+    case TP_SOURCE_RUNDOWN:
+        return schema->id == TP_RUNDOWN_BEGINS ? &last->rundown_start_ns
+               : schema->id == TP_RUNDOWN_ENDS ? &last->rundown_end_ns
+                                               : NULL;
+    case TP_SOURCE_OWN:
+        return schema->id == TP_OWN_CHUNK_ENDS ? &last->chunk_end_ns : NULL;
+    case TP_SOURCE_EVENTPIPE:
+        return NULL;
+    default:
+        return &last->other_ns;
+    }
+}
+
+/* An attach also opens with a rundown, which is the last one if the trace was cut. */
+static int64_t end_of(const last_times *last, const tp_trace *trace)
+{
+    if (last->chunk_end_ns != INT64_MIN)
+        return last->chunk_end_ns;
+    if (last->rundown_start_ns == INT64_MIN)
+        return trace->end_ns;
+    int64_t stop_ns = TP_MAX(last->rundown_start_ns, last->sample_ns);
+    bool is_closing = trace->complete && last->other_ns <= last->rundown_end_ns + LONGEST_STOP_NS;
+    return is_closing ? stop_ns : TP_MAX(stop_ns, last->other_ns);
 }
 
 /* `collect` names a child's file STEM.PID.nettrace, and gives it the header of its parent. */
@@ -26,23 +62,17 @@ static bool is_named_as_child(const char *name, uint32_t pid)
 void tp_nettrace_find_span(tp_nettrace *parser, const char *name)
 {
     tp_trace *trace = &parser->trace;
-    int64_t active_ns = INT64_MIN;
-    int64_t rundown_ns = INT64_MIN;
+    last_times last = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
     bool starts_with_events = is_named_as_child(name, trace->header.pid);
     TP_EACH (item, parser->schemas) {
         const tp_schema *schema = *item;
-        if (schema->count == 0)
-            continue;
-        int64_t last_ns = tp_nettrace_time_ns(parser, schema->last_ticks);
-        if (shows_activity(schema))
-            active_ns = TP_MAX(active_ns, last_ns);
-        if (tp_schema_is(schema, TP_SOURCE_RUNDOWN, TP_RUNDOWN_BEGINS))
-            rundown_ns = TP_MAX(rundown_ns, last_ns);
-        starts_with_events |= tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_SAMPLER_INFO);
+        int64_t *last_ns = schema->count > 0 ? kind_of(&last, schema) : NULL;
+        if (last_ns)
+            *last_ns = TP_MAX(*last_ns, tp_nettrace_time_ns(parser, schema->last_ticks));
+        starts_with_events |= tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_SAMPLER_INFO) ||
+                              tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_RUNTIME_KEYWORDS);
     }
-    trace->span = (tp_time_range){parser->offset_ns, trace->end_ns};
-    if (rundown_ns != INT64_MIN)
-        trace->span.to_ns = TP_MAX(active_ns, rundown_ns);
+    trace->span = (tp_time_range){parser->offset_ns, end_of(&last, trace)};
     if (starts_with_events && trace->events > 0)
         trace->span.from_ns =
             TP_MAX(trace->span.from_ns, tp_nettrace_time_ns(parser, parser->first_ticks));

@@ -7,6 +7,7 @@
 #include "tool/host/program.h"
 #include "tool/host/time_namespace.h"
 #include "tool/record/feed_filter.h"
+#include "tool/record/plan_event.h"
 #include "tool/record/sampler/thread_times.h"
 
 /* A session that went over its budget starts again after so long. */
@@ -88,6 +89,9 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
     if (options->capabilities.is_page)
         add_feed(self, options, TP_FEED_EVENTS);
     tp_pid pid = member->runtime->os_pid;
+    /* Its time is this machine's, which a trace of a remote runtime does not keep. */
+    if (pid)
+        tp_plan_write_event(options->plan, (uint32_t)pid, options->add_source(options->self));
     if (pid && tp_plan_needs_runtime_sampler(options->plan, options->capabilities))
         self->thread_times =
             tp_thread_times_open((uint32_t)pid, options->add_source(options->self));

@@ -319,7 +319,7 @@ static bool add_own_event(tp_name_cache *cache, const tp_event *event, bool is_s
     if (id == TP_OWN_THREAD_NAME && is_sampler)
         set_name(cache, &cache->threads, leading_id(event),
                  (tp_cached_name){keep(cache, event), INT64_MAX, true});
-    else if (id == TP_OWN_SAMPLER_INFO || id == TP_OWN_NOTE)
+    else if (id == TP_OWN_SAMPLER_INFO || id == TP_OWN_RUNTIME_KEYWORDS || id == TP_OWN_NOTE)
         add_to_preamble(cache, event);
     else
         return true;

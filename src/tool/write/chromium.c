@@ -11,27 +11,33 @@ enum {
     UNWIELDY_BYTES = 256 << 20, /* half of the longest string that Chrome can hold */
     HANDY_BYTES = 64 << 20,
     EVENT_BYTES = 78, /* about, without its name and category */
-    SIZE_BUCKETS = 1000,
+    TIME_BUCKETS = 1000,
+    /* Lengths are counted in microseconds, in so many steps for each doubling. */
+    STEPS_PER_DOUBLING = 8,
+    LENGTH_BUCKETS = 64 * STEPS_PER_DOUBLING,
+    PID_BITS = 22, /* no Linux pid has more */
 };
 
-/* How much is written for each part of the trace. */
-typedef struct size_by_time {
+/* How much would be written for each part of the trace, and for calls of each length. */
+typedef struct size_estimate {
     double bucket_ns;
-    double bytes[SIZE_BUCKETS];
-} size_by_time;
+    double by_time[TIME_BUCKETS];
+    double by_length[LENGTH_BUCKETS];
+    double total;
+} size_estimate;
 
 /* Times are whole microseconds: readers round fractions, and then find a callee that outlasts its
  * caller. */
-typedef struct span {
+typedef struct call_span {
     int64_t start_us;
     int64_t end_us;
     uint32_t stack;
-} span;
+} call_span;
 
 /* Spans are kept in the order in which they open, which is how readers nest those that start and
  * end together. */
 typedef struct span_list {
-    TP_VEC(span) spans;
+    TP_VEC(call_span) spans;
     TP_VEC(size_t) open; /* indexes of spans, outermost first */
     int64_t now_us;
 } span_list;
@@ -53,9 +59,23 @@ static void add_run(span_list *list, const tp_run *run, const tp_stack_path *pat
         list->now_us = llround(run->start_ns / TP_NS_PER_US);
     for (size_t depth = shared; depth < path->count; depth++) {
         TP_PUSH(list->open, list->spans.count);
-        TP_PUSH(list->spans, (span){.start_us = list->now_us, .stack = path->items[depth]});
+        TP_PUSH(list->spans, (call_span){.start_us = list->now_us, .stack = path->items[depth]});
     }
     list->now_us = llround((run->start_ns + run->weight) / TP_NS_PER_US);
+}
+
+static span_list spans_of(const tp_profile *profile, const tp_thread_runs *thread)
+{
+    span_list list = {0};
+    tp_stack_path path = {0};
+    TP_EACH (run, thread->runs) {
+        tp_profile_path(profile, run->stack, &path);
+        add_run(&list, run, &path);
+    }
+    close_down_to(&list, 0);
+    TP_VEC_FREE(path);
+    TP_VEC_FREE(list.open);
+    return list;
 }
 
 static void begin_event(tp_json *json, const char *phase, const char *name, const char *category,
@@ -79,61 +99,104 @@ static void write_name(tp_json *json, const char *kind, const tp_thread *thread,
     tp_json_end_object(json);
 }
 
-static void count_size(size_by_time *sizes, const span *stay, const tp_function *function)
+static size_t length_bucket(const call_span *stay)
 {
-    double bucket = (double)stay->start_us * TP_NS_PER_US / sizes->bucket_ns;
-    sizes->bytes[(size_t)fmax(0, fmin(bucket, SIZE_BUCKETS - 1))] +=
-        (double)(EVENT_BYTES + strlen(function->name) + strlen(function->module));
+    double steps = log2((double)stay->end_us - (double)stay->start_us) * STEPS_PER_DOUBLING;
+    return (size_t)fmin(steps, LENGTH_BUCKETS - 1);
 }
 
-/* Nothing can be left out without falsifying the timeline, so the user gets a range that fits. */
-static void warn_if_unwieldy(const size_by_time *sizes, tp_buffer *warning)
+static void count_sizes(size_estimate *sizes, const tp_profile *profile, const span_list *list)
 {
-    double total = 0;
-    size_t handy_buckets = 0;
-    for (size_t i = 0; i < SIZE_BUCKETS; i++) {
-        bool is_first = total == 0;
-        total += sizes->bytes[i];
-        if (is_first || total <= HANDY_BYTES)
-            handy_buckets = i + 1;
-    }
-    if (total > UNWIELDY_BYTES)
-        tp_buffer_printf(
-            warning,
-            "about %s may be more than DevTools can load. Export a part, such as the "
-            "first with --to %.0fms, or one --thread. --format speedscope holds it all "
-            "in far less.",
-            tp_show_bytes(total).text,
-            ceil((double)handy_buckets * sizes->bucket_ns / TP_NS_PER_MS));
-}
-
-static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread,
-                         size_by_time *sizes)
-{
-    span_list list = {0};
-    tp_stack_path path = {0};
-    TP_EACH (run, thread->runs) {
-        tp_profile_path(profile, run->stack, &path);
-        add_run(&list, run, &path);
-    }
-    close_down_to(&list, 0);
-
-    char *title = tp_thread_title(thread->thread);
-    write_name(json, "thread_name", thread->thread, title);
-    TP_EACH (stay, list.spans) {
-        if (stay->end_us == stay->start_us)
+    TP_EACH (stay, list->spans) {
+        if (stay->end_us <= stay->start_us)
             continue;
         const tp_function *function = tp_profile_function(profile, stay->stack);
-        count_size(sizes, stay, function);
-        begin_event(json, "X", function->name, function->module, thread->thread);
+        double bytes = (double)(EVENT_BYTES + strlen(function->name) + strlen(function->module));
+        double bucket = (double)stay->start_us * TP_NS_PER_US / sizes->bucket_ns;
+        sizes->by_time[(size_t)fmax(0, fmin(bucket, TIME_BUCKETS - 1))] += bytes;
+        sizes->by_length[length_bucket(stay)] += bytes;
+        sizes->total += bytes;
+    }
+}
+
+/* The end of the first part of the trace that is of a handy size. */
+static double handy_end_ms(const size_estimate *sizes)
+{
+    double total = 0;
+    size_t buckets = 0;
+    for (size_t i = 0; i < TIME_BUCKETS; i++) {
+        bool is_first = total == 0;
+        total += sizes->by_time[i];
+        if (is_first || total <= HANDY_BYTES)
+            buckets = i + 1;
+    }
+    return ceil((double)buckets * sizes->bucket_ns / TP_NS_PER_MS);
+}
+
+/* Returns the shortest length to write, as a bucket. A call is never longer than its caller, so
+ * leaving out the short ones gives their time to callers that stay. */
+static size_t choose_shortest(const size_estimate *sizes, const tp_export_info *info)
+{
+    if (sizes->total <= UNWIELDY_BYTES)
+        return 0;
+    size_t shortest = LENGTH_BUCKETS;
+    double kept = 0;
+    while (shortest > 0 && kept + sizes->by_length[shortest - 1] <= HANDY_BYTES)
+        kept += sizes->by_length[--shortest];
+    bool abridges = !info->is_unabridged && kept > 0;
+    if (abridges)
+        tp_buffer_printf(
+            info->warning,
+            "calls shorter than %s are left out, and their time shows as their "
+            "callers'. With them (--all-frames), ",
+            tp_show_duration(exp2((double)shortest / STEPS_PER_DOUBLING) * TP_NS_PER_US).text);
+    tp_buffer_printf(
+        info->warning,
+        "about %s may be more than DevTools can load, or Perfetto. Export a part, such "
+        "as the first with --to %.0fms, or one --thread. --format speedscope holds it "
+        "all in far less.",
+        tp_show_bytes(sizes->total).text, handy_end_ms(sizes));
+    return abridges ? shortest : 0;
+}
+
+static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread *thread,
+                         const span_list *list, size_t shortest)
+{
+    char *title = tp_thread_title(thread);
+    write_name(json, "thread_name", thread, title);
+    free(title);
+    TP_EACH (stay, list->spans) {
+        if (stay->end_us <= stay->start_us || (shortest > 0 && length_bucket(stay) < shortest))
+            continue;
+        const tp_function *function = tp_profile_function(profile, stay->stack);
+        begin_event(json, "X", function->name, function->module, thread);
         tp_json_int(json, "ts", stay->start_us);
         tp_json_int(json, "dur", stay->end_us - stay->start_us);
         tp_json_end_object(json);
     }
+}
+
+/* Readers know a process by its pid alone, which containers repeat. */
+static void separate_pids(tp_profile *profile)
+{
+    tp_map first_processes = {0}; /* by pid, + 1 */
+    TP_EACH (thread, profile->threads) {
+        uint64_t *first = tp_map_at(&first_processes, thread->pid);
+        *first = *first ? *first : thread->process + 1;
+        if (*first != thread->process + 1)
+            thread->pid += (thread->process + 1) << PID_BITS;
+    }
+    tp_map_free(&first_processes);
+}
+
+static void write_process_name(tp_json *json, const tp_thread *thread, const tp_export_info *info,
+                               bool only_counts)
+{
+    const char *name =
+        info->processes->count > 1 ? info->processes->items[thread->process].name : info->title;
+    char *title = tp_format("%s%s", name, only_counts ? " (durations are estimates)" : "");
+    write_name(json, "process_name", thread, title);
     free(title);
-    TP_VEC_FREE(path);
-    TP_VEC_FREE(list.spans);
-    TP_VEC_FREE(list.open);
 }
 
 /* Some samplers only count. Their samples are drawn up to the thread's next, or for one period. */
@@ -156,17 +219,26 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     bool only_counts = profile->unit == TP_UNIT_COUNT;
     if (only_counts)
         invent_durations(profile);
-    char *title = tp_format("%s%s", info->title, only_counts ? " (durations are estimates)" : "");
+    separate_pids(profile);
     tp_runs threads = tp_runs_of(profile);
+    size_estimate sizes = {.bucket_ns = fmax(1, (double)info->span.to_ns / TIME_BUCKETS)};
+    TP_EACH (thread, threads) {
+        span_list list = spans_of(profile, thread);
+        count_sizes(&sizes, profile, &list);
+        TP_VEC_FREE(list.spans);
+    }
+    size_t shortest = choose_shortest(&sizes, info);
+
     tp_map named_processes = {0};
-    size_by_time sizes = {.bucket_ns = fmax(1, (double)info->span.to_ns / SIZE_BUCKETS)};
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
     tp_json_begin_array(&json, "traceEvents");
     TP_EACH (thread, threads) {
         if ((*tp_map_at(&named_processes, thread->thread->pid))++ == 0)
-            write_name(&json, "process_name", thread->thread, title);
-        write_thread(&json, profile, thread, &sizes);
+            write_process_name(&json, thread->thread, info, only_counts);
+        span_list list = spans_of(profile, thread);
+        write_thread(&json, profile, thread->thread, &list, shortest);
+        TP_VEC_FREE(list.spans);
     }
     tp_json_end_array(&json);
     tp_json_string(&json, "displayTimeUnit", "ms");
@@ -174,8 +246,6 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
     tp_json_string(&json, "measure", info->measure);
     tp_json_end_object(&json);
     tp_json_end_object(&json);
-    warn_if_unwieldy(&sizes, info->warning);
-    free(title);
     tp_map_free(&named_processes);
     tp_runs_free(&threads);
 }

@@ -21,6 +21,8 @@ enum {
     MAX_HOLD_NS = TP_NS_PER_S,
     /* Two sessions on one thread are two sequences, told apart by the source's number up here. */
     SOURCE_SHIFT = 32,
+    /* No event has this metadata id. Among the held events it marks a loss, of `time` events. */
+    HELD_LOSS = 0,
 };
 
 typedef struct {
@@ -140,8 +142,12 @@ static void lift_barrier(tp_rewriter *rewriter, bool with_point)
     else
         rewriter->point_bytes = rewriter->file.bytes + rewriter->blocks.size;
     rewriter->barrier_ns = INT64_MAX;
-    TP_EACH (event, rewriter->held)
-        write_event(rewriter, event);
+    TP_EACH (event, rewriter->held) {
+        if (event->metadata_id == HELD_LOSS)
+            write_loss(rewriter, event->process_id, event->capture_thread, event->time);
+        else
+            write_event(rewriter, event);
+    }
     rewriter->held.count = 0;
     tp_arena_free(&rewriter->held_data);
 }
@@ -333,7 +339,16 @@ static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t
 {
     (void)time_ns;
     source *from = self;
-    write_loss(from->rewriter, from->pid, capture_thread + from->capture_offset, count);
+    tp_rewriter *rewriter = from->rewriter;
+    uint64_t thread = capture_thread + from->capture_offset;
+    /* A loss must not overtake the events before it, or readers would pair events across it. */
+    if (rewriter->held.count > 0)
+        TP_PUSH(rewriter->held, (tp_nettrace_event){.metadata_id = HELD_LOSS,
+                                                    .time = count,
+                                                    .capture_thread = thread,
+                                                    .process_id = from->pid});
+    else
+        write_loss(rewriter, from->pid, thread, count);
 }
 
 static void on_thread_name(void *self, uint64_t thread, const char *name)

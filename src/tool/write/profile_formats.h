@@ -16,6 +16,7 @@ typedef struct tp_export_info {
     tp_time_range span;    /* that the profile covers */
     const tp_traced_processes *processes;
     const char *only_label; /* for pprof: the one key of labels to keep; NULL keeps all */
+    bool is_unabridged;     /* a writer may leave nothing out to keep its output small */
     tp_buffer *warning;     /* for a writer to say what is amiss with its output */
 } tp_export_info;
 

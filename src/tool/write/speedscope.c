@@ -74,11 +74,17 @@ static const char *stack_text(frame_table *table, const tp_profile *profile, uin
 }
 
 static void write_thread(tp_json *json, const tp_profile *profile, const tp_thread_runs *thread,
-                         frame_table *frames)
+                         const tp_traced_processes *processes, frame_table *frames)
 {
     static const char *const units[] = {
         [TP_UNIT_NANOSECONDS] = "nanoseconds", [TP_UNIT_BYTES] = "bytes", [TP_UNIT_COUNT] = "none"};
     char *title = tp_thread_title(thread->thread);
+    if (processes->count > 1) {
+        const tp_traced_process *process = &processes->items[thread->thread->process];
+        char *longer = tp_format("%s (%u): %s", process->name, process->pid, title);
+        free(title);
+        title = longer;
+    }
     tp_json_begin_object(json, NULL);
     tp_json_string(json, "type", "sampled");
     tp_json_string(json, "name", title);
@@ -129,7 +135,7 @@ void tp_speedscope_write(FILE *out, tp_profile *profile, const tp_export_info *i
     tp_json_int(&json, "activeProfileIndex", 0);
     tp_json_begin_array(&json, "profiles");
     TP_EACH (thread, threads)
-        write_thread(&json, profile, thread, &frames);
+        write_thread(&json, profile, thread, info->processes, &frames);
     tp_json_end_array(&json);
     write_frames(&json, profile, &frames);
     tp_json_end_object(&json);

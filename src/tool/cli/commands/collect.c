@@ -3,6 +3,7 @@
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
 #include "tool/cli/page_collect.h"
+#include "tool/cli/paths.h"
 #include "tool/cli/plan_options.h"
 #include "tool/cli/target_options.h"
 #include "tool/host/process.h"
@@ -237,6 +238,26 @@ static void suggest_next_step(const tp_args *args, const char *path)
         tp_log_note("Next: tracepipe report %s", path);
 }
 
+/* The files are in the order of their interest. */
+static void suggest_reading(const tp_args *args, const tp_outputs *outputs)
+{
+    const tp_trace_output *first = outputs->all.items[0];
+    tp_texts paths = {0};
+    TP_EACH (output, outputs->all)
+        if ((*output)->totals.bytes > 0)
+            TP_PUSH(paths, (*output)->path);
+    char *all = tp_spell_paths(paths.items, paths.count);
+    if (paths.count <= 1 || strcasestr(tp_args_text(args, "profile", ""), "pgo"))
+        suggest_next_step(args, first->path);
+    else if (is_sdk_tool(first))
+        suggest_next_step(args, all);
+    else
+        tp_log_note("Next: tracepipe report %s, or for %s alone: tracepipe report %s", all,
+                    *first->title ? first->title : "the largest", first->path);
+    free(all);
+    TP_VEC_FREE(paths);
+}
+
 static int record(const tp_args *args, tp_recording *recording)
 {
     const tp_variant *format = read_format(args);
@@ -264,7 +285,7 @@ static int record(const tp_args *args, tp_recording *recording)
     if (ok && format && !convert_files(args, format, outputs, &error))
         exit_code = tp_error_report(&error);
     if (ok && !format && outputs->all.count && !tp_outputs_is_stream(path))
-        suggest_next_step(args, outputs->all.items[0]->path);
+        suggest_reading(args, outputs);
     tp_outputs_free(outputs);
     free(path);
     return exit_code;

@@ -407,6 +407,6 @@ const tp_command tp_command_diff = {
     .min_operands = TP_SIDES,
     .max_operands = TP_SIDES,
     .options = {OPTIONS, tp_measure_options, tp_page_options, tp_table_options, tp_filter_options,
-                tp_input_options},
+                tp_my_code_options, tp_input_options},
     .run = run,
 };

@@ -37,6 +37,7 @@ const tp_command tp_command_view = {
     .rank = 10,
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .options = {OPTIONS, tp_page_options, tp_filter_options, tp_symbol_options, tp_input_options},
+    .options = {OPTIONS, tp_page_options, tp_filter_options, tp_my_code_options, tp_symbol_options,
+                tp_input_options},
     .run = run,
 };

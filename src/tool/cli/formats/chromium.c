@@ -1,5 +1,11 @@
 #include "tool/cli/profile_export.h"
 
+static const tp_option OPTIONS[] = {
+    {"all-frames", NULL, TP_OPTION_SWITCH, NULL,
+     "keep the shortest calls too, however large that makes the file"},
+    {0},
+};
+
 static bool write_chromium(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
     return tp_export_profile(args, inputs,
@@ -11,6 +17,7 @@ const tp_variant tp_format_chromium = {
     .name = "chromium",
     .summary = "a timeline for Perfetto and Chrome's DevTools",
     .rank = 2,
+    .options = {OPTIONS, tp_my_code_options},
     .ending = ".chromium.json",
     .write = write_chromium,
 };

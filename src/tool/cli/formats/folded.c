@@ -10,7 +10,7 @@ const tp_variant tp_format_folded = {
     .name = "folded",
     .summary = "a line for each stack, for flamegraph.pl and scripts",
     .rank = 4,
-    .options = {tp_measure_options},
+    .options = {tp_measure_options, tp_my_code_options},
     .ending = ".folded",
     .write = write_folded,
 };

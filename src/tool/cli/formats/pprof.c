@@ -11,7 +11,7 @@ const tp_variant tp_format_pprof = {
     .name = "pprof",
     .summary = "for pprof, Pyroscope and Parca, with source lines",
     .rank = 3,
-    .options = {tp_measure_options, tp_symbol_options},
+    .options = {tp_measure_options, tp_my_code_options, tp_symbol_options},
     .ending = ".pb.gz",
     .write = write_pprof,
 };

@@ -12,7 +12,7 @@ const tp_variant tp_format_speedscope = {
     .name = "speedscope",
     .summary = "for speedscope: each thread's stacks in time order",
     .rank = 1,
-    .options = {tp_measure_options},
+    .options = {tp_measure_options, tp_my_code_options},
     .ending = ".speedscope.json",
     .write = write_speedscope,
 };

@@ -123,8 +123,7 @@ static void write_stack(tp_json *json, const tp_profile *profile, uint32_t stack
         tp_json_string(json, "module", tp_profile_function(profile, stack)->module);
         tp_json_string(json, "file", frame->file);
         tp_json_uint(json, "line", frame->line);
-        if (frame->last_line)
-            tp_json_uint(json, "last_line", frame->last_line);
+        tp_json_number(json, "last_line", frame->last_line ? (double)frame->last_line : NAN);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
@@ -164,10 +163,10 @@ static void print_json(const allocation_report *r)
 static void print_text(const allocation_report *r)
 {
     if (r->profile->count == 0) {
-        tp_print_line(r->basis == TP_ALLOCATIONS_NONE
-                          ? "This trace has no allocation events. To record them: tracepipe "
-                            "collect --profile gc-verbose"
-                          : "No allocations match. Try it without --type, --heap and the filters.");
+        if (r->basis == TP_ALLOCATIONS_NONE)
+            tp_print_none_measured(r->args, &tp_measure_alloc, r->profile);
+        else
+            tp_print_line("No allocations match. Try it without --type, --heap and the filters.");
         tp_trust_print(r->trace, NULL);
         return;
     }

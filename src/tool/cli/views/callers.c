@@ -1,3 +1,4 @@
+#include "tool/cli/call_rows.h"
 #include "tool/cli/command.h"
 #include "tool/cli/profile_views.h"
 
@@ -8,6 +9,7 @@ static int print(const tp_input *input, tp_profile *profile)
     if (profile->count > 0 &&
         !tp_find_function(profile, tp_report_operand(input->args), &function, &error))
         return tp_error_report(&error);
+    tp_fold_for_tree(input->args, profile, function);
     tp_calls calls = tp_caller_tree(profile, function, tp_least_share(input->args));
     tp_print_calls(input, profile, "Callers", &calls, false);
     TP_VEC_FREE(calls);

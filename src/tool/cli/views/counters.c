@@ -45,6 +45,7 @@ static void print_json(const tp_input *input, const tp_series_list *list)
 {
     static const tp_column COLUMNS[] = {
         TP_COUNTER_JSON_COLUMNS,
+        {"pid", NULL, TP_COLUMN_ID},
         {"last", NULL, TP_COLUMN_NUMBER},
         {"min", NULL, TP_COLUMN_NUMBER},
         {"mean", NULL, TP_COLUMN_NUMBER},
@@ -58,6 +59,7 @@ static void print_json(const tp_input *input, const tp_series_list *list)
         double figures[FIGURES];
         sum_up(*counter, figures);
         tp_table_counter_identity(&table, *counter);
+        tp_table_id(&table, (*counter)->pid);
         for (size_t i = 0; i < FIGURES; i++)
             tp_table_number(&table, figures[i]);
         tp_table_number(&table, growth_of(*counter));
@@ -71,7 +73,7 @@ static void print_json(const tp_input *input, const tp_series_list *list)
     tp_table_free(&table);
 }
 
-static void print_table(const tp_args *args, const tp_series_list *list)
+static void print_table(const tp_args *args, const tp_series_list *list, const char *whose)
 {
     static const tp_column COLUMNS[] = {
         {NULL, "Counter", TP_COLUMN_TEXT},
@@ -92,9 +94,25 @@ static void print_table(const tp_args *args, const tp_series_list *list)
             tp_table_counter_value(&table, *counter, figures[i], false, true);
         tp_table_counter_graph(&table, *counter);
     }
-    tp_print_heading("Counters; rates are per second of wall time");
+    tp_print_heading("Counters%s; rates are per second of wall time", whose);
     tp_table_print(&table);
     tp_table_free(&table);
+}
+
+/* One for each process. */
+static void print_tables(const tp_input *input, const tp_series_list *list)
+{
+    for (size_t first = 0, end = 0; first < list->count; first = end) {
+        uint32_t pid = list->items[first]->pid;
+        while (end < list->count && list->items[end]->pid == pid)
+            end++;
+        char *whose = tp_format(" of process %u", pid);
+        fputs(first > 0 ? "\n" : "", stdout);
+        print_table(input->args,
+                    &(tp_series_list){.items = list->items + first, .count = end - first},
+                    input->query->processes.count > 1 ? whose : "");
+        free(whose);
+    }
 }
 
 static void print(const tp_input *input, tp_counters *counters)
@@ -104,7 +122,7 @@ static void print(const tp_input *input, tp_counters *counters)
         print_json(input, &list);
     } else {
         if (list.count > 0)
-            print_table(input->args, &list);
+            print_tables(input, &list);
         else
             tp_print_none_found(input->args, "counters",
                                 "`tracepipe collect --counters System.Runtime` records them.");
@@ -121,7 +139,8 @@ static int run(const tp_args *args)
     tp_input_open_report(&input, args);
     input.query->time_order =
         true; /* an instrument is described on one thread and read on another */
-    tp_counters *counters = tp_counters_new(&(tp_counters_options){.filter = input.query->filter});
+    tp_counters *counters =
+        tp_counters_new(&(tp_counters_options){.filter = input.query->filter, .by_process = true});
     tp_input_add(&input, tp_counters_sink(counters));
     tp_error error;
     bool ok = tp_input_read(&input, &error);

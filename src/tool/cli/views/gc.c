@@ -3,6 +3,7 @@
 #include "tool/cli/command.h"
 #include "tool/cli/measure.h"
 #include "tool/cli/trust.h"
+#include "tool/model/runtime_events.h"
 
 #include <math.h>
 
@@ -16,6 +17,7 @@ static const tp_option OPTIONS[] = {
 };
 
 static const tp_column COLUMNS[] = {
+    {"pid", "Process", TP_COLUMN_ID}, /* in text only where there are several */
     {"number", "GC", TP_COLUMN_ID},
     {"time_ns", "At", TP_COLUMN_DURATION},
     {"pause_ns", "Pause", TP_COLUMN_DURATION},
@@ -60,6 +62,7 @@ static void fill(tp_table *table, const tp_gc_report *report, bool by_pause)
     if (by_pause)
         TP_SORT(rows, compare_pauses);
     TP_EACH (row, rows) {
+        tp_table_id(table, row->pid);
         tp_table_id(table, row->number);
         tp_table_number(table, (double)row->start_ns);
         tp_table_number(table, (double)row->pause_ns);
@@ -190,13 +193,13 @@ static void print_totals(const tp_gc_report *report)
 static void print_text(const tp_input *input, const tp_gc_report *report, const tp_table *table)
 {
     size_t count = report->collections.count;
-    tp_print_heading("%s garbage collection%s in %s of wall time", tp_show_count(count).text,
-                     tp_plural(count), tp_show_duration((double)report->duration_ns).text);
+    tp_print_heading("%s garbage collection%s in %s of wall time%s", tp_show_count(count).text,
+                     tp_plural(count), tp_show_duration((double)report->duration_ns).text,
+                     input->query->processes.count > 1 ? ", all processes added" : "");
     if (count == 0) {
-        tp_print_none_found(
-            input->args, "collections",
-            "Either none ran, or none was recorded. To record them: tracepipe collect "
-            "--profile gc-collect");
+        static const tp_event_needs NEEDS = {.either = {{TP_KEYWORD_GC, TP_PROVIDER_LEVEL_INFO}}};
+        tp_print_absence(input->args, tp_coverage_of(&input->query->recorded, &NEEDS),
+                         "collections", "To record them: tracepipe collect --profile gc-collect");
     } else {
         print_totals(report);
         putchar('\n');
@@ -217,7 +220,10 @@ static int run(const tp_args *args)
     tp_error error;
     bool read = tp_input_read(&input, &error);
     if (read) {
-        tp_table table = {.columns = COLUMNS, .limit = tp_row_limit(args, TEXT_ROWS)};
+        tp_column columns[TP_COUNT_OF(COLUMNS)];
+        memcpy(columns, COLUMNS, sizeof columns);
+        columns[0].heading = input.query->processes.count > 1 ? columns[0].heading : NULL;
+        tp_table table = {.columns = columns, .limit = tp_row_limit(args, TEXT_ROWS)};
         fill(&table, tp_gc_result(gc), tp_args_choice(args, "order", 0) == 0);
         (tp_wants_json(args) ? print_json : print_text)(&input, tp_gc_result(gc), &table);
         tp_table_free(&table);

@@ -4,6 +4,7 @@
 #include "tool/cli/input.h"
 #include "tool/cli/measure.h"
 #include "tool/cli/trust.h"
+#include "tool/model/runtime_events.h"
 
 #include <math.h>
 
@@ -54,12 +55,14 @@ static void print_json(const tp_trace *trace, const tp_jit_cost *total, const tp
 
 #define ADVICE "record with --clrevents jit --clreventlevel verbose"
 
-static void print_text(const tp_args *args, const tp_jit_cost *total, const tp_table *tiers,
+static void print_text(const tp_input *input, const tp_jit_cost *total, const tp_table *tiers,
                        const tp_table *methods)
 {
     if (total->count == 0) {
-        tp_print_none_found(args, "compilations",
-                            "To see them, " ADVICE ", from the program's start.");
+        static const tp_event_needs NEEDS = {
+            .either = {{TP_KEYWORD_JIT, TP_PROVIDER_LEVEL_VERBOSE}}};
+        tp_print_absence(input->args, tp_coverage_of(&input->query->recorded, &NEEDS),
+                         "compilations", "To see them, " ADVICE ", from the program's start.");
         return;
     }
     tp_print_heading("JIT: %s compilation%s made %s of code%s%s%s",
@@ -78,8 +81,10 @@ static void print_text(const tp_args *args, const tp_jit_cost *total, const tp_t
     }
 }
 
-static void print_report(const tp_args *args, const tp_trace *trace, const tp_jit_summary *summary)
+static void print_report(const tp_input *input, const tp_jit_summary *summary)
 {
+    const tp_args *args = input->args;
+    const tp_trace *trace = input->trace;
     tp_table tiers = {.columns = TIER_COLUMNS};
     for (uint32_t tier = 0; tier < TP_JIT_TIERS; tier++)
         if (summary->tiers[tier].count > 0)
@@ -93,7 +98,7 @@ static void print_report(const tp_args *args, const tp_trace *trace, const tp_ji
     if (tp_wants_json(args)) {
         print_json(trace, &summary->total, &tiers, &methods);
     } else {
-        print_text(args, &summary->total, &tiers, &methods);
+        print_text(input, &summary->total, &tiers, &methods);
         tp_trust_print(trace, NULL);
     }
     tp_table_free(&tiers);
@@ -108,7 +113,7 @@ static int run(const tp_args *args)
     tp_error error;
     bool ok = tp_input_read(&input, &error);
     if (ok)
-        print_report(args, input.trace, jit);
+        print_report(&input, jit);
     tp_input_close(&input);
     return ok ? TP_EXIT_OK : tp_error_report(&error);
 }

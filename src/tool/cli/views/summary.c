@@ -2,11 +2,17 @@
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
+#include "tool/cli/process_list.h"
 #include "tool/cli/profile_views.h"
+#include "tool/cli/symbol_options.h"
+#include "tool/model/reshape.h"
 #include "tool/query/survey.h"
 
+#include <math.h>
+
 enum {
-    DEFAULT_ROWS = 10
+    DEFAULT_ROWS = 10,
+    PROCESS_ROWS = 5
 };
 
 typedef struct summary {
@@ -14,7 +20,28 @@ typedef struct summary {
     tp_profile *profile;
     tp_highlights highlights;
     tp_table table;
+    tp_table processes;
+    tp_hot_line own;
+    tp_frame own_frame; /* a copy, since the profile grows */
 } summary;
+
+static void write_hot_line(tp_json *json, const summary *result)
+{
+    const tp_frame *frame = result->own.frame;
+    const tp_profile *profile = result->profile;
+    if (!frame) {
+        tp_json_raw(json, "hottest_line", "null");
+        return;
+    }
+    tp_json_begin_object(json, "hottest_line");
+    tp_json_string(json, "function", profile->functions.items[frame->function].name);
+    tp_json_string(json, "file", frame->file);
+    tp_json_uint(json, "line", frame->line);
+    tp_json_number(json, "last_line", frame->last_line ? (double)frame->last_line : NAN);
+    tp_json_number(json, "share", tp_share(result->own.weight, profile->weight));
+    tp_json_number(json, "library_share", tp_share(result->own.library_weight, profile->weight));
+    tp_json_end_object(json);
+}
 
 static void print_json(const summary *result)
 {
@@ -32,6 +59,8 @@ static void print_json(const summary *result)
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
+    write_hot_line(&json, result);
+    tp_table_json(&result->processes, &json, "processes");
     tp_table_json(&result->table, &json, "rows");
     tp_json_end_object(&json);
 }
@@ -49,14 +78,24 @@ static void print_text(const summary *result)
         tp_print_line("%s", highlight->text);
     }
     putchar('\n');
+    size_t process_count = result->input->query->processes.count;
+    if (process_count > 1) {
+        tp_print_heading("%zu processes", process_count);
+        tp_table_print(&result->processes);
+        putchar('\n');
+    }
     tp_print_samples_report(result->input->args, "Top functions", trace, result->profile,
                             &result->table);
     putchar('\n');
     const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
     if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
         tp_print_line("Next: tracepipe heap report %s, or tracepipe view %s", path, path);
+    else if (process_count > 1)
+        tp_print_line("Next: tracepipe report %s --process %u, or tracepipe view %s", path,
+                      (unsigned)result->processes.cells.items[0].id, path);
     else if (view)
-        tp_print_line("Next: tracepipe report %s %s, or tracepipe view %s", path, view, path);
+        tp_print_line("Next: tracepipe report %s %s%s, or tracepipe view %s", path, view,
+                      strcmp(view, "lines") == 0 ? " --mine" : "", path);
     else
         tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
 }
@@ -65,9 +104,17 @@ static void report(const tp_input *input, tp_survey *survey, tp_profile *samples
 {
     const tp_args *args = input->args;
     summary result = {.input = input, .profile = samples};
-    result.highlights = tp_survey_highlights(survey, result.profile);
+    result.own = tp_hot_line_of(samples);
+    if (result.own.frame) {
+        result.own_frame = *result.own.frame;
+        result.own.frame = &result.own_frame;
+    }
+    tp_profile_drop_inlined(samples); /* so that the functions are those of `top` */
+    result.highlights = tp_survey_highlights(survey, samples, &result.own);
+    result.processes = tp_process_list(input->query, tp_wants_json(args) ? SIZE_MAX : PROCESS_ROWS);
     result.table = tp_function_table(result.profile, false, tp_row_limit(args, DEFAULT_ROWS));
     (tp_wants_json(args) ? print_json : print_text)(&result);
+    tp_table_free(&result.processes);
     tp_table_free(&result.table);
     tp_highlights_free(&result.highlights);
 }
@@ -77,7 +124,10 @@ static int run(const tp_args *args)
     tp_input input;
     tp_input_open_report(&input, args);
     input.query->grouping.across_threads = true;
-    const tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
+    input.query->marks_mine = true;
+    input.query->finds_hottest = true;
+    tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
+    samples->with_lines = true;
     tp_survey *survey = tp_survey_new(input.query);
 
     tp_error error;
@@ -93,5 +143,6 @@ const tp_variant tp_view_summary = {
     .name = "summary",
     .summary = "what matters most in this trace (the default)",
     .rank = -10,
+    .options = {tp_symbol_options},
     .run = run,
 };

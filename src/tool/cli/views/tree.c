@@ -1,8 +1,10 @@
+#include "tool/cli/call_rows.h"
 #include "tool/cli/command.h"
 #include "tool/cli/profile_views.h"
 
 static int print(const tp_input *input, tp_profile *profile)
 {
+    tp_fold_for_tree(input->args, profile, UINT32_MAX);
     tp_calls calls = tp_call_tree(profile, tp_least_share(input->args));
     tp_print_calls(input, profile, "Call tree", &calls, true);
     TP_VEC_FREE(calls);

@@ -1,0 +1,156 @@
+// Several traces as one recording, and the times that belong to each process.
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { collection, fileOf, folderOf, processTrace, selfMs, waitStart, waitStop } from './synthetic.mjs';
+
+const MS = 1e6;
+const report = (...args) => tracepipeJson(['report', ...args]);
+const top = (...args) => selfMs(report(...args, 'top'));
+
+const build = folderOf({
+  'build.nettrace': processTrace({ pid: 10, command: 'dotnet build', work: [['Cli!Cli.Main', 1000]], more: collection(100, 10) }),
+  'build.11.nettrace.gz': gzipSync(processTrace({
+    pid: 11, startMs: 2000, command: '"/usr/share/dotnet/dotnet" exec "/my sdk/csc.dll" a.cs', more: collection(500, 30),
+    work: [['Cli!Cli.Main', 500], ['Cli!Cli.Main;Csc!Csc.Parse', 2500]],
+  })),
+  'notes.txt': 'not a trace',
+});
+
+const CHUNK_MS = 1000;
+const chunk = (index, pid = 7) => processTrace({ pid, startMs: index * CHUNK_MS, work: [[`App!App.Step${index}`, CHUNK_MS]] });
+const chunks = () => folderOf(Object.fromEntries([0, 1, 2, 3, 4, 5].map((i) => [`${5 - i}.nettrace`, chunk(i)])));
+
+function pageData(...args) {
+  const html = tracepipe(['view', ...args, '-o', '-']).stdout;
+  return JSON.parse(gunzipSync(Buffer.from(/H4sI[\w+/]+/.exec(html)[0], 'base64')));
+}
+
+function pprof(...args) {
+  const path = join(scratch(), 'out.pb.gz');
+  tracepipe(['convert', ...args, '--format', 'pprof', '-o', path]);
+  return runOk('go', ['tool', 'pprof', '-raw', path]).stdout;
+}
+
+test('a folder merges by names, and each process has a row', () => {
+  assert.deepEqual(top(build), { 'Csc.Parse': 2500, 'Cli.Main': 1500 });
+  assert.deepEqual(top(join(build, 'build.11.nettrace.gz'), join(build, 'build.nettrace')), top(build));
+  assert.deepEqual(top(join(build, 'build*')), top(build));
+  const rows = report(build, 'processes').rows.map((row) => [row.pid, row.name, row.start_ns / MS, row.duration_ns / MS, row.cpu_ns / MS, row.function]);
+  assert.deepEqual(rows, [[11, 'csc', 2000, 3000, 3000, 'Csc.Parse'], [10, 'dotnet', 0, 1000, 1000, 'Cli.Main']]);
+  assert.match(tracepipe(['report', build]).stdout, /2 processes\n.*\n +11 +csc +3.00 s +75.0%.*Csc.Parse[^]*Next: .* --process 11/);
+});
+
+test('--process takes a pid or a name, and says what there is', () => {
+  for (const choice of ['11', 'CSC', 'c*']) assert.deepEqual(top(build, '--process', choice), { 'Csc.Parse': 2500, 'Cli.Main': 500 });
+  const wrong = tryTracepipe(['report', build, '--process', 'vbc']);
+  assert.equal(wrong.status, 2);
+  assert.match(wrong.stderr, /no process matches --process. The recording has dotnet, csc/);
+});
+
+test('times count from the earliest start, from the end, or by the clock', () => {
+  const expected = { 'Cli.Main': 250, 'Csc.Parse': 500 };
+  assert.deepEqual(top(build, '--from', '2250ms', '--to', '3s'), expected);
+  assert.deepEqual(top(build, '--process', '11', '--from', '2250ms', '--to', '3s'), expected);
+  assert.deepEqual(top(build, '--from', '-2750ms', '--to', '-2s'), expected);
+  assert.deepEqual(top(build, '--from', '2026-03-14T15:00:02.25Z', '--to', '2026-03-14 17:00:03 +02:00'), expected);
+  const local = tracepipeJson(['report', build, 'top', '--from', '2026-03-14 10:00:02.250', '--to', '2026-03-14T15:00:03 UTC'], { env: { TZ: 'EST5' } });
+  assert.deepEqual(selfMs(local), expected);
+});
+
+test('a time that misses the recording is explained', () => {
+  for (const [from, status, pattern] of [
+    ['15:00:02', 2, /counts from the start.*--from 2026-03-14T15:00:02 .*runs from 2026-03-14T15:00:00.000Z to 2026-03-14T15:00:05.000Z/],
+    ['2026-03-15T00:00Z', 2, /the recording runs from 2026-03-14T15:00:00.000Z/],
+    ['2026-02-30T00:00Z', 3, /--from takes a time such as/],
+  ]) {
+    const result = tryTracepipe(['report', build, '--from', from]);
+    assert.equal(result.status, status, from);
+    assert.match(result.stderr, pattern);
+  }
+  assert.ok(report(build, 'top', '--from', '1h').notes.some((note) => note.key === 'past_the_end'));
+  assert.match(tryTracepipe(['report', '-', '--from', '-1s'], { input: chunk(0) }).stderr, /can be read only once/);
+});
+
+test('collections of all processes add up, over the time that each lived', () => {
+  const gc = report(build, 'gc');
+  assert.deepEqual([gc.collections, gc.pause_ns / MS, gc.duration_ns / MS], [2, 40, 4000]);
+  assert.deepEqual(gc.rows.map((row) => [row.pid, row.time_ns / MS]), [[11, 2500], [10, 100]]);
+  assert.deepEqual(report(build, 'threads').rows.map((row) => row.pid), [11, 10]);
+});
+
+test('chunks are one process', () => {
+  const folder = chunks();
+  const rows = report(folder, 'processes').rows;
+  assert.deepEqual(rows.map((row) => [row.pid, row.files, row.duration_ns / MS, row.cpu_ns / MS]), [[7, 6, 6000, 6000]]);
+  assert.equal(report(folder, 'threads').rows.length, 1);
+  const joined = join(scratch(), 'joined.nettrace');
+  tracepipe(['slice', folder, '--from', '1500ms', '--to', '3s', '-o', joined]);
+  assert.deepEqual(top(joined), { 'App.Step1': 500, 'App.Step2': 1000 });
+  assert.match(tryTracepipe(['slice', build, '-o', joined]).stderr, /only if they are of one process/);
+});
+
+test('chunks outside the times are not read', () => {
+  const folder = chunks();
+  for (const name of ['5.nettrace', '4.nettrace', '0.nettrace']) writeFileSync(join(folder, name), readFileSync(join(folder, name)).subarray(0, 3000));
+  const result = report(folder, 'top', '--from', '3500ms', '--to', '4s', '--strict');
+  assert.deepEqual(selfMs(result), { 'App.Step3': 500 });
+  assert.match(result.notes.find((note) => note.key === 'skipped_files').text, /^4 of the 6/);
+  assert.equal(tryTracepipe(['report', folder, '--strict']).status, 2);
+});
+
+test('processes of two containers stay apart, though they have one pid', () => {
+  const pod = (startMs, more) => processTrace({ pid: 1, startMs, work: [['App!App.Main', 5000]], more });
+  const folder = folderOf({ 'a.nettrace': pod(0, collection(1000, 100)), 'b.nettrace': pod(1000, collection(50, 100)) });
+  assert.equal(report(folder, 'processes').rows.length, 2);
+  assert.deepEqual(top(folder, '--from', '3s'), { 'App.Main': 5000 });
+  assert.equal(report(folder, 'gc').pause_ns / MS, 200);
+});
+
+test('a bad file in a folder is left out and noted; one that is named is an error', () => {
+  const folder = folderOf({ 'good.nettrace': chunk(0), 'empty.nettrace': '' });
+  const result = report(folder, 'top');
+  assert.deepEqual([selfMs(result), result.complete, result.notes[0].key], [{ 'App.Step0': 1000 }, false, 'unread_files']);
+  assert.equal(tryTracepipe(['report', join(folder, 'good.nettrace'), join(folder, 'empty.nettrace')]).status, 2);
+  assert.match(tryTracepipe(['report', folderOf({})]).stderr, /is a folder with no trace in it/);
+  assert.match(tryTracepipe(['report', folder, 'topp']).stderr, /Did you mean 'top'/);
+});
+
+test('exports, the page and diff take a folder', () => {
+  assert.match(pprof(build), /process:\[csc\]/);
+  const { traceEvents } = JSON.parse(tracepipe(['convert', build, '--format', 'chromium', '-o', '-']).stdout);
+  assert.deepEqual(traceEvents.filter((event) => event.name === 'process_name').map((event) => [event.pid, event.args.name]), [[11, 'csc'], [10, 'dotnet']]);
+  assert.equal(traceEvents.find((event) => event.name === 'Csc.Parse').ts, 2_500_000);
+  assert.deepEqual(pageData(build).processes.map((process) => process.name), ['dotnet', 'csc']);
+  tracepipe(['view', `${build}/`]);
+  assert.ok(existsSync(`${build}.html`));
+  assert.equal(tracepipeJson(['diff', chunks(), build, '--scale', 'none']).total.after / MS, 4000);
+});
+
+test("a length leaves out the time before a child began, and the closing rundown", () => {
+  const child = fileOf({ idleMs: 100_000, work: [['App!App.Main', 2000]], more: collection(100_500, 200), rundownMs: 1500 });
+  assert.equal(tracepipeJson(['info', child]).duration_ns / MS, 2000);
+  assert.equal(report(child).duration_ns / MS, 2000);
+  assert.equal(report(child, 'gc').paused_share, 0.1);
+  const page = pageData(child);
+  assert.deepEqual([page.start_ns / MS, page.duration_ns / MS], [100_000, 2000]);
+  assert.match(pprof(child), /Time: 2026-03-14 .*:01:40 .*\nDuration: 2s/);
+  assert.match(pprof(child, '--from', '101s'), /Time: 2026-03-14 .*:01:41 .*\nDuration: 1s/);
+});
+
+test('a wait is not paired across lost events, in whichever session it was written', () => {
+  for (const capture of [100, 2 ** 32 + 100]) {
+    const more = [waitStart(10, { capture }), waitStop(900, 0, { capture, lostBefore: 2 }), waitStart(950, { capture }), waitStop(955, 5, { capture })];
+    const waits = report(fileOf({ work: [['App!App.Main', 1000]], more }), 'contention');
+    assert.deepEqual([waits.waits, waits.wait_ns / MS, waits.lost], [1, 5, 2]);
+  }
+});
+
+test('a wait that spans two chunks counts its time once', () => {
+  const part = (index, more) => processTrace({ startMs: index * CHUNK_MS, work: [['App!App.Main', CHUNK_MS]], more });
+  const folder = folderOf({ 'a.nettrace': part(0, [waitStart(900)]), 'b.nettrace': part(1, [waitStop(200, 300)]) });
+  assert.equal(report(folder, 'contention').wait_ns / MS, 300);
+});
