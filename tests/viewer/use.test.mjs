@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { corpus, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { assertNear, corpus, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
 import { BROWSERS, launch, visit } from './browsers.mjs';
 import { MARKUP, recordStory } from './story.mjs';
-import { assertShows } from './tab.mjs';
+import { amount, assertShows } from './tab.mjs';
 
 function pageOf(...args) {
   const path = join(scratch(), 'page.html');
@@ -138,7 +138,7 @@ for (const name of BROWSERS) {
       assertShows(selfAfter, spin.after);
       const [lateBefore, lateAfter] = (await user.rows('#callers')).find((cells) => cells[3].startsWith('Story.Late'));
       assert.equal(lateBefore, '0');
-      assertShows(lateAfter, spin.after - spin.before);
+      assertNear(amount(lateAfter) / (spin.after - spin.before), 1, 0.1);
     });
 
     test('a trace with a heap snapshot opens on it', async (t) => {

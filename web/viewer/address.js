@@ -32,7 +32,8 @@ export function initialState({ page, profiles, tabs }) {
 
 /** Only what differs from the initial state is written. @param {import("./main.js").App} app */
 export function writeAddress(app) {
-  const { page, state, profile } = app;
+  const { page, state } = app;
+  const profile = app.view?.profile;
   const initial = initialState(app);
   const fields = new URLSearchParams();
   for (const key of [...TEXTS, ...SWITCHES, /** @type {const} */ ("process")])
@@ -64,12 +65,13 @@ export function readAddress(app) {
   if (!app.tabIds().includes(fields.get("tab") ?? "")) fields.delete("tab");
   for (const key of TEXTS) state[key] = fields.get(key) ?? state[key];
   for (const key of SWITCHES) state[key] = fields.has(key) ? fields.get(key) === "true" : state[key];
-  state.process = app.page.processes?.find(({ pid }) => String(pid) === fields.get("process"))?.pid ?? 0;
+  state.process = app.page.processes?.[Number(fields.get("process")) - 1] ? Number(fields.get("process")) : 0;
   if (!app.profiles.some(({ data }) => data.threads.includes(state.thread))) state.thread = "";
   state.range = parseRange(app.page, fields.get("range"));
   const title = fields.get("descending") ?? fields.get("ascending");
   state.order = title ? { title, descending: fields.has("descending") } : null;
-  const profile = app.profileOf(state.tab);
+  const whole = app.profileOf(state.tab);
+  const profile = state.mine ? whole?.myCode() : whole;
   state.selected = profile?.functionWith(fields.get("selected")) ?? -1;
   state.zoom = fields.getAll("zoom").map((key) => profile?.functionWith(key) ?? -1).filter((fn) => fn >= 0);
   state.labels &&= profile?.hasLabels() ?? false;

@@ -116,13 +116,12 @@ export class Controls {
   /** @param {import("./profile.js").Profile} profile */
   renderPickers(profile) {
     const { page, state } = this.app;
-    const { threads, thread_pids } = profile.data;
+    const { threads, thread_processes } = profile.data;
     const everywhere = profile.weightsByThread(profile.selection({ ...state, process: 0, thread: "" }));
     const inProcess = profile.weightsByThread(profile.selection({ ...state, thread: "" }));
     fillPicker(this.threads, "threads", groupWeights(inProcess, (thread) => threads[thread]), state.thread, String);
-    if (!page.processes || !thread_pids) return;
-    const titles = new Map(page.processes.map(({ pid, name }) => [String(pid), `${name} (${pid})`]));
-    const byProcess = groupWeights(everywhere, (thread) => String(thread_pids[thread]));
-    fillPicker(this.processes, "processes", byProcess, String(state.process || ""), (pid) => titles.get(pid) ?? pid);
+    const titles = page.processes?.map(({ pid, name }) => `${name} (${pid})`) ?? [];
+    const byProcess = groupWeights(everywhere, (thread) => String(thread_processes[thread] + 1));
+    fillPicker(this.processes, "processes", byProcess, String(state.process || ""), (value) => titles[Number(value) - 1]);
   }
 }

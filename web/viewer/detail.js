@@ -99,6 +99,12 @@ function neighbourTable(view, fn, side, pick) {
   return table;
 }
 
+/** What the trace's notes say of the module's missing lines. @param {import("./main.js").View} view @param {number} fn */
+function whyNoLines({ profile: { data } }, fn) {
+  const note = data.remarks.find(({ key, text }) => key === "no_lines" && text.includes(`as in ${data.functions.module[fn]})`));
+  return note !== undefined && element("p", "quiet more", note.text);
+}
+
 /** @param {import("./main.js").View} view @param {number} fn */
 function describeWeights({ profile, slice, baseline }, fn) {
   /** @param {"self" | "total"} kind */
@@ -142,7 +148,7 @@ export class DetailPanel {
     const tables = sourceTables(view, fn);
     /** @type {import("./dom.js").Content[]} */
     const parts = [
-      tables.length > 0 && Object.assign(element("div", "", ...tables), { id: "source" }),
+      tables.length > 0 ? Object.assign(element("div", "", ...tables), { id: "source" }) : whyNoLines(view, fn),
       neighbourTable(view, fn, "callers", this.pick),
       neighbourTable(view, fn, "callees", this.pick),
     ];

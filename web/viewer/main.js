@@ -17,7 +17,8 @@ import { CallTree } from "./tree.js";
  * @typedef {object} View
  * @property {import("./types.js").PageData} page
  * @property {import("./types.js").State} state
- * @property {Profile} profile
+ * @property {Profile} whole The tab's.
+ * @property {Profile} profile The same, or what "My code" makes of it.
  * @property {Slice} slice
  * @property {Slice | null} baseline In a comparison, the earlier trace; `slice` is both together.
  * @property {Map<number, import("./types.js").Change>} changes By function.
@@ -100,6 +101,7 @@ export class App {
     return {
       page,
       state,
+      whole,
       profile,
       slice,
       baseline,
@@ -114,7 +116,7 @@ export class App {
     const tab = this.tabs.find(({ id }) => id === this.state.tab);
     const empty = !view || view.slice.weight === 0;
     this.controls.render();
-    renderSummary(this.page, this.state, view, this.pick);
+    renderSummary(this);
     this.timeline.render(this.state);
     for (const each of this.tabs) each.element.hidden = each !== tab;
     tab?.render(this);

@@ -19,10 +19,19 @@ export function isPlaceholder(name) {
   return name.startsWith("[");
 }
 
+/**
+ * A frame that stands for no code, but says something of its stack, such as "[cut stack]".
+ * @param {import("./types.js").ProfileData} data @param {number} fn
+ */
+export function isMarker({ functions: { name, module } }, fn) {
+  return isPlaceholder(name[fn]) && name[fn] !== "[unknown]" && ["", "[tracepipe]"].includes(module[fn]);
+}
+
 /** @param {import("./profile.js").Profile} profile @param {number} fn @returns {Family} */
 export function familyOf(profile, fn) {
   if (fn < 0 || isPlaceholder(profile.names[fn])) return FAMILIES.other;
   if (profile.isLabel(fn)) return FAMILIES.label;
+  if (profile.data.functions.mine[fn]) return FAMILIES.application;
   if (!profile.data.functions.managed[fn]) return FAMILIES.native;
   return FRAMEWORK_NAME.test(profile.data.functions.module[fn] || profile.names[fn]) ? FAMILIES.framework : FAMILIES.application;
 }

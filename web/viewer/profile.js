@@ -84,9 +84,9 @@ export class Profile {
   /** @param {import("./types.js").State} state @returns {SampleSelection} */
   selection({ process, thread, range }) {
     if (!this.hasThreads()) return { threads: null, range: null };
-    const { threads, thread_pids } = this.data;
+    const { threads, thread_processes } = this.data;
     /** @param {string} title @param {number} i */
-    const isChosen = (title, i) => (!thread || title === thread) && (!process || thread_pids?.[i] === process);
+    const isChosen = (title, i) => (!thread || title === thread) && (!process || thread_processes[i] === process - 1);
     return { threads: process || thread ? threads.map(isChosen) : null, range };
   }
 
@@ -236,7 +236,7 @@ export class Slice {
   lines(fn) {
     const { frames, stacks, files } = this.profile.data;
     /** @param {number} frame */
-    const lastLine = (frame) => Math.max(frames.line[frame], frames.last_line?.[frame] ?? 0);
+    const lastLine = (frame) => Math.max(frames.line[frame], frames.last_line[frame]);
     /** One frame for each place, since overloads and inlining make several. @type {Map<string, number>} */
     const places = new Map();
     /** @param {number} at */

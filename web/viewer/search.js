@@ -19,7 +19,7 @@ function fitsPattern(text, pieces) {
 }
 
 /**
- * For each function, whether its name, its source method's name or its module matches.
+ * For each function, whether its name, a name that the runtime has for it, or its module matches.
  * @param {import("./profile.js").Profile} profile @param {string} typed
  * @returns {boolean[] | null} Null if nothing is typed.
  */
@@ -27,6 +27,9 @@ export function searchFunctions({ data: { functions } }, typed) {
   if (!typed.trim()) return null;
   const pieces = typed.trim().toLowerCase().split("*");
   return functions.name.map((name, fn) =>
-    [name, sourceName(name), functions.module[fn]].some((text) => fitsPattern(text, pieces)),
+    [name, ...functions.symbols[fn].split("\n").filter(Boolean)]
+      .flatMap((each) => [each, sourceName(each)])
+      .concat(functions.module[fn])
+      .some((text) => fitsPattern(text, pieces)),
   );
 }

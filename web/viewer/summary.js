@@ -3,6 +3,8 @@ import { byId, element, fill } from "./dom.js";
 import { formatGrowth, formatNumber, formatShare, formatSigned, formatTime, plural } from "./format.js";
 import { changeTone } from "./functions.js";
 import { makeTable, nameCell, numberCell, shareCell } from "./table.js";
+import { ofProcess } from "./timeline.js";
+import { trustRemarks } from "./trust.js";
 
 const CARD_ROWS = 3;
 
@@ -19,14 +21,21 @@ function figureCard(id, title, figure, notes) {
   return card(id, title, element("strong", "", figure), ...notes.map((note) => note && element("p", "quiet", note)));
 }
 
-/** The selected time, or all of it. @param {import("./types.js").PageData} page @param {import("./types.js").State} state */
-function selectedTimes(page, { range }) {
-  return range ? range.map((bucket) => Math.min(bucket * page.bucket_ns, page.duration_ns)) : [0, page.duration_ns];
+/**
+ * The selected time, or all of it, within a process's own.
+ * @param {import("./types.js").PageData} page @param {import("./types.js").State} state
+ * @param {import("./types.js").TracedProcess} [process]
+ */
+function selectedTimes(page, { range }, process) {
+  const [from, to] = range ? range.map((bucket) => Math.min(bucket * page.bucket_ns, page.duration_ns)) : [0, page.duration_ns];
+  if (!process) return [from, to];
+  const start = Math.max(from, process.start_ns - page.start_ns);
+  return [start, Math.max(start, Math.min(to, process.end_ns - page.start_ns))];
 }
 
 /** @param {import("./main.js").View} view */
 function totalCard({ page, state, profile: { words, format, data }, slice }) {
-  const [from, to] = selectedTimes(page, state);
+  const [from, to] = selectedTimes(page, state, page.processes?.[state.process - 1]);
   const timed = to > from && data.measure !== "heap";
   return figureCard("total", words.amount, format(slice.weight), [
     words.sample !== "" && plural(slice.count, words.sample),
@@ -56,10 +65,15 @@ function hottestCard({ profile, slice }, labels, update) {
 function pauseCard(page, state) {
   if (page.pauses.length === 0) return false;
   const [from, to] = selectedTimes(page, state);
-  const pauses = page.pauses.filter(({ time_ns }) => time_ns >= from && time_ns < to);
+  const pauses = ofProcess(page, state, page.pauses).filter(({ time_ns }) => time_ns >= from && time_ns < to);
+  // Each process pauses by itself, so the share is of their times added up.
+  const lifetime = (page.processes ?? [])
+    .filter((_, i) => !state.process || i === state.process - 1)
+    .map((process) => selectedTimes(page, state, process))
+    .reduce((sum, [start, end]) => sum + end - start, 0);
   const paused = pauses.reduce((sum, pause) => sum + pause.duration_ns, 0);
   const longest = pauses.reduce((most, pause) => Math.max(most, pause.duration_ns), 0);
-  return figureCard("paused", "Paused for GC", formatShare(paused, to - from), [
+  return figureCard("paused", "Paused for GC", formatShare(paused, lifetime), [
     `${formatTime(paused)} in ${plural(pauses.length, "pause")}`,
     longest > 0 && `longest ${formatTime(longest)}`,
   ]);
@@ -91,14 +105,10 @@ function comparisonCards({ page, profile }, { whole, changes }, update) {
   ];
 }
 
-/**
- * @param {import("./types.js").PageData} page
- * @param {import("./types.js").State} state
- * @param {import("./main.js").View | null} view Null where the trace has no stacks.
- * @param {import("./types.js").Update} update
- */
-export function renderSummary(page, state, view, update) {
-  const remarks = [...page.remarks, ...(view?.profile.data.remarks ?? [])];
+/** @param {import("./main.js").App} app */
+export function renderSummary(app) {
+  const { page, state, view, pick: update } = app;
+  const remarks = trustRemarks(app);
   const list = element("ul", "", ...remarks.map(({ tone, text }) => element("li", tone, text)));
   /** @type {import("./dom.js").Content[]} */
   let cards = [];

@@ -12,6 +12,16 @@ const TICK_SPACING = 110;
 /** A pointer that moves fewer pixels than this has clicked, not dragged. */
 const SHORTEST_DRAG = 4;
 
+/**
+ * Those that are of the chosen process, or of none in particular.
+ * @template {{pid: number}} T
+ * @param {import("./types.js").PageData} page @param {import("./types.js").State} state @param {T[]} items
+ */
+export function ofProcess({ processes }, state, items) {
+  const chosen = processes?.[state.process - 1];
+  return items.filter(({ pid }) => !chosen || pid === 0 || pid === chosen.pid);
+}
+
 export class Timeline {
   /**
    * @param {import("./types.js").PageData} page
@@ -49,7 +59,7 @@ export class Timeline {
 
   /** @param {import("./types.js").State} state */
   render(state) {
-    const counters = this.page.series.filter((series) => series.counter).length;
+    const counters = this.chooseSeries(state).filter((series) => series.counter).length;
     const panel = byId("timeline-panel");
     panel.hidden = false;
     this.left = state.counters && counters ? Math.max(CAPTION_WIDTH, 0.38 * this.canvas.clientWidth) : CAPTION_WIDTH;
@@ -71,8 +81,16 @@ export class Timeline {
     const tracks = this.profiles
       .filter((profile) => profile.data.measure === state.tab || profile.isRunningTime())
       .map((profile) => profileTrack(profile, this.page, state, Math.max(1, this.width / BAR_WIDTH)));
-    if (this.page.pauses.length > 0) tracks.push(pauseTrack(this.page.pauses));
-    return tracks.concat(this.page.series.filter((series) => state.counters || !series.counter).map(seriesTrack));
+    const pauses = ofProcess(this.page, state, this.page.pauses);
+    if (pauses.length > 0) tracks.push(pauseTrack(pauses));
+    return tracks.concat(this.chooseSeries(state).filter((series) => state.counters || !series.counter).map(seriesTrack));
+  }
+
+  /** A track for each of many processes would fill the screen. @param {import("./types.js").State} state */
+  chooseSeries(state) {
+    const series = ofProcess(this.page, state, this.page.series);
+    const owners = new Set(series.map(({ pid }) => pid).filter(Boolean));
+    return owners.size > 1 ? series.filter(({ pid }) => pid === 0) : series;
   }
 
   /** @param {number} ns */
@@ -146,12 +164,13 @@ export class Timeline {
     const least = Math.max(1, (this.page.duration_ns * TICK_SPACING) / Math.max(1, this.width));
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    for (let ns = 0; ns < this.page.duration_ns - step / 3; ns += step) {
+    const { start_ns, duration_ns } = this.page;
+    for (let ns = Math.ceil(start_ns / step) * step - start_ns; ns < duration_ns - step / 3; ns += step) {
       const x = Math.round(this.xOf(ns));
       context.fillStyle = themeColour("line");
       context.fillRect(x, 0, 1, bottom + AXIS_HEIGHT - 8);
       context.fillStyle = themeColour("quiet");
-      context.fillText(formatInstant(this.page.start_ns + ns), x + 4, bottom + 8);
+      context.fillText(formatInstant(start_ns + ns), x + 4, bottom + 8);
     }
   }
 }

@@ -8,7 +8,7 @@
  * @property {number} bucket_ns Samples are summed into buckets of this length.
  * @property {{name: string, value: string}[]} facts
  * @property {Remark[]} remarks
- * @property {{pid: number, name: string}[]} [processes]
+ * @property {TracedProcess[]} [processes]
  * @property {ProfileData[]} profiles
  * @property {{path: string, problem: string | null, line: number[], text: string[]}[]} sources
  * @property {Pause[]} pauses
@@ -16,9 +16,10 @@
  * @property {Comparison} [comparison]
  */
 
-/** @typedef {{tone: "good" | "warn" | "quiet", text: string}} Remark */
-/** @typedef {{time_ns: number, duration_ns: number, text: string}} Pause */
-/** @typedef {{name: string, unit: string, counter: boolean, time_ns: number[], value: number[]}} Series */
+/** @typedef {{tone: "good" | "warn" | "quiet", key: string | null, text: string}} Remark */
+/** @typedef {{pid: number, name: string, start_ns: number, end_ns: number}} TracedProcess Its times are the trace's. */
+/** @typedef {{time_ns: number, duration_ns: number, text: string, pid: number}} Pause */
+/** @typedef {{name: string, unit: string, counter: boolean, pid: number, time_ns: number[], value: number[]}} Series */
 /** @typedef {"cpu" | "elapsed" | "samples" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
 
 /**
@@ -29,11 +30,12 @@
  * @property {Measure} measure
  * @property {Remark[]} remarks
  * @property {number} first_label
- * @property {{name: string[], module: string[], managed: number[], mine?: number[], unnamed?: number[]}} functions
+ * @property {{name: string[], module: string[], symbols: string[], managed: number[], mine: number[], unnamed: number[]}} functions
+ *   `symbols` has the runtime's own names for a function, one a line.
  * @property {string[]} files
  * @property {string[]} threads
- * @property {number[]} [thread_pids]
- * @property {{function: number[], file: number[], line: number[], last_line?: number[]}} frames
+ * @property {number[]} thread_processes Indexes in `processes`.
+ * @property {{function: number[], file: number[], line: number[], last_line: number[]}} frames
  * @property {{parent: number[], frame: number[]}} stacks
  * @property {{bucket: number[], thread: number[], stack: number[], count: number[], weight: number[]}} samples
  */
@@ -59,7 +61,7 @@
  * What the reader has chosen.
  * @typedef {object} State
  * @property {string} tab A measure, or the id of a tab of tabs.js.
- * @property {number} process A pid, or 0 for all.
+ * @property {number} process A position in `processes`, counting from 1; or 0 for all. Pids can repeat.
  * @property {string} thread Its title, which is the same in every tab; "" for all.
  * @property {[number, number] | null} range The first bucket, and the one after the last.
  * @property {string} search

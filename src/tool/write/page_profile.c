@@ -91,6 +91,8 @@ static void write_functions(tp_json *json, const tp_profile *profile)
     tp_json_begin_object(json, "functions");
     TP_PAGE_COLUMN(json, "name", tp_json_string, function, profile->functions, function->name);
     TP_PAGE_COLUMN(json, "module", tp_json_string, function, profile->functions, function->module);
+    TP_PAGE_COLUMN(json, "symbols", tp_json_string, function, profile->functions,
+                   function->symbols);
     TP_PAGE_COLUMN(json, "managed", tp_json_uint, function, profile->functions,
                    function->kind == TP_FUNCTION_MANAGED);
     TP_PAGE_COLUMN(json, "mine", tp_json_uint, function, profile->functions, function->mine);

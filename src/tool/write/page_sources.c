@@ -3,7 +3,8 @@
 #include "tool/write/page.h"
 
 enum {
-    CONTEXT_LINES = 3, /* as in web/viewer/detail.js */
+    LONGEST_RANGE = 100, /* of lines that one frame may stand for */
+    CONTEXT_LINES = 3,   /* as in web/viewer/detail.js */
     LONGEST_LINE = 240,
     MOST_SOURCE_BYTES = 4 << 20
 };
@@ -32,7 +33,8 @@ static void mark_lines(const tp_profile *profile, tp_intern_table *files, tp_map
         if (frame->line == 0)
             continue;
         uint32_t file = tp_intern_text(files, frame->file);
-        for (int offset = -CONTEXT_LINES; offset <= CONTEXT_LINES; offset++)
+        int span = (int)TP_MIN(TP_MAX(frame->last_line, frame->line) - frame->line, LONGEST_RANGE);
+        for (int offset = -CONTEXT_LINES; offset <= span + CONTEXT_LINES; offset++)
             tp_map_at(wanted, line_key(file, frame->line + (uint32_t)offset));
     }
 }
