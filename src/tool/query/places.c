@@ -185,6 +185,9 @@ uint32_t tp_places_next(tp_places *places, tp_place_walk *walk, uint64_t address
     const tp_code *code = places->found.items[index];
     tp_frame_evidence *evidence = &walk->evidence;
     evidence->is_call = true;
+    /* A throw passes through native code of the runtime, which has no name. */
+    if ((!code || !code->name) && raises_events(evidence->callee))
+        return index;
     evidence->callee = code;
     if (evidence->cause != TP_CAUSE_TIME && !raises_events(code))
         *evidence = (tp_frame_evidence){.is_call = true, .callee = code};

@@ -245,7 +245,7 @@ bool tp_assembly_open_composite(tp_assembly *assembly, tp_cursor bytes)
         .pdb_checksum = none,
         .embedded_pdb = none};
     directories found = {0};
-    if (!read_pe_headers(assembly, &found) || found.cli.rva != 0)
+    if (!read_pe_headers(assembly, &found) || found.exports.rva == 0)
         return false;
     tp_cursor addresses =
         follow(assembly, contents(assembly, found.exports), EXPORTED_ADDRESSES_OFFSET);

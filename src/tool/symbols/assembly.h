@@ -28,7 +28,8 @@ typedef struct tp_assembly {
 /* `name` is the file's, for the error. */
 bool tp_assembly_open(tp_assembly *assembly, tp_cursor bytes, const char *name, tp_error *error);
 
-/* Opens a composite ReadyToRun image, which has the code of several assemblies and no metadata. */
+/* Opens a composite ReadyToRun image, which has the code of several assemblies and no metadata
+ * that matters. */
 bool tp_assembly_open_composite(tp_assembly *assembly, tp_cursor bytes);
 
 /* The bytes from a relative virtual address to the end of its section; failed if it has none. */

@@ -12,6 +12,8 @@ enum {
     AGGRESSIVE_INLINING = 0x100,
 
     LARGEST_INLINEE_BYTES = 1024, /* the JIT's own limit, with profile data */
+    USUAL_INLINEE_BYTES = 128,    /* and without */
+    USUAL_DEPTH = 2,
     MAX_DEPTH = 6,
     MAX_VISITS = 20000,
 };
@@ -20,6 +22,7 @@ enum {
 typedef enum site_fit {
     FIT_NONE,
     FIT_UNKNOWN, /* it calls what we cannot see into */
+    FIT_REMOTE,  /* through calls that the JIT seldom inlines */
     FIT_INLINED,
     FIT_DIRECT,
 } site_fit;
@@ -77,9 +80,10 @@ static bool allocates(const tp_effect *effect, const tp_il_instruction *site,
 {
     if (site->action < TP_IL_NEW_OBJECT)
         return false;
-    return !effect->names.type ||
-           (effect->is_array == (site->action == TP_IL_NEW_ARRAY) &&
-            (!*target->names.type || target->names.type == effect->names.type));
+    if (!effect->names.type)
+        return true;
+    return effect->is_array == (site->action == TP_IL_NEW_ARRAY) &&
+           (!*target->names.type || target->names.type == effect->names.type);
 }
 
 static bool has_effect_itself(const tp_effect *effect, const tp_il_instruction *site,
@@ -87,7 +91,7 @@ static bool has_effect_itself(const tp_effect *effect, const tp_il_instruction *
 {
     if (effect->kind == TP_EFFECT_ALLOCATION)
         return allocates(effect, site, target);
-    if (site->action > TP_IL_NEW_OBJECT)
+    if (site->action > TP_IL_NEW_OBJECT || effect->kind == TP_EFFECT_THROW)
         return false;
     if (effect->kind == TP_EFFECT_LOCK)
         return takes_lock(&target->names, effect->is_implicit);
@@ -109,16 +113,40 @@ static bool may_be_delegate(tp_site_search *search)
                        (uintptr_t)effect->names.function);
 }
 
+/* In an inlined method, an exception is seldom made, and a library's virtual call mostly has the
+ * callee's name by chance. */
+static bool is_long_shot(const tp_effect *effect, const tp_binary *binary,
+                         const tp_il_instruction *site, const tp_call_target *target)
+{
+    if (effect->kind == TP_EFFECT_ALLOCATION)
+        return tp_text_ends_with(target->names.type, "Exception");
+    return is_dispatched(site, target->method) && binary != effect->callee.binary;
+}
+
+/* The JIT leaves alone a method that only throws. */
+static site_fit best_fit_through(tp_method_ref method, int depth)
+{
+    const tp_il_method *il = tp_binary_il(method.binary, method.token);
+    if (cell_of(method, TP_MD_METHOD_DEF_IMPL_FLAGS) & AGGRESSIVE_INLINING)
+        return FIT_INLINED;
+    if (!il->returns)
+        return FIT_NONE;
+    return il->code_bytes > USUAL_INLINEE_BYTES || depth >= USUAL_DEPTH ? FIT_REMOTE : FIT_INLINED;
+}
+
 static site_fit fit_of_site(tp_site_search *search, tp_binary *binary,
                             const tp_il_instruction *site, int depth)
 {
     if (site->action < TP_IL_CALLS)
         return FIT_NONE;
+    if (site->action == TP_IL_THROWS)
+        return search->effect.kind == TP_EFFECT_THROW ? FIT_DIRECT : FIT_NONE;
     if (site->action == TP_IL_CALLS_POINTER)
         return search->effect.kind == TP_EFFECT_NATIVE_CALL ? FIT_DIRECT : FIT_UNKNOWN;
     const tp_call_target *target = tp_call_target_of(&search->assemblies, binary, site->token);
     if (has_effect_itself(&search->effect, site, target))
-        return FIT_DIRECT;
+        return depth > 0 && is_long_shot(&search->effect, binary, site, target) ? FIT_REMOTE
+                                                                                : FIT_DIRECT;
     if (site->action > TP_IL_NEW_OBJECT)
         return FIT_NONE;
     if (invokes_delegate(target))
@@ -129,7 +157,7 @@ static site_fit fit_of_site(tp_site_search *search, tp_binary *binary,
     if (!search->may_inline || !tp_method_may_vanish(target->method))
         return FIT_NONE;
     site_fit inner = fit_of_method(search, target->method, depth + 1);
-    return TP_MIN(inner, FIT_INLINED);
+    return TP_MIN(inner, best_fit_through(target->method, depth));
 }
 
 static site_fit fit_of_method(tp_site_search *search, tp_method_ref method, int depth)
@@ -154,7 +182,7 @@ static site_fit fit_of_method(tp_site_search *search, tp_method_ref method, int 
 bool tp_method_has_effect(tp_site_search *search, tp_method_ref method)
 {
     search->visits = 0;
-    return fit_of_method(search, method, 1) >= FIT_INLINED;
+    return fit_of_method(search, method, 1) >= FIT_REMOTE;
 }
 
 bool tp_method_lacks_effect(tp_site_search *search, tp_method_ref method)
@@ -175,6 +203,7 @@ typedef struct site_choice {
     const tp_il_body *body;
     const tp_il_scope *scope;
     tp_sites *sites;
+    site_fit least; /* that counts as fitting */
 } site_choice;
 
 typedef bool site_test(const site_choice *choice, size_t index);
@@ -186,12 +215,18 @@ static site_fit fit_at(const site_choice *choice, size_t index)
 
 static bool fits_in_scope(const site_choice *choice, size_t index)
 {
-    return tp_il_scope_has(choice->scope, index) && fit_at(choice, index) >= FIT_INLINED;
+    return tp_il_scope_has(choice->scope, index) && fit_at(choice, index) >= choice->least;
+}
+
+static bool fits_nearby(const site_choice *choice, size_t index)
+{
+    return tp_il_stretch_has(choice->scope->nearby, index) &&
+           fit_at(choice, index) >= choice->least;
 }
 
 static bool fits_anywhere(const site_choice *choice, size_t index)
 {
-    return fit_at(choice, index) >= FIT_INLINED;
+    return fit_at(choice, index) >= choice->least;
 }
 
 static bool may_fit_in_scope(const site_choice *choice, size_t index)
@@ -217,16 +252,26 @@ static bool choose(const site_choice *choice, site_test *test)
 {
     choice->sites->indexes.count = 0;
     for (size_t i = 0; i < choice->il->instructions.count; i++)
-        if (test(choice, i))
+        if (!(choice->scope->leaves_out_catches && choice->il->instructions.items[i].is_in_catch) &&
+            test(choice, i))
             TP_PUSH(choice->sites->indexes, i);
     return choice->sites->indexes.count > 0;
+}
+
+static bool choose_best(site_choice *choice, site_test *test)
+{
+    choice->least = FIT_INLINED;
+    if (choose(choice, test))
+        return true;
+    choice->least = FIT_REMOTE;
+    return choose(choice, test);
 }
 
 static tp_method_ref common_inlinee(const site_choice *choice)
 {
     tp_method_ref common = {0};
     TP_EACH (index, choice->sites->indexes) {
-        if (fit_at(choice, *index) != FIT_INLINED)
+        if (fit_at(choice, *index) == FIT_DIRECT)
             return (tp_method_ref){0};
         tp_method_ref target = tp_call_target_of(&choice->search->assemblies, choice->binary,
                                                  choice->il->instructions.items[*index].token)
@@ -239,16 +284,17 @@ static tp_method_ref common_inlinee(const site_choice *choice)
 }
 
 /* Evidence overrules the map only where the mapped statement cannot have had the effect. */
-static bool choose_by_effect(const site_choice *choice)
+static bool choose_by_effect(site_choice *choice)
 {
     tp_sites *sites = choice->sites;
     bool is_mapped = choice->scope->is_mapped;
-    sites->is_proven = choose(choice, fits_in_scope);
+    sites->is_proven = choose_best(choice, fits_in_scope);
     if (!sites->is_proven && is_mapped && choice->search->effect.is_implicit)
         return false;
     if (!sites->is_proven && is_mapped && choose(choice, may_fit_in_scope))
         return choose(choice, may_fit_here);
-    sites->is_proven = sites->is_proven || choose(choice, fits_anywhere);
+    sites->is_proven =
+        sites->is_proven || choose_best(choice, fits_nearby) || choose_best(choice, fits_anywhere);
     if (sites->is_proven)
         sites->inlinee = common_inlinee(choice);
     return sites->is_proven ||
@@ -258,7 +304,7 @@ static bool choose_by_effect(const site_choice *choice)
 void tp_sites_find(tp_site_search *search, tp_binary *binary, const tp_il_method *il,
                    const tp_il_body *body, const tp_il_scope *scope, tp_sites *sites)
 {
-    site_choice choice = {search, binary, il, body, scope, sites};
+    site_choice choice = {search, binary, il, body, scope, sites, FIT_INLINED};
     sites->is_proven = false;
     sites->inlinee = (tp_method_ref){0};
     if (search->effect.kind == TP_EFFECT_NONE || !choose_by_effect(&choice))

@@ -11,6 +11,7 @@ typedef enum tp_effect_kind {
     TP_EFFECT_NATIVE_CALL,
     TP_EFFECT_ALLOCATION,
     TP_EFFECT_LOCK,
+    TP_EFFECT_THROW,
 } tp_effect_kind;
 
 /* What a frame is known to have done. */

@@ -14,7 +14,6 @@ static bool is_jit_helper(const char *function)
         "System.Runtime.CompilerServices.StaticsHelpers.",
         "System.Runtime.CompilerServices.VirtualDispatchHelpers.",
         "Internal.Runtime.CompilerHelpers.",
-        "System.Runtime.EH.",
         "System.SpanHelpers.Memmove",
         "System.SpanHelpers.ClearWithoutReferences",
         "System.Buffer.BulkMove",
@@ -64,6 +63,8 @@ static tp_effect effect_of(tp_lines *lines, const tp_frame_evidence *evidence)
     if (callee->module->kind != TP_FUNCTION_MANAGED || !callee->name ||
         callee->flags & TP_METHOD_HELPER)
         return (tp_effect){TP_EFFECT_NONE};
+    if (tp_text_starts_with(callee->name, "System.Runtime.EH."))
+        return (tp_effect){.kind = TP_EFFECT_THROW, .is_implicit = true};
     if (strstr(callee->name, "IL_STUB_PInvoke"))
         return (tp_effect){.kind = TP_EFFECT_NATIVE_CALL};
 

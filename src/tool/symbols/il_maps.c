@@ -256,10 +256,12 @@ void tp_il_body_add(tp_il_body *body, uint32_t native_offset, int32_t il_offset)
 void tp_il_body_finish(tp_il_body *body)
 {
     TP_SORT(body->plain, compare_rows);
-    body->plain_end = body->first_epilog = UINT32_MAX;
+    body->plain_end = body->first_epilog = body->first_handler = UINT32_MAX;
     TP_EACH (row, body->plain) {
         if (row->il_offset >= 0)
             tp_map_at(&body->mapped, (uint32_t)row->il_offset);
+        if (row->il_offset == TP_IL_PROLOG && row->native_offset > 0)
+            body->first_handler = TP_MIN(body->first_handler, row->native_offset);
         if (row->il_offset == TP_IL_EPILOG)
             body->first_epilog = TP_MIN(body->first_epilog, row->native_offset);
     }
@@ -434,7 +436,8 @@ tp_il_region tp_il_body_region(const tp_il_body *body, uint32_t native_offset, b
     int32_t il_offset = latest_in_node(&body->plain, count, 0);
     return (tp_il_region){count > 0 ? kind_at(body, count, native_offset, is_call)
                                     : TP_IL_REGION_SILENT,
-                          TP_MAX(il_offset, 0), next_in_method(&body->plain, count)};
+                          TP_MAX(il_offset, 0), next_in_method(&body->plain, count),
+                          native_offset >= body->first_handler};
 }
 
 size_t tp_il_body_positions(const tp_il_body *body, uint32_t native_offset,

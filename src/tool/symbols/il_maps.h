@@ -48,8 +48,9 @@ typedef struct tp_il_body {
     uint32_t plain_end; /* where the runtime cut those short, or UINT32_MAX */
     tp_il_rows rich;    /* none unless the trace has inline trees */
     TP_VEC(tp_inline_node) nodes;
-    tp_map mapped;         /* the IL offsets that `plain` has, as keys */
-    uint32_t first_epilog; /* its native offset, or UINT32_MAX */
+    tp_map mapped;          /* the IL offsets that `plain` has, as keys */
+    uint32_t first_epilog;  /* these two are native offsets, or UINT32_MAX */
+    uint32_t first_handler; /* the code of catch and finally blocks follows all the rest */
 } tp_il_body;
 
 /* The caller frees `body`, which has no rows if the trace has no map for the code. */
@@ -72,6 +73,7 @@ typedef struct tp_il_region {
     tp_il_region_kind kind;
     int32_t il_offset;      /* of the nearest statement at or before it */
     int32_t next_il_offset; /* of the nearest after it, or TP_IL_UNKNOWN */
+    bool is_handler;
 } tp_il_region;
 
 tp_il_region tp_il_body_region(const tp_il_body *body, uint32_t native_offset, bool is_call);

@@ -11,11 +11,13 @@ enum {
     SECTION_HEADER_BYTES = 4,
     SECTION_SIZE_SHIFT = 8,
     CLAUSE_IS_FINALLY = 2,
+    MAX_CLAUSES = 1024,
 
     CONVENTION_GENERIC = 0x10,
     CONVENTION_HAS_THIS = 0x20,
     ELEMENT_VOID = 0x01,
 
+    OPCODE_RETURN = 0x2A,
     OPCODE_SWITCH = 0x45,
     OPCODE_PREFIX = 0xFE,
     PREFIXED = 0x100, /* added to the byte that follows the prefix */
@@ -42,93 +44,93 @@ typedef struct opcode_range {
 } opcode_range;
 
 static const opcode_range OPCODES[] = {
-    {0x00, 0x01, 0, 0, TP_IL_TRIVIAL, NEXT},           /* nop, break */
-    {0x02, 0x09, 0, 1, TP_IL_TRIVIAL, NEXT},           /* ldarg.N, ldloc.N */
-    {0x0A, 0x0D, 0, -1, TP_IL_STORES_LOCAL, NEXT},     /* stloc.N */
-    {0x0E, 0x0F, 1, 1, TP_IL_TRIVIAL, NEXT},           /* ldarg.s, ldarga.s */
-    {0x10, 0x10, 1, -1, TP_IL_STORES_LOCAL, NEXT},     /* starg.s */
-    {0x11, 0x12, 1, 1, TP_IL_TRIVIAL, NEXT},           /* ldloc.s, ldloca.s */
-    {0x13, 0x13, 1, -1, TP_IL_STORES_LOCAL, NEXT},     /* stloc.s */
-    {0x14, 0x1E, 0, 1, TP_IL_TRIVIAL, NEXT},           /* ldnull, ldc.i4.N */
-    {0x1F, 0x1F, 1, 1, TP_IL_TRIVIAL, NEXT},           /* ldc.i4.s */
-    {0x20, 0x20, 4, 1, TP_IL_TRIVIAL, NEXT},           /* ldc.i4 */
-    {0x21, 0x21, 8, 1, TP_IL_TRIVIAL, NEXT},           /* ldc.i8 */
-    {0x22, 0x22, 4, 1, TP_IL_TRIVIAL, NEXT},           /* ldc.r4 */
-    {0x23, 0x23, 8, 1, TP_IL_TRIVIAL, NEXT},           /* ldc.r8 */
-    {0x25, 0x25, 0, 1, TP_IL_TRIVIAL, NEXT},           /* dup */
-    {0x26, 0x26, 0, -1, TP_IL_TRIVIAL, NEXT},          /* pop */
-    {0x27, 0x27, 4, 0, TP_IL_CALLS, OUT_OF_METHOD},    /* jmp */
-    {0x28, 0x28, 4, 0, TP_IL_CALLS, NEXT},             /* call */
-    {0x29, 0x29, 4, -1, TP_IL_CALLS_POINTER, NEXT},    /* calli */
-    {0x2A, 0x2A, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD},  /* ret */
-    {0x2B, 0x2B, 1, 0, TP_IL_TRIVIAL, JUMP},           /* br.s */
-    {0x2C, 0x2D, 1, -1, TP_IL_TRIVIAL, BRANCH},        /* brfalse.s, brtrue.s */
-    {0x2E, 0x37, 1, -2, TP_IL_TRIVIAL, BRANCH},        /* beq.s and so on */
-    {0x38, 0x38, 4, 0, TP_IL_TRIVIAL, JUMP},           /* br */
-    {0x39, 0x3A, 4, -1, TP_IL_TRIVIAL, BRANCH},        /* brfalse, brtrue */
-    {0x3B, 0x44, 4, -2, TP_IL_TRIVIAL, BRANCH},        /* beq and so on */
-    {0x45, 0x45, 4, -1, TP_IL_TRIVIAL, NEXT},          /* switch */
-    {0x46, 0x50, 0, 0, TP_IL_COMPUTES, NEXT},          /* ldind */
-    {0x51, 0x57, 0, -2, TP_IL_COMPUTES, NEXT},         /* stind */
-    {0x58, 0x64, 0, -1, TP_IL_COMPUTES, NEXT},         /* add and so on */
-    {0x65, 0x66, 0, 0, TP_IL_COMPUTES, NEXT},          /* neg, not */
-    {0x67, 0x6E, 0, 0, TP_IL_TRIVIAL, NEXT},           /* conv */
-    {0x6F, 0x6F, 4, 0, TP_IL_CALLS_VIRTUAL, NEXT},     /* callvirt */
-    {0x70, 0x70, 4, -2, TP_IL_COMPUTES, NEXT},         /* cpobj */
-    {0x71, 0x71, 4, 0, TP_IL_COMPUTES, NEXT},          /* ldobj */
-    {0x72, 0x72, 4, 1, TP_IL_TRIVIAL, NEXT},           /* ldstr */
-    {0x73, 0x73, 4, 2, TP_IL_NEW_OBJECT, NEXT},        /* newobj, which takes no `this` */
-    {0x74, 0x75, 4, 0, TP_IL_COMPUTES, NEXT},          /* castclass, isinst */
-    {0x76, 0x76, 0, 0, TP_IL_TRIVIAL, NEXT},           /* conv.r.un */
-    {0x79, 0x79, 4, 0, TP_IL_COMPUTES, NEXT},          /* unbox */
-    {0x7A, 0x7A, 0, 0, TP_IL_COMPUTES, OUT_OF_METHOD}, /* throw */
-    {0x7B, 0x7C, 4, 0, TP_IL_COMPUTES, NEXT},          /* ldfld, ldflda */
-    {0x7D, 0x7D, 4, -2, TP_IL_COMPUTES, NEXT},         /* stfld */
-    {0x7E, 0x7F, 4, 1, TP_IL_COMPUTES, NEXT},          /* ldsfld, ldsflda */
-    {0x80, 0x80, 4, -1, TP_IL_COMPUTES, NEXT},         /* stsfld */
-    {0x81, 0x81, 4, -2, TP_IL_COMPUTES, NEXT},         /* stobj */
-    {0x82, 0x8B, 0, 0, TP_IL_COMPUTES, NEXT},          /* conv.ovf.un */
-    {0x8C, 0x8C, 4, 0, TP_IL_BOXES, NEXT},             /* box */
-    {0x8D, 0x8D, 4, 0, TP_IL_NEW_ARRAY, NEXT},         /* newarr */
-    {0x8E, 0x8E, 0, 0, TP_IL_TRIVIAL, NEXT},           /* ldlen */
-    {0x8F, 0x8F, 4, -1, TP_IL_COMPUTES, NEXT},         /* ldelema */
-    {0x90, 0x9A, 0, -1, TP_IL_COMPUTES, NEXT},         /* ldelem.T */
-    {0x9B, 0xA2, 0, -3, TP_IL_COMPUTES, NEXT},         /* stelem.T */
-    {0xA3, 0xA3, 4, -1, TP_IL_COMPUTES, NEXT},         /* ldelem */
-    {0xA4, 0xA4, 4, -3, TP_IL_COMPUTES, NEXT},         /* stelem */
-    {0xA5, 0xA5, 4, 0, TP_IL_COMPUTES, NEXT},          /* unbox.any */
-    {0xB3, 0xBA, 0, 0, TP_IL_COMPUTES, NEXT},          /* conv.ovf */
-    {0xC2, 0xC2, 4, 0, TP_IL_COMPUTES, NEXT},          /* refanyval */
-    {0xC3, 0xC3, 0, 0, TP_IL_COMPUTES, NEXT},          /* ckfinite */
-    {0xC6, 0xC6, 4, 0, TP_IL_COMPUTES, NEXT},          /* mkrefany */
-    {0xD0, 0xD0, 4, 1, TP_IL_TRIVIAL, NEXT},           /* ldtoken */
-    {0xD1, 0xD5, 0, 0, TP_IL_TRIVIAL, NEXT},           /* conv */
-    {0xD6, 0xDB, 0, -1, TP_IL_COMPUTES, NEXT},         /* add.ovf and so on */
-    {0xDC, 0xDC, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD},  /* endfinally */
-    {0xDD, 0xDD, 4, 0, TP_IL_TRIVIAL, LEAVE},          /* leave */
-    {0xDE, 0xDE, 1, 0, TP_IL_TRIVIAL, LEAVE},          /* leave.s */
-    {0xDF, 0xDF, 0, -2, TP_IL_COMPUTES, NEXT},         /* stind.i */
-    {0xE0, 0xE0, 0, 0, TP_IL_TRIVIAL, NEXT},           /* conv.u */
+    {0x00, 0x01, 0, 0, TP_IL_TRIVIAL, NEXT},          /* nop, break */
+    {0x02, 0x09, 0, 1, TP_IL_TRIVIAL, NEXT},          /* ldarg.N, ldloc.N */
+    {0x0A, 0x0D, 0, -1, TP_IL_STORES_LOCAL, NEXT},    /* stloc.N */
+    {0x0E, 0x0F, 1, 1, TP_IL_TRIVIAL, NEXT},          /* ldarg.s, ldarga.s */
+    {0x10, 0x10, 1, -1, TP_IL_STORES_LOCAL, NEXT},    /* starg.s */
+    {0x11, 0x12, 1, 1, TP_IL_TRIVIAL, NEXT},          /* ldloc.s, ldloca.s */
+    {0x13, 0x13, 1, -1, TP_IL_STORES_LOCAL, NEXT},    /* stloc.s */
+    {0x14, 0x1E, 0, 1, TP_IL_TRIVIAL, NEXT},          /* ldnull, ldc.i4.N */
+    {0x1F, 0x1F, 1, 1, TP_IL_TRIVIAL, NEXT},          /* ldc.i4.s */
+    {0x20, 0x20, 4, 1, TP_IL_TRIVIAL, NEXT},          /* ldc.i4 */
+    {0x21, 0x21, 8, 1, TP_IL_TRIVIAL, NEXT},          /* ldc.i8 */
+    {0x22, 0x22, 4, 1, TP_IL_TRIVIAL, NEXT},          /* ldc.r4 */
+    {0x23, 0x23, 8, 1, TP_IL_TRIVIAL, NEXT},          /* ldc.r8 */
+    {0x25, 0x25, 0, 1, TP_IL_TRIVIAL, NEXT},          /* dup */
+    {0x26, 0x26, 0, -1, TP_IL_TRIVIAL, NEXT},         /* pop */
+    {0x27, 0x27, 4, 0, TP_IL_CALLS, OUT_OF_METHOD},   /* jmp */
+    {0x28, 0x28, 4, 0, TP_IL_CALLS, NEXT},            /* call */
+    {0x29, 0x29, 4, -1, TP_IL_CALLS_POINTER, NEXT},   /* calli */
+    {0x2A, 0x2A, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD}, /* ret */
+    {0x2B, 0x2B, 1, 0, TP_IL_TRIVIAL, JUMP},          /* br.s */
+    {0x2C, 0x2D, 1, -1, TP_IL_TRIVIAL, BRANCH},       /* brfalse.s, brtrue.s */
+    {0x2E, 0x37, 1, -2, TP_IL_TRIVIAL, BRANCH},       /* beq.s and so on */
+    {0x38, 0x38, 4, 0, TP_IL_TRIVIAL, JUMP},          /* br */
+    {0x39, 0x3A, 4, -1, TP_IL_TRIVIAL, BRANCH},       /* brfalse, brtrue */
+    {0x3B, 0x44, 4, -2, TP_IL_TRIVIAL, BRANCH},       /* beq and so on */
+    {0x45, 0x45, 4, -1, TP_IL_TRIVIAL, NEXT},         /* switch */
+    {0x46, 0x50, 0, 0, TP_IL_COMPUTES, NEXT},         /* ldind */
+    {0x51, 0x57, 0, -2, TP_IL_COMPUTES, NEXT},        /* stind */
+    {0x58, 0x64, 0, -1, TP_IL_COMPUTES, NEXT},        /* add and so on */
+    {0x65, 0x66, 0, 0, TP_IL_COMPUTES, NEXT},         /* neg, not */
+    {0x67, 0x6E, 0, 0, TP_IL_TRIVIAL, NEXT},          /* conv */
+    {0x6F, 0x6F, 4, 0, TP_IL_CALLS_VIRTUAL, NEXT},    /* callvirt */
+    {0x70, 0x70, 4, -2, TP_IL_COMPUTES, NEXT},        /* cpobj */
+    {0x71, 0x71, 4, 0, TP_IL_COMPUTES, NEXT},         /* ldobj */
+    {0x72, 0x72, 4, 1, TP_IL_TRIVIAL, NEXT},          /* ldstr */
+    {0x73, 0x73, 4, 2, TP_IL_NEW_OBJECT, NEXT},       /* newobj, which takes no `this` */
+    {0x74, 0x75, 4, 0, TP_IL_COMPUTES, NEXT},         /* castclass, isinst */
+    {0x76, 0x76, 0, 0, TP_IL_TRIVIAL, NEXT},          /* conv.r.un */
+    {0x79, 0x79, 4, 0, TP_IL_COMPUTES, NEXT},         /* unbox */
+    {0x7A, 0x7A, 0, 0, TP_IL_THROWS, OUT_OF_METHOD},  /* throw */
+    {0x7B, 0x7C, 4, 0, TP_IL_COMPUTES, NEXT},         /* ldfld, ldflda */
+    {0x7D, 0x7D, 4, -2, TP_IL_COMPUTES, NEXT},        /* stfld */
+    {0x7E, 0x7F, 4, 1, TP_IL_COMPUTES, NEXT},         /* ldsfld, ldsflda */
+    {0x80, 0x80, 4, -1, TP_IL_COMPUTES, NEXT},        /* stsfld */
+    {0x81, 0x81, 4, -2, TP_IL_COMPUTES, NEXT},        /* stobj */
+    {0x82, 0x8B, 0, 0, TP_IL_COMPUTES, NEXT},         /* conv.ovf.un */
+    {0x8C, 0x8C, 4, 0, TP_IL_BOXES, NEXT},            /* box */
+    {0x8D, 0x8D, 4, 0, TP_IL_NEW_ARRAY, NEXT},        /* newarr */
+    {0x8E, 0x8E, 0, 0, TP_IL_TRIVIAL, NEXT},          /* ldlen */
+    {0x8F, 0x8F, 4, -1, TP_IL_COMPUTES, NEXT},        /* ldelema */
+    {0x90, 0x9A, 0, -1, TP_IL_COMPUTES, NEXT},        /* ldelem.T */
+    {0x9B, 0xA2, 0, -3, TP_IL_COMPUTES, NEXT},        /* stelem.T */
+    {0xA3, 0xA3, 4, -1, TP_IL_COMPUTES, NEXT},        /* ldelem */
+    {0xA4, 0xA4, 4, -3, TP_IL_COMPUTES, NEXT},        /* stelem */
+    {0xA5, 0xA5, 4, 0, TP_IL_COMPUTES, NEXT},         /* unbox.any */
+    {0xB3, 0xBA, 0, 0, TP_IL_COMPUTES, NEXT},         /* conv.ovf */
+    {0xC2, 0xC2, 4, 0, TP_IL_COMPUTES, NEXT},         /* refanyval */
+    {0xC3, 0xC3, 0, 0, TP_IL_COMPUTES, NEXT},         /* ckfinite */
+    {0xC6, 0xC6, 4, 0, TP_IL_COMPUTES, NEXT},         /* mkrefany */
+    {0xD0, 0xD0, 4, 1, TP_IL_TRIVIAL, NEXT},          /* ldtoken */
+    {0xD1, 0xD5, 0, 0, TP_IL_TRIVIAL, NEXT},          /* conv */
+    {0xD6, 0xDB, 0, -1, TP_IL_COMPUTES, NEXT},        /* add.ovf and so on */
+    {0xDC, 0xDC, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD}, /* endfinally */
+    {0xDD, 0xDD, 4, 0, TP_IL_TRIVIAL, LEAVE},         /* leave */
+    {0xDE, 0xDE, 1, 0, TP_IL_TRIVIAL, LEAVE},         /* leave.s */
+    {0xDF, 0xDF, 0, -2, TP_IL_COMPUTES, NEXT},        /* stind.i */
+    {0xE0, 0xE0, 0, 0, TP_IL_TRIVIAL, NEXT},          /* conv.u */
 
-    {0x100, 0x100, 0, 1, TP_IL_TRIVIAL, NEXT},           /* arglist */
-    {0x101, 0x105, 0, -1, TP_IL_COMPUTES, NEXT},         /* ceq and so on */
-    {0x106, 0x106, 4, 1, TP_IL_TAKES_ADDRESS, NEXT},     /* ldftn */
-    {0x107, 0x107, 4, 0, TP_IL_TAKES_ADDRESS, NEXT},     /* ldvirtftn */
-    {0x109, 0x10A, 2, 1, TP_IL_TRIVIAL, NEXT},           /* ldarg, ldarga */
-    {0x10B, 0x10B, 2, -1, TP_IL_STORES_LOCAL, NEXT},     /* starg */
-    {0x10C, 0x10D, 2, 1, TP_IL_TRIVIAL, NEXT},           /* ldloc, ldloca */
-    {0x10E, 0x10E, 2, -1, TP_IL_STORES_LOCAL, NEXT},     /* stloc */
-    {0x10F, 0x10F, 0, 0, TP_IL_COMPUTES, NEXT},          /* localloc */
-    {0x111, 0x111, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD},  /* endfilter */
-    {0x112, 0x112, 1, 0, TP_IL_TRIVIAL, NEXT},           /* unaligned. */
-    {0x113, 0x114, 0, 0, TP_IL_TRIVIAL, NEXT},           /* volatile., tail. */
-    {0x115, 0x115, 4, -1, TP_IL_STORES_LOCAL, NEXT},     /* initobj */
-    {0x116, 0x116, 4, 0, TP_IL_TRIVIAL, NEXT},           /* constrained. */
-    {0x117, 0x118, 0, -3, TP_IL_COMPUTES, NEXT},         /* cpblk, initblk */
-    {0x119, 0x119, 1, 0, TP_IL_TRIVIAL, NEXT},           /* no. */
-    {0x11A, 0x11A, 0, 0, TP_IL_COMPUTES, OUT_OF_METHOD}, /* rethrow */
-    {0x11C, 0x11C, 4, 1, TP_IL_TRIVIAL, NEXT},           /* sizeof */
-    {0x11D, 0x11E, 0, 0, TP_IL_TRIVIAL, NEXT},           /* refanytype, readonly. */
+    {0x100, 0x100, 0, 1, TP_IL_TRIVIAL, NEXT},          /* arglist */
+    {0x101, 0x105, 0, -1, TP_IL_COMPUTES, NEXT},        /* ceq and so on */
+    {0x106, 0x106, 4, 1, TP_IL_TAKES_ADDRESS, NEXT},    /* ldftn */
+    {0x107, 0x107, 4, 0, TP_IL_TAKES_ADDRESS, NEXT},    /* ldvirtftn */
+    {0x109, 0x10A, 2, 1, TP_IL_TRIVIAL, NEXT},          /* ldarg, ldarga */
+    {0x10B, 0x10B, 2, -1, TP_IL_STORES_LOCAL, NEXT},    /* starg */
+    {0x10C, 0x10D, 2, 1, TP_IL_TRIVIAL, NEXT},          /* ldloc, ldloca */
+    {0x10E, 0x10E, 2, -1, TP_IL_STORES_LOCAL, NEXT},    /* stloc */
+    {0x10F, 0x10F, 0, 0, TP_IL_COMPUTES, NEXT},         /* localloc */
+    {0x111, 0x111, 0, 0, TP_IL_TRIVIAL, OUT_OF_METHOD}, /* endfilter */
+    {0x112, 0x112, 1, 0, TP_IL_TRIVIAL, NEXT},          /* unaligned. */
+    {0x113, 0x114, 0, 0, TP_IL_TRIVIAL, NEXT},          /* volatile., tail. */
+    {0x115, 0x115, 4, -1, TP_IL_STORES_LOCAL, NEXT},    /* initobj */
+    {0x116, 0x116, 4, 0, TP_IL_TRIVIAL, NEXT},          /* constrained. */
+    {0x117, 0x118, 0, -3, TP_IL_COMPUTES, NEXT},        /* cpblk, initblk */
+    {0x119, 0x119, 1, 0, TP_IL_TRIVIAL, NEXT},          /* no. */
+    {0x11A, 0x11A, 0, 0, TP_IL_THROWS, OUT_OF_METHOD},  /* rethrow */
+    {0x11C, 0x11C, 4, 1, TP_IL_TRIVIAL, NEXT},          /* sizeof */
+    {0x11D, 0x11E, 0, 0, TP_IL_TRIVIAL, NEXT},          /* refanytype, readonly. */
 };
 
 static int compare_opcode(const void *opcode, const void *entry)
@@ -235,6 +237,7 @@ static void decode_instruction(il_decoder *self)
     found.token = found.action >= TP_IL_TAKES_ADDRESS ? (uint32_t)operand : 0;
     found.ends_flow = kind->flow != NEXT && kind->flow != BRANCH;
     TP_PUSH(self->il->instructions, found);
+    self->il->returns |= opcode == OPCODE_RETURN;
     self->is_constrained = opcode == OPCODE_CONSTRAINED;
 
     self->depth += kind->stack_change;
@@ -245,13 +248,22 @@ static void decode_instruction(il_decoder *self)
     follow_flow(self, kind, operand);
 }
 
-static void read_finallys(tp_il_method *il, tp_cursor section)
+static void mark_catch(tp_il_method *il, tp_il_span handler)
+{
+    size_t first = tp_il_method_index(il, handler.start);
+    for (size_t i = tp_il_method_index(il, handler.end);
+         i-- > first && !il->instructions.items[first].is_in_catch;)
+        il->instructions.items[i].is_in_catch = true;
+}
+
+static void read_handlers(tp_il_method *il, tp_cursor section)
 {
     uint32_t header = tp_cursor_u32(&section);
     bool fat = header & SECTION_IS_FAT;
     uint32_t size = fat ? header >> SECTION_SIZE_SHIFT : (uint8_t)(header >> SECTION_SIZE_SHIFT);
     if (!(header & SECTION_IS_HANDLERS) || size < SECTION_HEADER_BYTES)
         return;
+    unsigned count = 0;
     for (tp_cursor clauses = tp_cursor_split(&section, size - SECTION_HEADER_BYTES);
          tp_cursor_left(&clauses) > 0;) {
         uint32_t flags = fat ? tp_cursor_u32(&clauses) : tp_cursor_u16(&clauses);
@@ -262,8 +274,12 @@ static void read_finallys(tp_il_method *il, tp_cursor section)
                 spans[i].start + (fat ? tp_cursor_u32(&clauses) : tp_cursor_u8(&clauses));
         }
         tp_cursor_skip(&clauses, sizeof(uint32_t)); /* what it catches */
-        if (flags == CLAUSE_IS_FINALLY && !clauses.failed)
+        if (clauses.failed || ++count > MAX_CLAUSES)
+            return;
+        if (flags == CLAUSE_IS_FINALLY)
             TP_PUSH(il->finallys, (tp_il_finally){spans[0].start, spans[1]});
+        else
+            mark_catch(il, spans[1]);
     }
 }
 
@@ -307,6 +323,7 @@ void tp_il_method_decode(tp_il_method *il, const tp_metadata *metadata, tp_curso
 {
     il_decoder self = {.il = il, .metadata = metadata, .code = split_code(&body)};
     il->instructions.count = il->loops.count = il->finallys.count = 0;
+    il->returns = false;
     il->code_bytes = (uint32_t)tp_cursor_left(&self.code);
     while (tp_cursor_left(&self.code) > 0)
         decode_instruction(&self);
@@ -314,7 +331,7 @@ void tp_il_method_decode(tp_il_method *il, const tp_metadata *metadata, tp_curso
     if (self.code.failed)
         il->instructions.count = il->loops.count = 0;
     else
-        read_finallys(il, body);
+        read_handlers(il, body);
 }
 
 void tp_il_method_read(tp_il_method *il, const tp_assembly *assembly, uint32_t method)

@@ -10,13 +10,14 @@ typedef enum tp_il_action {
     TP_IL_STORES_LOCAL,
     TP_IL_COMPUTES,
     TP_IL_TAKES_ADDRESS, /* of a method, for a delegate */
-    /* The rest may call or allocate. */
+    /* The rest may call, allocate or throw. */
     TP_IL_CALLS,
     TP_IL_CALLS_VIRTUAL,
     TP_IL_CALLS_POINTER,
     TP_IL_NEW_OBJECT,
     TP_IL_NEW_ARRAY,
     TP_IL_BOXES,
+    TP_IL_THROWS,
 } tp_il_action;
 
 typedef struct tp_il_instruction {
@@ -25,6 +26,7 @@ typedef struct tp_il_instruction {
     tp_il_action action;
     bool starts_run; /* the stack is empty before it; only there can the JIT's map have a row */
     bool ends_flow;  /* nothing falls through it */
+    bool is_in_catch;
     bool is_pending; /* its result is on the stack at a branch, so it runs before its run's row */
 } tp_il_instruction;
 
@@ -44,6 +46,7 @@ typedef struct tp_il_method {
     TP_VEC(tp_il_instruction) instructions;
     TP_VEC(tp_il_span) loops;
     TP_VEC(tp_il_finally) finallys; /* inner ones first */
+    bool returns;                   /* it has a way out besides throwing */
     uint32_t code_bytes;            /* 0 if the instructions only stand in for the real ones */
 } tp_il_method;
 

@@ -44,12 +44,18 @@ static tp_il_stretch merged_around(const tp_il_method *il, const tp_il_body *bod
     return merged;
 }
 
-static tp_il_stretch pending_at(const tp_il_method *il, size_t index)
+/* The code ahead of a row may be its statement's, or that of statements without rows before it. */
+static tp_il_stretch pending_at(const tp_il_method *il, const tp_il_body *body, size_t index)
 {
     tp_il_stretch pending = {index, index};
     for (size_t end = run_end(il, index);
          pending.end < end && il->instructions.items[pending.end].is_pending;)
         pending.end++;
+    if (index == 0 || index == il->instructions.count || may_move_forward(il, body, index))
+        return pending;
+    while (pending.first > 0 && !il->instructions.items[pending.first - 1].ends_flow &&
+           !tp_il_has_row(il, body, pending.first - 1))
+        pending.first = run_start(il, pending.first - 1);
     return pending;
 }
 
@@ -83,7 +89,8 @@ tp_il_scope tp_il_scope_of_all(const tp_il_method *il)
     return (tp_il_scope){.main = {0, il->instructions.count}};
 }
 
-tp_il_scope tp_il_scope_of(const tp_il_method *il, const tp_il_body *body, tp_il_region region)
+static tp_il_scope scope_by_rows(const tp_il_method *il, const tp_il_body *body,
+                                 tp_il_region region)
 {
     bool has_next = region.next_il_offset != TP_IL_UNKNOWN;
     size_t index = tp_il_method_index(il, (uint32_t)region.il_offset);
@@ -93,7 +100,17 @@ tp_il_scope tp_il_scope_of(const tp_il_method *il, const tp_il_body *body, tp_il
     if (region.kind == TP_IL_REGION_SILENT)
         return (tp_il_scope){.main = between_rows(il, body, region)};
     tp_il_scope scope = {.is_mapped = true, .main = merged_around(il, body, index)};
-    if (has_next)
-        scope.pending = pending_at(il, tp_il_method_index(il, (uint32_t)region.next_il_offset));
+    if (has_next) {
+        scope.pending =
+            pending_at(il, body, tp_il_method_index(il, (uint32_t)region.next_il_offset));
+        scope.nearby = between_rows(il, body, region);
+    }
+    return scope;
+}
+
+tp_il_scope tp_il_scope_of(const tp_il_method *il, const tp_il_body *body, tp_il_region region)
+{
+    tp_il_scope scope = scope_by_rows(il, body, region);
+    scope.leaves_out_catches = !region.is_handler && body->first_handler != UINT32_MAX;
     return scope;
 }

@@ -12,19 +12,25 @@ typedef struct tp_il_stretch {
 } tp_il_stretch;
 
 typedef struct tp_il_scope {
-    bool is_mapped;        /* else the map is silent there, and `main` is a wide guess */
-    tp_il_stretch main;    /* the row's statements, and those merged into them */
-    tp_il_stretch pending; /* what the next row's statement does ahead of that row */
+    bool is_mapped;          /* else the map is silent there, and `main` is a wide guess */
+    bool leaves_out_catches; /* the code is not that of a handler */
+    tp_il_stretch main;      /* the row's statements, and those merged into them */
+    tp_il_stretch pending;   /* what may lie ahead of the next row, and so behind this one */
+    tp_il_stretch nearby;    /* all that lies between the rows on either side */
 } tp_il_scope;
 
 tp_il_scope tp_il_scope_of(const tp_il_method *il, const tp_il_body *body, tp_il_region region);
 /* For code that has no map at all. */
 tp_il_scope tp_il_scope_of_all(const tp_il_method *il);
 
+static inline bool tp_il_stretch_has(tp_il_stretch stretch, size_t index)
+{
+    return index >= stretch.first && index < stretch.end;
+}
+
 static inline bool tp_il_scope_has(const tp_il_scope *scope, size_t index)
 {
-    return (index >= scope->main.first && index < scope->main.end) ||
-           (index >= scope->pending.first && index < scope->pending.end);
+    return tp_il_stretch_has(scope->main, index) || tp_il_stretch_has(scope->pending, index);
 }
 
 /* Whether the map has a row for the statement of an instruction. */

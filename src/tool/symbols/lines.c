@@ -146,8 +146,10 @@ static const char *name_native(tp_lines *lines, const char *symbol)
 static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t address,
                                   tp_source_frame *frames, size_t *count)
 {
-    /* DWARF gives a method without source the last line of the method before it. */
-    if (code->module->is_native_aot && tp_aot_is_generated(code->name))
+    /* A module in brackets is no file. In Native AOT, DWARF gives a method without source the last
+     * line of the method before it. */
+    if (code->module->path[0] == '[' ||
+        (code->module->is_native_aot && tp_aot_is_generated(code->name)))
         return TP_GAP_NO_SOURCE;
     tp_dwarf *dwarf = tp_images_open(&lines->images, code->module)->dwarf;
     tp_dwarf_frame found[TP_MAX_INLINE_DEPTH];
