@@ -13,7 +13,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/tool/cli/")
 tracepipe_keep_own_system(core_sources)
 if(WIN32)
   # The OS sampler, perf and the bridge to browsers need Linux. Other verbs use these files of their folders.
-  set(shared_files own_stream thread_times access instrumentation listener web_server "windows_[a-z]+")
+  set(shared_files cpu_waits own_stream thread_times access instrumentation listener web_server "windows_[a-z]+")
   list(JOIN shared_files | shared_files)
   set(linux_sources ${core_sources})
   list(FILTER linux_sources INCLUDE REGEX "/src/tool/(record/sampler/|record/perf/|target/browser/|serve/router)")

@@ -69,7 +69,8 @@ endforeach()
 file(COPY /usr/include/ar.h DESTINATION ${absent_headers})
 file(GLOB dw_sources ${elfutils}/libelf/*.c ${elfutils}/libdw/*.c)
 list(FILTER dw_sources EXCLUDE REGEX "/(nlist|[a-z0-9]+_(update|checksum)[a-z_]*)\\.c$")
-add_library(dw STATIC ${dw_sources} ${elfutils}/lib/next_prime.c ${elfutils}/libdwelf/dwelf_dwarf_gnu_debugaltlink.c
+add_library(dw STATIC ${dw_sources} elfutils/no_backends.c
+            ${elfutils}/lib/next_prime.c ${elfutils}/libdwelf/dwelf_dwarf_gnu_debugaltlink.c
             ${elfutils}/libdwelf/dwelf_scn_gnu_compressed_size.c)
 target_include_directories(dw PRIVATE elfutils ${absent_headers} ${elfutils}/lib ${elfutils}/libelf ${elfutils}/libdw
                            ${elfutils}/libebl ${elfutils}/libdwelf ${elfutils}/libdwfl)

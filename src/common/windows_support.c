@@ -140,8 +140,18 @@ bool tp_windows_private_attributes(SECURITY_ATTRIBUTES *attributes, bool is_fold
         text, SDDL_REVISION_1, &attributes->lpSecurityDescriptor, NULL);
 }
 
+/* Opening a pipe, or asking for its attributes, would count as a connection. */
+bool tp_windows_pipe_exists(const wchar_t *path)
+{
+    return WaitNamedPipeW(path, 1) || GetLastError() == ERROR_SEM_TIMEOUT;
+}
+
 HANDLE tp_windows_create_pipe(const wchar_t *path, bool is_first)
 {
+    if (is_first && tp_windows_pipe_exists(path)) { /* Wine ignores the flag below */
+        SetLastError(ERROR_ACCESS_DENIED);
+        return INVALID_HANDLE_VALUE;
+    }
     SECURITY_ATTRIBUTES attributes;
     if (!tp_windows_private_attributes(&attributes, false))
         return INVALID_HANDLE_VALUE;

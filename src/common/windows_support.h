@@ -26,6 +26,7 @@ wchar_t *tp_windows_user_of(HANDLE process);
  * folder's contents inherit them. Release lpSecurityDescriptor with LocalFree. */
 bool tp_windows_private_attributes(SECURITY_ATTRIBUTES *attributes, bool is_folder);
 
+bool tp_windows_pipe_exists(const wchar_t *path);
 /* One instance of a private, local, overlapped pipe. The first fails if the name is taken. */
 HANDLE tp_windows_create_pipe(const wchar_t *path, bool is_first);
 /* The client's end, overlapped. The server cannot act as us. */

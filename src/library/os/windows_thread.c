@@ -111,7 +111,7 @@ size_t tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds, uint64_t *fram
         at++;
     size_t count = 0;
     frames[count++] = caller.address;
-    while (++at < total && count < capacity)
+    while (++at < total && count < capacity && found[at])
         frames[count++] = (uintptr_t)found[at];
     return count;
 }

@@ -16,8 +16,10 @@ static atomic_bool progress_shown;
 
 void tp_log_progress_end(void)
 {
-    if (atomic_exchange(&progress_shown, false))
+    if (atomic_exchange(&progress_shown, false)) {
         fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
 }
 
 static void log_message(tp_style style, const char *prefix, const char *format, va_list arguments)
@@ -35,6 +37,7 @@ static void log_message(tp_style style, const char *prefix, const char *format, 
     tp_log_progress_end();
     fflush(stdout); /* keeps the order when both go to one place */
     fputs(line.failed ? format : tp_buffer_cstring(&line), stderr);
+    fflush(stderr);
     tp_buffer_free(&line);
 }
 
@@ -67,6 +70,7 @@ void tp_log_progress(const char *format, ...)
     tp_buffer line = {0};
     tp_text_fit(&line, message, TP_MAX(tp_terminal_columns(stderr), 2) - 1);
     fprintf(stderr, "\r%s\033[K", tp_buffer_cstring(&line));
+    fflush(stderr);
     tp_buffer_free(&line);
     progress_shown = true;
 }

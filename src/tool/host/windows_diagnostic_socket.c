@@ -8,11 +8,10 @@ enum {
     MAX_PROCESSES = 1 << 16
 };
 
-/* Opening a pipe, or asking for its attributes, would count as a connection. */
 static bool pipe_exists(const char *path)
 {
     wchar_t *wide = tp_allocated(tp_windows_wide(path));
-    bool exists = WaitNamedPipeW(wide, 1) || GetLastError() == ERROR_SEM_TIMEOUT;
+    bool exists = tp_windows_pipe_exists(wide);
     free(wide);
     return exists;
 }

@@ -40,9 +40,43 @@ bool tp_path_is_absolute(const char *path)
     return *root == '/' || *root == '\\';
 }
 
+static char *with_backslashes(const char *text)
+{
+    char *copy = tp_strdup(text);
+    for (char *at = copy; (at = strchr(at, '/'));)
+        *at = '\\';
+    return copy;
+}
+
+/* Windows signs in to whatever server a path names, and a trace is full of paths that a stranger
+ * may have chosen. So a path outside the drives is followed only if the user typed its start. */
+static bool may_follow(const char *path)
+{
+    char *start = with_backslashes(path);
+    bool may = start[0] != '\\' || (start[1] != '\\' && start[1] != '?');
+    if (!may) {
+        /* Keeps \\server\share, \\?\C: or \\?\UNC\server. */
+        char *end = start + 1;
+        for (int parts = strcasestr(start, "\\UNC\\") ? 3 : 2; parts > 0 && *end; parts--)
+            end += 1 + strcspn(end + 1, "\\");
+        *end = '\0';
+        char *typed = with_backslashes(GetCommandLineA());
+        may = strcasestr(typed, start) != NULL;
+        free(typed);
+    }
+    free(start);
+    return may;
+}
+
+/* An empty path names nothing. */
+static wchar_t *wide_path(const char *path)
+{
+    return tp_allocated(tp_windows_path(may_follow(path) ? path : ""));
+}
+
 char *tp_path_for_system(const char *path)
 {
-    wchar_t *wide = tp_allocated(tp_windows_path(path));
+    wchar_t *wide = wide_path(path);
     char *native = tp_allocated(tp_windows_utf8(wide));
     free(wide);
     return native;
@@ -57,7 +91,7 @@ char *tp_folder_of_caches(void)
 int tp_native_create_folder(const char *path, bool is_private)
 {
     SECURITY_ATTRIBUTES attributes = {.nLength = sizeof attributes};
-    wchar_t *wide = tp_allocated(tp_windows_path(path));
+    wchar_t *wide = wide_path(path);
     bool created = (!is_private || tp_windows_private_attributes(&attributes, true)) &&
                    CreateDirectoryW(wide, &attributes);
     int cause = created ? 0 : tp_windows_errno();
@@ -105,7 +139,7 @@ static FILE *stream_of(HANDLE handle, int flags, const char *mode)
 static HANDLE open_handle(const char *path, DWORD access, DWORD disposition, DWORD flags)
 {
     SECURITY_ATTRIBUTES attributes = {.nLength = sizeof attributes};
-    wchar_t *wide = tp_allocated(tp_windows_path(path));
+    wchar_t *wide = wide_path(path);
     HANDLE handle = INVALID_HANDLE_VALUE;
     if (disposition == OPEN_EXISTING || tp_windows_private_attributes(&attributes, false))
         handle = CreateFileW(wide, access, SHARE_ALL, &attributes, disposition, flags, NULL);
@@ -172,7 +206,7 @@ bool tp_native_is_writable(const char *path)
 
 void tp_native_copy_permissions(const char *path, FILE *replacement)
 {
-    wchar_t *wide = tp_allocated(tp_windows_path(path));
+    wchar_t *wide = wide_path(path);
     void *security = tp_alloc(SECURITY_BYTES, 1);
     DWORD size;
     HANDLE handle = ReOpenFile(handle_of(replacement), WRITE_DAC, SHARE_ALL, 0);
@@ -237,4 +271,17 @@ void tp_memory_stream_close(tp_memory_stream *stream)
 {
     fclose(stream->file);
     free(stream->text);
+}
+
+/* Windows cannot create a file without a name and name it later. */
+FILE *tp_native_create_unnamed(const char *path)
+{
+    (void)path;
+    return NULL;
+}
+
+int tp_native_name_file(FILE *file, const char *path)
+{
+    (void)file, (void)path;
+    return ENOTSUP;
 }

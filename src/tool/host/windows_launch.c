@@ -174,9 +174,9 @@ void tp_launch_lend_port(tp_launch *launch, bool lend)
 static void end_command(const tp_launch_state *state)
 {
     bool ran = !state->command.hThread;
-    if (ran && state->tail)
-        GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, state->command.dwProcessId);
-    if (WaitForSingleObject(state->command.hProcess, ran ? GRACE_MS : 0) == WAIT_TIMEOUT) {
+    bool was_asked = ran && (!state->tail || GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT,
+                                                                      state->command.dwProcessId));
+    if (WaitForSingleObject(state->command.hProcess, was_asked ? GRACE_MS : 0) == WAIT_TIMEOUT) {
         TerminateJobObject(state->job, EXIT_FAILURE);
         TerminateProcess(state->command.hProcess, EXIT_FAILURE);
         WaitForSingleObject(state->command.hProcess, GRACE_MS);

@@ -10,6 +10,7 @@
 
 enum {
     MOST_STREAMS = 2048,
+    BUFFER_BYTES = 32 << 10,
     FIRST_SUCCESS_OF_SHELL_EXECUTE = 33
 };
 
@@ -51,6 +52,8 @@ void tp_system_init(void)
     bool has_console = false;
     for (size_t i = 0; i < TP_COUNT_OF(outputs); i++) {
         _setmode(fileno(outputs[i]), _O_BINARY);
+        /* Unbuffered, a console gets one byte at a time, which is slow and splits characters. */
+        setvbuf(outputs[i], NULL, _IOFBF, BUFFER_BYTES);
         if (!GetConsoleMode(handle_of(outputs[i]), &console_before.modes[i]))
             continue;
         has_console = true;

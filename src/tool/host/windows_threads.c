@@ -79,3 +79,11 @@ uint32_t tp_procfs_inner_id(uint32_t pid, uint32_t thread)
     (void)pid;
     return thread;
 }
+
+/* Only ETW tells how long a thread waited for a processor. */
+bool tp_procfs_thread_waits(uint32_t pid, uint32_t thread, uint64_t *cpu_ns, uint64_t *wait_ns)
+{
+    (void)pid, (void)thread;
+    *cpu_ns = *wait_ns = 0;
+    return false;
+}

@@ -7,6 +7,8 @@
 #include "tool/symbols/pdb.h"
 #include "tool/symbols/source_link.h"
 
+#include <strings.h>
+
 enum {
     MAX_SOURCE_BYTES = 64 << 20
 };
@@ -124,7 +126,8 @@ static char *apply_map(const char *map, const char *file)
     use_slashes(from);
     use_slashes(path);
     char *mapped = NULL;
-    if (tp_text_starts_with(path, from)) {
+    bool is_on_drive = path[0] && path[1] == ':'; /* where Windows ignores case */
+    if ((is_on_drive ? strncasecmp : strncmp)(path, from, strlen(from)) == 0) {
         const char *rest = path + strlen(from);
         bool needs_slash = tp_text_ends_with(from, "/") && !tp_text_ends_with(equals, "/");
         mapped = tp_format("%s%s%s", equals + 1, needs_slash ? "/" : "", rest);

@@ -3,10 +3,8 @@
 #include "common/clr_events.h"
 #include "common/utf.h"
 #include "tool/base/memory.h"
+#include "tool/base/system.h"
 #include "tool/base/units.h"
-
-#include <time.h>
-#include <unistd.h>
 
 enum {
     LEVEL_INFORMATIONAL = 4,
@@ -93,21 +91,14 @@ static const tp_schema schemas[] = {
     OWN(CPU_WAIT, "CpuWait", cpu_wait),
 };
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * TP_NS_PER_S + now.tv_nsec;
-}
-
 int64_t tp_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return tp_now_ns();
 }
 
 int64_t tp_thread_cpu_ns(void)
 {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+    return tp_thread_work_ns();
 }
 
 tp_trace_header tp_own_header(uint32_t pid, int64_t start_ns)
@@ -117,8 +108,8 @@ tp_trace_header tp_own_header(uint32_t pid, int64_t start_ns)
         .version = 4,
         .pointer_bytes = sizeof(uint64_t),
         .pid = pid,
-        .processors = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
-        .start_unix_ns = read_clock(CLOCK_REALTIME) - (tp_monotonic_ns() - start_ns),
+        .processors = tp_processor_count(),
+        .start_unix_ns = tp_now_unix_ns() - (tp_monotonic_ns() - start_ns),
         .start_ticks = start_ns,
         .ticks_per_second = TP_NS_PER_S,
         .sample_period_ns = TP_NS_PER_MS, /* the runtime's, which its own headers always give */
