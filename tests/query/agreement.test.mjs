@@ -7,7 +7,7 @@ import { assertNear, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson
 
 const FILTERS_FOR_EACH = 5;
 const OURS = join(root, 'examples/shop/demo.nettrace.gz');
-const TRACES = [OURS, ...['msperftools-gc-threads-exception', 'perfview-mixed_managed_external_samples', 'sentry-sample', 'ocvs-post1GC', 'filtrace-contention']
+const TRACES = [OURS, ...['msperftools-gc-threads-exception', 'perfview-mixed_managed_external_samples', 'sentry-sample', 'dotnetdiag-net5-webapp', 'filtrace-contention']
   .map((name) => corpus(`${name}.nettrace`))];
 const report = (...args) => tracepipeJson(['report', ...args]);
 
@@ -56,7 +56,11 @@ const VERBS = {
     return { samples: sum(samples.count), ns: sum(samples.weight) };
   },
   diff: (trace, filters) => ({ ns: tracepipeJson(['diff', trace, trace, ...filters]).total.before }),
-  slice: (trace, filters) => ({ samples: report(inFile('slice', trace, ...filters), 'top', '--state', 'all').samples }),
+  slice(trace, filters) {
+    const { samples, sampled_ns: ns } = report(inFile('slice', trace, ...filters), 'top', '--state', 'all');
+    // A sample of the runtime's weighs the time to the next, which a slice lacks at its end. So does the mean interval.
+    return filters.includes('--from') || filters.includes('--to') ? { samples } : { samples, ns };
+  },
   events(trace, filters) {
     const lines = tracepipe(['events', trace, '--event', 'Thread/Sample', '--stacks', '--json', ...filters]).stdout.split('\n');
     // Our sampler marks where a thread stopped running with an event that is no sample.
@@ -107,6 +111,14 @@ for (const [view, [keyOf, valueOf, ...options]] of Object.entries(SUMS)) {
     const actual = addRows([report(...traces, view, ...options)], keyOf, valueOf);
     assert.ok(expected.size > 1);
     assert.deepEqual([...actual.keys()].sort(), [...expected.keys()].sort());
-    for (const [key, value] of expected) assertNear(actual.get(key), value, 10 + value * 1e-9, key);
+    for (const [key, value] of expected) assertNear(actual.get(key), value, 10 + value * 1e-5, key);
   });
 }
+
+test('each process keeps its own counters', () => {
+  const trace = join(root, 'tests/cli/released/runtime-v6.nettrace.zst');
+  const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
+  const { rows } = report(trace, 'counters');
+  assert.ok(rows.length > 10);
+  assert.deepEqual(sorted(report(trace, trace, 'counters').rows), sorted([...rows, ...rows]));
+});

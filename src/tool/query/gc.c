@@ -12,6 +12,7 @@ struct tp_gc {
     TP_VEC(tp_gc_record) records;
     tp_map in_other_suspension; /* by thread */
     double allocated[TP_ALLOCATION_BASIS_COUNT];
+    double estimated_ns; /* the time that the estimate from heap sizes covers, in all processes */
     tp_gc_report report;
 };
 
@@ -284,7 +285,9 @@ static void estimate_allocation(const replay *r, tp_gc_report *report)
         return;
     double elapsed_ns = (double)(previous->collection.start_ns - first->collection.start_ns);
     report->allocated_bytes += bytes;
-    report->allocated_bytes_per_second += tp_share(bytes, elapsed_ns / TP_NS_PER_S);
+    r->gc->estimated_ns += elapsed_ns;
+    report->allocated_bytes_per_second =
+        tp_share(report->allocated_bytes, r->gc->estimated_ns / TP_NS_PER_S);
 }
 
 static int compare_processes(const tp_gc_record *a, const tp_gc_record *b)

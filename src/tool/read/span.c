@@ -7,7 +7,7 @@
 #include "tool/base/units.h"
 
 enum {
-    /* Other sessions stop soon after the one with the closing rundown. */
+    /* From the first of a recording's sessions to stop, to the last. */
     LONGEST_STOP_NS = 500 * TP_NS_PER_MS
 };
 
@@ -43,8 +43,11 @@ static int64_t end_of(const last_times *last, const tp_trace *trace)
 {
     if (last->chunk_end_ns != INT64_MIN)
         return last->chunk_end_ns;
+    /* Our recorder writes the last names a moment after a process has ended. */
+    int64_t active_ns = TP_MAX(last->sample_ns, last->other_ns);
     if (last->rundown_start_ns == INT64_MIN)
-        return trace->end_ns;
+        return trace->complete && active_ns > trace->end_ns - LONGEST_STOP_NS ? active_ns
+                                                                              : trace->end_ns;
     int64_t stop_ns = TP_MAX(last->rundown_start_ns, last->sample_ns);
     bool is_closing = trace->complete && last->other_ns <= last->rundown_end_ns + LONGEST_STOP_NS;
     return is_closing ? stop_ns : TP_MAX(stop_ns, last->other_ns);

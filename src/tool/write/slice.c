@@ -188,6 +188,25 @@ static void pass_on(tp_slice *slice, const tp_event *event)
     slice->out.event(slice->out.self, event);
 }
 
+/* Readers see that the runtime's sampler skipped a thread by its rounds over the others. A slice of
+ * some threads keeps a mark for each round, or their samples would weigh the time they were away.
+ */
+static void mark_round(tp_slice *slice, const tp_event *sample)
+{
+    uint64_t *round = tp_map_at(&slice->rounds_by_thread, sample->thread);
+    bool opens_round = *round == slice->round;
+    *round = slice->round += opens_round;
+    /* With one thread, as in a browser, every sample is a round. */
+    if (!opens_round || slice->rounds_by_thread.count == 1 ||
+        !tp_filter_keeps_time(&slice->filter, sample->time_ns))
+        return;
+    tp_event mark = *sample;
+    mark.thread = TP_OWN_NO_THREAD;
+    tp_buffer_clear(&slice->payload);
+    tp_buffer_u32(&slice->payload, TP_SAMPLE_LEFT_OUT);
+    pass_on_changed(slice, &mark);
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     tp_slice *slice = self;
@@ -198,6 +217,10 @@ static void on_event(void *self, const tp_event *event)
     if (!tp_filter_keeps_process(&slice->filter, event->pid))
         return;
     unsigned roles = slice->roles.items[event->schema->index];
+    slice->has_own_sampler |= tp_schema_is(event->schema, TP_SOURCE_OWN, TP_OWN_SAMPLER_INFO);
+    if (slice->filter.thread_count > 0 && (roles & WANTED) && !slice->has_own_sampler &&
+        tp_schema_is(event->schema, TP_SOURCE_SAMPLER, TP_SAMPLE_EVENT))
+        mark_round(slice, event);
     tp_cursor payload = tp_event_payload(event);
     uint64_t thread = roles & PER_THREAD ? tp_cursor_u64(&payload) : event->thread;
     bool on_thread =
@@ -269,4 +292,5 @@ void tp_slice_free(tp_slice *slice)
     tp_map_free(&slice->writers_by_thread);
     TP_VEC_FREE(slice->clocks);
     tp_map_free(&slice->clocks_by_thread);
+    tp_map_free(&slice->rounds_by_thread);
 }

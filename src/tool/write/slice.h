@@ -22,6 +22,9 @@ typedef struct tp_slice {
     struct tp_slice_writer *recent_writer;
     TP_VEC(struct tp_slice_clock) clocks;
     tp_map clocks_by_thread;
+    bool has_own_sampler;
+    uint64_t round;          /* of the runtime's sampler */
+    tp_map rounds_by_thread; /* the last in which each was sampled */
 } tp_slice;
 
 /* Zero the slice and set its first five members; `out` must have every function but `wants`. */
