@@ -75,6 +75,8 @@ test('a recording goes on after a suspension, and says what it missed', async (t
   job.signal('SIGINT');
   assert.equal(await job.shell.exited, 0);
   assertComplete(trace);
+  const { stdout, stderr } = tracepipe(['report', trace]);
+  assert.match(stdout + stderr, /events are missing for the/);
 });
 
 test('children start while the tool is suspended, and are recorded afterwards', async (t) => {
@@ -135,4 +137,12 @@ test('a program with the production flavour is told apart from one that is not .
   const attempt = (...command) => tryTracepipe(['collect', '--providers', 'Any:*', '-o', newTrace(), '--', ...command]).stderr;
   assert.match(attempt(join(dirname(children), 'production'), 'crowd', '1'), /production flavour.*TRACEPIPE_DIAGNOSTICS=ON/);
   assert.doesNotMatch(attempt('true'), /flavour/);
+});
+
+test('a Native AOT program without EventSourceSupport is told so, launched or running', async (t) => {
+  const program = join(project('tests/record/native_aot'), 'native_aot');
+  assert.match(tracepipe(['collect', '-o', newTrace(), '--', program]).stderr, /only CPU samples: .*Native AOT.*<EventSourceSupport>/);
+  const app = background(t, [program]);
+  await app.waitFor(/ready/);
+  assert.match(tryTracepipe(['stack', '-p', `${app.pid}`]).stderr, /no diagnostic socket: .*Native AOT.*<EventSourceSupport>/);
 });

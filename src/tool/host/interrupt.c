@@ -49,7 +49,7 @@ static void close_input(void)
     state.input = NULL;
 }
 
-/* An empty buffer makes libuv report a failure without reading. */
+/* An empty buffer makes libuv report UV_ENOBUFS without reading. */
 static void lend_buffer(uv_handle_t *handle, size_t suggested_size, uv_buf_t *buffer)
 {
     (void)handle, (void)suggested_size;
@@ -61,9 +61,9 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested_size, uv_buf_t *bu
 static void on_input(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 {
     uv_read_stop(stream);
-    if (count < 0)
+    if (count < 0 && count != UV_ENOBUFS)
         close_input();
-    else
+    else if (count > 0)
         state.entered |=
             memchr(buffer->base, '\n', (size_t)count) || memchr(buffer->base, '\r', (size_t)count);
 }
@@ -110,7 +110,7 @@ void tp_interrupt_unwatch(void)
 
 tp_interrupt tp_interrupt_take(void)
 {
-    if (state.input)
+    if (state.input && !tp_signals_forbid_input())
         uv_read_start(&state.input->stream, lend_buffer, on_input);
     bool entered = state.entered;
     state.entered = false;

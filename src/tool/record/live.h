@@ -29,7 +29,6 @@ typedef struct tp_live_status {
     size_t joined;      /* runtimes so far */
     size_t started;     /* sessions so far */
     size_t cut;         /* sessions that did not come to their proper end */
-    size_t suspensions; /* by Ctrl+Z, so far */
     tp_stop_reason stop;
 } tp_live_status;
 
@@ -54,6 +53,8 @@ typedef struct tp_live {
     bool (*join)(void *self, tp_target *target, tp_member *member);
     /* Its sessions have ended. They and their schemas are freed after this call. */
     void (*leave)(void *self, tp_member *member);
+    /* The tool has been suspended and continued. `gap` is a sentence that says what was missed. */
+    void (*continued)(void *self, const char *gap);
     /* Called about every 50 ms, also while stopping. Returning false asks for the stop. */
     bool (*tick)(void *self, const tp_live_status *status);
 

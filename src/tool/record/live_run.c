@@ -10,6 +10,10 @@ static const int64_t slow_stop_ns = 2LL * TP_NS_PER_S;
 /* How long Ctrl+Z waits for sessions to end, before it cuts them. */
 static const int64_t suspension_patience_ns = 5LL * TP_NS_PER_S;
 
+enum {
+    MESSAGE_PATIENCE_MS = 100
+};
+
 typedef struct interactive_run {
     tp_target *target;
     tp_live *live;
@@ -47,17 +51,34 @@ static void show_slow_stop(interactive_run *self)
                     tp_show_bytes((double)self->live->status.bytes).text);
 }
 
+static void report_gap(const interactive_run *self)
+{
+    char *gap =
+        tp_format("The runtime's events are missing for the %s that tracepipe was suspended.",
+                  tp_show_duration((double)(tp_now_ns() - self->pause_ns)).text);
+    tp_log_warning("%s", gap);
+    if (self->live->continued)
+        self->live->continued(self->live->self, gap);
+    free(gap);
+}
+
+/* Otherwise what erases the status line would come after `bg`, and erase the shell's prompt. */
+static void let_messages_out(void)
+{
+    for (int ms = 0; ms < MESSAGE_PATIENCE_MS && tp_queued_stream_backlog(stderr) > 0; ms++)
+        uv_sleep(1);
+}
+
 static void suspend(interactive_run *self)
 {
     tp_log_progress_end();
+    let_messages_out();
     tp_target_lend_port(self->target, true);
     tp_signals_defer_suspension(false);
     tp_signals_defer_suspension(true);
     tp_target_lend_port(self->target, false);
-    self->live->status.suspensions++;
     if (self->live->status.started)
-        tp_log_warning("the runtime's events are missing for the %s that tracepipe was suspended.",
-                       tp_show_duration((double)(tp_now_ns() - self->pause_ns)).text);
+        report_gap(self);
     tp_live_pause(self->live, false);
     self->pause_ns = 0;
 }

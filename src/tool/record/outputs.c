@@ -6,6 +6,7 @@
 #include "tool/host/descriptors.h"
 #include "tool/host/file.h"
 #include "tool/host/queued_stream.h"
+#include "tool/model/own_note.h"
 #include "tool/record/sampler/own_stream.h"
 
 #include <errno.h>
@@ -93,11 +94,11 @@ static void leave_out(tp_outputs *outputs, uint64_t pid)
     *tp_map_at(&outputs->left_out, pid) = 1;
 }
 
-static bool open_rewriter(tp_outputs *outputs, tp_trace_output *output, bool is_local)
+static bool open_rewriter(tp_outputs *outputs, tp_trace_output *output)
 {
     tp_trace_header header = tp_own_header((uint32_t)output->pid, outputs->start_ns);
     tp_rewriter_options options = {
-        .path = output->path, .version = 4, .header = is_local ? &header : NULL};
+        .path = output->path, .version = 4, .header = output->is_local ? &header : NULL};
     tp_error error;
     bool is_stream = tp_outputs_is_stream(output->path);
     if (is_stream)
@@ -136,8 +137,9 @@ tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_loca
         return NULL;
     }
     output = tp_alloc(1, sizeof *output);
-    *output = (tp_trace_output){.pid = pid, .path = path, .title = tp_strdup("")};
-    if (!open_rewriter(outputs, output, is_local)) {
+    *output =
+        (tp_trace_output){.pid = pid, .path = path, .title = tp_strdup(""), .is_local = is_local};
+    if (!open_rewriter(outputs, output)) {
         free_output(output);
         return NULL;
     }
@@ -157,6 +159,19 @@ tp_sink tp_outputs_add_source(tp_trace_output *output)
     *filter = (tp_event_filter){.to = sink, .backlog = &output->backlog};
     TP_PUSH(output->filters, filter);
     return tp_event_filter_sink(filter);
+}
+
+void tp_outputs_add_note(tp_outputs *outputs, const char *key, const char *text)
+{
+    TP_EACH (output, outputs->open) {
+        if (!(*output)->is_local)
+            continue;
+        tp_trace_header header = tp_own_header((uint32_t)(*output)->pid, outputs->start_ns);
+        tp_sink sink = tp_rewriter_add_source((*output)->rewriter);
+        sink.header(sink.self, &header);
+        tp_own_note_write(&sink, &header, tp_now_ns() - outputs->start_ns, key, text);
+        sink.end(sink.self, NULL);
+    }
 }
 
 uint64_t tp_outputs_flush(tp_outputs *outputs)

@@ -13,6 +13,7 @@ typedef struct tp_trace_output {
     char *title;           /* the program's name, or "" */
     tp_rewriter *rewriter; /* NULL once it is closed */
     tp_rewriter_totals totals;
+    bool is_local;
     bool is_cut;
     tp_backlog_filter backlog; /* its stream is NULL unless the file is a pipe or a device */
     TP_VEC(tp_event_filter *) filters;
@@ -48,6 +49,9 @@ tp_trace_output *tp_outputs_open(tp_outputs *outputs, uint64_t pid, bool is_loca
 
 /* A sink for one more stream of events. See tp_rewriter_add_source. */
 tp_sink tp_outputs_add_source(tp_trace_output *output);
+
+/* Writes a caveat, for reports to print, into the open file of each process on this machine. */
+void tp_outputs_add_note(tp_outputs *outputs, const char *key, const char *text);
 
 /* Returns the bytes written so far, to all the files. */
 uint64_t tp_outputs_flush(tp_outputs *outputs);

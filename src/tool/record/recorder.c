@@ -150,6 +150,11 @@ static void on_leave(void *context, tp_member *member)
     free(recorded);
 }
 
+static void on_continued(void *context, const char *gap)
+{
+    tp_outputs_add_note(((recorder *)context)->outputs, "suspended", gap);
+}
+
 static void show_progress(recorder *self, const tp_live_status *status)
 {
     if (!status->recording || status->stop)
@@ -223,6 +228,7 @@ bool tp_record(tp_target *target, tp_recording *recording, tp_error *error)
         .self = &self,
         .join = on_join,
         .leave = on_leave,
+        .continued = on_continued,
         .tick = on_tick,
     };
     /* Stopping a sampler opens its file, which a command that never ran must not cost. */

@@ -1,0 +1,3 @@
+// Published without EventSourceSupport. It runs until its input ends.
+System.Console.WriteLine("ready");
+System.Console.In.ReadToEnd();
