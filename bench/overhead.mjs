@@ -1,34 +1,46 @@
 // What recording costs the target: two busy threads, and a program that is all start-up.
+// ROUNDS changes the number of runs. BASELINE names another build of tracepipe to compare with.
 // needs: build dotnet stock-tools perf perf-events
-import { readdirSync, writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { binary, project, runOk, scratch, stock } from '../tests/support/tool.mjs';
+import { compilerCommand } from '../tests/support/sdk.mjs';
+import { binary, project, scratch, stock } from '../tests/support/tool.mjs';
 import { measureOnce, median, printTable } from './support/measure.mjs';
 
-/** @typedef {import('./support/measure.mjs').Cost} Cost */
+/** @typedef {import('./support/measure.mjs').Cost & {ownSeconds: number, bytes: number}} Cost */
 
-const ROUNDS = 15;
+const ROUNDS = Number(process.env.ROUNDS ?? 15);
 const folder = scratch();
-const output = ['-o', join(folder, 'out.nettrace'), '--show-child-io'];
+const trace = join(folder, 'out.nettrace');
+const collect = ['collect', '-o', trace, '--show-child-io', '--'];
+const ownCpu = join(project('bench/own-cpu'), 'own-cpu');
 
 /** What goes before the command. @type {Record<string, string[]>} */
 const RECORDERS = {
   nothing: [],
-  'tracepipe collect': [binary, 'collect', ...output, '--'],
-  'dotnet-trace collect': [stock('dotnet-trace'), 'collect', ...output, '--'],
-  // The same interrupts, and nothing asked of the runtime.
-  'perf record': ['perf', 'record', '-q', '-g', '-e', 'cpu-clock', '-F', '499', '-o', join(folder, 'perf.data'), '--'],
+  'tracepipe collect': [binary, ...collect],
+  ...(process.env.BASELINE ? { baseline: [process.env.BASELINE, ...collect] } : {}),
+  'dotnet-trace collect': [stock('dotnet-trace'), ...collect],
+  // The same interrupts, and nothing asked of the runtime. It leaves the unwinding for its report.
+  'perf --call-graph dwarf': ['perf', 'record', '-q', '--call-graph', 'dwarf', '-e', 'cpu-clock', '-F', '499', '-o', trace, '--'],
 };
 
 /** Runs the recorders in turn, so that a change in the machine's load hits all alike. @param {string[]} command */
 function costs(command) {
   const round = () =>
     Object.values(RECORDERS).map((prefix) => {
-      const [program, ...args] = [...prefix, ...command];
-      return measureOnce(program, args);
+      const cost = measureOnce(ownCpu, [...prefix, ...command]);
+      return { ...cost, ownSeconds: Number(/own (\S+)\n$/.exec(cost.stdout)?.[1]), bytes: prefix.length ? statSync(trace).size : 0 };
     });
   return Array.from({ length: ROUNDS }, round);
 }
+
+/**
+ * For each recorder: the median of something that the plain run lacks.
+ * @param {string} what @param {Cost[][]} rounds @param {(cost: Cost) => number} value @param {string} unit
+ */
+const medians = (what, rounds, value, unit) =>
+  [what, ...Object.keys(RECORDERS).map((_, i) => (i === 0 ? '' : `${Math.round(median(rounds.map((round) => value(round[i]))))} ${unit}`))];
 
 /**
  * For each recorder: the median, and the median and range of its excess over the same round's plain run.
@@ -45,24 +57,11 @@ function compare(what, rounds, seconds) {
   return [what, ...cells];
 }
 
-/** The SDK's C# compiler, on a small program. */
-function compilerCommand() {
-  /** @param {string} option @param {RegExp} pattern */
-  const newest = (option, pattern) => {
-    const [, version, parent] = [...runOk('dotnet', [option]).stdout.matchAll(pattern)].at(-1) ?? [];
-    return join(parent, version);
-  };
-  const sdk = newest('--list-sdks', /^(\S+) \[(.*)\]$/gm);
-  const runtime = newest('--list-runtimes', /^Microsoft\.NETCore\.App (\S+) \[(.*)\]$/gm);
-  const references = readdirSync(runtime).filter((name) => /^System\.(Private\.CoreLib|Runtime|Console|Linq|Collections)\.dll$/.test(name));
-  const source = join(folder, 'hello.cs');
-  writeFileSync(source, 'using System.Linq;\nSystem.Console.WriteLine(args.Where(word => word.Length > 1).Count());\n');
-  return ['dotnet', join(sdk, 'Roslyn/bincore/csc.dll'), '-nologo', `-out:${join(folder, 'hello.dll')}`, source,
-    ...references.map((name) => `-r:${join(runtime, name)}`)];
-}
+const source = join(folder, 'hello.cs');
+writeFileSync(source, 'using System.Linq;\nSystem.Console.WriteLine(args.Where(word => word.Length > 1).Count());\n');
 
 const busy = costs(['dotnet', join(project('tests/sampler/managed'), 'managed.dll'), 'fixed', '40000']);
-const compiler = costs(compilerCommand());
+const compiler = costs(compilerCommand([`-out:${join(folder, 'hello.dll')}`, source], /^System\.(Private\.CoreLib|Runtime|Console|Linq|Collections)\.dll$/));
 /** @param {number} index */
 const printed = (index) => (/** @type {Cost} */ cost) => Number(/took (\S+) (\S+)/.exec(cost.stdout)?.[index]);
 
@@ -70,6 +69,10 @@ printTable([
   [`Median of ${ROUNDS} (range)`, ...Object.keys(RECORDERS)],
   compare('Two busy threads: their wall time', busy, printed(1)),
   compare("Two busy threads: their process's CPU time meanwhile", busy, printed(2)),
+  medians("Two busy threads: the recorder's own CPU time", busy, (cost) => 1000 * cost.ownSeconds, 'ms'),
+  medians('Two busy threads: the file', busy, (cost) => cost.bytes / 1024, 'KiB'),
   compare('C# compiler: CPU time, with the recorder', compiler, (cost) => cost.cpuSeconds),
   compare('C# compiler: wall time, with the recorder', compiler, (cost) => cost.wallSeconds),
+  medians("C# compiler: the recorder's own CPU time", compiler, (cost) => 1000 * cost.ownSeconds, 'ms'),
+  medians('C# compiler: the file', compiler, (cost) => cost.bytes / 1024, 'KiB'),
 ]);

@@ -31,7 +31,7 @@ export function stacksOf(trace) {
   });
 }
 
-/** Whether a stack says that it lacks callers. @param {Stack} stack */
+/** Whether a stack says that it lacks callers. @param {{frames: {name: string}[]}} stack */
 export const isIncomplete = ({ frames }) => frames.some(({ name }) => /^\[(cut stack|broken stack|missing caller)\]$/.test(name));
 
 /** The share of the samples whose stack passes. @param {Stack[]} stacks @param {(stack: Stack) => unknown} passes */

@@ -128,6 +128,12 @@ bool tp_sampled_process_write_sample(tp_sampled_process *process, tp_sampled_thr
 {
     tp_perf_sample sample;
     tp_perf_sample_read(fields, &sample);
+    /* In the middle of an exec, the registers are those of a program that is gone. */
+    if (sample.has_user && sample.kernel_depth > 0 &&
+        !tp_address_space_region(&process->space, sample.user.registers[sample.user.machine.pc])) {
+        sample.has_user = false;
+        sample.depth = sample.kernel_depth;
+    }
     uint64_t frames[TP_PERF_MAX_FRAMES + 2 * TP_WALK_MAX_FRAMES + 1];
     uint32_t depth = sample.has_user ? sample.kernel_depth : sample.depth;
     memcpy(frames, sample.chain, depth * sizeof *frames);

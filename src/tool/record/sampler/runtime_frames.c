@@ -23,6 +23,7 @@ static const char *const work_names[] = {
     [TP_WORK_TIERING_COUNTERS] = "[tiering counters]",
     [TP_WORK_NATIVE_CALL] = "[native call transition]",
     [TP_WORK_START_UP] = "[runtime start-up]",
+    [TP_WORK_SHUTDOWN] = "[runtime shutdown]",
     [TP_WORK_FINALIZER] = "[finalizer thread]",
     [TP_WORK_TRACING] = "[event tracing]",
 };
@@ -116,6 +117,8 @@ static frame_facts examine(tp_runtime_frames *labeller, uint64_t address, bool i
     bool is_library = tp_text_starts_with(file_name, "libcoreclr.so");
     address = image->origin + (address - region->mapping.start);
     const tp_native_function *named = tp_native_function_at(image, address);
+    if (named && tp_text_starts_with(named->name, "coreclr_shutdown"))
+        return (frame_facts){.owner = IN_OTHER_CODE, .work = TP_WORK_SHUTDOWN};
     if (!(is_jit || is_gc || is_library || image->holds_runtime) || image->has_all_symbols ||
         (named && *named->name != '['))
         return (frame_facts){.owner = IN_OTHER_CODE};
@@ -169,6 +172,13 @@ static uint64_t label_of_work(const labelling *pass, tp_runtime_work work)
     return tp_address_space_label(tp_intern_text(&pass->space->symbols->labels, work_names[work]));
 }
 
+/* Sets what the runtime's next frames do, unless they say otherwise. */
+static void begin_work(labelling *pass, tp_runtime_work work)
+{
+    pass->work = work;
+    pass->label = work ? label_of_work(pass, work) : 0;
+}
+
 static void add_runtime_frame(labelling *pass, uint64_t frame, frame_facts facts)
 {
     /* The collector allocates and suspends threads for its own ends. */
@@ -208,8 +218,8 @@ uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread
         tp_map_clear(&labeller->known);
     labeller->generation = labeller->space->generation;
 
-    labelling pass = {.space = labeller->space, .out = out, .work = work_of_thread(thread_name)};
-    pass.label = pass.work ? label_of_work(&pass, pass.work) : 0;
+    labelling pass = {.space = labeller->space, .out = out};
+    begin_work(&pass, work_of_thread(thread_name));
     bool is_entry = false;
     for (uint32_t i = depth; i-- > 0;) {
         frame_facts facts = facts_of(labeller, frames[i] - (i > 0), is_entry);
@@ -220,10 +230,8 @@ uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread
         }
         end_run(&pass);
         out[pass.depth++] = frames[i];
-        if (is_entry) {
-            pass.work = TP_WORK_UNKNOWN;
-            pass.label = 0;
-        }
+        if (is_entry || facts.work)
+            begin_work(&pass, facts.work);
     }
     end_run(&pass);
     for (uint32_t low = 0, high = pass.depth - 1; low < high; low++, high--) {

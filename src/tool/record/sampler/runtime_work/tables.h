@@ -19,6 +19,7 @@ typedef enum tp_runtime_work {
     TP_WORK_TIERING_COUNTERS,
     TP_WORK_NATIVE_CALL,
     TP_WORK_START_UP,
+    TP_WORK_SHUTDOWN,
     TP_WORK_FINALIZER,
     TP_WORK_TRACING,
 } tp_runtime_work;

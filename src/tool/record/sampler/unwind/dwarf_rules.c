@@ -135,6 +135,8 @@ static tp_unwind_rule rule_of(Dwarf_Frame *frame, tp_machine machine)
     /* What is left in practice is the linker's expression for the PLT. */
     if (!read_cfa(ops, count, &rule))
         return (tp_unwind_rule){.kind = TP_RULE_STUB};
+    if (!machine.is_arm64)
+        (void)read_saved(frame, TP_X64_RBX, &rule.rbx);
     if (rule.return_address.kind == TP_SAVED_NOWHERE)
         rule.return_address = (tp_saved){TP_SAVED_IN_REGISTER, TP_ARM64_LR, 0};
     /* On arm64 the rules go by the stack pointer even where there is a frame record. */

@@ -7,6 +7,7 @@
 
 /* Registers have their DWARF numbers. */
 enum {
+    TP_X64_RBX = 3,
     TP_X64_FP = 6,
     TP_X64_SP = 7,
     TP_X64_PC = 16,
@@ -83,6 +84,7 @@ typedef struct tp_unwind_rule {
     int32_t cfa_addend;
     tp_saved return_address;
     tp_saved frame_pointer;
+    tp_saved rbx; /* by which the dynamic loader finds its frame */
 } tp_unwind_rule;
 
 /* For a frame pointer that points at the caller's, with the return address after it. */

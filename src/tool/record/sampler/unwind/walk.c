@@ -17,7 +17,7 @@ typedef struct {
     const tp_user_sample *sample;
     tp_rule_source rules;
     tp_walk *walk;
-    /* Past the leaf, only the stack and frame pointers are kept up to date. The others are right
+    /* Past the leaf, only the registers that a rule names are kept up to date. The others are right
      * unless a callee has changed them, and then the step finds no code. */
     uint64_t registers[TP_REGISTER_COUNT];
     bool knows_sp;
@@ -113,6 +113,9 @@ static step_result step(walker *self, tp_unwind_rule rule)
     if (next.kind == TP_RULE_NOT_CODE)
         return STEP_FAILED;
     self->rule = next;
+    uint64_t rbx;
+    if (read_stack(self->sample, position_of(self, rule.rbx, cfa), &rbx) == STEP_DONE)
+        self->registers[TP_X64_RBX] = rbx;
     self->registers[machine.pc] = address;
     self->registers[machine.sp] = cfa;
     self->registers[machine.fp] = fp;
@@ -139,21 +142,32 @@ static step_result step_out_of_stub(walker *self, int words)
     return result;
 }
 
-static step_result step_out(walker *self, bool is_leaf)
+static step_result step_by_guess(walker *self, bool is_leaf)
 {
     tp_machine machine = self->sample->machine;
-    if (self->rule.kind == TP_RULE_STEP)
-        return step(self, self->rule);
-    if (is_leaf && self->rule.kind == TP_RULE_STUB) {
-        step_result result = step_out_of_stub(self, MAX_STUB_WORDS);
-        if (result != STEP_FAILED)
-            return result;
-    }
     /* Some linkers give the PLT no rules. */
     if (is_leaf && !machine.is_arm64 && step_out_of_stub(self, 1) == STEP_DONE)
         return STEP_DONE;
     self->walk->is_unchecked = true;
     return step(self, tp_frame_pointer_rule(machine));
+}
+
+static step_result step_out(walker *self, bool is_leaf)
+{
+    bool has_rule = self->rule.kind == TP_RULE_STEP;
+    step_result result = has_rule ? step(self, self->rule) : STEP_FAILED;
+    if (result != STEP_FAILED)
+        return result;
+    if (!has_rule && is_leaf && self->rule.kind == TP_RULE_STUB)
+        result = step_out_of_stub(self, MAX_STUB_WORDS);
+    if (!has_rule)
+        return result == STEP_FAILED ? step_by_guess(self, is_leaf) : result;
+    /* Rules written by hand can be wrong. The frame pointer may still lead past the fault. */
+    if (self->walk->has_gap ||
+        step(self, tp_frame_pointer_rule(self->sample->machine)) != STEP_DONE)
+        return STEP_FAILED;
+    (void)push(self, TP_OWN_FRAME_MISSING, 0);
+    return STEP_DONE;
 }
 
 /* Where the current frame pointer comes in the kernel's walk, which is repeated here. */
