@@ -45,7 +45,7 @@ test('a folder merges by names, and each process has a row', () => {
 });
 
 test('--process takes a pid or a name, and says what there is', () => {
-  for (const choice of ['11', 'CSC', 'c*']) assert.deepEqual(top(build, '--process', choice), { 'Csc.Parse': 2500, 'Cli.Main': 500 });
+  for (const choice of ['11', 'CSC', 'c*', '*.cs']) assert.deepEqual(top(build, '--process', choice), { 'Csc.Parse': 2500, 'Cli.Main': 500 });
   const wrong = tryTracepipe(['report', build, '--process', 'vbc']);
   assert.equal(wrong.status, 2);
   assert.match(wrong.stderr, /no process matches --process. The recording has dotnet, csc/);

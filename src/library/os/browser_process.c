@@ -168,12 +168,12 @@ const tp_native_module *tp_os_find_module(uint64_t address)
 }
 
 bool tp_os_find_function(const tp_native_module *module, uint64_t address,
-                         tp_native_function *function)
+                         tp_loaded_function *function)
 {
     (void)module;
     static char name[MAX_NAME_BYTES];
     tp_js_function_name(tp_browser_slot_of(address), name, sizeof name);
-    *function = (tp_native_function){address - address % TP_BROWSER_FUNCTION_BYTES,
+    *function = (tp_loaded_function){address - address % TP_BROWSER_FUNCTION_BYTES,
                                      TP_BROWSER_FUNCTION_BYTES, name};
     return name[0] != '\0';
 }

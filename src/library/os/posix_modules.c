@@ -218,7 +218,7 @@ static const char *readable_name(const char *name)
 }
 
 bool tp_os_find_function(const tp_native_module *facts, uint64_t address,
-                         tp_native_function *function)
+                         tp_loaded_function *function)
 {
     const tp_buffer *table = &((const module *)facts)->symbols;
     const tp_elf_symbol *symbols = (const tp_elf_symbol *)(const void *)table->bytes;
@@ -234,7 +234,7 @@ bool tp_os_find_function(const tp_native_module *facts, uint64_t address,
     const tp_elf_symbol *symbol = after > 0 ? &symbols[after - 1] : NULL;
     if (!symbol || wanted - symbol->address >= symbol->size)
         return false;
-    *function = (tp_native_function){symbol->address + facts->load_bias, symbol->size,
+    *function = (tp_loaded_function){symbol->address + facts->load_bias, symbol->size,
                                      readable_name(symbol->name)};
     return true;
 }

@@ -42,18 +42,18 @@ typedef struct tp_native_module {
     const char *build_id; /* hexadecimal, or empty */
 } tp_native_module;
 
-typedef struct tp_native_function {
+typedef struct tp_loaded_function {
     uint64_t start;
     uint64_t size;
     const char *name; /* until the next lookup */
-} tp_native_function;
+} tp_loaded_function;
 
 /* Takes note of loaded and unloaded modules. The result changes whenever they do. */
 uint64_t tp_os_modules_refresh(void);
 void tp_os_modules_release(void);
 const tp_native_module *tp_os_find_module(uint64_t address);
 bool tp_os_find_function(const tp_native_module *module, uint64_t address,
-                         tp_native_function *function);
+                         tp_loaded_function *function);
 
 /* Creates a file that other users cannot have planted. With `mapping`, also maps it as code, which
  * is how perf learns of a jitdump. Returns a channel. */

@@ -71,7 +71,7 @@ const tp_native_module *tp_os_find_module(uint64_t address)
 }
 
 bool tp_os_find_function(const tp_native_module *module, uint64_t address,
-                         tp_native_function *function)
+                         tp_loaded_function *function)
 {
     (void)module;
     (void)address;

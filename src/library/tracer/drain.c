@@ -33,7 +33,7 @@ typedef struct batch {
     size_t event_count;
     uint64_t last_ns;
     struct recent_schema {
-        const tp_schema *schema;
+        const tp_event_schema *schema;
         uint32_t metadata_id;
     } recent[RECENT_SCHEMAS];
 } batch;
@@ -169,7 +169,7 @@ static void take_repeats(const batch *work, tp_thread_buffer_head *head, tp_reco
 static void take_events(batch *work, tp_thread_buffer_head *head, const tp_record *record,
                         tp_nettrace_event *event)
 {
-    const tp_schema *schema = look_up(work, record->schema)->schema;
+    const tp_event_schema *schema = look_up(work, record->schema)->schema;
     bool is_kept = take_event(work, head, record, event);
     work->session->stream.needs_point |= !event->sorted;
     /* A lone thread buffer's events are all in order, and a live reader shows sorted ones at once.

@@ -54,7 +54,7 @@ static void name_address(tp_names *names, tp_stream *stream, uint64_t address)
         return;
     if (is_new(names, module->id, 0))
         add_module(names, stream, module);
-    tp_native_function function;
+    tp_loaded_function function;
     if (tp_os_find_function(module, address, &function) && !tp_code_starts_at(function.start) &&
         is_new(names, module->id, function.start))
         add_entry(names, stream,

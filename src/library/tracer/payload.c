@@ -95,7 +95,8 @@ static const tp_arg *put_fields(packer *pack, size_t first, size_t end, const tp
     return args;
 }
 
-size_t tp_payload_pack(const tp_schema *schema, const tp_arg *args, uint8_t *out, size_t capacity)
+size_t tp_payload_pack(const tp_event_schema *schema, const tp_arg *args, uint8_t *out,
+                       size_t capacity)
 {
     packer pack = {schema->fields, out, capacity, 0};
     put_fields(&pack, 0, schema->field_count, args);
@@ -136,7 +137,7 @@ static void widen_fields(const tp_schema_field *fields, size_t first, tp_cursor 
     }
 }
 
-void tp_payload_widen(const tp_schema *schema, tp_cursor packed, tp_buffer *out)
+void tp_payload_widen(const tp_event_schema *schema, tp_cursor packed, tp_buffer *out)
 {
     widen_fields(schema->fields, 0, &packed, out);
 }

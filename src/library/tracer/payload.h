@@ -15,10 +15,11 @@ enum {
 
 /* Returns the packed size, which is above TP_PAYLOAD_MAX_PACKED_BYTES for what is too large. The
  * bytes at `out` are complete only if that is at most `capacity`. Safe in a signal handler. */
-size_t tp_payload_pack(const tp_schema *schema, const tp_arg *args, uint8_t *out, size_t capacity);
+size_t tp_payload_pack(const tp_event_schema *schema, const tp_arg *args, uint8_t *out,
+                       size_t capacity);
 
 /* The same for a schema that `is_scalar`. Each value's unused bytes are overwritten by the next. */
-static inline void tp_payload_pack_scalars(const tp_schema *schema, const tp_arg *args,
+static inline void tp_payload_pack_scalars(const tp_event_schema *schema, const tp_arg *args,
                                            size_t count, uint8_t *out)
 {
     for (size_t at = 0; at < count; at++) {
@@ -27,4 +28,4 @@ static inline void tp_payload_pack_scalars(const tp_schema *schema, const tp_arg
     }
 }
 
-void tp_payload_widen(const tp_schema *schema, tp_cursor packed, tp_buffer *out);
+void tp_payload_widen(const tp_event_schema *schema, tp_cursor packed, tp_buffer *out);

@@ -44,7 +44,7 @@ static const tp_session *recording_session(unsigned slot)
 }
 
 static bool selects(const tp_session *session, const tp_provider_config *config,
-                    const tp_schema *event)
+                    const tp_event_schema *event)
 {
     if (event->flags & TP_EVENT_OF_SAMPLER)
         return session->samples;
@@ -54,16 +54,16 @@ static bool selects(const tp_session *session, const tp_provider_config *config,
 }
 
 /* Updates the provider's bit, and that of its events up to `end`. */
-static void update(tp_provider_state *provider, const tp_schema *end, unsigned slot)
+static void update(tp_provider_state *provider, const tp_event_schema *end, unsigned slot)
 {
     const tp_session *session = recording_session(slot);
     const tp_provider_config *config = session ? tp_session_config(session, provider->name) : NULL;
     set_bit(&provider->handle->sessions, slot, config != NULL);
-    for (tp_schema *event = provider->events; event != end; event = event->next)
+    for (tp_event_schema *event = provider->events; event != end; event = event->next)
         set_bit(&event->handle->sessions, slot, session && selects(session, config, event));
 }
 
-static void update_for_all_sessions(tp_provider_state *provider, const tp_schema *end)
+static void update_for_all_sessions(tp_provider_state *provider, const tp_event_schema *end)
 {
     for (uint64_t slots = tp_session_slots(); slots != 0;)
         update(provider, end, tp_take_slot(&slots));
@@ -143,7 +143,7 @@ void tp_provider_remove(tp_provider *provider)
     tp_provider_await_unpinned(state);
     if (tp_counters_remove)
         tp_counters_remove(state);
-    for (tp_schema *event = state->events; event; event = event->next) {
+    for (tp_event_schema *event = state->events; event; event = event->next) {
         __atomic_store_n(&event->handle->sessions, 0, __ATOMIC_SEQ_CST);
         __atomic_store_n(&event->handle->state, NULL, __ATOMIC_SEQ_CST);
         event->retired = true;
@@ -167,7 +167,7 @@ int tp_provider_add_event(tp_event_type *event, tp_provider *provider,
         return -EINVAL;
     if (event->state)
         return -EALREADY;
-    tp_schema *schema = NULL;
+    tp_event_schema *schema = NULL;
     int error = tp_schema_new(&schema, state->name, options);
     if (error)
         return error;

@@ -7,7 +7,7 @@
 typedef struct tp_provider_state {
     struct tp_provider_state *next;
     tp_provider *handle;
-    tp_schema *events;
+    tp_event_schema *events;
     tp_enable_callback callback;
     void *context;
     uint64_t told_slots;        /* the sessions that the callback believes to be listening */

@@ -9,28 +9,28 @@
 static tp_buffer table;
 static size_t first_gap;
 
-static tp_schema **entries(void)
+static tp_event_schema **entries(void)
 {
-    return (tp_schema **)(void *)table.bytes;
+    return (tp_event_schema **)(void *)table.bytes;
 }
 
 static size_t entry_count(void)
 {
-    return table.size / sizeof(tp_schema *);
+    return table.size / sizeof(tp_event_schema *);
 }
 
-const tp_schema *tp_schema_at(uint32_t index)
+const tp_event_schema *tp_schema_at(uint32_t index)
 {
     return entries()[index - 1];
 }
 
-bool tp_schema_reads_as(const tp_schema *schema, const tp_schema *other)
+bool tp_schema_reads_as(const tp_event_schema *schema, const tp_event_schema *other)
 {
     return schema->definition_bytes == other->definition_bytes &&
            memcmp(schema->fields, other->fields, schema->definition_bytes) == 0;
 }
 
-static bool add_to_table(tp_schema *schema)
+static bool add_to_table(tp_event_schema *schema)
 {
     while (first_gap < entry_count() && entries()[first_gap])
         first_gap++;
@@ -106,7 +106,7 @@ static const char *keep_text(char **at, const char *text)
     return memcpy(kept, text, size);
 }
 
-static void copy_fields(tp_schema *schema, const tp_field_spec *specs, char *names)
+static void copy_fields(tp_event_schema *schema, const tp_field_spec *specs, char *names)
 {
     uint8_t open_objects[TP_MAX_NESTING] = {0};
     size_t depth = 0;
@@ -138,7 +138,7 @@ static void copy_fields(tp_schema *schema, const tp_field_spec *specs, char *nam
     }
 }
 
-int tp_schema_new(tp_schema **schema, const char *provider, const tp_event_options *options)
+int tp_schema_new(tp_event_schema **schema, const char *provider, const tp_event_options *options)
 {
     if (!tp_name_is_valid(options->name) || options->level > TP_LEVEL_VERBOSE ||
         options->version > UINT8_MAX || options->opcode > UINT8_MAX)
@@ -149,7 +149,7 @@ int tp_schema_new(tp_schema **schema, const char *provider, const tp_event_optio
         return field_count;
 
     size_t fields_bytes = ((size_t)field_count + 1) * sizeof(tp_schema_field);
-    tp_schema *made = calloc(1, sizeof *made + fields_bytes + text_bytes);
+    tp_event_schema *made = calloc(1, sizeof *made + fields_bytes + text_bytes);
     if (!made || !add_to_table(made)) {
         free(made);
         return -ENOMEM;
@@ -208,7 +208,7 @@ static void build_members(wire_builder *builder, size_t first, tp_wire_field *pa
     }
 }
 
-tp_wire_field *tp_schema_wire_fields(const tp_schema *schema, size_t *count)
+tp_wire_field *tp_schema_wire_fields(const tp_event_schema *schema, size_t *count)
 {
     tp_wire_field *all = calloc(2 * (size_t)schema->field_count + 1, sizeof *all);
     if (!all)

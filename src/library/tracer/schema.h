@@ -24,7 +24,7 @@ typedef struct tp_schema_field {
     uint8_t end;   /* of an object: the index of its TP_FIELD_END */
 } tp_schema_field;
 
-typedef struct tp_schema {
+typedef struct tp_event_schema {
     uint32_t index; /* from 1 */
     uint32_t flags;
     uint16_t arg_count;
@@ -41,22 +41,22 @@ typedef struct tp_schema {
     uint32_t definition_bytes; /* from `fields` on, which the names follow */
     uint64_t keywords;
     tp_event_type *handle;
-    struct tp_schema *next; /* of the same provider */
+    struct tp_event_schema *next; /* of the same provider */
     const char *provider;
     const char *name;
     char *field_names; /* one after another, each with its terminator */
     tp_schema_field fields[];
-} tp_schema;
+} tp_event_schema;
 
 bool tp_name_is_valid(const char *name);
 
-int tp_schema_new(tp_schema **schema, const char *provider, const tp_event_options *options);
+int tp_schema_new(tp_event_schema **schema, const char *provider, const tp_event_options *options);
 /* The schema of a record. */
-const tp_schema *tp_schema_at(uint32_t index);
+const tp_event_schema *tp_schema_at(uint32_t index);
 /* Whether the two have the same provider, name and fields. */
-bool tp_schema_reads_as(const tp_schema *schema, const tp_schema *other);
+bool tp_schema_reads_as(const tp_event_schema *schema, const tp_event_schema *other);
 /* Frees the retired ones. Only while no session exists. */
 void tp_schemas_collect(void);
 
 /* The fields as the encoder takes them; the caller frees them. NULL without memory. */
-tp_wire_field *tp_schema_wire_fields(const tp_schema *schema, size_t *count);
+tp_wire_field *tp_schema_wire_fields(const tp_event_schema *schema, size_t *count);

@@ -80,7 +80,7 @@ void tp_stream_close(tp_stream *stream)
 }
 
 /* False if an event that reads differently has that id in this trace. */
-static bool claim_id(tp_stream *stream, const tp_schema *schema, uint32_t id)
+static bool claim_id(tp_stream *stream, const tp_event_schema *schema, uint32_t id)
 {
     const char either_case = 'a' ^ 'A';
     uint64_t key = tp_hash_mix(0, id);
@@ -94,8 +94,8 @@ static bool claim_id(tp_stream *stream, const tp_schema *schema, uint32_t id)
 
 /* TraceEvent decodes all events of one provider and id alike, whatever their versions. So a second
  * event with an id moves to a spare one, and says so in its name, where every tool shows it. */
-static void identify(tp_stream *stream, const tp_schema *schema, tp_nettrace_metadata *metadata,
-                     tp_buffer *name)
+static void identify(tp_stream *stream, const tp_event_schema *schema,
+                     tp_nettrace_metadata *metadata, tp_buffer *name)
 {
     for (uint32_t spare = TP_MAX_EVENT_ID; !claim_id(stream, schema, metadata->id);)
         metadata->id = spare--;
@@ -107,7 +107,7 @@ static void identify(tp_stream *stream, const tp_schema *schema, tp_nettrace_met
     metadata->name = tp_buffer_cstring(name);
 }
 
-static int describe(tp_stream *stream, const tp_schema *schema)
+static int describe(tp_stream *stream, const tp_event_schema *schema)
 {
     tp_nettrace_metadata metadata = {.provider = schema->provider,
                                      .id = schema->id,
@@ -128,7 +128,7 @@ static int describe(tp_stream *stream, const tp_schema *schema)
     return result;
 }
 
-uint32_t tp_stream_metadata_id(tp_stream *stream, const tp_schema *schema)
+uint32_t tp_stream_metadata_id(tp_stream *stream, const tp_event_schema *schema)
 {
     uint64_t *id = insert(stream, &stream->metadata_ids, schema->index);
     if (!id)
@@ -157,7 +157,8 @@ void tp_stream_note_thread(tp_stream *stream, uint64_t thread)
         insert(stream, &stream->other_threads, thread);
 }
 
-bool tp_stream_write_packed(tp_stream *stream, const tp_schema *schema, tp_nettrace_event *event)
+bool tp_stream_write_packed(tp_stream *stream, const tp_event_schema *schema,
+                            tp_nettrace_event *event)
 {
     if (schema->has_strings) {
         tp_buffer_clear(&stream->widened);
@@ -177,7 +178,7 @@ bool tp_stream_write_packed(tp_stream *stream, const tp_schema *schema, tp_nettr
 
 void tp_stream_write(tp_stream *stream, const tp_event_type *event, const tp_arg *args)
 {
-    const tp_schema *schema = event->state;
+    const tp_event_schema *schema = event->state;
     size_t size = tp_payload_pack(schema, args, NULL, 0);
     tp_buffer_clear(&stream->packed);
     bool is_packed = size <= TP_PAYLOAD_MAX_PACKED_BYTES &&

@@ -29,14 +29,15 @@ void tp_stream_close(tp_stream *stream);
 void tp_stream_check(tp_stream *stream, int result);
 
 /* Describes the event first if it is new. 0 if the format cannot. */
-uint32_t tp_stream_metadata_id(tp_stream *stream, const tp_schema *schema);
+uint32_t tp_stream_metadata_id(tp_stream *stream, const tp_event_schema *schema);
 /* A number for a thread buffer's sequence: the id of its first thread, made unique. */
 uint64_t tp_stream_new_capture_id(tp_stream *stream, uint64_t thread);
 /* Notes that events of `thread` follow, so that it can be forgotten later. */
 void tp_stream_note_thread(tp_stream *stream, uint64_t thread);
 
 /* Writes an event whose payload is still packed. False if it is too large, or after a failure. */
-bool tp_stream_write_packed(tp_stream *stream, const tp_schema *schema, tp_nettrace_event *event);
+bool tp_stream_write_packed(tp_stream *stream, const tp_event_schema *schema,
+                            tp_nettrace_event *event);
 /* Writes one of the library's own events at once, ahead of every event still in a thread buffer. */
 void tp_stream_write(tp_stream *stream, const tp_event_type *event, const tp_arg *args);
 

@@ -22,7 +22,7 @@ typedef struct pending_event {
     tp_caller caller; /* no address: walk no stack */
     const tp_write_request *request;
     /* While the writer is inside. */
-    const tp_schema *schema;
+    const tp_event_schema *schema;
     uint64_t ticks;
     const uint64_t *frames;
     size_t frame_count;
@@ -40,12 +40,12 @@ static inline uint64_t slots_of(const tp_event_type *event)
     return __atomic_load_n(&event->sessions, __ATOMIC_SEQ_CST);
 }
 
-static inline const tp_schema *schema_of(const tp_event_type *event)
+static inline const tp_event_schema *schema_of(const tp_event_type *event)
 {
     return __atomic_load_n(&event->state, __ATOMIC_RELAXED);
 }
 
-static inline uint64_t stack_slots_of(const tp_schema *schema)
+static inline uint64_t stack_slots_of(const tp_event_schema *schema)
 {
     if (schema->flags & TP_EVENT_NO_STACK)
         return 0;
@@ -120,7 +120,7 @@ static uint64_t write_inside(tp_writer *writer, pending_event *event, uint64_t s
                              uint64_t *frames)
 {
     slots &= slots_of(event->type);
-    const tp_schema *schema = event->schema = schema_of(event->type);
+    const tp_event_schema *schema = event->schema = schema_of(event->type);
     if (slots == 0 || !schema)
         return 0;
     event->ticks = tp_os_ticks();
@@ -238,7 +238,7 @@ static inline bool write_scalars(tp_writer *writer, const tp_event_type *event, 
                                  size_t arg_count)
 {
     uint64_t slots = slots_of(event);
-    const tp_schema *schema = schema_of(event);
+    const tp_event_schema *schema = schema_of(event);
     if (UNLIKELY(slots == 0 || (slots & (slots - 1)) || !schema || !schema->is_scalar ||
                  arg_count != schema->arg_count || (slots & stack_slots_of(schema))))
         return false;

@@ -1,8 +1,13 @@
 #include "tool/cli/process_list.h"
 
+#include "tool/base/text.h"
 #include "tool/base/units.h"
 
 #include <math.h>
+
+enum {
+    ARGUMENT_COLUMNS = 100
+};
 
 #define COLUMNS(running)                                                                          \
     {                                                                                             \
@@ -10,8 +15,9 @@
             {"running_ns", running, TP_COLUMN_DURATION}, {"cpu_ns", NULL, TP_COLUMN_DURATION},    \
             {"share", "Share", TP_COLUMN_SHARE}, {"samples", NULL, TP_COLUMN_COUNT},              \
             {"start_ns", "From", TP_COLUMN_DURATION}, {"duration_ns", "For", TP_COLUMN_DURATION}, \
-            {"function", "Mostly in", TP_COLUMN_TEXT}, {"command_line", NULL, TP_COLUMN_TEXT},    \
-            {"file", NULL, TP_COLUMN_TEXT}, {"files", NULL, TP_COLUMN_COUNT}, {0},                \
+            {"function", "Mostly in", TP_COLUMN_TEXT}, {NULL, "Arguments", TP_COLUMN_TEXT},       \
+            {"command_line", NULL, TP_COLUMN_TEXT}, {"file", NULL, TP_COLUMN_TEXT},               \
+            {"files", NULL, TP_COLUMN_COUNT}, {0},                                                \
     }
 
 static const tp_column CPU_COLUMNS[] = COLUMNS("CPU");
@@ -38,6 +44,10 @@ static void add_row(tp_table *table, const tp_traced_process *process, double al
     tp_table_number(table, (double)process->span.from_ns);
     tp_table_number(table, (double)process->duration_ns);
     tp_table_text(table, process->hottest ? process->hottest : "");
+    tp_buffer arguments = {0};
+    tp_text_fit(&arguments, process->arguments, ARGUMENT_COLUMNS);
+    tp_table_text(table, tp_buffer_cstring(&arguments));
+    tp_buffer_free(&arguments);
     tp_table_text(table, *process->command_line ? process->command_line : NULL);
     tp_table_text(table, process->path);
     tp_table_number(table, (double)process->file_count);

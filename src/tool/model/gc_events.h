@@ -1,23 +1,3 @@
-/* Ids and values of the .NET runtime's events about memory. */
 #pragma once
 
-enum {
-    TP_RUNTIME_GC_START = 1,
-    TP_RUNTIME_GC_END = 2,
-    TP_RUNTIME_RESTART_END = 3,
-    TP_RUNTIME_HEAP_STATS = 4,
-    TP_RUNTIME_SUSPEND_BEGIN = 9,
-    TP_RUNTIME_ALLOCATION_TICK = 10,
-    TP_RUNTIME_BULK_TYPE = 15,
-    TP_RUNTIME_BULK_ROOT = 16,
-    TP_RUNTIME_BULK_DEPENDENT = 17,
-    TP_RUNTIME_BULK_NODE = 18,
-    TP_RUNTIME_BULK_EDGE = 19,
-    TP_RUNTIME_BULK_STATIC = 38,
-    TP_RUNTIME_HEAP_HISTORY = 204,
-    TP_RUNTIME_ALLOCATION_SAMPLE = 303,
-};
-
-enum {
-    TP_GC_OLDEST_GENERATION = 2
-};
+#include "tool/model/runtime_events.h"

@@ -70,20 +70,20 @@ tp_pgo_record tp_pgo_runs_record(int32_t runs)
     return (tp_pgo_record){.kind = RUNS << MEANING_SHIFT, .count = 1, .other = runs};
 }
 
-typedef struct parser {
+typedef struct probe_parser {
     tp_cursor numbers;
     bool differences;
     tp_pgo_record record;
     int64_t last[TP_PGO_METHOD + 1]; /* both sizes of integer share one */
-} parser;
+} probe_parser;
 
-static int64_t next_value(parser *parse, int64_t previous)
+static int64_t next_value(probe_parser *parse, int64_t previous)
 {
     return (int64_t)(tp_cursor_u64(&parse->numbers) +
                      (parse->differences ? (uint64_t)previous : 0));
 }
 
-static bool read_fields(parser *parse)
+static bool read_fields(probe_parser *parse)
 {
     tp_pgo_record *record = &parse->record;
     int32_t *fields[] = {&record->il_offset, &record->kind, &record->count, &record->other};
@@ -94,7 +94,7 @@ static bool read_fields(parser *parse)
     return !parse->numbers.failed && mask <= ALL_FIELDS;
 }
 
-static bool read_values(parser *parse, tp_pgo_records *records)
+static bool read_values(probe_parser *parse, tp_pgo_records *records)
 {
     tp_pgo_record record = parse->record;
     tp_pgo_value type = tp_pgo_value_of(&record);
@@ -114,7 +114,7 @@ static bool read_values(parser *parse, tp_pgo_records *records)
 
 static bool parse_records(tp_cursor numbers, bool differences, tp_pgo_records *records)
 {
-    parser parse = {.numbers = numbers, .differences = differences};
+    probe_parser parse = {.numbers = numbers, .differences = differences};
     /* Only an event must end with a closing record. */
     while (differences || tp_cursor_left(&parse.numbers) > 0) {
         bool whole = read_fields(&parse);

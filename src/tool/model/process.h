@@ -9,6 +9,7 @@ typedef struct tp_traced_process {
     uint32_t pid;
     const char *name; /* of its program: "Shop" for `dotnet Shop.dll` */
     const char *command_line;
+    const char *arguments; /* its end, after the program */
     const char *os;
     const char *architecture;
     const char *path; /* of its first file */

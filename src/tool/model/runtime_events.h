@@ -1,26 +1,70 @@
 /* Ids, keywords and values of the .NET runtime's events. Those that the library writes too are in
- * common/clr_events.h, and those about memory in gc_events.h. */
+ * common/clr_events.h. The names and fields that `events` lists are in read/clr_*_events.c. */
 #pragma once
 
 #include "common/clr_events.h"
-#include "tool/model/gc_events.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #define TP_KEYWORD_GC 0x1ULL
+#define TP_KEYWORD_LOADER 0x8ULL
 #define TP_KEYWORD_JIT 0x10ULL
+#define TP_KEYWORD_INLINING 0x1000ULL
 #define TP_KEYWORD_CONTENTION 0x4000ULL
 #define TP_KEYWORD_EXCEPTIONS 0x8000ULL
+#define TP_KEYWORD_THREADING 0x10000ULL
+#define TP_KEYWORD_IL_MAPS 0x20000ULL
+#define TP_KEYWORD_TYPES 0x80000ULL
+#define TP_KEYWORD_R2R_ENTRIES 0x2000000000ULL
+#define TP_KEYWORD_METHOD_DETAILS 0x4000000000ULL
+#define TP_KEYWORD_WAIT_HANDLES 0x40000000000ULL
 #define TP_KEYWORD_ALLOCATION_SAMPLING 0x80000000000ULL
 
 enum {
+    TP_RUNTIME_GC_START = 1,
+    TP_RUNTIME_GC_END = 2,
+    TP_RUNTIME_RESTART_END = 3,
+    TP_RUNTIME_HEAP_STATS = 4,
+    TP_RUNTIME_SUSPEND_BEGIN = 9,
+    TP_RUNTIME_ALLOCATION_TICK = 10,
+    TP_RUNTIME_BULK_TYPE = 15,
+    TP_RUNTIME_BULK_ROOT = 16,
+    TP_RUNTIME_BULK_DEPENDENT = 17,
+    TP_RUNTIME_BULK_NODE = 18,
+    TP_RUNTIME_BULK_EDGE = 19,
+    TP_RUNTIME_GC_TRIGGERED = 35,
+    TP_RUNTIME_BULK_STATIC = 38,
+    TP_RUNTIME_WORKER_START = 50,
+    TP_RUNTIME_WORKER_STOP = 51,
+    TP_RUNTIME_POOL_ADJUSTMENT = 55,
+    TP_RUNTIME_METHOD_DETAILS = 72,
     TP_RUNTIME_EXCEPTION = 80,
+    TP_RUNTIME_CONTENTION_START = 81,
+    TP_RUNTIME_CONTENTION_STOP = 91,
+    TP_RUNTIME_FIRST_METHOD_OR_LOADER = 137, /* up to TP_RUNTIME_R2R_ENTRY */
+    TP_RUNTIME_JIT_START = 145,
+    TP_RUNTIME_INLINING_SUCCEEDED = 185,
     TP_RUNTIME_IL_MAP = 190,
+    TP_RUNTIME_HEAP_HISTORY = 204,
+    TP_RUNTIME_PGO_COUNTS = 297,
+    TP_RUNTIME_PGO_COUNTS_VERBOSE = 298,
+    TP_RUNTIME_WAIT_START = 301,
+    TP_RUNTIME_WAIT_STOP = 302,
+    TP_RUNTIME_ALLOCATION_SAMPLE = 303,
 
     TP_RUNDOWN_GC_SETTINGS = 10,
+    TP_RUNDOWN_IL_MAP_AT_START = 149,
     TP_RUNDOWN_IL_MAP = 150,
     TP_RUNDOWN_RUNTIME_INFO = 187,
+
+    TP_PRIVATE_RICH_DEBUG_INFO = 189,
+};
+
+enum {
+    TP_GC_OLDEST_GENERATION = 2,
+    TP_METHOD_TIER_1 = 4,
+    TP_METHOD_TIER_1_INSTRUMENTED = 7,
 };
 
 /* The runtime also suspends its threads for the debugger and for its sampler. */

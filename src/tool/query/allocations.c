@@ -2,7 +2,6 @@
 
 #include "common/utf.h"
 #include "tool/base/text.h"
-#include "tool/model/gc_events.h"
 #include "tool/model/runtime_events.h"
 #include "tool/query/namer.h"
 

@@ -6,8 +6,6 @@
 #include "tool/query/measure.h"
 
 enum {
-    CONTENTION_START = 81,
-    CONTENTION_STOP = 91,
     STOP_DURATION_OFFSET = 3, /* after the flags and the runtime's id; since version 1 */
 };
 
@@ -37,8 +35,8 @@ typedef struct contention_tally {
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return tp_schema_is(schema, TP_SOURCE_RUNTIME, CONTENTION_START) ||
-           tp_schema_is(schema, TP_SOURCE_RUNTIME, CONTENTION_STOP);
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_CONTENTION_START) ||
+           tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_CONTENTION_STOP);
 }
 
 static waiter *waiter_of(contention_tally *self, uint64_t thread)
@@ -75,7 +73,7 @@ static void on_event(void *context, const tp_event *event)
 {
     contention_tally *self = context;
     waiter *thread = waiter_of(self, event->capture_thread);
-    if (event->schema->id == CONTENTION_STOP)
+    if (event->schema->id == TP_RUNTIME_CONTENTION_STOP)
         on_stop(self, thread, event);
     else
         *thread = (waiter){.site = tp_tally_site_of(self->tally, event),

@@ -3,7 +3,7 @@
 #include "tool/query/gc.h"
 
 #include "tool/base/units.h"
-#include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/gc_record.h"
 
 struct tp_gc {

@@ -1,10 +1,8 @@
 #include "tool/query/gc_record.h"
 
-#include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 
 enum {
-    SUSPEND_FOR_GC = 1,
-    SUSPEND_FOR_GC_PREPARATION = 6,
 
     FIRST_STATS_VERSION_WITH_PINNED_HEAP = 2,
     STATS_COUNTERS_BYTES = 30, /* between the large and the pinned objects' sizes */
@@ -101,7 +99,7 @@ bool tp_gc_record_read(const tp_event *event, tp_gc_record *record)
     tp_cursor in = tp_event_payload(event);
     if (record->id == TP_RUNTIME_SUSPEND_BEGIN) {
         uint16_t reason = tp_cursor_u16(&in); /* of 16 bits at first, and later of 32 */
-        record->for_gc = reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION;
+        record->for_gc = tp_suspension_is_for_gc(reason);
     } else if (record->id == TP_RUNTIME_GC_START) {
         read_start(&in, record);
     } else if (record->id == TP_RUNTIME_GC_END) {

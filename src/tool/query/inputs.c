@@ -191,7 +191,8 @@ static bool is_chosen(const tp_selection *selection, const tp_traced_process *pr
         uint64_t pid;
         const char *choice = selection->processes[i];
         if (tp_parse_count(choice, &pid) ? pid == process->pid
-                                         : tp_filter_is_named(process->name, choice))
+                                         : tp_filter_is_named(process->name, choice) ||
+                                               tp_filter_is_named(process->arguments, choice))
             return true;
     }
     return false;

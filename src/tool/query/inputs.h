@@ -25,7 +25,8 @@ bool tp_parse_time_bound(const char *text, tp_time_bound *bound);
 typedef struct tp_selection {
     const char *const *paths; /* traces and folders of them; "-" is standard input */
     size_t path_count;
-    const char *const *processes; /* pids, or names that may have a `*`; none keeps all */
+    const char *const
+        *processes; /* pids, names or arguments, which may have a `*`; none keeps all */
     size_t process_count;
     tp_time_bound from;
     tp_time_bound to;

@@ -1,11 +1,9 @@
 #include "tool/query/jit.h"
+#include "tool/model/runtime_events.h"
 
 enum {
-    JITTING_STARTED = 145,
     /* A compilation that fails has no end, so a thread's oldest ones are forgotten. */
     MOST_NESTED = 16,
-    TIER_1 = 4,
-    TIER_1_INSTRUMENTED = 7,
 };
 
 typedef struct started {
@@ -53,7 +51,7 @@ const char *tp_jit_tier_name(uint32_t tier)
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return tp_schema_is(schema, TP_SOURCE_RUNTIME, JITTING_STARTED) ||
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_JIT_START) ||
            tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD);
 }
 
@@ -112,7 +110,8 @@ static void on_load(jit_analysis *self, compiler_thread *thread, const tp_event 
         return;
     done.tier = flags >> TP_METHOD_TIER_SHIFT & TP_METHOD_TIER_MASK;
     done.thread = (uint32_t)(thread - self->threads.items);
-    thread->is_background |= done.tier == TIER_1 || done.tier == TIER_1_INSTRUMENTED;
+    thread->is_background |=
+        done.tier == TP_METHOD_TIER_1 || done.tier == TP_METHOD_TIER_1_INSTRUMENTED;
     done.cost = finish(thread, method_id, event->time_ns);
     done.cost.native_bytes = native_bytes;
     if (tp_filter_keeps_event(self->filter, event))
@@ -122,7 +121,7 @@ static void on_load(jit_analysis *self, compiler_thread *thread, const tp_event 
 static void on_event(void *context, const tp_event *event)
 {
     compiler_thread *thread = thread_of(context, event->thread);
-    if (event->schema->id == JITTING_STARTED)
+    if (event->schema->id == TP_RUNTIME_JIT_START)
         on_start(thread, event);
     else
         on_load(context, thread, event);

@@ -1,15 +1,9 @@
 #include "tool/query/pgo_run.h"
 
-#include "common/clr_events.h"
 #include "common/utf.h"
+#include "tool/model/runtime_events.h"
 
 enum {
-    BULK_TYPE_EVENT = 15,
-    METHOD_DETAILS_EVENT = 72,
-    JITTING_STARTED_EVENT = 145,
-    RUNTIME_INFO_EVENT = 187,
-    COUNTS_EVENT = 297,
-    VERBOSE_COUNTS_EVENT = 298,
 
     RANK_SHIFT = 8, /* in the flags of a type */
     RANK_MASK = 0x3F,
@@ -142,7 +136,7 @@ static void on_details(tp_pgo_run *run, const tp_event *event, tp_cursor payload
 static void on_first_call(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
 {
     mention seen = {.id = tp_cursor_u64(&payload)};
-    if (event->schema->id == JITTING_STARTED_EVENT) {
+    if (event->schema->id == TP_RUNTIME_JIT_START) {
         seen.module_id = tp_cursor_u64(&payload);
         seen.token = tp_cursor_u32(&payload);
         tp_cursor_u32(&payload); /* the size of its IL */
@@ -177,7 +171,7 @@ static void on_counts(tp_pgo_run *run, const tp_event *event, tp_cursor payload)
     uint32_t chunk = tp_cursor_u32(&payload) & CHUNK_NUMBER_MASK;
     uint32_t size = tp_cursor_u32(&payload);
     mention seen = {.id = tp_cursor_u64(&payload)};
-    if (event->schema->id == VERBOSE_COUNTS_EVENT && chunk == 0) {
+    if (event->schema->id == TP_RUNTIME_PGO_COUNTS_VERBOSE && chunk == 0) {
         seen.module_id = tp_cursor_u64(&payload);
         seen.token = tp_cursor_u32(&payload);
         take_names(run, &payload, &seen);
@@ -231,15 +225,15 @@ static handler *handler_of(const tp_schema *schema)
         uint32_t id;
         handler *handle;
     } handlers[] = {
-        {TP_SOURCE_RUNTIME, BULK_TYPE_EVENT, on_types},
-        {TP_SOURCE_RUNTIME, METHOD_DETAILS_EVENT, on_details},
-        {TP_SOURCE_RUNTIME, JITTING_STARTED_EVENT, on_first_call},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_BULK_TYPE, on_types},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_DETAILS, on_details},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_JIT_START, on_first_call},
         {TP_SOURCE_RUNTIME, TP_RUNTIME_R2R_ENTRY, on_first_call},
-        {TP_SOURCE_RUNTIME, COUNTS_EVENT, on_counts},
-        {TP_SOURCE_RUNTIME, VERBOSE_COUNTS_EVENT, on_counts},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_PGO_COUNTS, on_counts},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_PGO_COUNTS_VERBOSE, on_counts},
         {TP_SOURCE_RUNTIME, TP_RUNTIME_MODULE_LOAD, on_module},
-        {TP_SOURCE_RUNTIME, RUNTIME_INFO_EVENT, on_runtime},
-        {TP_SOURCE_RUNDOWN, RUNTIME_INFO_EVENT, on_runtime},
+        {TP_SOURCE_RUNTIME, TP_RUNDOWN_RUNTIME_INFO, on_runtime},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_RUNTIME_INFO, on_runtime},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, on_module},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE_AT_START, on_module},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD, on_rundown},

@@ -34,7 +34,7 @@ void tp_process_table_free(tp_process_table *table)
 static tp_traced_process unknown_process(uint32_t pid)
 {
     return (tp_traced_process){
-        .pid = pid, .name = "", .command_line = "", .os = "", .architecture = ""};
+        .pid = pid, .name = "", .command_line = "", .arguments = "", .os = "", .architecture = ""};
 }
 
 static tp_traced_process *found_process(tp_process_table *table, uint32_t pid)
@@ -76,16 +76,22 @@ static const char *stem_of(tp_process_table *table, const char *file)
     return tp_intern_lookup(&table->strings, tp_intern(&table->strings, file, length));
 }
 
-/* The program that a command line runs: after `dotnet`, the first assembly. */
-static const char *name_of(tp_process_table *table, const char *command_line)
+/* The program is the assembly that the host is given, or else the first word. */
+static void name_by_command(tp_process_table *table, tp_traced_process *process)
 {
-    const char *name = stem_of(table, next_word(&command_line, &table->scratch));
-    while (strcmp(name, "dotnet") == 0 && *command_line) {
-        const char *file = next_word(&command_line, &table->scratch);
-        if (is_assembly(file))
-            return stem_of(table, file);
+    const char *rest = process->command_line;
+    const char *host = process->name = stem_of(table, next_word(&rest, &table->scratch));
+    process->arguments = rest;
+    while (*rest) {
+        const char *file = next_word(&rest, &table->scratch);
+        const char *stem = stem_of(table, file);
+        /* The runtime lists an app's own executable, and then its assembly. */
+        if (is_assembly(file) && (stem == host || strcmp(host, "dotnet") == 0)) {
+            process->name = stem;
+            process->arguments = rest;
+            return;
+        }
     }
-    return name;
 }
 
 static bool wants(void *self, const tp_schema *schema)
@@ -113,7 +119,7 @@ static void on_event(void *self, const tp_event *event)
     process->command_line = field_of(table, event, "CommandLine");
     process->os = field_of(table, event, "OSInformation");
     process->architecture = field_of(table, event, "ArchInformation");
-    process->name = name_of(table, process->command_line);
+    name_by_command(table, process);
 }
 
 tp_sink tp_process_table_begin(tp_process_table *table)
@@ -158,6 +164,7 @@ static void extend(tp_traced_process *row, const tp_traced_process *more, const 
         return;
     row->name = more->name;
     row->command_line = more->command_line;
+    row->arguments = more->arguments;
     row->os = more->os;
     row->architecture = more->architecture;
 }

@@ -1,8 +1,8 @@
 #include "tool/query/samples.h"
 
-#include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/blocking.h"
 #include "tool/query/namer.h"
 #include "tool/query/sample_state.h"
@@ -130,14 +130,13 @@ static bool is_task_event(const tp_schema *schema)
 static bool is_stock_observation(const tp_schema *schema)
 {
     enum {
-        ALLOCATION_TICK = 10,
         SCHEDULED = 7,
         STARTED = 8,
         WAIT_BEGIN = 10,
         CONTINUATION = 12
     };
     if (schema->source != TP_SOURCE_OTHER)
-        return tp_schema_is(schema, TP_SOURCE_RUNTIME, ALLOCATION_TICK);
+        return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_ALLOCATION_TICK);
     return !is_task_event(schema) || schema->id == SCHEDULED || schema->id == STARTED ||
            (schema->id >= WAIT_BEGIN && schema->id <= CONTINUATION);
 }

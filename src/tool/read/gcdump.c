@@ -20,21 +20,21 @@ typedef struct file_type {
     int32_t default_bytes;
 } file_type;
 
-typedef struct parser {
+typedef struct gcdump_parser {
     tp_cursor in;
     tp_heap_graph *graph;
     TP_VEC(file_type) types;
     tp_buffer units;
     tp_buffer text;
     const char *part; /* being read, for the message */
-} parser;
+} gcdump_parser;
 
 typedef struct object_header {
     int32_t version;
     int32_t min_reader;
 } object_header;
 
-static void free_parser(parser *p)
+static void free_parser(gcdump_parser *p)
 {
     TP_VEC_FREE(p->types);
     tp_buffer_free(&p->units);
@@ -54,7 +54,7 @@ static uint16_t read_unit(tp_cursor *in)
 }
 
 /* Valid until the next one is read. A null string is "". */
-static const char *read_string(parser *p)
+static const char *read_string(gcdump_parser *p)
 {
     int32_t count = tp_cursor_i32(&p->in);
     if (count < TP_GCDUMP_NULL_STRING)
@@ -65,7 +65,7 @@ static const char *read_string(parser *p)
     return tp_utf16_cstring(&p->text, (tp_utf16){p->units.bytes, p->units.size / sizeof(uint16_t)});
 }
 
-static bool accept_tag(parser *p, uint8_t tag)
+static bool accept_tag(gcdump_parser *p, uint8_t tag)
 {
     tp_cursor ahead = p->in;
     if (tp_cursor_u8(&ahead) != tag)
@@ -74,14 +74,14 @@ static bool accept_tag(parser *p, uint8_t tag)
     return true;
 }
 
-static void expect_tag(parser *p, uint8_t tag)
+static void expect_tag(gcdump_parser *p, uint8_t tag)
 {
     if (!accept_tag(p, tag))
         tp_cursor_fail(&p->in);
 }
 
 /* An object opens with its type, itself an object whose type is null. Namespaces vary by tool. */
-static object_header open_object(parser *p, const char *type_ending)
+static object_header open_object(gcdump_parser *p, const char *type_ending)
 {
     expect_tag(p, TP_GCDUMP_TAG_BEGIN);
     expect_tag(p, TP_GCDUMP_TAG_BEGIN);
@@ -95,7 +95,7 @@ static object_header open_object(parser *p, const char *type_ending)
     return header;
 }
 
-static object_header open_dump(parser *p)
+static object_header open_dump(gcdump_parser *p)
 {
     if (strcmp(read_string(p), TP_GCDUMP_SIGNATURE) != 0)
         tp_cursor_fail(&p->in);
@@ -104,7 +104,7 @@ static object_header open_dump(parser *p)
 
 bool tp_gcdump_recognize(tp_cursor start)
 {
-    parser p = {.in = start};
+    gcdump_parser p = {.in = start};
     if (tp_cursor_u32(&start) == strlen(TP_GCDUMP_SIGNATURE))
         (void)open_dump(&p);
     else
@@ -114,7 +114,7 @@ bool tp_gcdump_recognize(tp_cursor start)
 }
 
 /* A count of items, checked against the bytes that are left before anything is allocated. */
-static uint32_t read_count(parser *p, size_t min_item_bytes)
+static uint32_t read_count(gcdump_parser *p, size_t min_item_bytes)
 {
     uint32_t count = tp_cursor_u32(&p->in);
     if (count <= INT32_MAX && count <= tp_cursor_left(&p->in) / min_item_bytes)
@@ -135,7 +135,7 @@ static char *copy_type_name(const char *name, uint32_t index)
     return copy;
 }
 
-static void read_types(parser *p)
+static void read_types(gcdump_parser *p)
 {
     uint32_t count = read_count(p, MIN_TYPE_BYTES);
     for (uint32_t i = 0; i < count && !p->in.failed; i++) {
@@ -160,7 +160,7 @@ static int64_t read_number(tp_cursor *in)
     return number;
 }
 
-static bool read_node(parser *p, tp_cursor in, uint32_t node_count, size_t max_edges)
+static bool read_node(gcdump_parser *p, tp_cursor in, uint32_t node_count, size_t max_edges)
 {
     tp_heap_graph *graph = p->graph;
     int64_t head = read_number(&in);
@@ -182,7 +182,7 @@ static bool read_node(parser *p, tp_cursor in, uint32_t node_count, size_t max_e
     return !in.failed;
 }
 
-static void read_nodes(parser *p)
+static void read_nodes(gcdump_parser *p)
 {
     uint32_t count = read_count(p, sizeof(uint32_t));
     tp_cursor offsets = tp_cursor_split(&p->in, (uint64_t)count * sizeof(uint32_t));
@@ -198,7 +198,7 @@ static void read_nodes(parser *p)
     }
 }
 
-static void read_addresses(parser *p)
+static void read_addresses(gcdump_parser *p)
 {
     uint32_t count = read_count(p, sizeof(uint64_t));
     if (count != p->graph->nodes.count) {
@@ -222,7 +222,7 @@ static void restore_size(tp_heap_graph *graph, const char *numbers)
     graph->bytes += bytes - INT32_MAX;
 }
 
-static void read_log(parser *p)
+static void read_log(gcdump_parser *p)
 {
     char *log = tp_strdup(read_string(p));
     char *rest = log;
@@ -235,7 +235,7 @@ static void read_log(parser *p)
     free(log);
 }
 
-static void read_origin(parser *p)
+static void read_origin(gcdump_parser *p)
 {
     uint64_t ticks = tp_cursor_u64(&p->in) - TP_GCDUMP_UNIX_EPOCH_TICKS;
     if (ticks <= INT64_MAX / TP_GCDUMP_NS_PER_TICK)
@@ -247,7 +247,7 @@ static void read_origin(parser *p)
 
 /* What follows the graph. PerfView puts objects here that matter to no report; reading stops at
  * the first. */
-static void read_details(parser *p)
+static void read_details(gcdump_parser *p)
 {
     if (accept_tag(p, TP_GCDUMP_TAG_BYTE))
         tp_cursor_skip(&p->in, 1);
@@ -267,7 +267,7 @@ static void read_details(parser *p)
     read_origin(p);
 }
 
-static bool read_dump(parser *p)
+static bool read_dump(gcdump_parser *p)
 {
     p->part = "header";
     object_header dump = open_dump(p);
@@ -300,7 +300,7 @@ static bool read_dump(parser *p)
 
 tp_heap_graph *tp_gcdump_read(tp_cursor file, const char *name, tp_error *error)
 {
-    parser p = {.in = file, .graph = tp_heap_graph_new()};
+    gcdump_parser p = {.in = file, .graph = tp_heap_graph_new()};
     if (!read_dump(&p)) {
         tp_error_set(error, TP_EXIT_FAILED,
                      "%s: the %s of this .gcdump is cut short, damaged or of a later version. Copy "

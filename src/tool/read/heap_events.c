@@ -1,9 +1,8 @@
 #include "tool/read/heap_events.h"
 
-#include "common/clr_events.h"
 #include "common/utf.h"
 #include "tool/base/units.h"
-#include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 #include "tool/read/heap_linker.h"
 
 #include <ctype.h>
@@ -22,9 +21,6 @@ enum {
 
     INSTANCE_ID_BYTES = 2,
     RECENT_TYPES = 251,
-
-    RUNDOWN_COMPLETE = 146,
-    RUNDOWN_BEGIN = 148,
 };
 
 typedef struct runtime_type {
@@ -319,7 +315,7 @@ static bool is_module(const tp_schema *schema)
 static bool is_rundown_bracket(const tp_schema *schema)
 {
     return schema->source == TP_SOURCE_RUNDOWN &&
-           (schema->id == RUNDOWN_BEGIN || schema->id == RUNDOWN_COMPLETE);
+           (schema->id == TP_RUNDOWN_BEGINS || schema->id == TP_RUNDOWN_ENDS);
 }
 
 static bool wants(void *self, const tp_schema *schema)
@@ -339,7 +335,7 @@ static void on_event(void *self, const tp_event *event)
     if (is_module(event->schema))
         read_module(events, &in);
     else if (is_rundown_bracket(event->schema))
-        events->in_rundown = event->schema->id == RUNDOWN_BEGIN;
+        events->in_rundown = event->schema->id == TP_RUNDOWN_BEGINS;
     else if (event->schema->id == TP_RUNTIME_BULK_TYPE)
         read_types(events, &in);
     else if (!tp_heap_events_finished(events) || event->time_ns <= events->latest_gc_end_ns)

@@ -92,7 +92,7 @@ static const tp_wire_field types[] = {
     {.name = "utf8", .type = TP_TYPE_ARRAY, .children = &utf8_unit, .child_count = 1},
 };
 
-typedef TP_VEC(tp_wire_field) field_list;
+typedef TP_VEC(tp_wire_field) parsed_fields;
 
 typedef struct layout_parser {
     char *rest; /* of a copy of the layout, which the field names point into */
@@ -108,7 +108,7 @@ static tp_wire_field type_named(const char *word)
     abort(); /* a mistake in a table, which the unit test finds */
 }
 
-static uint32_t index_of_sibling(const field_list *siblings, const char *name)
+static uint32_t index_of_sibling(const parsed_fields *siblings, const char *name)
 {
     for (uint32_t i = 0; i < siblings->count; i++)
         if (strcmp(siblings->items[i].name, name) == 0)
@@ -116,7 +116,7 @@ static uint32_t index_of_sibling(const field_list *siblings, const char *name)
     abort();
 }
 
-static tp_wire_field field_named(char *word, tp_wire_field type, const field_list *siblings,
+static tp_wire_field field_named(char *word, tp_wire_field type, const parsed_fields *siblings,
                                  tp_arena *arena)
 {
     char *count = strchr(word, '[');
@@ -134,7 +134,7 @@ static tp_wire_field field_named(char *word, tp_wire_field type, const field_lis
 
 static tp_wire_field parse_object(layout_parser *parser)
 {
-    field_list fields = {0};
+    parsed_fields fields = {0};
     tp_wire_field type = {0};
     for (char *word; (word = strtok_r(NULL, " ", &parser->rest)) && *word != '}';) {
         if (isupper((unsigned char)*word)) {

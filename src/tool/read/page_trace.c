@@ -7,7 +7,7 @@
 #include "tool/base/intern.h"
 #include "tool/base/units.h"
 #include "tool/model/event.h"
-#include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 
 #include <errno.h>
 

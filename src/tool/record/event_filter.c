@@ -1,10 +1,10 @@
 #include "tool/record/event_filter.h"
 
-#include "common/clr_events.h"
 #include "tool/host/diagnostic_socket.h"
+#include "tool/model/runtime_events.h"
 
 enum {
-    CODE_KEYWORDS = 0x8 | 0x10 | 0x20000 /* the loader, the JIT and IL maps */
+    CODE_KEYWORDS = TP_KEYWORD_LOADER | TP_KEYWORD_JIT | TP_KEYWORD_IL_MAPS
 };
 
 static void on_header(void *self, const tp_trace_header *header)

@@ -1,18 +1,10 @@
 #include "tool/record/plan.h"
 
-#include "common/clr_events.h"
+#include "tool/model/runtime_events.h"
 #include "tool/record/provider_set.h"
 #include "tool/record/request_plan.h"
 
-#define KEYWORD_LOADER 0x8ULL
-#define KEYWORD_JIT 0x10ULL
-#define KEYWORD_THREADING 0x10000ULL
-#define KEYWORD_INLINING 0x1000ULL
-#define KEYWORD_IL_MAPS 0x20000ULL
-#define KEYWORD_R2R_ENTRIES 0x2000000000ULL
-#define KEYWORD_TYPES 0x80000ULL
-#define KEYWORD_METHOD_DETAILS 0x4000000000ULL
-#define NAME_KEYWORDS (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_R2R_ENTRIES)
+#define NAME_KEYWORDS (TP_KEYWORD_LOADER | TP_KEYWORD_JIT | TP_KEYWORD_R2R_ENTRIES)
 #define PRIVATE_KEYWORD_RICH_DEBUG_INFO 0x40000ULL
 #define RUNDOWN_KEYWORD_GC 0x1ULL
 #define SAMPLER_KEYWORDS 0xF00000000000ULL
@@ -91,17 +83,19 @@ static void plan_names(const tp_plan *plan, tp_capabilities capabilities, tp_fee
         return;
     tp_provider_config runtime = {
         .name = TP_RUNTIME_PROVIDER,
-        .keywords = NAME_KEYWORDS | KEYWORD_IL_MAPS |
-                    (plan->inlines ? KEYWORD_METHOD_DETAILS | KEYWORD_TYPES | KEYWORD_INLINING : 0),
+        .keywords =
+            NAME_KEYWORDS | TP_KEYWORD_IL_MAPS |
+            (plan->inlines ? TP_KEYWORD_METHOD_DETAILS | TP_KEYWORD_TYPES | TP_KEYWORD_INLINING
+                           : 0),
         .level = TP_PROVIDER_LEVEL_VERBOSE,
         .event_id_count = TP_COUNT_OF(unwanted_name_events),
         .event_ids = unwanted_name_events,
     };
     if (!needs_entry_points(plan, capabilities))
-        runtime.keywords &= ~KEYWORD_R2R_ENTRIES;
+        runtime.keywords &= ~TP_KEYWORD_R2R_ENTRIES;
     /* The pool's events need no stacks either. */
     if (plan->is_default || plan->requests)
-        runtime.keywords |= KEYWORD_THREADING;
+        runtime.keywords |= TP_KEYWORD_THREADING;
     if (tp_provider_list_add(&feed->request.providers, &runtime) < 0)
         tp_out_of_memory();
     if (plan->inlines)

@@ -1,9 +1,7 @@
 #include "tool/record/request_plan.h"
 
-#include "common/clr_events.h"
 #include "tool/model/request_events.h"
-
-#define KEYWORD_WAIT_HANDLES 0x40000000000ULL
+#include "tool/model/runtime_events.h"
 
 enum {
     TASKS_KEYWORD_TASKS = 0x2,
@@ -51,7 +49,7 @@ static const struct {
 } PROVIDERS[] = {
     {TP_FEED_WAITS,
      {.name = TP_RUNTIME_PROVIDER,
-      .keywords = KEYWORD_WAIT_HANDLES,
+      .keywords = TP_KEYWORD_WAIT_HANDLES,
       .level = TP_PROVIDER_LEVEL_VERBOSE}},
 
     {TP_FEED_CALLS,

@@ -1,20 +1,17 @@
 /* Feeds the code map from the events that name code: the runtime's, ours and the universal ones. */
 #include "tool/symbols/code_map_private.h"
 
-#include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
+#include "tool/model/runtime_events.h"
 #include "tool/symbols/aot_names.h"
 
 enum {
-    METHOD_DETAILS_EVENT = 72,
     METHOD_VERSION_WITH_CODE_VERSION = 2,
     MODULE_VERSION_WITH_PDB = 2,
-    RUNDOWN_COMPLETE_EVENT = 146,
-    RUNDOWN_BEGINS_EVENT = 148,
 };
 
-typedef void handler(tp_code_map *map, const tp_event *event, tp_sighting_kind kind);
+typedef void code_handler(tp_code_map *map, const tp_event *event, tp_sighting_kind kind);
 
 static const char *take_text(tp_code_map *map, tp_cursor *payload)
 {
@@ -102,7 +99,7 @@ static void read_aot_program(tp_code_map *map, uint32_t pid, uint64_t module_id,
 static void on_rundown_mark(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
 {
     (void)kind;
-    map->rundown_is_open = event->schema->id == RUNDOWN_BEGINS_EVENT;
+    map->rundown_is_open = event->schema->id == TP_RUNDOWN_BEGINS;
 }
 
 static void on_module(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
@@ -168,21 +165,21 @@ static const struct route {
     tp_source source;
     uint32_t id;
     const char *name; /* matched instead of the id */
-    handler *handle;
+    code_handler *handle;
     tp_sighting_kind kind;
 } ROUTES[] = {
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD, NULL, on_method, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD, NULL, on_method, TP_SEEN_LOADING},
     {TP_SOURCE_RUNTIME, TP_RUNTIME_R2R_ENTRY, NULL, on_entry_point, TP_SEEN_LOADING},
-    {TP_SOURCE_RUNTIME, METHOD_DETAILS_EVENT, NULL, on_method_details, TP_SEEN_ALIVE},
+    {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_DETAILS, NULL, on_method_details, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_UNLOAD, NULL, on_method, TP_SEEN_UNLOADING},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD_AT_START, NULL, on_method, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNTIME, TP_RUNTIME_MODULE_LOAD, NULL, on_module, TP_SEEN_LOADING},
     {TP_SOURCE_RUNTIME, TP_RUNTIME_MODULE_UNLOAD, NULL, on_module, TP_SEEN_UNLOADING},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE_AT_START, NULL, on_module, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, NULL, on_module, TP_SEEN_ALIVE},
-    {TP_SOURCE_RUNDOWN, RUNDOWN_BEGINS_EVENT, NULL, on_rundown_mark, TP_SEEN_ALIVE},
-    {TP_SOURCE_RUNDOWN, RUNDOWN_COMPLETE_EVENT, NULL, on_rundown_mark, TP_SEEN_ALIVE},
+    {TP_SOURCE_RUNDOWN, TP_RUNDOWN_BEGINS, NULL, on_rundown_mark, TP_SEEN_ALIVE},
+    {TP_SOURCE_RUNDOWN, TP_RUNDOWN_ENDS, NULL, on_rundown_mark, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_NATIVE_MODULE, NULL, on_native_module, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_THREAD_NAME, NULL, on_thread_name, TP_SEEN_ALIVE},
     {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessMapping", tp_code_map_add_universal_mapping,

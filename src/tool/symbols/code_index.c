@@ -80,16 +80,16 @@ static size_t count_up_to(tp_code_index *index, uint32_t pid, uint64_t address)
 }
 
 /* The sightings of an address that are nearest in time, on either side. */
-typedef struct search {
+typedef struct index_search {
     uint32_t pid;
     uint64_t address;
     int64_t time_ns;
     const tp_sighting *before;
     const tp_sighting *after;
     uint64_t visits;
-} search;
+} index_search;
 
-static void consider(search *query, const tp_sighting *sighting)
+static void consider(index_search *query, const tp_sighting *sighting)
 {
     query->visits++;
     const tp_code *code = sighting->code;
@@ -104,7 +104,7 @@ static void consider(search *query, const tp_sighting *sighting)
 }
 
 /* Of sightings that differ only in time, the two around the moment stand for all. */
-static void consider_run(search *query, const tp_sighting *run, size_t count)
+static void consider_run(index_search *query, const tp_sighting *run, size_t count)
 {
     size_t earlier = 0;
     for (size_t high = count; earlier < high; query->visits++) {
@@ -120,7 +120,7 @@ static void consider_run(search *query, const tp_sighting *run, size_t count)
         consider(query, &run[earlier]);
 }
 
-static tp_code *decide(const search *query)
+static tp_code *decide(const index_search *query)
 {
     const tp_sighting *before = query->before;
     const tp_sighting *after = query->after;
@@ -135,7 +135,7 @@ static tp_code *decide(const search *query)
 
 tp_code *tp_code_index_find(tp_code_index *index, uint32_t pid, uint64_t address, int64_t time_ns)
 {
-    search query = {.pid = pid, .address = address, .time_ns = time_ns};
+    index_search query = {.pid = pid, .address = address, .time_ns = time_ns};
     for (size_t end = count_up_to(index, pid, address); end > 0;) {
         const tp_sighting *last = &index->sightings.items[end - 1];
         if (last->code->pid != pid || last->reach <= address)

@@ -33,7 +33,8 @@ static void make_room(tp_history *history, tp_records *list)
 {
     if (list->count & (list->count - 1))
         return;
-    tp_record *items = tp_arena_alloc(&history->arena, TP_MAX(2 * list->count, 1) * sizeof *items);
+    tp_history_record *items =
+        tp_arena_alloc(&history->arena, TP_MAX(2 * list->count, 1) * sizeof *items);
     if (list->count > 0)
         memcpy(items, list->items, list->count * sizeof *items);
     list->items = items;
@@ -50,7 +51,7 @@ void tp_history_add(tp_history *history, const tp_event *event, uint64_t id, tp_
     for (; at > 0 && list->items[at - 1].time_ns > event->time_ns; at--)
         list->items[at] = list->items[at - 1];
     size_t size = tp_cursor_left(&bytes);
-    list->items[at] = (tp_record){
+    list->items[at] = (tp_history_record){
         .pid = event->pid,
         .time_ns = event->time_ns,
         .last_ns = event->time_ns,
@@ -61,7 +62,7 @@ void tp_history_add(tp_history *history, const tp_event *event, uint64_t id, tp_
 void tp_history_update(tp_history *history, const tp_event *event, uint64_t id, tp_cursor bytes)
 {
     tp_records records = records_of(history, event->pid, id);
-    tp_record *last = records.count > 0 ? &records.items[records.count - 1] : NULL;
+    tp_history_record *last = records.count > 0 ? &records.items[records.count - 1] : NULL;
     size_t size = tp_cursor_left(&bytes);
     if (last && tp_cursor_left(&last->bytes) == size && memcmp(last->bytes.at, bytes.at, size) == 0)
         last->last_ns = TP_MAX(last->last_ns, event->time_ns);
@@ -69,20 +70,20 @@ void tp_history_update(tp_history *history, const tp_event *event, uint64_t id, 
         tp_history_add(history, event, id, bytes);
 }
 
-static uint64_t distance(const tp_record *record, int64_t time_ns)
+static uint64_t distance(const tp_history_record *record, int64_t time_ns)
 {
     if (time_ns < record->time_ns)
         return (uint64_t)record->time_ns - (uint64_t)time_ns;
     return time_ns > record->last_ns ? (uint64_t)time_ns - (uint64_t)record->last_ns : 0;
 }
 
-const tp_record *tp_history_nearest(const tp_history *history, uint32_t pid, uint64_t id,
-                                    int64_t time_ns)
+const tp_history_record *tp_history_nearest(const tp_history *history, uint32_t pid, uint64_t id,
+                                            int64_t time_ns)
 {
     tp_records records = records_of(history, pid, id);
     size_t earlier = count_before(records, time_ns);
-    const tp_record *before = earlier > 0 ? &records.items[earlier - 1] : NULL;
-    const tp_record *after = earlier < records.count ? &records.items[earlier] : NULL;
+    const tp_history_record *before = earlier > 0 ? &records.items[earlier - 1] : NULL;
+    const tp_history_record *after = earlier < records.count ? &records.items[earlier] : NULL;
     return !after || (before && distance(before, time_ns) < distance(after, time_ns)) ? before
                                                                                       : after;
 }

@@ -1,14 +1,8 @@
 #include "tool/symbols/il_maps.h"
 
-#include "common/clr_events.h"
+#include "tool/model/runtime_events.h"
 
 enum {
-    RUNTIME_BULK_TYPE = 15,
-    RUNTIME_METHOD_DETAILS = 72,
-    RUNTIME_IL_MAP = 190,
-    RUNDOWN_IL_MAP_AT_START = 149,
-    RUNDOWN_IL_MAP = 150,
-    PRIVATE_RICH_MAP = 189,
 
     LONGEST_EPILOG_BYTES = 32,
     MAX_PLAIN_ROWS = 7000, /* the runtime drops the rest without a word */
@@ -21,35 +15,35 @@ static const uint32_t last_chunk = 1U << 31;
 
 /* A map has no address, and before .NET 9 nothing in it tells one tier of a method from another.
  * But a thread writes it right after its method's event, or right before in the final rundown. */
-typedef struct thread_state {
+typedef struct map_thread {
     uint64_t method_id; /* of the latest method event, or 0 */
     uint64_t start;
     bool has_map;
     tp_buffer early_map; /* waits for its method */
     tp_buffer chunks;
     uint32_t next_chunk;
-} thread_state;
+} map_thread;
 
-static thread_state *known_state(const tp_il_maps *maps, uint64_t thread)
+static map_thread *known_state(const tp_il_maps *maps, uint64_t thread)
 {
-    return (thread_state *)(uintptr_t)tp_map_get(&maps->threads, thread);
+    return (map_thread *)(uintptr_t)tp_map_get(&maps->threads, thread);
 }
 
-static thread_state *state_of(tp_il_maps *maps, uint64_t thread)
+static map_thread *state_of(tp_il_maps *maps, uint64_t thread)
 {
     if (!known_state(maps, thread))
-        *tp_map_at(&maps->threads, thread) = (uintptr_t)tp_alloc(1, sizeof(thread_state));
+        *tp_map_at(&maps->threads, thread) = (uintptr_t)tp_alloc(1, sizeof(map_thread));
     return known_state(maps, thread);
 }
 
 void tp_il_maps_loss(tp_il_maps *maps, uint64_t thread)
 {
-    thread_state *state = known_state(maps, thread);
+    map_thread *state = known_state(maps, thread);
     if (!state)
         return;
     tp_buffer_free(&state->early_map);
     tp_buffer_free(&state->chunks);
-    *state = (thread_state){0};
+    *state = (map_thread){0};
 }
 
 void tp_il_maps_free(tp_il_maps *maps)
@@ -71,9 +65,9 @@ static uint64_t leading_id(tp_cursor payload)
     return tp_cursor_u64(&payload);
 }
 
-static thread_state *read_method(tp_il_maps *maps, const tp_event *event)
+static map_thread *read_method(tp_il_maps *maps, const tp_event *event)
 {
-    thread_state *state = state_of(maps, event->thread);
+    map_thread *state = state_of(maps, event->thread);
     tp_cursor payload = tp_event_payload(event);
     state->method_id = tp_cursor_u64(&payload);
     tp_cursor_skip(&payload, sizeof(uint64_t)); /* module */
@@ -91,7 +85,7 @@ static bool is_placeholder(tp_cursor map)
 
 static void take_map(tp_il_maps *maps, const tp_event *event, tp_cursor map)
 {
-    thread_state *state = state_of(maps, event->thread);
+    map_thread *state = state_of(maps, event->thread);
     if (state->has_map || state->method_id == 0 || leading_id(map) != state->method_id)
         return;
     bool is_real = !is_placeholder(map);
@@ -121,14 +115,14 @@ static void on_final_map(tp_il_maps *maps, const tp_event *event)
 
 static void on_final_method(tp_il_maps *maps, const tp_event *event)
 {
-    thread_state *state = read_method(maps, event);
+    map_thread *state = read_method(maps, event);
     take_map(maps, event, tp_buffer_cursor(&state->early_map));
     tp_buffer_clear(&state->early_map);
 }
 
 static void on_rich_chunk(tp_il_maps *maps, const tp_event *event)
 {
-    thread_state *state = state_of(maps, event->thread);
+    map_thread *state = state_of(maps, event->thread);
     tp_cursor payload = tp_event_payload(event);
     tp_cursor_skip(&payload, sizeof(uint16_t)); /* runtime instance */
     uint64_t method_id = tp_cursor_u64(&payload);
@@ -180,24 +174,24 @@ static void on_types(tp_il_maps *maps, const tp_event *event)
     }
 }
 
-typedef void handler(tp_il_maps *maps, const tp_event *event);
+typedef void map_handler(tp_il_maps *maps, const tp_event *event);
 
-static handler *handler_of(const tp_schema *schema)
+static map_handler *handler_of(const tp_schema *schema)
 {
     static const struct {
         tp_source source;
         uint32_t id;
-        handler *handle;
+        map_handler *handle;
     } handlers[] = {
         {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD, on_method},
-        {TP_SOURCE_RUNTIME, RUNTIME_IL_MAP, on_map},
-        {TP_SOURCE_RUNTIME, RUNTIME_METHOD_DETAILS, on_method_details},
-        {TP_SOURCE_RUNTIME, RUNTIME_BULK_TYPE, on_types},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_IL_MAP, on_map},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_DETAILS, on_method_details},
+        {TP_SOURCE_RUNTIME, TP_RUNTIME_BULK_TYPE, on_types},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD_AT_START, on_method},
-        {TP_SOURCE_RUNDOWN, RUNDOWN_IL_MAP_AT_START, on_map},
-        {TP_SOURCE_RUNDOWN, RUNDOWN_IL_MAP, on_final_map},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_IL_MAP_AT_START, on_map},
+        {TP_SOURCE_RUNDOWN, TP_RUNDOWN_IL_MAP, on_final_map},
         {TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD, on_final_method},
-        {TP_SOURCE_PRIVATE, PRIVATE_RICH_MAP, on_rich_chunk},
+        {TP_SOURCE_PRIVATE, TP_PRIVATE_RICH_DEBUG_INFO, on_rich_chunk},
     };
     for (size_t i = 0; i < TP_COUNT_OF(handlers); i++)
         if (tp_schema_is(schema, handlers[i].source, handlers[i].id))
@@ -212,14 +206,14 @@ bool tp_il_maps_wants(const tp_schema *schema)
 
 void tp_il_maps_event(tp_il_maps *maps, const tp_event *event)
 {
-    handler *handle = handler_of(event->schema);
+    map_handler *handle = handler_of(event->schema);
     if (handle)
         handle(maps, event);
 }
 
 /* Finds the earliest record of this very method, and leaves `bytes` after the method's id. */
-static const tp_record *find_record(const tp_history *history, const tp_code *code,
-                                    tp_cursor *bytes)
+static const tp_history_record *find_record(const tp_history *history, const tp_code *code,
+                                            tp_cursor *bytes)
 {
     tp_records records = tp_history_of_code(history, code);
     TP_EACH (record, records) {
@@ -280,14 +274,14 @@ static void read_plain(tp_cursor map, tp_il_body *body)
         body->plain_end = body->plain.items[body->plain.count - 1].native_offset;
 }
 
-static void identify(const tp_il_maps *maps, const tp_record *tree, tp_inline_node *node)
+static void identify(const tp_il_maps *maps, const tp_history_record *tree, tp_inline_node *node)
 {
-    const tp_record *method =
+    const tp_history_record *method =
         tp_history_nearest(&maps->methods, tree->pid, node->method_id, tree->time_ns);
     if (!method)
         return;
     tp_cursor details = method->bytes;
-    const tp_record *type =
+    const tp_history_record *type =
         tp_history_nearest(&maps->types, tree->pid, tp_cursor_u64(&details), tree->time_ns);
     if (!type)
         return;
@@ -352,7 +346,7 @@ void tp_il_maps_find(const tp_il_maps *maps, const tp_code *code, tp_il_body *bo
     tp_cursor map;
     if (find_record(&maps->plain, code, &map))
         read_plain(map, body);
-    const tp_record *tree = find_record(&maps->rich, code, &map);
+    const tp_history_record *tree = find_record(&maps->rich, code, &map);
     if (!tree)
         return;
     if (!read_rich(map, body))

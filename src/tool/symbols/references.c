@@ -54,12 +54,12 @@ void tp_references_free(tp_references *references)
     tp_paths_free(&references->files);
 }
 
-typedef struct search {
+typedef struct reference_search {
     tp_reference *result;
     const tp_module *module;
     tp_reference_test *fits;
     void *self;
-} search;
+} reference_search;
 
 static void release(tp_reference *reference)
 {
@@ -76,7 +76,7 @@ static bool refuse(tp_reference *reference, const char *why)
 }
 
 /* Unless `is_named_so`, it may well be some other assembly or none, which is no news. */
-static bool try_bytes(search *find, tp_cursor bytes, const char *path, bool is_named_so)
+static bool try_bytes(reference_search *find, tp_cursor bytes, const char *path, bool is_named_so)
 {
     static const uint8_t no_id[TP_GUID_BYTES];
     tp_assembly *assembly = &find->result->assembly;
@@ -101,7 +101,7 @@ bool tp_has_assembly_ending(const char *name)
            tp_text_ends_with(name, ".wasm") || tp_text_ends_with(name, ".webcil");
 }
 
-static bool map_file(search *find, const char *path, tp_cursor *bytes, tp_error *error)
+static bool map_file(reference_search *find, const char *path, tp_cursor *bytes, tp_error *error)
 {
     tp_mapped_file *file = &find->result->backing.mapped;
     release(find->result);
@@ -112,7 +112,7 @@ static bool map_file(search *find, const char *path, tp_cursor *bytes, tp_error 
 }
 
 /* A published web app has a fingerprint in each name: Shop.v0gxmiulrd.wasm. */
-static bool try_file(search *find, const char *path)
+static bool try_file(reference_search *find, const char *path)
 {
     const char *name = tp_path_base(path);
     size_t length = strlen(find->module->name);
@@ -127,7 +127,7 @@ static bool try_file(search *find, const char *path)
     return try_bytes(find, bytes, path, is_named_so);
 }
 
-static bool try_bundle(search *find, const char *path)
+static bool try_bundle(reference_search *find, const char *path)
 {
     tp_cursor bytes;
     tp_error ignored; /* it is only some program that lies in the same folder */
@@ -139,7 +139,8 @@ static bool try_bundle(search *find, const char *path)
            try_bytes(find, bytes, path, true);
 }
 
-static bool try_each(search *find, const tp_paths *files, bool (*attempt)(search *, const char *))
+static bool try_each(reference_search *find, const tp_paths *files,
+                     bool (*attempt)(reference_search *, const char *))
 {
     TP_EACH (path, *files)
         if (attempt(find, *path))
@@ -148,7 +149,7 @@ static bool try_each(search *find, const tp_paths *files, bool (*attempt)(search
 }
 
 /* A single-file app reports each assembly as if it lay beside the program. */
-static bool try_own_place(search *find)
+static bool try_own_place(reference_search *find)
 {
     const char *path = find->module->path;
     if (!tp_path_is_absolute(path))
@@ -172,7 +173,7 @@ void tp_reference_open(tp_reference *reference, const tp_references *references,
                        const tp_module *module, tp_reference_test *fits, void *self)
 {
     *reference = (tp_reference){0};
-    search find = {reference, module, fits, self};
+    reference_search find = {reference, module, fits, self};
     reference->found = try_each(&find, &references->files, try_file) ||
                        (references->follows_trace && try_own_place(&find)) ||
                        try_each(&find, &references->files, try_bundle);

@@ -68,7 +68,7 @@ void tp_signature_put_token(tp_buffer *out, uint32_t token)
 }
 
 /* One pass over a signature, which either names it or translates it. */
-typedef struct walk {
+typedef struct signature_walk {
     tp_cursor blob;
     unsigned depth;
 
@@ -80,26 +80,26 @@ typedef struct walk {
     void *self;
     tp_buffer *copy;
     const uint8_t *copied_to;
-} walk;
+} signature_walk;
 
-static bool is_naming(const walk *at)
+static bool is_naming(const signature_walk *at)
 {
     return at->name && !at->muted;
 }
 
-static void say(walk *at, const char *text)
+static void say(signature_walk *at, const char *text)
 {
     if (is_naming(at))
         tp_buffer_text(at->name, text);
 }
 
-static void copy_up_to(walk *at, const uint8_t *end)
+static void copy_up_to(signature_walk *at, const uint8_t *end)
 {
     tp_buffer_put(at->copy, at->copied_to, (size_t)(end - at->copied_to));
     at->copied_to = at->blob.at;
 }
 
-static void walk_token(walk *at, bool is_shown)
+static void walk_token(signature_walk *at, bool is_shown)
 {
     const uint8_t *start = at->blob.at;
     uint32_t coded = tp_blob_unsigned(&at->blob);
@@ -118,9 +118,9 @@ static void walk_token(walk *at, bool is_shown)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): walk_type limits the depth */
-static void walk_type(walk *at);
+static void walk_type(signature_walk *at);
 
-static void walk_list(walk *at, uint32_t count, const char *open, const char *close)
+static void walk_list(signature_walk *at, uint32_t count, const char *open, const char *close)
 {
     say(at, open);
     for (uint32_t i = 0; i < count && !at->blob.failed; i++) {
@@ -131,7 +131,7 @@ static void walk_list(walk *at, uint32_t count, const char *open, const char *cl
 }
 
 /* Names only the parameters. */
-static void walk_method(walk *at)
+static void walk_method(signature_walk *at)
 {
     if (tp_cursor_u8(&at->blob) & GENERIC_METHOD)
         (void)tp_blob_unsigned(&at->blob);
@@ -143,7 +143,7 @@ static void walk_method(walk *at)
     walk_list(at, parameters, "(", ")");
 }
 
-static void walk_array_shape(walk *at)
+static void walk_array_shape(signature_walk *at)
 {
     uint32_t rank = tp_blob_unsigned(&at->blob);
     if (rank > TP_SIGNATURE_MAX_RANK)
@@ -157,14 +157,14 @@ static void walk_array_shape(walk *at)
             (void)tp_blob_unsigned(&at->blob);
 }
 
-static void walk_variable(walk *at, const char *mark)
+static void walk_variable(signature_walk *at, const char *mark)
 {
     uint32_t number = tp_blob_unsigned(&at->blob);
     if (is_naming(at))
         tp_buffer_printf(at->name, "%s%u", mark, number);
 }
 
-static void walk_element(walk *at, uint8_t element)
+static void walk_element(signature_walk *at, uint8_t element)
 {
     switch (element) {
     case TP_ELEMENT_POINTER:
@@ -209,7 +209,7 @@ static void walk_element(walk *at, uint8_t element)
     }
 }
 
-static void walk_type(walk *at)
+static void walk_type(signature_walk *at)
 {
     if (at->depth == TP_SIGNATURE_MAX_NESTING || (at->name && at->name->size > MAX_NAME_BYTES)) {
         tp_cursor_fail(&at->blob);
@@ -224,20 +224,20 @@ static void walk_type(walk *at)
 bool tp_signature_translate(tp_cursor signature, tp_token_translator *translate, void *self,
                             tp_buffer *out)
 {
-    walk at = {.blob = signature,
-               .translate = translate,
-               .self = self,
-               .copy = out,
-               .copied_to = signature.at};
+    signature_walk at = {.blob = signature,
+                         .translate = translate,
+                         .self = self,
+                         .copy = out,
+                         .copied_to = signature.at};
     walk_method(&at);
     copy_up_to(&at, at.blob.at);
     return !at.blob.failed;
 }
 
-static walk start_naming(const tp_metadata *metadata, uint32_t token, unsigned column,
-                         tp_buffer *out)
+static signature_walk start_naming(const tp_metadata *metadata, uint32_t token, unsigned column,
+                                   tp_buffer *out)
 {
-    return (walk){
+    return (signature_walk){
         .blob = tp_metadata_blob(metadata, token, column), .metadata = metadata, .name = out};
 }
 
@@ -249,14 +249,14 @@ static bool name_type(const tp_metadata *metadata, uint32_t token, tp_buffer *ou
     }
     if (tp_token_table(token) != TP_MD_TYPE_SPEC)
         return false;
-    walk at = start_naming(metadata, token, TP_MD_TYPE_SPEC_SIGNATURE, out);
+    signature_walk at = start_naming(metadata, token, TP_MD_TYPE_SPEC_SIGNATURE, out);
     walk_type(&at);
     return !at.blob.failed;
 }
 
 static bool name_type_arguments(const tp_metadata *metadata, uint32_t instance, tp_buffer *out)
 {
-    walk at = start_naming(metadata, instance, TP_MD_METHOD_SPEC_SIGNATURE, out);
+    signature_walk at = start_naming(metadata, instance, TP_MD_METHOD_SPEC_SIGNATURE, out);
     bool is_marked = tp_cursor_u8(&at.blob) == TP_SIGNATURE_INSTANTIATION;
     walk_list(&at, tp_blob_unsigned(&at.blob), "<", ">");
     return is_marked && !at.blob.failed;
@@ -274,7 +274,7 @@ static bool name_method(const tp_metadata *metadata, uint32_t token, tp_buffer *
     tp_buffer_text(out, tp_metadata_string(metadata, member, TP_MD_MEMBER_REF_NAME));
     if (is_instance && !name_type_arguments(metadata, token, out))
         return false;
-    walk at = start_naming(metadata, member, TP_MD_MEMBER_REF_SIGNATURE, out);
+    signature_walk at = start_naming(metadata, member, TP_MD_MEMBER_REF_SIGNATURE, out);
     walk_method(&at);
     return !at.blob.failed;
 }

@@ -49,7 +49,7 @@ typedef struct tp_target {
     char *executable; /* of the command, once it has been released */
     tp_port port;
     tp_bridge *bridge;
-    tp_page *page;
+    tp_browser_page *page;
     char *page_origin;
     bool seeks_socket;       /* the process has none, so far */
     bool holds_new_runtimes; /* each that dials in has run no code yet */

@@ -31,8 +31,8 @@ typedef struct tp_chunk_file {
     int64_t heard_ns;
 
     tp_chunk_context *context;
-    tp_chunk *stored;      /* NULL while there is no file */
-    tp_rewriter *rewriter; /* likewise */
+    tp_stored_chunk *stored; /* NULL while there is no file */
+    tp_rewriter *rewriter;   /* likewise */
     tp_trace_header header;
     TP_VEC(tp_chunk_stream) streams; /* by slot */
     tp_sink names;

@@ -30,14 +30,14 @@ typedef struct tp_chunk_compression {
     const char *result; /* the path that the chunk ends up with */
 } tp_chunk_compression;
 
-static void free_chunk(tp_chunk *chunk)
+static void free_chunk(tp_stored_chunk *chunk)
 {
     free(chunk->stem);
     free(chunk->path);
     free(chunk);
 }
 
-static char *path_of(const tp_chunk_store *store, const tp_chunk *chunk, const char *ending)
+static char *path_of(const tp_chunk_store *store, const tp_stored_chunk *chunk, const char *ending)
 {
     const tp_watch_folder *folder = store->options.folder;
     return tp_watch_folder_path(folder, folder->chunks, chunk->stem, ending);
@@ -68,7 +68,7 @@ static void compress_chunk(uv_work_t *request)
         job->result = job->partial;
 }
 
-static void add_finished(tp_chunk_store *store, tp_chunk *chunk)
+static void add_finished(tp_chunk_store *store, tp_stored_chunk *chunk)
 {
     chunk->bytes = tp_file_stat(chunk->path).size;
     store->finished_bytes += chunk->bytes;
@@ -82,7 +82,7 @@ static void on_compressed(uv_work_t *request, int status)
     (void)status;
     tp_chunk_compression *job = request->data;
     tp_chunk_store *store = job->store;
-    tp_chunk *chunk = store->closed.items[0];
+    tp_stored_chunk *chunk = store->closed.items[0];
     TP_DROP_FRONT(store->closed, 1);
     free(chunk->path);
     chunk->path = tp_strdup(job->result);
@@ -105,7 +105,7 @@ static void compress_next(tp_chunk_store *store)
 {
     if (store->compression || !store->closed.count)
         return;
-    const tp_chunk *chunk = store->closed.items[0];
+    const tp_stored_chunk *chunk = store->closed.items[0];
     tp_chunk_compression *job = store->compression = tp_alloc(1, sizeof *job);
     job->request.data = job;
     job->store = store;
@@ -116,10 +116,10 @@ static void compress_next(tp_chunk_store *store)
     uv_queue_work(uv_default_loop(), &job->request, compress_chunk, on_compressed);
 }
 
-tp_chunk *tp_chunk_store_create(tp_chunk_store *store, const char *label, int64_t start_unix_ns,
-                                tp_error *error)
+tp_stored_chunk *tp_chunk_store_create(tp_chunk_store *store, const char *label,
+                                       int64_t start_unix_ns, tp_error *error)
 {
-    tp_chunk *chunk = tp_alloc(1, sizeof *chunk);
+    tp_stored_chunk *chunk = tp_alloc(1, sizeof *chunk);
     chunk->stem = tp_watch_folder_new_stem(store->options.folder, start_unix_ns, label);
     chunk->path = path_of(store, chunk, TP_CHUNK_PARTIAL_ENDING);
     FILE *file = tp_file_open(chunk->path, TP_FILE_CREATE_PRIVATE);
@@ -136,7 +136,7 @@ tp_chunk *tp_chunk_store_create(tp_chunk_store *store, const char *label, int64_
     return chunk;
 }
 
-static void finish_or_discard(tp_chunk_store *store, tp_chunk *chunk)
+static void finish_or_discard(tp_chunk_store *store, tp_stored_chunk *chunk)
 {
     if (tp_file_stat(chunk->path).size == 0) {
         (void)tp_file_remove(chunk->path);
@@ -147,7 +147,7 @@ static void finish_or_discard(tp_chunk_store *store, tp_chunk *chunk)
     compress_next(store);
 }
 
-void tp_chunk_store_close(tp_chunk_store *store, tp_chunk *chunk)
+void tp_chunk_store_close(tp_chunk_store *store, tp_stored_chunk *chunk)
 {
     TP_EACH (open, store->open)
         if (*open == chunk)
@@ -159,7 +159,7 @@ void tp_chunk_store_close(tp_chunk_store *store, tp_chunk *chunk)
 
 typedef struct numbered_chunk {
     uint64_t number;
-    tp_chunk *chunk;
+    tp_stored_chunk *chunk;
 } numbered_chunk;
 
 static int compare_numbers(const void *left, const void *right)
@@ -177,7 +177,7 @@ static numbered_chunk recognise(tp_chunk_store *store, const char *path, const c
         return found;
     int64_t age_ns = TP_MAX(tp_now_unix_ns() - tp_file_stat(path).modified_unix_ns, 0);
     found.chunk = tp_alloc(1, sizeof *found.chunk);
-    *found.chunk = (tp_chunk){.stem = stem, .path = tp_strdup(path)};
+    *found.chunk = (tp_stored_chunk){.stem = stem, .path = tp_strdup(path)};
     found.chunk->start_ns = found.chunk->end_ns = tp_now_ns() - age_ns;
     return found;
 }
@@ -247,7 +247,7 @@ void tp_chunk_store_trim(tp_chunk_store *store)
     uint64_t bytes = tp_chunk_store_bytes(store);
     size_t deleted = 0;
     for (; deleted < store->finished.count; deleted++) {
-        tp_chunk *chunk = store->finished.items[deleted];
+        tp_stored_chunk *chunk = store->finished.items[deleted];
         bool is_within_limits = chunk->end_ns >= oldest_ns && bytes <= store->options.keep_bytes;
         bool is_newest = deleted + 1 == store->finished.count;
         if (is_within_limits && (is_newest || has_room(store)))

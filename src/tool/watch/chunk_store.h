@@ -5,14 +5,14 @@
 
 #include "tool/watch/folder.h"
 
-typedef struct tp_chunk {
+typedef struct tp_stored_chunk {
     char *stem;
     char *path;
     uint64_t process; /* the watcher's number for it; 0 for a chunk of an earlier run */
     int64_t start_ns;
     int64_t end_ns;
     uint64_t bytes;
-} tp_chunk;
+} tp_stored_chunk;
 
 typedef struct tp_chunk_store_options {
     tp_watch_folder *folder;
@@ -21,14 +21,14 @@ typedef struct tp_chunk_store_options {
     bool compresses;
     void *self;
     /* A chunk of this run has its final name and contents. */
-    void (*finished)(void *self, const tp_chunk *chunk);
+    void (*finished)(void *self, const tp_stored_chunk *chunk);
 } tp_chunk_store_options;
 
 typedef struct tp_chunk_store {
     tp_chunk_store_options options;
-    TP_VEC(tp_chunk *) open;
-    TP_VEC(tp_chunk *) closed;   /* the first is being compressed */
-    TP_VEC(tp_chunk *) finished; /* oldest first */
+    TP_VEC(tp_stored_chunk *) open;
+    TP_VEC(tp_stored_chunk *) closed;   /* the first is being compressed */
+    TP_VEC(tp_stored_chunk *) finished; /* oldest first */
     struct tp_chunk_compression *compression;
     uint64_t finished_bytes;
     uint64_t largest_bytes; /* of a recent chunk before compression */
@@ -44,9 +44,9 @@ void tp_chunk_store_free(tp_chunk_store *store);
 
 /* Creates an empty file that only its owner can read. The caller keeps the chunk's `bytes` and
  * times current until it closes it. NULL on failure. */
-tp_chunk *tp_chunk_store_create(tp_chunk_store *store, const char *label, int64_t start_unix_ns,
-                                tp_error *error);
-void tp_chunk_store_close(tp_chunk_store *store, tp_chunk *chunk);
+tp_stored_chunk *tp_chunk_store_create(tp_chunk_store *store, const char *label,
+                                       int64_t start_unix_ns, tp_error *error);
+void tp_chunk_store_close(tp_chunk_store *store, tp_stored_chunk *chunk);
 
 /* Deletes what is past the limits, or in the way on a full disk. Call it every second or so. */
 void tp_chunk_store_trim(tp_chunk_store *store);

@@ -9,7 +9,7 @@
 typedef struct tp_incident_report_options {
     const char *folder;  /* all of these must last until it is done */
     const char *symbols; /* see process_options.h */
-    unsigned rules;      /* a bit for each tp_rule_kind that fired */
+    unsigned rules;      /* a bit for each tp_trigger_kind that fired */
     const char *const *report_options;
     bool scrubs;
 } tp_incident_report_options;

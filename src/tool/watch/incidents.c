@@ -144,7 +144,7 @@ void tp_incidents_free(tp_incidents *incidents)
     tp_map_free(&incidents->quiet_until);
 }
 
-static void link_chunk(tp_incident *incident, const tp_chunk *chunk)
+static void link_chunk(tp_incident *incident, const tp_stored_chunk *chunk)
 {
     if (incident->state != INCIDENT_COLLECTING || chunk->process != incident->process ||
         chunk->end_ns <= incident->from_ns || chunk->start_ns >= incident->until_ns)
@@ -158,7 +158,7 @@ static void link_chunk(tp_incident *incident, const tp_chunk *chunk)
     free(path);
 }
 
-void tp_incidents_add_chunk(tp_incidents *incidents, const tp_chunk *chunk)
+void tp_incidents_add_chunk(tp_incidents *incidents, const tp_stored_chunk *chunk)
 {
     TP_EACH (incident, incidents->all)
         link_chunk(*incident, chunk);

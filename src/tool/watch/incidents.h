@@ -42,7 +42,7 @@ void tp_incidents_free(tp_incidents *incidents);
 
 /* Starts an incident now, unless this rule fired a short while ago for a program of this name. */
 void tp_incidents_fire(tp_incidents *incidents, const tp_firing *firing);
-void tp_incidents_add_chunk(tp_incidents *incidents, const tp_chunk *chunk);
+void tp_incidents_add_chunk(tp_incidents *incidents, const tp_stored_chunk *chunk);
 /* The process will have no more chunks than those that the store knows. */
 void tp_incidents_end_process(tp_incidents *incidents, uint64_t process);
 

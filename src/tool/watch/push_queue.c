@@ -32,7 +32,7 @@ static void drop_oldest(tp_push_queue *queue)
     remove_at(queue, queue->running ? 1 : 0);
 }
 
-void tp_push_queue_add(tp_push_queue *queue, const tp_chunk *chunk, const tp_paths *labels,
+void tp_push_queue_add(tp_push_queue *queue, const tp_stored_chunk *chunk, const tp_paths *labels,
                        const char *symbols)
 {
     tp_pending_push push = {.path = tp_strdup(chunk->path),

@@ -28,7 +28,7 @@ typedef struct tp_push_queue {
 } tp_push_queue;
 
 /* Copies the options for the chunk's process. */
-void tp_push_queue_add(tp_push_queue *queue, const tp_chunk *chunk, const tp_paths *labels,
+void tp_push_queue_add(tp_push_queue *queue, const tp_stored_chunk *chunk, const tp_paths *labels,
                        const char *symbols);
 void tp_push_queue_advance(tp_push_queue *queue);
 

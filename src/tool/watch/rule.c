@@ -25,7 +25,7 @@ static const struct rule_form {
     [TP_RULE_SIGNAL] = {"signal", NULL, false, false},
 };
 
-const char *tp_rule_word(tp_rule_kind kind)
+const char *tp_rule_word(tp_trigger_kind kind)
 {
     return FORMS[kind].word;
 }
@@ -113,7 +113,7 @@ bool tp_rules_add(tp_rules *rules, const char *text, tp_error *error)
     return ok;
 }
 
-bool tp_rules_have(const tp_rules *rules, tp_rule_kind kind)
+bool tp_rules_have(const tp_rules *rules, tp_trigger_kind kind)
 {
     TP_EACH (rule, *rules)
         if (rule->kind == kind)

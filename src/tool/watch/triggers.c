@@ -49,8 +49,8 @@ void tp_triggers_free(tp_triggers *triggers)
         tp_counters_free(triggers->counters);
 }
 
-static void fire_above(tp_triggers *triggers, tp_rule_kind kind, double value, const char *before,
-                       tp_shown (*show)(double))
+static void fire_above(tp_triggers *triggers, tp_trigger_kind kind, double value,
+                       const char *before, tp_shown (*show)(double))
 {
     TP_EACH (rule, *triggers->rules) {
         if (rule->kind != kind || !(value > rule->limit))
@@ -175,7 +175,7 @@ static void check_counter_names(tp_triggers *triggers, int64_t now_ns)
     }
 }
 
-static double lowest_limit(const tp_rules *rules, tp_rule_kind kind)
+static double lowest_limit(const tp_rules *rules, tp_trigger_kind kind)
 {
     double limit = (double)INT64_MAX;
     TP_EACH (rule, *rules)

@@ -24,7 +24,7 @@ typedef struct watch_run {
     int64_t next_housekeeping_ns;
 } watch_run;
 
-static void on_chunk_finished(void *self, const tp_chunk *chunk)
+static void on_chunk_finished(void *self, const tp_stored_chunk *chunk)
 {
     tp_watcher *watcher = self;
     tp_incidents_add_chunk(&watcher->incidents, chunk);

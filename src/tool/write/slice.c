@@ -1,7 +1,7 @@
 #include "tool/write/slice.h"
 
-#include "common/clr_events.h"
 #include "common/own_events.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/sample_state.h"
 
 #include <strings.h>
@@ -18,33 +18,25 @@ typedef struct tp_slice_writer {
     uint64_t thread;
     bool speaks_for_others; /* as a sampler's thread does */
     bool past_the_end;      /* it has written an event after the range */
-} writer;
+} capture_thread_state;
 
 /* The latest reading of a thread's CPU time. */
 typedef struct tp_slice_clock {
     int64_t time_ns;
     uint64_t cpu_ns;
     uint64_t outside_ns; /* the part of it that was used outside the range */
-} thread_clock;
+} slice_clock;
 
 static bool runtime_event_names_things(uint32_t id)
 {
-    enum {
-        TYPES = 15,
-        METHOD_DETAILS = 72,
-        FIRST_METHOD_OR_LOADER = 137,
-        JIT_STARTED = 145, /* among them, but only a timing */
-        IL_MAP = 190,
-    };
-    return id == TYPES || id == METHOD_DETAILS || id == IL_MAP ||
-           (id >= FIRST_METHOD_OR_LOADER && id <= TP_RUNTIME_R2R_ENTRY && id != JIT_STARTED);
+    return id == TP_RUNTIME_BULK_TYPE || id == TP_RUNTIME_METHOD_DETAILS ||
+           id == TP_RUNTIME_IL_MAP ||
+           (id >= TP_RUNTIME_FIRST_METHOD_OR_LOADER && id <= TP_RUNTIME_R2R_ENTRY &&
+            id != TP_RUNTIME_JIT_START);
 }
 
 static role context_role(const tp_schema *schema)
 {
-    enum {
-        RICH_DEBUG_INFO = 189
-    };
     switch (schema->source) {
     case TP_SOURCE_RUNDOWN:
     case TP_SOURCE_EVENTPIPE:
@@ -53,7 +45,7 @@ static role context_role(const tp_schema *schema)
     case TP_SOURCE_RUNTIME:
         return runtime_event_names_things(schema->id) ? CONTEXT : UNWANTED;
     case TP_SOURCE_PRIVATE:
-        return schema->id == RICH_DEBUG_INFO ? CONTEXT : UNWANTED;
+        return schema->id == TP_PRIVATE_RICH_DEBUG_INFO ? CONTEXT : UNWANTED;
     case TP_SOURCE_OWN:
         if (schema->id == TP_OWN_THREAD_NAME || schema->id == TP_OWN_THREAD_CPU_TIME)
             return PER_THREAD;
@@ -86,13 +78,13 @@ static bool on_schema(void *self, const tp_schema *schema)
     return true; /* even an unwanted event tells when its thread's losses happened */
 }
 
-static writer *writer_of(tp_slice *slice, uint64_t thread)
+static capture_thread_state *writer_of(tp_slice *slice, uint64_t thread)
 {
     if (slice->recent_writer && slice->recent_writer->thread == thread)
         return slice->recent_writer;
     uint64_t *index = tp_map_at(&slice->writers_by_thread, thread);
     if (*index == 0) {
-        TP_PUSH(slice->writers, (writer){.thread = thread});
+        TP_PUSH(slice->writers, (capture_thread_state){.thread = thread});
         *index = slice->writers.count;
     }
     return slice->recent_writer = &slice->writers.items[*index - 1];
@@ -125,8 +117,8 @@ static void leave_out(tp_slice *slice, const tp_event *sample)
 }
 
 /* As if the thread had run evenly between the two readings. */
-static uint64_t used_outside_ns(const tp_filter *filter, const thread_clock *start,
-                                const thread_clock *end)
+static uint64_t used_outside_ns(const tp_filter *filter, const slice_clock *start,
+                                const slice_clock *end)
 {
     double length_ns = (double)end->time_ns - (double)start->time_ns;
     double inside_ns = (double)TP_MIN(end->time_ns, filter->to_ns) -
@@ -143,7 +135,7 @@ static void pass_on_cpu_time(tp_slice *slice, const tp_event *event)
 {
     tp_cursor rest = tp_event_payload(event);
     uint64_t thread = tp_cursor_u64(&rest);
-    thread_clock now = {.time_ns = event->time_ns, .cpu_ns = tp_cursor_u64(&rest)};
+    slice_clock now = {.time_ns = event->time_ns, .cpu_ns = tp_cursor_u64(&rest)};
     if (rest.failed) {
         slice->out.event(slice->out.self, event);
         return;
@@ -153,7 +145,7 @@ static void pass_on_cpu_time(tp_slice *slice, const tp_event *event)
         TP_PUSH(slice->clocks, now);
         *index = slice->clocks.count;
     }
-    thread_clock *last = &slice->clocks.items[*index - 1];
+    slice_clock *last = &slice->clocks.items[*index - 1];
     if (now.cpu_ns >= last->cpu_ns) /* else a new thread has the same id */
         now.outside_ns = last->outside_ns + used_outside_ns(&slice->filter, last, &now);
     *last = now;
@@ -210,7 +202,7 @@ static void mark_round(tp_slice *slice, const tp_event *sample)
 static void on_event(void *self, const tp_event *event)
 {
     tp_slice *slice = self;
-    writer *capture = writer_of(slice, event->capture_thread);
+    capture_thread_state *capture = writer_of(slice, event->capture_thread);
     capture->speaks_for_others |= (uint32_t)event->thread != (uint32_t)event->capture_thread;
     capture->past_the_end = event->time_ns >= slice->filter.to_ns;
 
@@ -237,7 +229,7 @@ static void on_event(void *self, const tp_event *event)
 static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t time_ns)
 {
     tp_slice *slice = self;
-    const writer *capture = writer_of(slice, capture_thread);
+    const capture_thread_state *capture = writer_of(slice, capture_thread);
     bool on_thread = capture->speaks_for_others ||
                      tp_filter_keeps_thread(&slice->filter, capture_thread) ||
                      tp_filter_keeps_thread(&slice->filter, (uint32_t)capture_thread);

@@ -21,7 +21,7 @@ static const tp_column COLUMNS[] = {
     {0},
 };
 
-typedef struct comparison {
+typedef struct heap_comparison {
     const tp_args *args;
     tp_heap_paths paths;
     tp_snapshot before;
@@ -29,9 +29,9 @@ typedef struct comparison {
     tp_heap_summary growth;
     tp_heap_totals holders; /* the paths that grew, the most first */
     tp_table table;
-} comparison;
+} heap_comparison;
 
-static void compare(comparison *c)
+static void compare(heap_comparison *c)
 {
     c->growth = tp_heap_summary_growth(&c->before.summary, &c->after.summary);
     c->holders = tp_heap_totals_ranked(&c->growth.by_path, TP_HEAP_BY_BYTES);
@@ -56,7 +56,7 @@ static void compare(comparison *c)
     free((void *)roots);
 }
 
-static void print_json(comparison *c)
+static void print_json(heap_comparison *c)
 {
     tp_json json = {.out = stdout};
     tp_json_begin_object(&json, NULL);
@@ -74,7 +74,7 @@ static void print_json(comparison *c)
     tp_json_end_object(&json);
 }
 
-static void print_holders(comparison *c)
+static void print_holders(heap_comparison *c)
 {
     size_t shown = TP_MIN(c->holders.count, tp_row_limit(c->args, TEXT_PATHS));
     if (shown > 0) {
@@ -91,7 +91,7 @@ static void print_holders(comparison *c)
     }
 }
 
-static void print_text(comparison *c)
+static void print_text(heap_comparison *c)
 {
     const tp_heap_summary *before = &c->before.summary;
     const tp_heap_summary *after = &c->after.summary;
@@ -112,8 +112,8 @@ static void print_text(comparison *c)
 
 static int run(const tp_args *args)
 {
-    comparison c = {.args = args,
-                    .table = {.columns = COLUMNS, .limit = tp_row_limit(args, TEXT_ROWS)}};
+    heap_comparison c = {.args = args,
+                         .table = {.columns = COLUMNS, .limit = tp_row_limit(args, TEXT_ROWS)}};
     tp_error error;
     bool loaded = tp_snapshot_load(&c.before, args, tp_args_operand(args, 0), &c.paths, &error) &&
                   tp_snapshot_load(&c.after, args, tp_args_operand(args, 1), &c.paths, &error);

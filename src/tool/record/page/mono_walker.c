@@ -78,11 +78,11 @@ typedef struct method_body {
 } method_body;
 
 /* The instruction before a saved position. */
-typedef struct call_site {
+typedef struct mono_call_site {
     const tp_mono_call *call; /* NULL if it makes no frame */
     uint16_t words[CALL_MAX_WORDS];
     uint32_t target; /* the MonoMethod of a direct call */
-} call_site;
+} mono_call_site;
 
 struct tp_mono_walker {
     tp_mono_memory memory;
@@ -209,7 +209,7 @@ static const method_body *read_body(tp_mono_walker *walker, uint32_t address)
     return known;
 }
 
-static bool read_target(tp_mono_walker *walker, const method_body *body, call_site *site)
+static bool read_target(tp_mono_walker *walker, const method_body *body, mono_call_site *site)
 {
     uint32_t callee = 0;
     uint32_t slot = body->data + site->words[CALL_TARGET_OPERAND] * (uint32_t)WORD;
@@ -217,14 +217,14 @@ static bool read_target(tp_mono_walker *walker, const method_body *body, call_si
            read_words(walker, callee + BODY_METHOD * WORD, &site->target, 1);
 }
 
-static const call_site *read_site(tp_mono_walker *walker, const method_body *body,
-                                  uint32_t position)
+static const mono_call_site *read_site(tp_mono_walker *walker, const method_body *body,
+                                       uint32_t position)
 {
-    const call_site *known = find_cached(&walker->sites, position);
+    const mono_call_site *known = find_cached(&walker->sites, position);
     uint16_t before[CALL_MAX_WORDS];
     if (known || !read_bytes(walker, position - (uint32_t)sizeof before, before, sizeof before))
         return known;
-    call_site site = {0};
+    mono_call_site site = {0};
     for (size_t i = 0; i < walker->facts.call_count && !site.call; i++) {
         const tp_mono_call *call = &walker->facts.calls[i];
         if (call->length < 2 || call->length > CALL_MAX_WORDS ||
@@ -242,7 +242,7 @@ static const call_site *read_site(tp_mono_walker *walker, const method_body *bod
 
 /* One of the operands says where the callee's locals begin. Calls on strings and values put the
  * new object there first. */
-static bool passes_locals(const call_site *site, uint32_t offset)
+static bool passes_locals(const mono_call_site *site, uint32_t offset)
 {
     for (size_t i = 1; i < site->call->length; i++)
         if (site->words[i] == offset)
@@ -280,7 +280,7 @@ static call_check find_callee(tp_mono_walker *walker, const live_frame *caller, 
     if (frame->position <= body->code || frame->position - body->code > body->code_bytes ||
         frame->callee == 0 || frame->callee >= caller->address)
         return CALLS_NOTHING;
-    const call_site *site = read_site(walker, body, frame->position);
+    const mono_call_site *site = read_site(walker, body, frame->position);
     if (!site || !site->call)
         return CALLS_NOTHING;
     if (!copy_frame(walker, frame->callee, callee))

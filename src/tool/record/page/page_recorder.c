@@ -22,7 +22,7 @@ extern const char tp_agent_script[];
 
 typedef struct page_recorder {
     tp_page_recording *recording;
-    tp_page *page;
+    tp_browser_page *page;
     tp_page_clock clock;
     tp_page_trace *trace;
     tp_buffer blocks;

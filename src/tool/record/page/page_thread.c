@@ -4,7 +4,7 @@
 #include "tool/base/log.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
-#include "tool/model/gc_events.h"
+#include "tool/model/runtime_events.h"
 
 #include <math.h>
 

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t size;
     uint32_t name_offset;
     uint64_t checksum; /* for each row, since a recording reads only a few */
-} row;
+} cached_symbol;
 
 static uint64_t checksum_of(const tp_native_function *function)
 {
@@ -90,9 +90,9 @@ void tp_kernel_cache_close(tp_kernel_cache *cache)
     free(cache->path);
 }
 
-static row read_row(const void *bytes)
+static cached_symbol read_row(const void *bytes)
 {
-    row read;
+    cached_symbol read;
     memcpy(&read, bytes, sizeof read);
     return read;
 }
@@ -100,7 +100,7 @@ static row read_row(const void *bytes)
 static int compare_to_row(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
-    row function = read_row(item);
+    cached_symbol function = read_row(item);
     return address < function.address ? -1 : address - function.address >= function.size;
 }
 
@@ -109,11 +109,12 @@ bool tp_kernel_cache_find(const tp_kernel_cache *cache, uint64_t address,
 {
     if (!cache->file.bytes)
         return false;
-    const void *item = bsearch(&address, cache->rows.at, tp_cursor_left(&cache->rows) / sizeof(row),
-                               sizeof(row), compare_to_row);
+    const void *item =
+        bsearch(&address, cache->rows.at, tp_cursor_left(&cache->rows) / sizeof(cached_symbol),
+                sizeof(cached_symbol), compare_to_row);
     if (!item)
         return false;
-    row found = read_row(item);
+    cached_symbol found = read_row(item);
     tp_cursor name = cache->names;
     tp_cursor_skip(&name, found.name_offset);
     *function = (tp_native_function){found.address, found.size, .name = tp_cursor_cstring(&name)};
@@ -122,13 +123,14 @@ bool tp_kernel_cache_find(const tp_kernel_cache *cache, uint64_t address,
 
 static void write_tables(FILE *file, const tp_native_function *functions, size_t count)
 {
-    uint64_t sizes[] = {count * sizeof(row), 0};
+    uint64_t sizes[] = {count * sizeof(cached_symbol), 0};
     for (size_t i = 0; i < count; i++)
         sizes[1] += strlen(functions[i].name) + 1;
     fwrite(sizes, sizeof sizes, 1, file);
     uint32_t name_offset = 0;
     for (const tp_native_function *each = functions; each < functions + count; each++) {
-        row written = {each->address, (uint32_t)each->size, name_offset, checksum_of(each)};
+        cached_symbol written = {each->address, (uint32_t)each->size, name_offset,
+                                 checksum_of(each)};
         fwrite(&written, sizeof written, 1, file);
         name_offset += (uint32_t)strlen(each->name) + 1;
     }

@@ -5,7 +5,7 @@
 #include "tool/base/memory.h"
 #include "tool/base/text.h"
 
-struct tp_page {
+struct tp_browser_page {
     tp_page_options options;
     char *url;
     char *script;
@@ -27,7 +27,7 @@ char *tp_page_origin(const char *url)
     return tp_format("%.*s", (int)(host - url) + (int)strcspn(host, "/?#"), url);
 }
 
-static void attach_to_what_is_made(tp_page *page, const char *session)
+static void attach_to_what_is_made(tp_browser_page *page, const char *session)
 {
     tp_chromium_send(
         page->chromium, session, "Target.setAutoAttach",
@@ -36,7 +36,7 @@ static void attach_to_what_is_made(tp_page *page, const char *session)
 
 static void on_navigated(void *self, const json_t *result)
 {
-    tp_page *page = self;
+    tp_browser_page *page = self;
     const char *failure = result ? tp_json_text_at(result, "errorText") : "it is no valid address";
     if (*failure)
         page->load_error = tp_strdup(failure);
@@ -46,12 +46,12 @@ static void on_navigated(void *self, const json_t *result)
 static void on_first_tab_ready(void *self, const json_t *result)
 {
     (void)result;
-    tp_page *page = self;
+    tp_browser_page *page = self;
     tp_chromium_ask(page->chromium, page->first_tab, "Page.navigate",
                     json_pack("{ss}", "url", page->url), on_navigated, page);
 }
 
-static void prepare(tp_page *page, const char *session, bool is_worker, const char *url)
+static void prepare(tp_browser_page *page, const char *session, bool is_worker, const char *url)
 {
     tp_chromium *chromium = page->chromium;
     const tp_page_listener *listener = &page->options.listener;
@@ -67,7 +67,7 @@ static void prepare(tp_page *page, const char *session, bool is_worker, const ch
                          json_pack("{ss}", is_worker ? "expression" : "source", page->script));
 }
 
-static void on_attached(tp_page *page, const json_t *parameters)
+static void on_attached(tp_browser_page *page, const json_t *parameters)
 {
     const char *session = tp_json_text_at(parameters, "sessionId");
     const json_t *target = json_object_get(parameters, "targetInfo");
@@ -85,7 +85,7 @@ static void on_attached(tp_page *page, const json_t *parameters)
 }
 
 /* With the blank page gone from its history, the page may close its own window. */
-static void forget_blank_page(tp_page *page, const char *session, const json_t *parameters)
+static void forget_blank_page(tp_browser_page *page, const char *session, const json_t *parameters)
 {
     if (page->has_arrived ||
         !tp_page_is_url(tp_json_text_at(json_object_get(parameters, "frame"), "url")))
@@ -94,7 +94,7 @@ static void forget_blank_page(tp_page *page, const char *session, const json_t *
     tp_chromium_send(page->chromium, session, "Page.resetNavigationHistory", NULL);
 }
 
-static void on_detached(tp_page *page, const char *session)
+static void on_detached(tp_browser_page *page, const char *session)
 {
     json_object_del(page->tabs, session);
     if (page->options.listener.detached)
@@ -127,7 +127,7 @@ static void show_console(const char *method, const json_t *parameters)
 
 static void on_event(void *self, const char *session, const char *method, const json_t *parameters)
 {
-    tp_page *page = self;
+    tp_browser_page *page = self;
     const tp_page_listener *listener = &page->options.listener;
     if (page->options.shows_console)
         show_console(method, parameters);
@@ -145,9 +145,9 @@ static void on_event(void *self, const char *session, const char *method, const 
     }
 }
 
-tp_page *tp_page_open(const tp_page_options *options, tp_error *error)
+tp_browser_page *tp_page_open(const tp_page_options *options, tp_error *error)
 {
-    tp_page *page = tp_alloc(1, sizeof *page);
+    tp_browser_page *page = tp_alloc(1, sizeof *page);
     page->options = *options;
     page->url = tp_strdup(options->url);
     page->script = options->script ? tp_strdup(options->script) : NULL;
@@ -164,7 +164,7 @@ tp_page *tp_page_open(const tp_page_options *options, tp_error *error)
     return page;
 }
 
-void tp_page_close(tp_page *page)
+void tp_page_close(tp_browser_page *page)
 {
     if (!page)
         return;
@@ -177,7 +177,7 @@ void tp_page_close(tp_page *page)
     free(page);
 }
 
-bool tp_page_check(const tp_page *page, tp_error *error)
+bool tp_page_check(const tp_browser_page *page, tp_error *error)
 {
     return !page->load_error ||
            tp_fail(error, TP_EXIT_UNREACHED,
@@ -186,7 +186,7 @@ bool tp_page_check(const tp_page *page, tp_error *error)
                    page->url, page->load_error);
 }
 
-bool tp_page_has_ended(const tp_page *page)
+bool tp_page_has_ended(const tp_browser_page *page)
 {
     return tp_chromium_has_ended(page->chromium) ||
            (page->first_tab && json_object_size(page->tabs) == 0);

@@ -22,7 +22,7 @@ typedef struct tp_page_options {
     tp_page_listener listener;
 } tp_page_options;
 
-typedef struct tp_page tp_page;
+typedef struct tp_browser_page tp_browser_page;
 
 /* Whether --page names an address, rather than a folder. */
 bool tp_page_is_url(const char *address);
@@ -31,11 +31,11 @@ bool tp_page_is_url(const char *address);
 char *tp_page_origin(const char *url);
 
 /* Starts the browser and begins to load the page. NULL on failure. */
-tp_page *tp_page_open(const tp_page_options *options, tp_error *error);
+tp_browser_page *tp_page_open(const tp_page_options *options, tp_error *error);
 /* Accepts NULL. */
-void tp_page_close(tp_page *page);
+void tp_page_close(tp_browser_page *page);
 
 /* False, with the error set, once the page has failed to load. */
-bool tp_page_check(const tp_page *page, tp_error *error);
+bool tp_page_check(const tp_browser_page *page, tp_error *error);
 /* Whether the last tab has been closed. */
-bool tp_page_has_ended(const tp_page *page);
+bool tp_page_has_ended(const tp_browser_page *page);

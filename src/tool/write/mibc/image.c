@@ -60,9 +60,9 @@ static const struct coding {
     [METHOD_ROW] = {0, {TP_MD_METHOD_DEF}},
 };
 
-typedef struct row {
+typedef struct metadata_row {
     uint32_t cells[TP_MD_MAX_COLUMNS];
-} row;
+} metadata_row;
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -116,7 +116,7 @@ static uint32_t blob(tp_image *image, tp_cursor bytes)
     return add_to_heap(&image->blobs, bytes, true);
 }
 
-static uint32_t add_row(tp_image *image, tp_md_table table, row cells)
+static uint32_t add_row(tp_image *image, tp_md_table table, metadata_row cells)
 {
     return tp_token(table, tp_intern(&image->rows[table], &cells, sizeof cells) + 1);
 }
@@ -124,29 +124,30 @@ static uint32_t add_row(tp_image *image, tp_md_table table, row cells)
 uint32_t tp_image_assembly(tp_image *image, const char *name)
 {
     return add_row(image, TP_MD_ASSEMBLY_REF,
-                   (row){{[TP_MD_ASSEMBLY_REF_NAME] = string(image, name)}});
+                   (metadata_row){{[TP_MD_ASSEMBLY_REF_NAME] = string(image, name)}});
 }
 
 uint32_t tp_image_type(tp_image *image, uint32_t scope, const char *space, const char *name)
 {
     uint32_t space_index = string(image, space);
-    return add_row(image, TP_MD_TYPE_REF, (row){{scope, string(image, name), space_index}});
+    return add_row(image, TP_MD_TYPE_REF,
+                   (metadata_row){{scope, string(image, name), space_index}});
 }
 
 uint32_t tp_image_type_spec(tp_image *image, tp_cursor signature)
 {
-    return add_row(image, TP_MD_TYPE_SPEC, (row){{blob(image, signature)}});
+    return add_row(image, TP_MD_TYPE_SPEC, (metadata_row){{blob(image, signature)}});
 }
 
 uint32_t tp_image_member(tp_image *image, uint32_t type, const char *name, tp_cursor signature)
 {
     return add_row(image, TP_MD_MEMBER_REF,
-                   (row){{type, string(image, name), blob(image, signature)}});
+                   (metadata_row){{type, string(image, name), blob(image, signature)}});
 }
 
 uint32_t tp_image_method_spec(tp_image *image, uint32_t member, tp_cursor signature)
 {
-    return add_row(image, TP_MD_METHOD_SPEC, (row){{member, blob(image, signature)}});
+    return add_row(image, TP_MD_METHOD_SPEC, (metadata_row){{member, blob(image, signature)}});
 }
 
 uint32_t tp_image_string(tp_image *image, const char *text)
@@ -172,7 +173,7 @@ uint32_t tp_image_global_method(tp_image *image, const char *name, tp_cursor cod
     align(out, WORD_BYTES);
     uint32_t signature = blob(image, tp_cursor_over(returns_void, sizeof returns_void));
     return add_row(image, TP_MD_METHOD_DEF,
-                   (row){{rva, 0, PUBLIC_STATIC, string(image, name), signature, 1}});
+                   (metadata_row){{rva, 0, PUBLIC_STATIC, string(image, name), signature, 1}});
 }
 
 static void put_cell(const tp_image *image, column kind, uint32_t value, tp_buffer *out)
@@ -206,7 +207,8 @@ static void put_tables(const tp_image *image, tp_buffer *out)
     for (size_t table = 0; table < TP_COUNT_OF(image->rows); table++)
         TP_EACH (entry, image->rows[table].entries)
             for (size_t i = 0; i < TP_MD_MAX_COLUMNS && COLUMNS[table][i] != END; i++)
-                put_cell(image, COLUMNS[table][i], ((const row *)entry->bytes)->cells[i], out);
+                put_cell(image, COLUMNS[table][i], ((const metadata_row *)entry->bytes)->cells[i],
+                         out);
 }
 
 static void put_metadata(tp_image *image, tp_buffer *out)
@@ -306,10 +308,11 @@ static void put_headers(uint32_t bodies_bytes, uint32_t metadata_bytes, tp_buffe
 
 void tp_image_finish(tp_image *image, const char *name, tp_buffer *out)
 {
-    add_row(image, TP_MD_MODULE, (row){{0, string(image, name), 1}});
-    add_row(image, TP_MD_ASSEMBLY, (row){{SHA1, [TP_MD_ASSEMBLY_NAME] = string(image, name)}});
+    add_row(image, TP_MD_MODULE, (metadata_row){{0, string(image, name), 1}});
+    add_row(image, TP_MD_ASSEMBLY,
+            (metadata_row){{SHA1, [TP_MD_ASSEMBLY_NAME] = string(image, name)}});
     add_row(image, TP_MD_TYPE_DEF,
-            (row){{0, string(image, "<Module>"), 0, 0, 1, tp_token(TP_MD_METHOD_DEF, 1)}});
+            (metadata_row){{0, string(image, "<Module>"), 0, 0, 1, tp_token(TP_MD_METHOD_DEF, 1)}});
     tp_buffer metadata = {0};
     put_metadata(image, &metadata);
     put_headers((uint32_t)image->bodies.size, (uint32_t)metadata.size, out);
