@@ -125,7 +125,7 @@ static bool add_sampled(tp_name_cache *cache, tp_code_table *table, const tp_eve
         return false;
     }
     if (old)
-        tp_code_table_unload(table, old, event->time_ns);
+        tp_code_table_unload(table, old, INT64_MIN);
     range.name = keep(cache, event);
     add_range(table, range);
     return old != NULL;

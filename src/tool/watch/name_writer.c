@@ -100,14 +100,16 @@ static bool is_first_time(name_batch *batch, tp_payload_id id)
     return (*tp_map_at(&batch->mentions->written, id))++ == 0;
 }
 
-/* A dynamic method soon gives its address to another, so it is written only once it is known to
- * have outlived the chunk. Otherwise its unload event names it. */
+/* Code that has gone, or soon may, must not be listed before the samples of what takes its address.
+ * So it waits for the chunk's end. A dynamic method that has gone by then is named by its unload
+ * event, and has no lines. */
 static void consider_range(void *self, const tp_code_range *range)
 {
     name_batch *batch = self;
     const tp_name_output *out = batch->out;
     bool overlaps = range->load_ns <= out->time_ns && range->unload_ns > out->start_ns;
-    bool is_settled = !range->is_dynamic || (out->is_last && range->unload_ns > out->time_ns);
+    bool is_settled = range->is_dynamic ? out->is_last && range->unload_ns > out->time_ns
+                                        : out->is_last || range->unload_ns == INT64_MAX;
     if (overlaps && is_settled && is_first_time(batch, range->name))
         TP_PUSH(batch->ranges, *range);
 }
@@ -134,7 +136,7 @@ static int compare_by_payload(const void *left, const void *right)
 
 static void write_range(name_batch *batch, const tp_code_range *range)
 {
-    int64_t time_ns = TP_MIN(batch->out->time_ns, range->unload_ns - 1);
+    int64_t time_ns = batch->out->time_ns;
     if (range->il_map)
         write_payload(batch->cache, range->il_map, &batch->out->sink, time_ns);
     tp_event event = write_payload(batch->cache, range->name, &batch->out->sink, time_ns);

@@ -51,22 +51,11 @@ static bool records_only_collections(const tp_args *args, const tp_plan *plan)
 static tp_plan read_plan(const tp_args *args)
 {
     tp_plan plan = tp_args_plan(args);
-    plan.sampling = (tp_sampling)tp_args_choice(args, "sampler", (int)plan.sampling);
     plan.inlines = tp_args_switch(args, "inlines", false);
     if (records_only_collections(args, &plan))
         plan.rundown = TP_RUNDOWN_COLLECTOR;
     if (tp_args_has(args, "rundown"))
         plan.rundown = tp_args_switch(args, "rundown", true) ? TP_RUNDOWN_ALWAYS : TP_RUNDOWN_NEVER;
-
-    if (tp_provider_list_find(&plan.providers, TP_SAMPLE_PROVIDER)) {
-        if (plan.sampling == TP_SAMPLING_OS)
-            tp_usage_error(args, "a trace has one sampler. Leave out --sampler os, or the "
-                                 "runtime's (" TP_SAMPLE_PROVIDER ").");
-        if (plan.sampling == TP_SAMPLING_AUTO)
-            plan.sampling = TP_SAMPLING_RUNTIME;
-    }
-    if (tp_args_has(args, "rate") && plan.sampling > TP_SAMPLING_OS)
-        tp_usage_error(args, "--rate is the OS sampler's. Add --sampler os.");
     return plan;
 }
 
