@@ -9,7 +9,7 @@ static class Search
 
     public static async Task<string> FindAsync()
     {
-        var isValid = await Validation.CheckAsync(Words, "red woollen socks!");
+        var isValid = await Validation.CheckAsync(Words, "red woollen socks now!");
         return isValid ? "no results" : "letters only, please";
     }
 }

@@ -2,6 +2,7 @@
 import { button, byId, fill, isDark } from "./dom.js";
 import { formatShare } from "./format.js";
 
+const SHORT_ID_DIGITS = 8;
 const DARK_PREFERENCE = "(prefers-color-scheme: dark)";
 
 /**
@@ -46,6 +47,7 @@ export class Controls {
     byId("invert").onclick = () => update({ inverted: !state.inverted, zoom: [] });
     byId("all-frames").onclick = () => update({ allFrames: !state.allFrames, zoom: [] });
     byId("mine").onclick = () => update({ mine: !state.mine, zoom: [], selected: -1 });
+    byId("chosen-requests").onclick = () => update({ extra: {} });
     byId("counters").onclick = () => update({ counters: !state.counters });
     this.search.oninput = () => update({ search: this.search.value });
     this.processes.onchange = () => update({ process: Number(this.processes.value), thread: "" });
@@ -107,6 +109,9 @@ export class Controls {
     [...byId("measures").children].forEach((tab, i) => (tab.ariaPressed = String(ids[i] === state.tab)));
     if (this.search.value !== state.search) this.search.value = state.search;
     this.search.hidden = !profile;
+    const { route, request } = state.extra;
+    byId("chosen-requests").hidden = !this.app.page.requests || !route;
+    byId("chosen-requests").textContent = request ? `${route} · ${request.slice(0, SHORT_ID_DIGITS)}` : (route ?? "");
     byId("mine").hidden = !profile || profile.myCode() === profile;
     byId("mine").ariaPressed = String(state.mine);
     this.processes.hidden = this.threads.hidden = true;

@@ -3,12 +3,14 @@ import { compactStacks } from "./compact.js";
 import { UNIT_FORMATS } from "./format.js";
 import { MEASURES } from "./measures.js";
 import { myCodeStacks } from "./my_code.js";
+import { chosenGroups } from "./requests.js";
 
 /**
  * Which samples count.
  * @typedef {object} SampleSelection
  * @property {boolean[] | null} threads By thread; null for all.
  * @property {[number, number] | null} range
+ * @property {boolean[] | null} [groups] By group of requests; null for all.
  */
 
 /** A profile, with the indexes that do not depend on what is selected. */
@@ -82,20 +84,20 @@ export class Profile {
   }
 
   /** @param {import("./types.js").State} state @returns {SampleSelection} */
-  selection({ process, thread, range }) {
+  selection({ process, thread, range, extra }) {
     if (!this.hasThreads()) return { threads: null, range: null };
     const { threads, thread_processes } = this.data;
     /** @param {string} title @param {number} i */
     const isChosen = (title, i) => (!thread || title === thread) && (!process || thread_processes[i] === process - 1);
-    return { threads: process || thread ? threads.map(isChosen) : null, range };
+    return { threads: process || thread ? threads.map(isChosen) : null, range, groups: chosenGroups(this.page, extra) };
   }
 
   /** Calls `visit` with the index of each selected sample. @param {SampleSelection} selection @param {(i: number) => void} visit */
-  eachSample({ threads, range }, visit) {
-    const { bucket, thread } = this.data.samples;
+  eachSample({ threads, range, groups }, visit) {
+    const { bucket, thread, group } = this.data.samples;
     const [from, to] = range ?? [0, Infinity];
     for (let i = 0; i < bucket.length; i++)
-      if (bucket[i] >= from && bucket[i] < to && (!threads || threads[thread[i]])) visit(i);
+      if (bucket[i] >= from && bucket[i] < to && (!threads || threads[thread[i]]) && (!groups || groups[group[i]])) visit(i);
   }
 
   /** Names a function in the page's address. @param {number} fn */

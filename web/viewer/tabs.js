@@ -1,5 +1,6 @@
 // The tabs that are not a profile. To add one, write a class with this shape in a file of its own,
 // and list it below.
+import { RequestsTab } from "./requests.js";
 
 /**
  * @typedef {object} Tab
@@ -13,6 +14,6 @@
 /** The tabs for which the page has data. @param {import("./main.js").App} app @returns {Tab[]} */
 export function extraTabs(app) {
   /** @type {((app: import("./main.js").App) => Tab | null)[]} */
-  const makers = [];
+  const makers = [({ page }) => (page.requests ? new RequestsTab(app, page.requests) : null)];
   return makers.flatMap((make) => make(app) ?? []);
 }

@@ -14,6 +14,7 @@
  * @property {Pause[]} pauses
  * @property {Series[]} series
  * @property {Comparison} [comparison]
+ * @property {import("./requests.js").RequestsData} [requests]
  */
 
 /** @typedef {{tone: "good" | "warn" | "quiet", key: string | null, text: string}} Remark */
@@ -37,7 +38,7 @@
  * @property {number[]} thread_processes Indexes in `processes`.
  * @property {{function: number[], file: number[], line: number[], last_line: number[]}} frames
  * @property {{parent: number[], frame: number[]}} stacks
- * @property {{bucket: number[], thread: number[], stack: number[], count: number[], weight: number[]}} samples
+ * @property {{bucket: number[], thread: number[], stack: number[], group: number[], count: number[], weight: number[]}} samples
  */
 
 /**

@@ -24,6 +24,10 @@ const tp_option tp_filter_options[] = {
      "only stacks with a function or module that contains NAME, or matches it if it has a *; "
      "repeats"},
     {"exclude", NULL, TP_OPTION_TEXT, "NAME", "no stacks with such a function or module; repeats"},
+    {"route", NULL, TP_OPTION_TEXT, "PATTERN",
+     "only work for requests whose route contains PATTERN, or matches it if it has a *; repeats"},
+    {"request", NULL, TP_OPTION_TEXT, "ID", "only work for this request, or this W3C trace id"},
+    {"slower-than", NULL, TP_OPTION_DURATION, "TIME", "only work for requests that took longer"},
     {0},
 };
 
@@ -112,6 +116,7 @@ void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *
     *input = (tp_input){.args = args,
                         .path = tp_spell_paths(paths, count),
                         .my_modules = tp_args_all(args, "my-code"),
+                        .routes = tp_args_all(args, "route"),
                         .includes = tp_args_all(args, "include"),
                         .excludes = tp_args_all(args, "exclude")};
     parse_threads(input);
@@ -138,6 +143,11 @@ void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *
                        selection.to.origin > TP_TIME_AFTER_START))
         tp_usage_error(args, "--process, dates and times before the end are for files.");
     input->query = tp_query_new(&selection, &filter);
+    input->query->requests = (tp_request_filter){input->routes.items, input->routes.count,
+                                                 tp_args_text(args, "request", NULL),
+                                                 tp_args_duration(args, "slower-than", 0)};
+    if (count == 0 && tp_request_filter_is_set(&input->query->requests))
+        tp_usage_error(args, "--route, --request and --slower-than are for files.");
     input->query->strict = tp_args_switch(args, "strict", false);
     input->query->only_mine = tp_args_switch(args, "mine", false);
     input->query->my_code.patterns = input->my_modules.items;
@@ -162,6 +172,7 @@ void tp_input_close(tp_input *input)
     free(input->path);
     TP_VEC_FREE(input->threads);
     TP_VEC_FREE(input->my_modules);
+    TP_VEC_FREE(input->routes);
     TP_VEC_FREE(input->includes);
     TP_VEC_FREE(input->excludes);
 }

@@ -7,7 +7,8 @@
 
 /* --strict. */
 extern const tp_option tp_input_options[];
-/* --from, --to, --process, --thread, --state, --include and --exclude. */
+/* --from, --to, --process, --thread, --state, --include, --exclude, --route, --request and
+ * --slower-than. */
 extern const tp_option tp_filter_options[];
 /* --mine and --my-code. */
 extern const tp_option tp_my_code_options[];
@@ -36,6 +37,7 @@ typedef struct tp_input {
 
     TP_VEC(uint64_t) threads;
     tp_texts my_modules;
+    tp_texts routes;
     tp_texts includes;
     tp_texts excludes;
 } tp_input;

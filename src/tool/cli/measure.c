@@ -84,6 +84,10 @@ bool tp_measured_read(tp_measured *measured, const tp_args *args, const char *co
     *measured = (tp_measured){0};
     tp_input_open_all(&measured->input, args, paths, count);
     const tp_result *result = ask(&measured->input, request);
+    if (request.lists_requests)
+        measured->requests = tp_query_requests(
+            measured->input.query,
+            (tp_request_report_options){.listed_count = SIZE_MAX, .without_lines = true});
     if (!tp_input_read(&measured->input, error))
         return false;
     const tp_measure *measure = measured->measure = result->measure;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/cli/input.h"
+#include "tool/query/requests/report.h"
 
 /* --measure. */
 extern const tp_option tp_measure_options[];
@@ -11,15 +12,17 @@ typedef struct tp_measure_request {
     tp_state states;           /* unless --state was given */
     tp_grouping grouping;
     bool lines;
+    bool lists_requests;
     const tp_sink *sink; /* that also sees the files, or NULL */
 } tp_measure_request;
 
 typedef struct tp_measured {
     tp_input input;
     const tp_measure *measure;
-    tp_profile *profile; /* the query's */
-    const char *name;    /* "cpu", "wall", or that of the measure */
-    const char *title;   /* the same for people, but "elapsed" where that stands in for "cpu" */
+    tp_profile *profile;               /* the query's */
+    const tp_request_report *requests; /* likewise, if it was asked for */
+    const char *name;                  /* "cpu", "wall", or that of the measure */
+    const char *title; /* the same for people, but "elapsed" where that stands in for "cpu" */
 } tp_measured;
 
 /* Reads one profile of the paths. One without weight is an error, which says how to record one.

@@ -21,6 +21,7 @@ bool tp_export_profile(const tp_args *args, const tp_texts *inputs, tp_measure_r
                                 .start_unix_ns = query->trace->header.start_unix_ns,
                                 .span = tp_filter_clip(&query->filter, query->trace->span),
                                 .processes = &query->processes,
+                                .requests = measured.requests,
                                 .is_unabridged = tp_args_switch(args, "all-frames", false),
                                 .warning = &warning});
         free(title);

@@ -313,6 +313,7 @@ static void prepare_query(tp_trace_page *self)
     self->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
     self->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
     self->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    self->requests = tp_page_requests_new(query);
     self->gc = tp_gc_new(&query->filter);
     /* Here the patterns are about functions, so they do not choose counters. */
     tp_filter without_patterns = query->filter;
@@ -349,6 +350,8 @@ bool tp_trace_page_read(tp_trace_page *self, const tp_args *args, tp_error *erro
         return false;
     if (self->gcdump.size > 0)
         return read_gcdump(self, args, path, error);
+    if (tp_page_requests_settle(self->requests, &self->input.query->notes))
+        page->requests = self->requests;
     describe_trace(page, &self->input);
     add_samples(self);
     add_event_profiles(self);
@@ -374,6 +377,7 @@ void tp_trace_page_free(tp_trace_page *self)
     tp_buffer_free(&self->gcdump);
     tp_counters_free(self->counters);
     tp_gc_free(self->gc);
+    tp_page_requests_free(self->requests);
     if (self->heap)
         tp_heap_events_free(self->heap);
 }

@@ -18,6 +18,7 @@ typedef struct tp_trace_page {
     const tp_result *exceptions;
     const tp_result *contention;
     tp_profile *heap_profile;
+    tp_page_requests *requests;
     tp_gc *gc;
     tp_counters *counters;
     tp_heap_events *heap;

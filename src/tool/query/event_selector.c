@@ -19,7 +19,7 @@ struct tp_event_selector {
 bool tp_query_needs_selector(const tp_query *query)
 {
     return tp_filter_needs_names(&query->filter) || query->filter.label_count > 0 ||
-           query->stages.count > 0;
+           tp_request_filter_is_set(&query->requests) || query->stages.count > 0;
 }
 
 static tp_event_selector *make_selector(const tp_tally_options *options, tp_lines *lines)

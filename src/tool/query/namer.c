@@ -2,6 +2,10 @@
 
 #include "common/clr_events.h"
 #include "tool/base/text.h"
+#include "tool/query/requests/async_stack.h"
+
+/* In a path, in place of a place. */
+#define AWAIT_PLACE UINT32_MAX
 
 struct tp_namer {
     tp_tally *tally;
@@ -77,6 +81,12 @@ static bool find_places(tp_namer *namer, const tp_tally_entry *entry, const uint
                                        .type = type_of(namer, entry)}};
     namer->path.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
+        if (addresses[i] == TP_AWAIT_ADDRESS) {
+            TP_PUSH(namer->path, AWAIT_PLACE);
+            walk.evidence = (tp_frame_evidence){.is_call = true};
+            callee = NULL;
+            continue;
+        }
         uint32_t index = tp_places_next(&namer->places, &walk, addresses[i]);
         const tp_place *at = &namer->places.all.items[index];
         if (at->gc_poll && !namer->naming.keep_gc_polls && i + 1 < depth)
@@ -111,13 +121,23 @@ static tp_named_stack name_stack(tp_namer *namer, const tp_tally_entry *entry)
 {
     uint32_t depth;
     const uint64_t *addresses = tp_tally_addresses(namer->tally, entry->site.stack, &depth);
+    uint64_t *joined = tp_async_stack_join(namer->tally->options.code,
+                                           namer->tally->threads.items[entry->site.thread].pid,
+                                           entry->site.time_ns, addresses, &depth);
+    addresses = joined ? joined : addresses;
     tp_named_stack named = {.marks =
                                 tp_stack_marks_read(addresses, &depth, namer->profile->max_frames)};
     named.stack = tp_stack_marks_root(namer->profile, named.marks);
     named.has_gap = find_places(namer, entry, addresses, depth);
+    free(joined);
     bool included = namer->tally->options.filter.include_count == 0;
     bool excluded = false;
     for (size_t i = namer->path.count; i-- > 0;) {
+        if (namer->path.items[i] == AWAIT_PLACE) {
+            named.stack =
+                tp_profile_add_stack(namer->profile, named.stack, tp_await_frame(namer->profile));
+            continue;
+        }
         const tp_place *at = &namer->places.all.items[namer->path.items[i]];
         for (uint32_t frame = 0; frame < at->frame_count && !repeats_module(namer, named.stack, at);
              frame++)

@@ -6,6 +6,7 @@
 #include "tool/model/profile_merge.h"
 #include "tool/model/reshape.h"
 #include "tool/query/process_table.h"
+#include "tool/query/requests/labels.h"
 
 enum {
     MOST_FILES_WARNED_OF = 5
@@ -458,6 +459,17 @@ static void finish(tp_query *query)
     NOTIFY(query, finish, query);
 }
 
+static void apply_requests(tp_query *query)
+{
+    bool is_filtered = tp_request_filter_is_set(&query->requests);
+    if (query->state->results.count > 0 || (is_filtered && query->names_first))
+        tp_query_label_requests(query);
+    else if (is_filtered && !query->follows_requests)
+        tp_notes_warn(&query->notes, "request_filter_unused",
+                      "This is about the whole process: --route, --request and --slower-than leave "
+                      "it as it is.");
+}
+
 bool tp_query_run(tp_query *query, tp_error *error)
 {
     tp_query_state *state = query->state;
@@ -465,8 +477,10 @@ bool tp_query_run(tp_query *query, tp_error *error)
         *error = state->failure;
         return false;
     }
+    apply_requests(query);
     if (!scan_files(query, error))
         return false;
+    NOTIFY(query, scanned, query);
     TP_EACH (file, query->inputs.files)
         if (!state->stopped && !read_file(query, file, error))
             return false;

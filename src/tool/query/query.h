@@ -12,6 +12,7 @@
 #include "tool/model/process.h"
 #include "tool/query/inputs.h"
 #include "tool/query/measure.h"
+#include "tool/query/requests/request.h"
 #include "tool/read/reader.h"
 #include "tool/symbols/my_code.h"
 
@@ -47,6 +48,8 @@ typedef struct tp_analysis {
     void *self;
     /* Adds sinks for a first round over all the files, for what a stage must know in advance. */
     void (*scan)(void *self, tp_pass *pass);
+    /* Between the two rounds. */
+    void (*scanned)(void *self, tp_query *query);
     /* Before a file is read: adds sinks. */
     void (*begin)(void *self, tp_pass *pass);
     /* Changes the named stacks of each of the file's profiles, before it joins the other files'. */
@@ -70,7 +73,9 @@ typedef struct tp_result {
 
 struct tp_query {
     tp_inputs inputs;
-    tp_filter filter; /* its lists are borrowed */
+    tp_filter filter;           /* its lists are borrowed */
+    tp_request_filter requests; /* likewise */
+    bool follows_requests;      /* an analysis applies `requests` by itself */
     tp_grouping grouping;
     tp_symbol_search symbols; /* the query frees it */
     bool with_lines;          /* in the profiles */

@@ -8,6 +8,7 @@
 #include "tool/query/gc.h"
 #include "tool/query/jit.h"
 #include "tool/query/page_startup.h"
+#include "tool/query/requests/findings.h"
 #include "tool/query/totals.h"
 
 #include <math.h>
@@ -31,6 +32,8 @@ struct tp_survey {
     const tp_result *contention;
     const tp_result *exceptions;
     const tp_jit_summary *jit;
+    const tp_request_report *requests;
+    const tp_span_kinds *spans;
     tp_counters *counters;
     tp_page_loads loads;
     bool has_snapshot;
@@ -60,6 +63,9 @@ tp_survey *tp_survey_new(tp_query *query)
     survey->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
     survey->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
     survey->jit = tp_query_jit(query);
+    survey->requests =
+        tp_query_requests(query, (tp_request_report_options){.details_per_route = 1});
+    survey->spans = tp_query_spans(query, false);
     survey->counters =
         tp_counters_new(&(tp_counters_options){.filter = query->filter, .history = 1});
     survey->loads.filter = &query->filter;
@@ -294,6 +300,19 @@ static void find_snapshot(tp_survey *survey)
             tp_strdup("The trace holds a heap snapshot."));
 }
 
+static void take_finding(void *self, const char *view, double delay_ns, char *text)
+{
+    add(self, view, delay_ns, text);
+}
+
+static void find_delays(tp_survey *survey, const tp_profile *samples)
+{
+    tp_find_slow_requests(survey->requests, take_finding, survey);
+    tp_find_starvation(survey->requests, take_finding, survey);
+    if (samples->count == 0 && !tp_request_report_has_requests(survey->requests))
+        tp_find_long_spans(survey->spans, take_finding, survey);
+}
+
 static int compare_highlights(const void *left, const void *right)
 {
     const tp_highlight *a = left;
@@ -307,6 +326,7 @@ tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples,
     survey->highlights = (tp_highlights){0};
     survey->duration_ns = survey->query->trace->process_ns;
     find_hot_code(survey, samples, own);
+    find_delays(survey, samples);
     find_pauses(survey);
     find_allocations(survey);
     find_waits(survey);

@@ -54,10 +54,11 @@ static void write_state(const tp_feed_filter *self, int64_t time_ns, tp_own_sess
 /* 0 for no limit. */
 static double budget_factor(const tp_feed_filter *self)
 {
+    if (self->plan->awaits == TP_AWAITS_ALWAYS)
+        return 0;
     if (self->role == TP_FEED_QUEUE)
         return QUEUE_BUDGET_FACTOR;
-    return (self->role == TP_FEED_WAITS || self->role == TP_FEED_AWAITS) &&
-           self->plan->awaits != TP_AWAITS_ALWAYS;
+    return self->role == TP_FEED_WAITS || self->role == TP_FEED_AWAITS;
 }
 
 static void spend(tp_feed_filter *self, int64_t time_ns)

@@ -2,6 +2,7 @@
 #include "tool/base/json.h"
 #include "tool/base/units.h"
 #include "tool/model/reshape.h"
+#include "tool/query/requests/report.h"
 #include "tool/write/profile_formats.h"
 #include "tool/write/runs.h"
 
@@ -214,6 +215,24 @@ static void invent_durations(tp_profile *profile)
     free((void *)next);
 }
 
+/* Requests overlap and change threads, so each is a pair of async events. */
+static void write_request(tp_json *json, const tp_request *request, const char *route)
+{
+    const tp_thread owner = {.id = request->pid, .pid = request->pid};
+    for (int is_end = 0; is_end <= 1; is_end++) {
+        begin_event(json, is_end ? "e" : "b", route, "request", &owner);
+        tp_json_uint(json, "id", request->number);
+        tp_json_int(json, "ts", (request->start_ns + is_end * request->duration_ns) / TP_NS_PER_US);
+        tp_json_begin_object(json, "args");
+        if (is_end)
+            tp_json_string(json, "status", tp_request_outcome(request).text);
+        else
+            tp_json_string(json, "id", tp_request_id_of(request).text);
+        tp_json_end_object(json);
+        tp_json_end_object(json);
+    }
+}
+
 void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *info)
 {
     bool only_counts = profile->unit == TP_UNIT_COUNT;
@@ -240,6 +259,9 @@ void tp_chromium_write(FILE *out, tp_profile *profile, const tp_export_info *inf
         write_thread(&json, profile, thread->thread, &list, shortest);
         TP_VEC_FREE(list.spans);
     }
+    if (info->requests)
+        TP_EACH (request, info->requests->listed)
+            write_request(&json, request, tp_request_text(info->requests->tracker, request->route));
     tp_json_end_array(&json);
     tp_json_string(&json, "displayTimeUnit", "ms");
     tp_json_begin_object(&json, "otherData");

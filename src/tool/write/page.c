@@ -177,6 +177,8 @@ static void write_data(tp_json *json, tp_page *page)
     TP_PAGE_COLUMN(json, "series", write_series, series, page->series, series);
     if (page->processes)
         TP_PAGE_COLUMN(json, "processes", write_process, process, *page->processes, process);
+    if (page->requests)
+        tp_page_requests_write(json, page->requests);
     if (page->comparison)
         write_comparison(json, page->comparison);
     tp_json_begin_array(json, "profiles");

@@ -5,6 +5,7 @@
 #include "tool/model/process.h"
 #include "tool/query/compare.h"
 #include "tool/symbols/lines.h"
+#include "tool/write/page_requests.h"
 
 #include <stdio.h>
 
@@ -72,7 +73,8 @@ typedef struct tp_page {
     TP_VEC(tp_page_source) sources;
     TP_VEC(tp_page_pause) pauses;
     TP_VEC(tp_page_series) series;
-    const tp_comparison *comparison; /* or NULL; its merged profile must be the only one */
+    const tp_comparison *comparison;  /* or NULL; its merged profile must be the only one */
+    const tp_page_requests *requests; /* or NULL */
     tp_intern_table texts;
 } tp_page;
 

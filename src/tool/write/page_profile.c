@@ -16,6 +16,7 @@ typedef struct row {
     uint32_t thread;
     uint32_t bucket;
     uint32_t stack;
+    uint32_t group; /* of requests */
     uint64_t count;
     double weight;
 } row;
@@ -28,13 +29,32 @@ static uint32_t bucket_of(const tp_page *page, const tp_sample *sample, int64_t 
     return (uint32_t)((time_ns < page->duration_ns ? time_ns : page->duration_ns) / bucket_ns);
 }
 
+static uint32_t group_of(const tp_page *page, const tp_profile *profile, const tp_sample *sample)
+{
+    return page->requests ? tp_page_requests_group(page->requests, &profile->labels, sample->labels)
+                          : 0;
+}
+
+/* Most requests have no rows of their own, though their labels differ. */
+static uint64_t hash_labels(const tp_page *page, const tp_profile *profile, const tp_sample *sample)
+{
+    if (!page->requests)
+        return sample->labels;
+    uint64_t hash = group_of(page, profile, sample);
+    for (const char *type = tp_labels_get(&profile->labels, sample->labels, TP_LABEL_TYPE);
+         type && *type; type++)
+        hash = tp_hash_mix(hash, (uint8_t)*type);
+    return hash;
+}
+
 /* Counts by hash alone, since an estimate will do, and stops when there are too many. */
 static bool rows_fit(const tp_page *page, int64_t bucket_ns)
 {
     tp_map seen = {0};
     TP_EACH (entry, page->profiles) {
         TP_EACH (sample, entry->profile->samples) {
-            uint64_t hash = tp_hash_mix((uint64_t)(entry - page->profiles.items), sample->labels);
+            uint64_t hash = tp_hash_mix((uint64_t)(entry - page->profiles.items),
+                                        hash_labels(page, entry->profile, sample));
             hash = tp_hash_mix(tp_hash_mix(hash, sample->stack), sample->thread);
             tp_map_at(&seen, tp_hash_mix(hash, bucket_of(page, sample, bucket_ns)));
             if (seen.count > MOST_ROWS)
@@ -74,11 +94,16 @@ static rows sum_rows(const tp_page *page, const tp_profile *profile, int64_t buc
     rows sums = {0};
     tp_intern_table places = {0};
     TP_EACH (sample, profile->samples) {
-        uint32_t place[] = {sample->thread, bucket_of(page, sample, bucket_ns), sample->stack};
+        uint32_t place[] = {sample->thread, bucket_of(page, sample, bucket_ns), sample->stack,
+                            group_of(page, profile, sample)};
         uint32_t index = tp_intern(&places, place, sizeof place);
         TP_EXTEND(sums, (size_t)index + 1);
         row *sum = &sums.items[index];
-        *sum = (row){place[0], place[1], place[2], sum->count + sample->count,
+        *sum = (row){place[0],
+                     place[1],
+                     place[2],
+                     place[3],
+                     sum->count + sample->count,
                      sum->weight + sample->weight};
     }
     tp_intern_free(&places);
@@ -160,6 +185,7 @@ static void write_rows(tp_json *json, const rows *sums, const uint32_t *stack_nu
     TP_PAGE_COLUMN(json, "thread", tp_json_uint, sum, *sums, sum->thread);
     TP_PAGE_COLUMN(json, "bucket", tp_json_uint, sum, *sums, sum->bucket);
     TP_PAGE_COLUMN(json, "stack", tp_json_uint, sum, *sums, stack_numbers[sum->stack]);
+    TP_PAGE_COLUMN(json, "group", tp_json_uint, sum, *sums, sum->group);
     TP_PAGE_COLUMN(json, "count", tp_json_uint, sum, *sums, sum->count);
     TP_PAGE_COLUMN(json, "weight", tp_json_int, sum, *sums, llround(sum->weight));
     tp_json_end_object(json);

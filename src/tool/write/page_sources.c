@@ -39,6 +39,19 @@ static void mark_lines(const tp_profile *profile, tp_intern_table *files, tp_map
     }
 }
 
+typedef struct wanted_lines {
+    tp_intern_table *files;
+    tp_map *keys;
+} wanted_lines;
+
+static void mark_line(void *self, const char *path, uint32_t line)
+{
+    const wanted_lines *wanted = self;
+    uint32_t file = tp_intern_text(wanted->files, path);
+    for (int offset = -CONTEXT_LINES; offset <= CONTEXT_LINES; offset++)
+        tp_map_at(wanted->keys, line_key(file, line + (uint32_t)offset));
+}
+
 /* Returns the bytes added. */
 static size_t add_source(tp_page *page, const char *path, const char *text, uint32_t file,
                          const tp_map *wanted)
@@ -66,6 +79,8 @@ void tp_page_add_sources(tp_page *page, tp_lines *lines)
     tp_map wanted = {0};
     TP_EACH (entry, page->profiles)
         mark_lines(entry->profile, &files, &wanted);
+    if (page->requests)
+        tp_page_requests_each_line(page->requests, mark_line, &(wanted_lines){&files, &wanted});
     size_t bytes = 0;
     for (uint32_t file = 0; file < files.entries.count && bytes < MOST_SOURCE_BYTES; file++) {
         const char *path = tp_intern_lookup(&files, file);

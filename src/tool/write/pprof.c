@@ -47,6 +47,11 @@ enum {
     FUNCTION_FILENAME = 4,
 };
 
+/* A request without a W3C trace id has a number for its id. */
+enum {
+    TRACE_ID_DIGITS = 32
+};
+
 typedef struct pprof_encoder {
     const tp_profile *profile;
     const tp_export_info *info;
@@ -113,6 +118,9 @@ static void put_sample(pprof_encoder *self, const tp_sample *sample)
     }
     for (tp_label_iterator label = {0}; tp_labels_next(&profile->labels, sample->labels, &label);)
         put_label(self, label.key, label.value);
+    const char *request = tp_labels_get(&profile->labels, sample->labels, TP_LABEL_REQUEST);
+    if (request && strlen(request) == TRACE_ID_DIGITS)
+        put_label(self, "trace_id", request);
     if (profile->state_basis != TP_STATES_NONE)
         put_label(self, "state", sample->state == TP_STATE_WAITING ? "waiting" : "running");
     tp_protobuf_nest(&self->top, PROFILE_SAMPLE, &self->message);

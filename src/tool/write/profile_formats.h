@@ -17,7 +17,8 @@ typedef struct tp_export_info {
     const tp_traced_processes *processes;
     const char *only_label; /* for pprof: the one key of labels to keep; NULL keeps all */
     bool is_unabridged;     /* a writer may leave nothing out to keep its output small */
-    tp_buffer *warning;     /* for a writer to say what is amiss with its output */
+    const struct tp_request_report *requests; /* or NULL */
+    tp_buffer *warning; /* for a writer to say what is amiss with its output */
 } tp_export_info;
 
 typedef void tp_profile_writer(FILE *out, tp_profile *profile, const tp_export_info *info);

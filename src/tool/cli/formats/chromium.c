@@ -8,9 +8,10 @@ static const tp_option OPTIONS[] = {
 
 static bool write_chromium(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_export_profile(args, inputs,
-                             (tp_measure_request){.grouping.time_slice_ns = TP_EVERY_EVENT},
-                             tp_chromium_write, out, error);
+    return tp_export_profile(
+        args, inputs,
+        (tp_measure_request){.grouping.time_slice_ns = TP_EVERY_EVENT, .lists_requests = true},
+        tp_chromium_write, out, error);
 }
 
 const tp_variant tp_format_chromium = {

@@ -3,8 +3,9 @@
 
 static bool write_pprof(const tp_args *args, const tp_texts *inputs, FILE *out, tp_error *error)
 {
-    return tp_export_profile(args, inputs, (tp_measure_request){.lines = true}, tp_pprof_write, out,
-                             error);
+    return tp_export_profile(
+        args, inputs, (tp_measure_request){.lines = true, .grouping.detail = TP_LABEL_REQUEST},
+        tp_pprof_write, out, error);
 }
 
 const tp_variant tp_format_pprof = {

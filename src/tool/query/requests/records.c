@@ -1,0 +1,271 @@
+#include "tool/query/requests/records.h"
+
+#include "common/utf.h"
+
+enum {
+    MAX_TEXT_UNITS = 4000,
+    SUSPEND_FOR_GC = 1,
+    SUSPEND_FOR_GC_PREPARATION = 6,
+    RADIX_BITS = 11,
+    RADIX = 1 << RADIX_BITS,
+};
+
+/* No recording is so long, and sums of times below it cannot overflow. */
+static const int64_t max_time_ns = INT64_C(1) << 58;
+
+void tp_record_queue_free(tp_record_queue *queue)
+{
+    TP_EACH (detail, queue->details)
+        tp_buffer_free(&detail->texts);
+    TP_VEC_FREE(queue->records);
+    TP_VEC_FREE(queue->spare);
+    TP_VEC_FREE(queue->details);
+    TP_VEC_FREE(queue->free_details);
+}
+
+static tp_record_detail *detail_for(tp_record_queue *queue, tp_event_record *record)
+{
+    if (record->detail)
+        return &queue->details.items[record->detail - 1];
+    if (queue->free_details.count > 0) {
+        record->detail = queue->free_details.items[--queue->free_details.count];
+    } else {
+        TP_PUSH(queue->details, (tp_record_detail){0});
+        record->detail = (uint32_t)queue->details.count;
+    }
+    tp_record_detail *detail = &queue->details.items[record->detail - 1];
+    tp_buffer_clear(&detail->texts);
+    *detail = (tp_record_detail){.texts = detail->texts};
+    return detail;
+}
+
+static void put_text(tp_record_detail *detail, tp_utf16 text)
+{
+    text.units = TP_MIN(text.units, (size_t)MAX_TEXT_UNITS);
+    tp_utf16_to_utf8(&detail->texts, text);
+    tp_buffer_u8(&detail->texts, 0);
+    if (detail->texts.failed)
+        tp_out_of_memory();
+}
+
+static uint64_t parse_status(tp_utf16 text)
+{
+    uint64_t status = 0;
+    for (size_t i = 0; i < text.units && i < sizeof "999" - 1; i++)
+        status = status * 10 + (text.bytes[2 * i] & 0xF);
+    return status;
+}
+
+static void decode_diagnostic(tp_record_detail *detail, tp_event_record *record,
+                              const tp_event *event)
+{
+    static const char *const KEYS[TP_DIAGNOSTIC_TEXTS] = {
+        TP_ARGUMENT_TRACEPARENT, TP_ARGUMENT_ROUTE_VALUES, TP_ARGUMENT_ROUTE_TEMPLATE,
+        TP_ARGUMENT_HTTP_METHOD};
+    tp_utf16 texts[TP_DIAGNOSTIC_TEXTS] = {{0}};
+    tp_diagnostic_arguments arguments = tp_diagnostic_arguments_of(event);
+    while (tp_diagnostic_arguments_next(&arguments)) {
+        if (tp_utf16_is(arguments.key, TP_ARGUMENT_STATUS))
+            detail->numbers[0] = parse_status(arguments.value);
+        for (size_t i = 0; i < TP_DIAGNOSTIC_TEXTS; i++) {
+            if (tp_utf16_is(arguments.key, KEYS[i])) {
+                texts[i] = arguments.value;
+                record->small |= 1U << i;
+            }
+        }
+    }
+    for (size_t i = 0; i < TP_DIAGNOSTIC_TEXTS; i++)
+        put_text(detail, texts[i]);
+}
+
+/* The stock tools' database profile has the text under the name of its property. */
+static void decode_command(tp_record_detail *detail, const tp_event *event)
+{
+    tp_diagnostic_arguments arguments = tp_diagnostic_arguments_of(event);
+    while (tp_diagnostic_arguments_next(&arguments))
+        if (tp_utf16_is(arguments.key, TP_ARGUMENT_SQL) ||
+            tp_utf16_is(arguments.key, "CommandText"))
+            put_text(detail, arguments.value);
+}
+
+static void decode_http_start(tp_record_detail *detail, tp_cursor *payload)
+{
+    (void)tp_cursor_utf16z(payload); /* scheme */
+    put_text(detail, tp_cursor_utf16z(payload));
+    detail->numbers[0] = tp_cursor_u32(payload);
+    put_text(detail, tp_cursor_utf16z(payload));
+}
+
+static void decode_await(tp_record_detail *detail, tp_event_record *record, tp_cursor *payload)
+{
+    tp_cursor_skip(payload, 2 * sizeof(uint32_t)); /* the scheduler and task that run it */
+    detail->numbers[0] = tp_cursor_u32(payload);
+    if (record->kind == TP_EVENT_AWAIT_BEGIN) {
+        record->small = (uint16_t)tp_cursor_u32(payload);
+        detail->numbers[1] = tp_cursor_u32(payload);
+    }
+}
+
+/* Since .NET 8. */
+static uint64_t lock_owner(const tp_event *event)
+{
+    tp_cursor payload = tp_event_payload(event);
+    tp_cursor_skip(&payload, sizeof(uint8_t) + sizeof(uint16_t) + 2 * event->pointer_bytes);
+    return tp_cursor_u64(&payload);
+}
+
+static void decode_detail(tp_record_detail *detail, tp_event_record *record, const tp_event *event,
+                          tp_cursor *payload)
+{
+    switch (record->kind) {
+    case TP_EVENT_REQUEST_START:
+        put_text(detail, tp_cursor_utf16z(payload));
+        put_text(detail, tp_cursor_utf16z(payload));
+        break;
+    case TP_EVENT_NPGSQL_START:
+        put_text(detail, tp_cursor_utf16z(payload));
+        break;
+    case TP_EVENT_DIAGNOSTIC:
+        decode_diagnostic(detail, record, event);
+        break;
+    case TP_EVENT_EF_START:
+        decode_command(detail, event);
+        break;
+    case TP_EVENT_HTTP_START:
+        decode_http_start(detail, payload);
+        break;
+    case TP_EVENT_AWAIT_BEGIN:
+    case TP_EVENT_AWAIT_END:
+        decode_await(detail, record, payload);
+        break;
+    case TP_EVENT_LOCK_START:
+        detail->numbers[0] = lock_owner(event);
+        break;
+    case TP_EVENT_ENQUEUE:
+    case TP_EVENT_DEQUEUE:
+        detail->numbers[0] = tp_cursor_u64(payload);
+        break;
+    default: /* TP_EVENT_SESSION_STATE */
+        detail->numbers[0] = tp_cursor_u32(payload);
+        detail->numbers[1] = tp_cursor_u32(payload);
+    }
+}
+
+static void decode(tp_record_queue *queue, tp_event_record *record, const tp_event *event,
+                   tp_cursor *payload)
+{
+    switch (record->kind) {
+    case TP_EVENT_SET_ACTIVITY:
+        record->activity = tp_activity_from(tp_cursor_take(payload, TP_GUID_BYTES));
+        break;
+    case TP_EVENT_CONTEXT_SWITCH:
+        record->thread = (uint32_t)tp_cursor_u64(payload);
+        record->small = (uint16_t)tp_cursor_u32(payload);
+        break;
+    case TP_EVENT_SUSPEND: {
+        uint32_t reason = tp_cursor_u32(payload);
+        record->small = reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION;
+        break;
+    }
+    case TP_EVENT_POOL_ADJUSTMENT:
+        tp_cursor_skip(payload, sizeof(double) + sizeof(uint32_t)); /* throughput, goal */
+        record->small = (uint16_t)tp_cursor_u32(payload);
+        break;
+    case TP_EVENT_WORKER_START:
+    case TP_EVENT_WORKER_STOP:
+        record->small = (uint16_t)tp_cursor_u32(payload);
+        break;
+    case TP_EVENT_REQUEST_START:
+    case TP_EVENT_NPGSQL_START:
+    case TP_EVENT_DIAGNOSTIC:
+    case TP_EVENT_EF_START:
+    case TP_EVENT_HTTP_START:
+    case TP_EVENT_AWAIT_BEGIN:
+    case TP_EVENT_AWAIT_END:
+    case TP_EVENT_LOCK_START:
+    case TP_EVENT_ENQUEUE:
+    case TP_EVENT_DEQUEUE:
+    case TP_EVENT_SESSION_STATE:
+        decode_detail(detail_for(queue, record), record, event, payload);
+        break;
+    default:
+        break;
+    }
+}
+
+void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp_event *event,
+                         uint32_t stack)
+{
+    tp_event_record record = {.time_ns = TP_MAX(TP_MIN(event->time_ns, max_time_ns), -max_time_ns),
+                              .activity = tp_activity_from(event->activity_id),
+                              .thread = (uint32_t)event->thread,
+                              .kind = (uint8_t)kind,
+                              .has_stack = event->stack != NULL};
+    tp_cursor payload = tp_event_payload(event);
+    decode(queue, &record, event, &payload);
+    if (stack)
+        detail_for(queue, &record)->stack = stack;
+    if (!payload.failed)
+        TP_PUSH(queue->records, record);
+    else if (record.detail)
+        TP_PUSH(queue->free_details, record.detail);
+}
+
+static size_t digit_of(const tp_event_record *record, int64_t earliest_ns, unsigned shift)
+{
+    return (uint64_t)(record->time_ns - earliest_ns) >> shift & (RADIX - 1);
+}
+
+static void sort_by_digit(tp_record_queue *queue, int64_t earliest_ns, unsigned shift)
+{
+    uint32_t starts[RADIX + 1] = {0};
+    TP_EACH (record, queue->records)
+        starts[digit_of(record, earliest_ns, shift) + 1]++;
+    for (size_t digit = 1; digit < RADIX; digit++)
+        starts[digit] += starts[digit - 1];
+    tp_event_record *sorted = queue->spare.items;
+    TP_EACH (record, queue->records)
+        sorted[starts[digit_of(record, earliest_ns, shift)]++] = *record;
+    size_t capacity = queue->spare.capacity;
+    queue->spare.items = queue->records.items;
+    queue->spare.capacity = queue->records.capacity;
+    queue->records.items = sorted;
+    queue->records.capacity = capacity;
+}
+
+void tp_record_queue_sort(tp_record_queue *queue)
+{
+    int64_t earliest_ns = max_time_ns;
+    int64_t latest_ns = -max_time_ns;
+    TP_EACH (record, queue->records) {
+        earliest_ns = TP_MIN(earliest_ns, record->time_ns);
+        latest_ns = TP_MAX(latest_ns, record->time_ns);
+    }
+    TP_RESERVE(queue->spare, queue->records.count);
+    int64_t range_ns = latest_ns - earliest_ns;
+    for (unsigned shift = 0; range_ns > 0; shift += RADIX_BITS, range_ns >>= RADIX_BITS)
+        sort_by_digit(queue, earliest_ns, shift);
+}
+
+void tp_record_queue_drop(tp_record_queue *queue, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (queue->records.items[i].detail)
+            TP_PUSH(queue->free_details, queue->records.items[i].detail);
+    TP_DROP_FRONT(queue->records, count);
+}
+
+const tp_record_detail *tp_record_detail_of(const tp_record_queue *queue,
+                                            const tp_event_record *record)
+{
+    static const tp_record_detail none;
+    return record->detail ? &queue->details.items[record->detail - 1] : &none;
+}
+
+const char *tp_record_text(const tp_record_detail *detail, size_t index)
+{
+    size_t offset = 0;
+    for (; index > 0 && offset < detail->texts.size; index--)
+        offset += strlen((const char *)detail->texts.bytes + offset) + 1;
+    return offset < detail->texts.size ? (const char *)detail->texts.bytes + offset : "";
+}

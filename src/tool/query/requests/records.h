@@ -1,0 +1,62 @@
+/* The events about requests, decoded into small records and put in time order. A trace has them in
+ * the order in which their sessions delivered them, and sorting the events whole costs five times
+ * as much. */
+#pragma once
+
+#include "tool/model/request_events.h"
+#include "tool/query/requests/activity.h"
+#include "tool/query/requests/sites.h"
+
+enum {
+    TP_RECORD_LOSS = TP_EVENT_SAMPLE + 1, /* events of the thread were dropped */
+};
+
+/* The order of the texts of TP_EVENT_DIAGNOSTIC. Its `small` has a bit for each that is there. */
+enum {
+    TP_DIAGNOSTIC_TRACEPARENT,
+    TP_DIAGNOSTIC_VALUES,
+    TP_DIAGNOSTIC_TEMPLATE,
+    TP_DIAGNOSTIC_METHOD,
+    TP_DIAGNOSTIC_TEXTS,
+};
+
+typedef struct tp_record_detail {
+    uint64_t numbers[2];
+    uint32_t stack;
+    tp_buffer texts; /* each with its terminator */
+} tp_record_detail;
+
+typedef struct tp_event_record {
+    int64_t time_ns;
+    tp_activity_path activity;
+    uint32_t thread;
+    uint32_t detail; /* an index + 1, or 0 */
+    uint8_t kind;    /* a tp_request_event, or TP_RECORD_LOSS */
+    bool has_stack;
+    uint16_t small; /* a state, a reason or flags */
+} tp_event_record;
+
+/* One process's records. A zeroed one is empty. */
+typedef struct tp_record_queue {
+    TP_VEC(tp_event_record) records;
+    TP_VEC(tp_event_record) spare; /* for sorting */
+    TP_VEC(tp_record_detail) details;
+    TP_VEC(uint32_t) free_details;
+} tp_record_queue;
+
+void tp_record_queue_free(tp_record_queue *queue);
+
+/* `stack` is the id of the event's stack, or 0. A payload that breaks off adds nothing. */
+void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp_event *event,
+                         uint32_t stack);
+
+/* Sorts by time. Records of the same time keep their order. */
+void tp_record_queue_sort(tp_record_queue *queue);
+/* Removes the first `count`. */
+void tp_record_queue_drop(tp_record_queue *queue, size_t count);
+
+/* Never NULL; it lasts until the queue next changes. */
+const tp_record_detail *tp_record_detail_of(const tp_record_queue *queue,
+                                            const tp_event_record *record);
+/* "" if it has no such text. */
+const char *tp_record_text(const tp_record_detail *detail, size_t index);
