@@ -34,7 +34,8 @@ public class App : ComponentBase
         }
         for (int i = 0; i < phases.Length; i++)
             Console.WriteLine($"phase {phases[i].Name} {(long)totals[i]} ms");
-        Console.WriteLine($"collections {GC.CollectionCount(0)}");
+        Work.Litter();
+        Console.WriteLine($"collections {GC.CollectionCount(0) + GC.CollectionCount(1)}");
         js.InvokeVoid("finished");
     }
 }

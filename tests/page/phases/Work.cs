@@ -16,13 +16,13 @@ public static class Work
     public static void Loop()
     {
         long sum = 0;
-        for (int i = 0; i < 40_000_000; i++)
+        for (int i = 0; i < 30_000_000; i++)
             sum = sum * 31 + (i ^ (sum >> 7));
         Sink += sum;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static void Recursion() => Sink += Fibonacci(32);
+    public static void Recursion() => Sink += Fibonacci(33);
 
     static int Fibonacci(int n) => n < 2 ? n : Fibonacci(n - 1) + Fibonacci(n - 2);
 
@@ -37,8 +37,15 @@ public static class Work
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Copy()
     {
-        for (int i = 0; i < 10; i++)
+        for (int i = 0; i < 30; i++)
             Buffer.BlockCopy(From, 0, To, 0, From.Length);
+    }
+
+    public static void Litter()
+    {
+        for (int i = 0; i < 5000; i++)
+            Sink += new byte[4000].Length;
+        GC.Collect();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

@@ -113,15 +113,7 @@
     } catch {
       // The tool says that it does not know this runtime.
     }
-    const runtime = page.getDotnetRuntime?.(0);
-    const config = runtime?.getConfig();
-    const hash = /"sha256-([^"]+)"/.exec(stringify(config?.resources?.wasmNative) ?? '');
-    report('runtime', {
-      ...interpreter,
-      version: runtime?.runtimeBuildInfo?.productVersion,
-      sha256: hash && [...atob(hash[1])].map((character) => character.charCodeAt(0)),
-      isDebug: Boolean(config?.debugLevel) && Boolean(config?.resources?.pdb),
-    });
+    report('runtime', interpreter);
   }
 
   /** Has the runtime log its collections, unless the app set up that log for itself. @param {any} exports */
@@ -188,9 +180,19 @@
     };
   }
 
-  /** The symbol map of a relinked runtime lies beside it. @param {any[]} downloads */
-  async function reportSymbolMap(downloads) {
-    const symbols = page.getDotnetRuntime?.(0)?.getConfig().resources?.wasmSymbols;
+  /** Tells what names the runtime's functions: its pack, or a symbol map beside it. @param {any[]} downloads */
+  async function reportBuild(downloads) {
+    await undefined; // The runtime lists itself just after it has started.
+    const runtime = page.getDotnetRuntime(0);
+    const { resources, debugLevel } = runtime.getConfig();
+    const hash = /"sha256-([^"]+)"/.exec(stringify(resources.wasmNative));
+    report('build', {
+      version: runtime.runtimeBuildInfo.productVersion,
+      sha256: hash && [...atob(hash[1])].map((character) => character.charCodeAt(0)),
+      isDebug: Boolean(debugLevel) && Object.keys(resources.pdb ?? {}).length > 0,
+    });
+
+    const symbols = resources.wasmSymbols;
     const name = Array.isArray(symbols) ? symbols[0]?.name : Object.keys(symbols ?? {})[0];
     const module = downloads.find((entry) => /dotnet\.native.*\.wasm/.test(entry.name));
     if (!name || !module) return;
@@ -223,7 +225,7 @@
         exports.mono_wasm_load_runtime(...parameters);
         const marks = { compiled, starting, started: now() };
         announceRuntime(exports);
-        reportSymbolMap(downloads()).catch(() => undefined);
+        reportBuild(downloads()).catch(() => undefined);
         afterFirstRender(() => reportStartup(downloads(), marks));
       };
       // .NET 9 and later check how many parameters an export takes.

@@ -150,7 +150,10 @@ static void on_runtime(tp_page_thread *thread, const json_t *report)
         start_sampler(thread, report);
     else
         note_obstacle(thread, TP_MONO_UNKNOWN_LAYOUT);
+}
 
+static void on_build(tp_page_thread *thread, const json_t *report)
+{
     if (json_is_true(json_object_get(report, "isDebug")))
         note(thread, TP_NOTE_DEBUG_BUILD,
              "This is a Debug build, which the interpreter does not optimise. Its times and shares "
@@ -208,6 +211,8 @@ static void on_report(tp_page_thread *thread, const char *text)
     const char *kind = tp_json_text_at(report, "kind");
     if (strcmp(kind, "runtime") == 0)
         on_runtime(thread, report);
+    else if (strcmp(kind, "build") == 0)
+        on_build(thread, report);
     else if (strcmp(kind, "symbols") == 0 && thread->join.symbols.names.count == 0)
         tp_runtime_symbols_add(&thread->join.symbols, tp_json_text_at(report, "text"));
     else if (strcmp(kind, "collection") == 0)

@@ -13,7 +13,7 @@ struct tp_browser_page {
     json_t *tabs;    /* their sessions, as keys */
     char *first_tab; /* NULL until there has been one */
     char *load_error;
-    bool has_arrived;
+    bool has_blank_history;
 };
 
 bool tp_page_is_url(const char *address)
@@ -38,6 +38,7 @@ static void on_navigated(void *self, const json_t *result)
 {
     tp_browser_page *page = self;
     const char *failure = result ? tp_json_text_at(result, "errorText") : "it is no valid address";
+    page->has_blank_history = true;
     if (*failure)
         page->load_error = tp_strdup(failure);
 }
@@ -85,12 +86,9 @@ static void on_attached(tp_browser_page *page, const json_t *parameters)
 }
 
 /* With the blank page gone from its history, the page may close its own window. */
-static void forget_blank_page(tp_browser_page *page, const char *session, const json_t *parameters)
+static void forget_blank_page(tp_browser_page *page, const char *session)
 {
-    if (page->has_arrived ||
-        !tp_page_is_url(tp_json_text_at(json_object_get(parameters, "frame"), "url")))
-        return;
-    page->has_arrived = true;
+    page->has_blank_history = false;
     tp_chromium_send(page->chromium, session, "Page.resetNavigationHistory", NULL);
 }
 
@@ -131,8 +129,8 @@ static void on_event(void *self, const char *session, const char *method, const 
     const tp_page_listener *listener = &page->options.listener;
     if (page->options.shows_console)
         show_console(method, parameters);
-    if (strcmp(method, "Page.frameNavigated") == 0)
-        forget_blank_page(page, session, parameters);
+    if (strcmp(method, "Page.domContentEventFired") == 0 && page->has_blank_history)
+        forget_blank_page(page, session);
     if (strcmp(method, "Target.attachedToTarget") == 0) {
         on_attached(page, parameters);
     } else if (strcmp(method, "Target.detachedFromTarget") == 0) {
