@@ -20,6 +20,30 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT TRACEPIPE_SANITIZE)
   tracepipe_install_output(zsh/site-functions/_tracepipe completion zsh)
   tracepipe_install_output(fish/vendor_completions.d/tracepipe.fish completion fish)
 endif()
+
+# Links bin/NAME to a program that finds its other files beside its real path.
+function(tracepipe_install_link name program)
+  install(CODE "
+    set(prefix \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")
+    if(EXISTS \"\${prefix}/${program}\")
+      file(CREATE_LINK ../${program} \"\${prefix}/${CMAKE_INSTALL_BINDIR}/${name}\" SYMBOLIC)
+    endif()")
+endfunction()
+
+if(NOT WIN32)
+  set(scripts ${CMAKE_INSTALL_DATADIR}/tracepipe/scripts)
+  install(PROGRAMS scripts/publish-with-diagnostics scripts/need DESTINATION ${scripts})
+  install(FILES scripts/env.sh DESTINATION ${scripts})
+  install(FILES scripts/needs/emscripten DESTINATION ${scripts}/needs)
+  install(DIRECTORY scripts/dotnet-wasm DESTINATION ${scripts})
+  tracepipe_install_link(tracepipe-publish-with-diagnostics ${scripts}/publish-with-diagnostics)
+
+  # The library for Emscripten, if scripts/build-wasm has built it.
+  set(emscripten ${CMAKE_INSTALL_DATADIR}/tracepipe/emscripten)
+  install(DIRECTORY build/wasm/dist/ DESTINATION ${emscripten} USE_SOURCE_PERMISSIONS OPTIONAL)
+  tracepipe_install_link(tracepipe-flags ${emscripten}/share/tracepipe/flags.mjs)
+endif()
+
 install(FILES LICENSE README.md ARCHITECTURE.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # scripts/package writes the notices of the libraries that are linked in.

@@ -74,7 +74,7 @@ set(has_devtools $<BOOL:$<TARGET_PROPERTY:TRACEPIPE_HAS_DEVTOOLS>>)
 # web/library/flags.mjs gives the same flags to builds without CMake.
 set(pre_js --pre-js=$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${scripts_destination}>)
 set(diagnostics_roots -Wl,--undefined=tp_page_start,--undefined=tp_page_thread_check)
-target_compile_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:-finstrument-functions>)
+target_compile_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:-finstrument-functions-after-inlining>)
 target_link_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:--profiling-funcs>)
 target_link_options(tracepipe_disabled_static INTERFACE ${pre_js}/tracepipe-disabled.js)
 target_link_options(tracepipe_static INTERFACE ${pre_js}/tracepipe.js ${diagnostics_roots})

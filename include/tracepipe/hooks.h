@@ -1,7 +1,8 @@
 /*
  * WebAssembly has neither signals nor a readable stack, so there the library keeps a stack of its
  * own from these hooks. It feeds the CPU sampler, the stacks of events and the DevTools profiler.
- * -finstrument-functions calls them for compiled code; an interpreter calls them for its own.
+ * -finstrument-functions-after-inlining calls them for compiled code; an interpreter calls them for
+ * its own.
  *
  * They exist only under Emscripten, in both flavours. They take no lock.
  */

@@ -24,7 +24,7 @@ const prefix = join(scripts, '../..');
 const flavour = isProduction ? 'tracepipe-disabled' : 'tracepipe';
 const hasThreads = options.includes('--threads');
 
-const compile = [`-I${prefix}/include`, hasThreads && '-pthread', has('--hooks') && '-finstrument-functions'];
+const compile = [`-I${prefix}/include`, hasThreads && '-pthread', has('--hooks') && '-finstrument-functions-after-inlining'];
 const link = [
   `${prefix}/${hasThreads ? 'lib-threads' : 'lib'}/lib${flavour}.a`,
   `--pre-js=${scripts}/${flavour}.js`,

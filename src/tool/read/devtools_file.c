@@ -50,8 +50,10 @@ static bool skip_token(tp_cursor *text, const char *token)
 
 bool tp_devtools_may_start(tp_cursor start)
 {
-    (void)(skip_text(&start, UTF8_MARK) || skip_text(&start, UTF16_MARK));
-    return skip_token(&start, "{") || skip_token(&start, "[");
+    if (*start.at == (uint8_t)UTF8_MARK[0] || *start.at == (uint8_t)UTF16_MARK[0])
+        return tp_cursor_left(&start) < strlen(UTF8_MARK) || skip_text(&start, UTF8_MARK) ||
+               skip_text(&start, UTF16_MARK);
+    return skip_token(&start, "{") || skip_token(&start, "[") || tp_cursor_left(&start) == 0;
 }
 
 static json_t *take_value(devtools_parser *parser)
@@ -194,10 +196,13 @@ const char *tp_devtools_convert(tp_cursor json, tp_buffer *nettrace)
     (void)skip_text(&json, UTF8_MARK);
     devtools_parser parser = {
         .rest = json, .members = json_object(), .thread_names = json_object()};
+    bool is_json = true;
     if (skip_token(&parser.rest, "{"))
         take_members(&parser);
     else if (skip_token(&parser.rest, "["))
         take_events(&parser);
+    else
+        is_json = false;
     bool has_samples = write_trace(&parser, nettrace);
 
     TP_EACH (each, parser.profiles)
@@ -207,6 +212,8 @@ const char *tp_devtools_convert(tp_cursor json, tp_buffer *nettrace)
     json_decref(parser.members);
     json_decref(parser.thread_names);
     tp_buffer_free(&as_utf8);
+    if (!is_json)
+        return "not a trace";
     if (parser.is_damaged)
         return has_samples ? "its JSON is cut short or damaged"
                            : "not a trace: its JSON is incomplete or damaged";

@@ -8,7 +8,8 @@ enum {
     TP_DEVTOOLS_LIMIT_BYTES = 1 << 30
 };
 
-/* Whether a file that starts with these bytes could be JSON, and so is no NetTrace or .gcdump. */
+/* Whether a file that starts with these bytes, of which there is at least one, could be JSON. No
+ * NetTrace or .gcdump has a first byte that could. */
 bool tp_devtools_may_start(tp_cursor start);
 
 /* Appends the samples as a NetTrace, if there are any. Returns what is wrong, or NULL. */

@@ -46,7 +46,8 @@ static void keep_gcdump(tp_reader *reader, const uint8_t *bytes, size_t size)
 static bool parse(void *self, const uint8_t *bytes, size_t size)
 {
     tp_reader *reader = self;
-    reader->is_json |= !reader->has_begun && tp_devtools_may_start(tp_cursor_over(bytes, size));
+    reader->is_json |=
+        !reader->has_begun && size > 0 && tp_devtools_may_start(tp_cursor_over(bytes, size));
     reader->has_begun |= size > 0;
     if (reader->is_json) {
         tp_buffer_put(&reader->json, bytes, size);

@@ -18,6 +18,8 @@
   const { stringify } = JSON;
   const { profile, profileEnd } = console;
   const now = performance.now.bind(performance);
+  // Whether a runtime has run code that the tool cannot name yet.
+  let awaitsNames = false;
 
   /** @param {string} kind @param {object} fields */
   function report(kind, fields) {
@@ -36,7 +38,8 @@
       profileEnd(title(count - 1));
     };
     profile(title(count));
-    Object.defineProperty(page, Symbol.for('tracepipe.rotate'), { value: rotate });
+    const rotateOnRequest = (/** @type {boolean} */ isLast) => (isLast || !awaitsNames) && rotate();
+    Object.defineProperty(page, Symbol.for('tracepipe.rotate'), { value: rotateOnRequest });
     page.addEventListener('beforeunload', rotate);
     page.addEventListener('pagehide', rotate);
   }
@@ -218,6 +221,7 @@
     return (/** @type {any} */ instance) => {
       const { exports } = instance;
       const compiled = now();
+      awaitsNames = true;
       read = textsOf(exports).read;
       const start = (/** @type {unknown[]} */ ...parameters) => {
         const starting = now();
@@ -225,7 +229,8 @@
         exports.mono_wasm_load_runtime(...parameters);
         const marks = { compiled, starting, started: now() };
         announceRuntime(exports);
-        reportBuild(downloads()).catch(() => undefined);
+        const goOn = () => (awaitsNames = false);
+        reportBuild(downloads()).then(goOn, goOn);
         afterFirstRender(() => reportStartup(downloads(), marks));
       };
       // .NET 9 and later check how many parameters an export takes.

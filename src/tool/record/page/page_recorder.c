@@ -74,11 +74,11 @@ static void on_event(void *self, const char *session, const char *method, const 
         tp_page_thread_on_event(thread, method, parameters);
 }
 
-static void request_profiles(page_recorder *recorder)
+static void request_profiles(page_recorder *recorder, bool is_last)
 {
     TP_EACH (thread, recorder->threads)
-        if (!(*thread)->has_ended && !(*thread)->awaits_profile)
-            tp_page_thread_request_profile(*thread);
+        if (!(*thread)->has_ended && (is_last || (*thread)->awaited_profiles == 0))
+            tp_page_thread_request_profile(*thread, is_last);
 }
 
 /* Threads deliver their samples late, so only a lone one is sure to have none that are older. */
@@ -113,7 +113,7 @@ static bool record(page_recorder *recorder, tp_error *error)
         write_blocks(recorder);
         if (tp_now_ns() - requested_ns >= PROFILE_PERIOD_NS) {
             requested_ns = tp_now_ns();
-            request_profiles(recorder);
+            request_profiles(recorder, false);
         }
         tp_log_progress("Recording: %s, %s", tp_show_duration((double)elapsed_ns).text,
                         tp_show_bytes((double)recorder->file.bytes).text);
@@ -125,7 +125,7 @@ static bool record(page_recorder *recorder, tp_error *error)
 static bool awaits_profiles(const page_recorder *recorder)
 {
     TP_EACH (thread, recorder->threads)
-        if (!(*thread)->has_ended && (*thread)->awaits_profile)
+        if (!(*thread)->has_ended && (*thread)->awaited_profiles > 0)
             return !tp_page_has_ended(recorder->page);
     return false;
 }
@@ -133,7 +133,7 @@ static bool awaits_profiles(const page_recorder *recorder)
 /* A thread answers between its tasks. The browser is about to close, so a long task is cut off. */
 static void take_last_profiles(page_recorder *recorder)
 {
-    request_profiles(recorder);
+    request_profiles(recorder, true);
     for (int attempt = 0; attempt < LAST_PROFILE_ATTEMPTS; attempt++) {
         int64_t deadline_ns = tp_now_ns() + PROFILE_PERIOD_NS;
         while (awaits_profiles(recorder) && tp_now_ns() < deadline_ns)
@@ -141,11 +141,11 @@ static void take_last_profiles(page_recorder *recorder)
         if (!awaits_profiles(recorder) || tp_interrupt_take() != TP_INTERRUPT_NONE)
             break;
         TP_EACH (thread, recorder->threads) {
-            if ((*thread)->has_ended || !(*thread)->awaits_profile)
+            if ((*thread)->has_ended || (*thread)->awaited_profiles == 0)
                 continue;
             tp_chromium_send((*thread)->chromium, (*thread)->session, "Runtime.terminateExecution",
                              NULL);
-            tp_page_thread_request_profile(*thread);
+            tp_page_thread_request_profile(*thread, true);
         }
     }
     if (awaits_profiles(recorder))

@@ -236,18 +236,17 @@ void tp_page_thread_on_event(tp_page_thread *thread, const char *method, const j
 static void on_rotated(void *self, const json_t *result)
 {
     (void)result;
-    ((tp_page_thread *)self)->awaits_profile = false;
+    ((tp_page_thread *)self)->awaited_profiles--;
 }
 
-void tp_page_thread_request_profile(tp_page_thread *thread)
+void tp_page_thread_request_profile(tp_page_thread *thread, bool is_last)
 {
-    thread->awaits_profile = true;
+    char *call = tp_format("globalThis[Symbol.for('tracepipe.rotate')]?.(%d)\n//# sourceURL=%s",
+                           is_last, TP_AGENT_URL);
+    thread->awaited_profiles++;
     tp_chromium_ask(thread->chromium, thread->session, "Runtime.evaluate",
-                    json_pack("{sssb}", "expression",
-                              "globalThis[Symbol.for('tracepipe.rotate')]?.()\n"
-                              "//# sourceURL=" TP_AGENT_URL,
-                              "silent", true),
-                    on_rotated, thread);
+                    json_pack("{sssb}", "expression", call, "silent", true), on_rotated, thread);
+    free(call);
 }
 
 tp_page_thread *tp_page_thread_new(tp_chromium *chromium, const char *session, const char *name,

@@ -13,7 +13,7 @@ typedef struct tp_page_thread {
     tp_mono_sampler *sampler;
     tp_mono_sampler_options next_sampler; /* while the browser lists its processes */
     bool awaits_processes;
-    bool awaits_profile;
+    int awaited_profiles;
     bool has_ended;
 } tp_page_thread;
 
@@ -24,7 +24,7 @@ void tp_page_thread_free(tp_page_thread *thread);
 
 void tp_page_thread_on_event(tp_page_thread *thread, const char *method, const json_t *parameters);
 
-/* Asks for V8's samples so far. They come between two tasks, and `awaits_profile` is then false. */
-void tp_page_thread_request_profile(tp_page_thread *thread);
+/* Asks for V8's samples so far. They come between two tasks. */
+void tp_page_thread_request_profile(tp_page_thread *thread, bool is_last);
 /* Writes what is left. */
 void tp_page_thread_end(tp_page_thread *thread);

@@ -4,14 +4,15 @@
 #define TP_ADVICE_INSTRUMENTATION \
     "      <WasmPerformanceInstrumentation>all</WasmPerformanceInstrumentation>\n"
 
-#define TP_ADVICE_DIAGNOSTICS                                                                 \
-    "    <PropertyGroup>\n"                                                                   \
-    "      <EnableDiagnostics>true</EnableDiagnostics>\n" TP_ADVICE_INSTRUMENTATION           \
-    "      <EventSourceSupport>true</EventSourceSupport>\n"                                   \
-    "      <MetricsSupport>true</MetricsSupport>\n"                                           \
-    "    </PropertyGroup>\n"                                                                  \
-    "Publishing then needs .NET 10 and `dotnet workload install wasm-tools`, or tracepipe's " \
-    "publish-with-diagnostics script."
+#define TP_ADVICE_DIAGNOSTICS                                                                \
+    "    <PropertyGroup>\n"                                                                  \
+    "      <EnableDiagnostics>true</EnableDiagnostics>\n" TP_ADVICE_INSTRUMENTATION          \
+    "      <EventSourceSupport>true</EventSourceSupport>\n"                                  \
+    "      <MetricsSupport>true</MetricsSupport>\n"                                          \
+    "    </PropertyGroup>\n"                                                                 \
+    "Publishing then needs .NET 10 and `dotnet workload install wasm-tools`, or "            \
+    "`tracepipe-publish-with-diagnostics PROJECT`. For a profile alone, `tracepipe collect " \
+    "--page` needs none of this."
 
 #define TP_ADVICE_NO_DIAGNOSTICS                                                         \
     "this .NET app was built without diagnostics. Add these to its project and publish " \

@@ -63,7 +63,8 @@ static bool start(tp_bridge *bridge, tp_error *error)
                      HINT_DELAY_SECONDS * LWS_US_PER_SEC);
     if (!tp_web_server_start(&bridge->web, error))
         return false;
-    announce(bridge);
+    if (!options->is_for_own_browser)
+        announce(bridge);
     return true;
 }
 

@@ -1,0 +1,62 @@
+// How much recording slows a Blazor app: `--page` on a stock build, beside the build that .NET's own sampler needs.
+// needs: dotnet chromium emscripten
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { launchBrowser } from '../tests/support/browser.mjs';
+import { CHROME_BIN, pageOptions, phaseTimes, serve } from '../tests/support/own_browser.mjs';
+import { binary, project, root, runOk, scratch, start, sum } from '../tests/support/tool.mjs';
+import { median, printTable } from './support/measure.mjs';
+
+const RUNS = Number(process.env.RUNS ?? 7);
+const SLOW_RUNS = 1;
+
+const stock = join(project('tests/page/phases'), '10/wwwroot');
+const instrumented = join(root, 'build/bench/page');
+if (!existsSync(join(instrumented, 'wwwroot'))) {
+  const output = ['-o', instrumented, '--artifacts-path', `${instrumented}.obj`];
+  runOk(join(root, 'scripts/publish-with-diagnostics'), [join(root, 'tests/page/phases'), ...output], { timeout: 1_800_000 });
+}
+
+/** @param {string} folder */
+async function unrecorded(folder) {
+  const [server, browser] = await Promise.all([serve(folder), launchBrowser()]);
+  const page = await browser.newPage();
+  let output = '';
+  page.on('console', (message) => (output += `${message.text()}\n`));
+  const finished = page.waitForEvent('console', { predicate: (message) => /collections/.test(message.text()), timeout: 0 });
+  await page.goto(server.url);
+  await finished;
+  await browser.close();
+  server.close();
+  return phaseTimes(output);
+}
+
+/** @param {string} folder @param {string[]} options */
+async function recorded(folder, ...options) {
+  const file = join(scratch(), 'page.nettrace');
+  const job = start(binary, ['collect', ...pageOptions(folder), '-o', file, ...options], { env: { CHROME_BIN } });
+  await job.waitFor(/collections/);
+  await job.exited;
+  return phaseTimes(job.stderr);
+}
+
+/** @type {{name: string, runs: number, run: () => Promise<Record<string, number>>}[]} */
+const ways = [
+  { name: 'stock build, not recorded', runs: RUNS, run: () => unrecorded(stock) },
+  { name: 'stock build, `collect --page`', runs: RUNS, run: () => recorded(stock) },
+  { name: 'instrumented build, not recorded', runs: SLOW_RUNS, run: () => unrecorded(join(instrumented, 'wwwroot')) },
+  { name: "instrumented build, the runtime's sampler", runs: SLOW_RUNS, run: () => recorded(instrumented, '--sampler', 'runtime') },
+];
+
+/** @type {Record<string, number>[][]} */
+const results = ways.map(() => []);
+for (let turn = 0; turn < RUNS; turn++) {
+  for (const [index, way] of ways.entries()) if (turn < way.runs) results[index].push(await way.run());
+}
+
+const phases = Object.keys(results[0][0]);
+const medians = results.map((runs) => phases.map((phase) => median(runs.map((times) => times[phase]))));
+printTable([
+  ['Median milliseconds', ...phases, 'All', 'Slowdown'],
+  ...medians.map((row, index) => [ways[index].name, ...row, sum(row), `${(100 * (sum(row) / sum(medians[0]) - 1)).toFixed(1)}%`]),
+]);
