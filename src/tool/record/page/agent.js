@@ -183,10 +183,21 @@
     };
   }
 
+  /** Some versions list the runtime only once it has loaded everything. @returns {Promise<any>} */
+  function registeredRuntime() {
+    const list = page.getDotnetRuntime.__list;
+    const register = list.registerRuntime.bind(list);
+    return new Promise((resolve) => {
+      list.registerRuntime = (/** @type {unknown} */ runtime) => {
+        resolve(runtime);
+        return register(runtime);
+      };
+    });
+  }
+
   /** Tells what names the runtime's functions: its pack, or a symbol map beside it. @param {any[]} downloads */
   async function reportBuild(downloads) {
-    await undefined; // The runtime lists itself just after it has started.
-    const runtime = page.getDotnetRuntime(0);
+    const runtime = page.getDotnetRuntime(0) ?? (await registeredRuntime());
     const { resources, debugLevel } = runtime.getConfig();
     const hash = /"sha256-([^"]+)"/.exec(stringify(resources.wasmNative));
     report('build', {
