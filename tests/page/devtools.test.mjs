@@ -8,11 +8,12 @@ import { launchBrowser } from '../support/browser.mjs';
 import { scratch, tracepipe, tryTracepipe } from '../support/tool.mjs';
 import { assertTime, topOf } from './support.mjs';
 
-const WORK = `
+const WORK = `{
   function spin(turns) { let sum = 0; for (let i = 0; i < turns; i++) sum = (Math.imul(sum, 31) + i) | 0; return sum; }
   function heavy() { return spin(6e7); }
   function light() { return spin(2e7); }
-  [heavy, light].map((work) => { const start = performance.now(); work(); return performance.now() - start; })`;
+  [heavy, light].map((work) => { const start = performance.now(); work(); return performance.now() - start; })
+}`;
 
 const browser = await launchBrowser();
 after(() => browser.close());

@@ -1,6 +1,6 @@
 // How a recording of a page begins and ends, with pages of plain JavaScript.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { CHROME_BIN, phaseTimes } from '../support/own_browser.mjs';
@@ -84,6 +84,7 @@ test('--duration ends it, and any name that a page can give stays text', async (
 
 test('what cannot be opened is named, with the remedy', async (t) => {
   const file = join(scratch(), 'page.nettrace');
+  writeFileSync(file, 'an earlier trace');
   const collect = (address, browser = CHROME_BIN) =>
     tryTracepipe(['collect', '--page', address, '--headless', '-o', file], { env: { CHROME_BIN: browser } });
   let stop;
@@ -100,6 +101,6 @@ test('what cannot be opened is named, with the remedy', async (t) => {
       assert.match(result.stderr, message);
     });
   }
-  assert.ok(!existsSync(file));
+  assert.equal(readFileSync(file, 'utf8'), 'an earlier trace');
   assert.match(tryTracepipe(['collect', '--headless', '-p', '1']).stderr, /--headless goes with --page/);
 });

@@ -96,30 +96,43 @@ static void write_blocks(page_recorder *recorder)
     tp_nettrace_file_append(&recorder->file, &recorder->blocks);
 }
 
-static bool record(page_recorder *recorder, tp_error *error)
+static bool should_stop(const page_recorder *recorder)
 {
     int64_t duration_ns = recorder->recording->duration_ns;
-    int64_t requested_ns = tp_now_ns();
-    while (!tp_page_has_ended(recorder->page) && tp_interrupt_take() == TP_INTERRUPT_NONE) {
-        tp_loop_wait(TURN_NS);
-        if (!tp_page_check(recorder->page, error) ||
-            !tp_nettrace_file_check(&recorder->file, error))
+    return tp_page_has_ended(recorder->page) || tp_interrupt_take() != TP_INTERRUPT_NONE ||
+           (recorder->trace && duration_ns > 0 &&
+            tp_now_ns() - recorder->clock.start_ns >= duration_ns);
+}
+
+/* Until then no file is made, so a wrong address spoils no earlier trace. */
+static bool await_page(page_recorder *recorder, tp_error *error)
+{
+    while (!tp_page_has_arrived(recorder->page)) {
+        if (!tp_page_check(recorder->page, error))
             return false;
-        if (!recorder->trace)
-            continue;
-        int64_t elapsed_ns = tp_now_ns() - recorder->clock.start_ns;
-        if (duration_ns > 0 && elapsed_ns >= duration_ns)
-            break;
+        if (should_stop(recorder))
+            return tp_fail(error, TP_EXIT_UNREACHED, "%s: stopped before the page had arrived.",
+                           recorder->recording->address);
+        tp_loop_wait(TURN_NS);
+    }
+    return true;
+}
+
+static void record(page_recorder *recorder)
+{
+    int64_t requested_ns = tp_now_ns();
+    while (!should_stop(recorder) && !recorder->file.failure) {
+        tp_loop_wait(TURN_NS);
         write_blocks(recorder);
         if (tp_now_ns() - requested_ns >= PROFILE_PERIOD_NS) {
             requested_ns = tp_now_ns();
             request_profiles(recorder, false);
         }
-        tp_log_progress("Recording: %s, %s", tp_show_duration((double)elapsed_ns).text,
+        tp_log_progress("Recording: %s, %s",
+                        tp_show_duration((double)(tp_now_ns() - recorder->clock.start_ns)).text,
                         tp_show_bytes((double)recorder->file.bytes).text);
     }
-    return recorder->trace ||
-           tp_fail(error, TP_EXIT_UNREACHED, "stopped before the browser had opened the page.");
+    tp_log_progress_end();
 }
 
 static bool awaits_profiles(const page_recorder *recorder)
@@ -171,27 +184,26 @@ static bool open_page(page_recorder *recorder, const char *url, tp_error *error)
 
 static bool record_to_file(page_recorder *recorder, const char *url, tp_error *error)
 {
-    bool is_recorded = open_page(recorder, url, error) && record(recorder, error);
-    tp_log_progress_end();
-    if (is_recorded)
+    bool has_file =
+        open_page(recorder, url, error) && await_page(recorder, error) &&
+        tp_nettrace_file_create(&recorder->file, recorder->recording->path, NULL, error);
+    if (has_file) {
+        record(recorder);
         take_last_profiles(recorder);
+    }
     TP_EACH (thread, recorder->threads)
         tp_page_thread_end(*thread);
     if (recorder->trace)
         tp_page_trace_end(recorder->trace, tp_now_ns());
-    tp_error later;
-    bool is_written = tp_nettrace_file_close(&recorder->file, &recorder->blocks, is_recorded,
-                                             is_recorded ? error : &later);
-    if (recorder->page && !tp_page_check(recorder->page, &later) && recorder->file.rewinds)
-        (void)tp_file_remove(recorder->recording->path);
-    else
-        recorder->recording->bytes = recorder->file.bytes;
+    bool is_written =
+        has_file && tp_nettrace_file_close(&recorder->file, &recorder->blocks, true, error);
+    recorder->recording->bytes = recorder->file.bytes;
     tp_page_close(recorder->page);
     TP_EACH (thread, recorder->threads)
         tp_page_thread_free(*thread);
     TP_VEC_FREE(recorder->threads);
     tp_buffer_free(&recorder->blocks);
-    return is_recorded && is_written;
+    return is_written;
 }
 
 bool tp_record_page(tp_page_recording *recording, tp_error *error)
@@ -205,8 +217,7 @@ bool tp_record_page(tp_page_recording *recording, tp_error *error)
     char *url = server ? tp_file_server_url(server) : tp_strdup(recording->address);
     page_recorder recorder = {.recording = recording};
     tp_interrupt_watch(true);
-    bool is_recorded = tp_nettrace_file_create(&recorder.file, recording->path, NULL, error) &&
-                       record_to_file(&recorder, url, error);
+    bool is_recorded = record_to_file(&recorder, url, error);
     tp_interrupt_unwatch();
     tp_file_server_close(server);
     free(url);

@@ -13,6 +13,7 @@ struct tp_browser_page {
     json_t *tabs;    /* their sessions, as keys */
     char *first_tab; /* NULL until there has been one */
     char *load_error;
+    bool has_arrived;
     bool has_blank_history;
 };
 
@@ -38,7 +39,7 @@ static void on_navigated(void *self, const json_t *result)
 {
     tp_browser_page *page = self;
     const char *failure = result ? tp_json_text_at(result, "errorText") : "it is no valid address";
-    page->has_blank_history = true;
+    page->has_arrived = page->has_blank_history = !*failure;
     if (*failure)
         page->load_error = tp_strdup(failure);
 }
@@ -182,6 +183,11 @@ bool tp_page_check(const tp_browser_page *page, tp_error *error)
                    "%s: the browser cannot load it: %s. Check the address, and that its server is "
                    "running.",
                    page->url, page->load_error);
+}
+
+bool tp_page_has_arrived(const tp_browser_page *page)
+{
+    return page->has_arrived;
 }
 
 bool tp_page_has_ended(const tp_browser_page *page)

@@ -37,5 +37,7 @@ void tp_page_close(tp_browser_page *page);
 
 /* False, with the error set, once the page has failed to load. */
 bool tp_page_check(const tp_browser_page *page, tp_error *error);
+/* Whether its server has answered. */
+bool tp_page_has_arrived(const tp_browser_page *page);
 /* Whether the last tab has been closed. */
 bool tp_page_has_ended(const tp_browser_page *page);
