@@ -9,6 +9,7 @@
 #include "tool/record/feed_filter.h"
 #include "tool/record/plan_event.h"
 #include "tool/record/sampler/thread_times.h"
+#include "tool/symbols/precompiled.h"
 
 /* A session that went over its budget starts again after so long. */
 static const int64_t rest_ns = 10LL * TP_NS_PER_S;
@@ -21,6 +22,23 @@ struct tp_runtime_recorder {
     tp_thread_times *thread_times;
 };
 
+static bool has_old_images(const char *runtime_folder)
+{
+    char *path = tp_format("%sSystem.Private.CoreLib.dll", runtime_folder);
+    tp_mapped_file file;
+    tp_assembly assembly;
+    tp_error ignored;
+    bool is_old = false;
+    if (tp_file_map(path, &file, &ignored)) {
+        is_old =
+            tp_assembly_open(&assembly, tp_cursor_over(file.bytes, file.size), path, &ignored) &&
+            tp_precompiled_is_too_old(&assembly);
+        tp_file_unmap(&file);
+    }
+    free(path);
+    return is_old;
+}
+
 /* A single-file app has no runtime library, and a composite image lies beside it. */
 static bool has_plain_images(tp_pid pid)
 {
@@ -29,7 +47,8 @@ static bool has_plain_images(tp_pid pid)
         return false;
     char *folder = tp_format("%.*s", (int)(tp_path_base(library) - library), library);
     tp_paths files = {0};
-    bool plain = tp_file_is_regular(library) && tp_folder_list(folder, &files) == 0;
+    bool plain = tp_file_is_regular(library) && !has_old_images(folder) &&
+                 tp_folder_list(folder, &files) == 0;
     TP_EACH (file, files)
         plain &= !tp_text_ends_with(*file, ".r2r.dll");
     tp_paths_free(&files);

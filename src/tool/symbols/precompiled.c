@@ -292,6 +292,13 @@ static size_t function_bytes(const tp_assembly *assembly)
     return is_for_x64(assembly) ? X64_FUNCTION_BYTES : FUNCTION_BYTES;
 }
 
+bool tp_precompiled_is_too_old(const tp_assembly *assembly)
+{
+    tp_cursor header = assembly->native_header;
+    return tp_cursor_u32(&header) == HEADER_SIGNATURE &&
+           tp_cursor_u16(&header) < OLDEST_MAJOR_VERSION;
+}
+
 void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
 {
     tp_cursor header = assembly->native_header;

@@ -37,6 +37,8 @@ typedef struct tp_precompiled {
  * gives fewer methods or none. */
 void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly);
 void tp_precompiled_close(tp_precompiled *image);
+/* Whether its code is from before .NET 7, which cannot be read here. */
+bool tp_precompiled_is_too_old(const tp_assembly *assembly);
 
 /* As in the runtime's method events. Zero it at first, and free the buffers. */
 typedef struct tp_method_text {

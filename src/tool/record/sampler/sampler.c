@@ -2,6 +2,7 @@
 
 #include "tool/base/log.h"
 #include "tool/base/units.h"
+#include "tool/model/own_note.h"
 #include "tool/record/sampler/perf_events.h"
 #include "tool/record/sampler/runtime_watch.h"
 
@@ -203,10 +204,18 @@ static void on_fork(tp_sampler *sampler, const tp_perf_record *record)
 /* The kernel takes its events off a process that gains privileges, and reports that as an exit. */
 static void warn_if_still_running(const tp_sampled_process *owner)
 {
-    if (!tp_sampled_thread_is_exiting(owner->pid, owner->pid))
-        tp_log_warning("process %u cannot be sampled: its program is setuid or has file "
-                       "capabilities. Record as root, or use --sampler runtime.",
-                       owner->pid);
+    if (tp_sampled_thread_is_exiting(owner->pid, owner->pid))
+        return;
+    char *text = tp_format("Process %u could not be sampled: its program is setuid or has file "
+                           "capabilities. Record as root, or use --sampler runtime.",
+                           owner->pid);
+    tp_log_warning("%s", text);
+    const tp_own_stream *stream = &owner->stream;
+    tp_trace_header header = tp_own_header(owner->pid, stream->origin_ns);
+    if (owner->state == TP_PROCESS_RECORDING)
+        tp_own_note_write(&stream->sink, &header, stream->time_ns - stream->origin_ns,
+                          "not_sampled", text);
+    free(text);
 }
 
 static void on_thread_exit(tp_sampler *sampler, tp_sampled_process *owner, uint32_t id)
