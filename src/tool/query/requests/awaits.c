@@ -9,7 +9,7 @@ enum {
 };
 
 /* A leaf awaits something other than one of the request's suspended methods. */
-static bool is_leaf(const tp_open_request *request, const tp_open_await *await)
+static bool is_leaf(const tp_tracked_request *request, const tp_open_await *await)
 {
     TP_EACH (other, request->awaits)
         if ((*other)->own_task == await->task)
@@ -17,7 +17,7 @@ static bool is_leaf(const tp_open_request *request, const tp_open_await *await)
     return true;
 }
 
-uint32_t tp_await_site(const tp_open_request *request)
+uint32_t tp_await_site(const tp_tracked_request *request)
 {
     TP_EACH (await, request->awaits)
         if (is_leaf(request, *await))
@@ -27,7 +27,7 @@ uint32_t tp_await_site(const tp_open_request *request)
 
 /* Task.Run, Task.Yield and channels resume with no event. If the request has one leaf, that awaits
  * what runs now. */
-static uint32_t site_of_only_leaf(const tp_open_request *request)
+static uint32_t site_of_only_leaf(const tp_tracked_request *request)
 {
     uint32_t site = TP_NO_SITE;
     TP_EACH (await, request->awaits) {
@@ -52,7 +52,7 @@ uint32_t tp_await_caller(tp_tracked_thread *thread)
 void tp_await_begin(tp_tracked_process *process, tp_tracked_thread *thread,
                     const tp_record_detail *detail)
 {
-    tp_open_request *request = thread->request;
+    tp_tracked_request *request = thread->request;
     if (!request || request->awaits.count == MAX_OPEN_AWAITS)
         return;
     /* From here on the leaf may be one of this thread's own awaits. */
@@ -77,7 +77,7 @@ void tp_await_begin(tp_tracked_process *process, tp_tracked_thread *thread,
 
 static void remove_from_request(tp_open_await *await)
 {
-    tp_open_request *request = await->request;
+    tp_tracked_request *request = await->request;
     size_t kept = 0;
     TP_EACH (other, request->awaits)
         if (*other != await)
@@ -104,7 +104,7 @@ void tp_await_end(tp_tracked_process *process, tp_tracked_thread *thread, uint64
     free(oldest);
 }
 
-void tp_awaits_forget(tp_open_request *request)
+void tp_awaits_forget(tp_tracked_request *request)
 {
     TP_EACH (await, request->awaits)
         (*await)->request = NULL;

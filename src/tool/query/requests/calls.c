@@ -38,7 +38,8 @@ static uint32_t describe(tp_request_tracker *tracker, const tp_event_record *rec
     return tp_tracker_keep_text(tracker);
 }
 
-static bool is_in_entity_framework(const tp_open_request *owner, const tp_activity_path *activity)
+static bool is_in_entity_framework(const tp_tracked_request *owner,
+                                   const tp_activity_path *activity)
 {
     tp_map commands = {0};
     TP_EACH (call, owner->calls)
@@ -49,10 +50,10 @@ static bool is_in_entity_framework(const tp_open_request *owner, const tp_activi
     return is_inside;
 }
 
-void tp_call_start(tp_tracked_process *process, tp_open_request *request,
+void tp_call_start(tp_tracked_process *process, tp_tracked_request *request,
                    const tp_event_record *record, uint32_t site)
 {
-    tp_open_request *owner = request ? request : &process->background;
+    tp_tracked_request *owner = request ? request : &process->background;
     const tp_record_detail *detail = tp_record_detail_of(&process->queue, record);
     tp_open_call call = {
         .step = {.start_ns = process->now_ns,
@@ -73,7 +74,7 @@ void tp_call_start(tp_tracked_process *process, tp_open_request *request,
     tp_split_update(process, request);
 }
 
-static tp_open_call *find_call(const tp_open_request *owner, tp_request_event started_by,
+static tp_open_call *find_call(const tp_tracked_request *owner, tp_request_event started_by,
                                uint64_t activity)
 {
     TP_EACH (call, owner->calls)
@@ -84,7 +85,7 @@ static tp_open_call *find_call(const tp_open_request *owner, tp_request_event st
 
 /* Npgsql ends a command when its reader closes, outside the command's activity. That follows on
  * the arrival of its result, so it is the command that a thread took up last. */
-static tp_open_call *find_npgsql_call(const tp_open_request *owner)
+static tp_open_call *find_npgsql_call(const tp_tracked_request *owner)
 {
     tp_open_call *latest = NULL;
     TP_EACH (call, owner->calls)
@@ -94,10 +95,10 @@ static tp_open_call *find_npgsql_call(const tp_open_request *owner)
     return latest;
 }
 
-void tp_call_stop(tp_tracked_process *process, tp_open_request *request,
+void tp_call_stop(tp_tracked_process *process, tp_tracked_request *request,
                   const tp_event_record *record)
 {
-    tp_open_request *owner = request ? request : &process->background;
+    tp_tracked_request *owner = request ? request : &process->background;
     tp_request_event started_by = record->kind == TP_EVENT_HTTP_STOP ? TP_EVENT_HTTP_START
                                   : record->kind == TP_EVENT_EF_STOP ? TP_EVENT_EF_START
                                                                      : TP_EVENT_NPGSQL_START;
@@ -114,11 +115,11 @@ void tp_call_stop(tp_tracked_process *process, tp_open_request *request,
     tp_split_update(process, request);
 }
 
-void tp_call_set_method(tp_tracked_process *process, tp_open_request *request,
+void tp_call_set_method(tp_tracked_process *process, tp_tracked_request *request,
                         const tp_event_record *record, const char *method)
 {
     tp_request_tracker *tracker = process->tracker;
-    const tp_open_request *owner = request ? request : &process->background;
+    const tp_tracked_request *owner = request ? request : &process->background;
     for (size_t i = owner->calls.count; i-- > 0;) {
         tp_open_call *call = &owner->calls.items[i];
         const char *url = tp_request_text(tracker, call->step.what);
@@ -134,7 +135,7 @@ void tp_call_set_method(tp_tracked_process *process, tp_open_request *request,
 
 tp_open_call *tp_call_of_thread(const tp_tracked_thread *thread)
 {
-    const tp_open_request *request = thread->request;
+    const tp_tracked_request *request = thread->request;
     if (!request || request->calls.count == 0)
         return NULL;
     uint64_t activity = tp_activity_key(&thread->activity);

@@ -83,7 +83,7 @@ static tp_delays finish(delay_merger *merger, tp_delay_grouping grouping)
 
 tp_delay tp_delay_of_step(const tp_request_report *report, const tp_step *step)
 {
-    const tp_sites *sites = &report->tracker->sites;
+    const tp_step_sites *sites = &report->tracker->sites;
     return (tp_delay){.kind = step->kind,
                       .what = tp_request_text(report->tracker, step->what),
                       .place = tp_sites_place(sites, step->site),
@@ -156,7 +156,7 @@ tp_delays tp_delays_outgoing(const tp_request_report *report)
 
 static bool is_wait(const tp_request_report *report, const tp_step_total *total)
 {
-    const tp_sites *sites = &report->tracker->sites;
+    const tp_step_sites *sites = &report->tracker->sites;
     tp_time_kind kind = total->step.kind;
     if (kind < TP_TIME_LOCK || kind > TP_TIME_AWAIT)
         return false;

@@ -99,7 +99,7 @@ static void append(request_labeller *self, const uint64_t *addresses, size_t cou
 
 static void add_callers(request_labeller *self, tp_raw_sample *sample, uint32_t caller)
 {
-    const tp_sites *sites = &self->tracker->sites;
+    const tp_step_sites *sites = &self->tracker->sites;
     self->addresses.count = 0;
     append(self, sample->addresses, sample->depth);
     for (; caller; caller = tp_sites_get(sites, caller)->caller) {

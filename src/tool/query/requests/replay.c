@@ -32,8 +32,8 @@ static tp_tracked_thread *find_thread(tp_tracked_process *process, uint32_t id)
     return process->last_thread = tp_pointer_from(*entry);
 }
 
-static tp_open_request *find_request(const tp_tracked_process *process,
-                                     const tp_activity_path *activity)
+static tp_tracked_request *find_request(const tp_tracked_process *process,
+                                        const tp_activity_path *activity)
 {
     return tp_pointer_from(tp_activity_find(&process->requests, activity));
 }
@@ -53,8 +53,8 @@ static void leave_request(tp_tracked_thread *thread)
 static void set_activity(tp_tracked_process *process, tp_tracked_thread *thread,
                          const tp_activity_path *activity)
 {
-    tp_open_request *before = thread->request;
-    tp_open_request *request = find_request(process, activity);
+    tp_tracked_request *before = thread->request;
+    tp_tracked_request *request = find_request(process, activity);
     thread->activity = *activity;
     thread->state = TP_OWN_THREAD_RUNNING;
     thread->is_lost = false;
@@ -73,13 +73,13 @@ static void set_activity(tp_tracked_process *process, tp_tracked_thread *thread,
     tp_split_update(process, request);
 }
 
-static const char *path_of(const tp_open_request *request)
+static const char *path_of(const tp_tracked_request *request)
 {
     const char *method = (const char *)request->texts.bytes;
     return method + strlen(method) + 1;
 }
 
-static void name_route(tp_request_tracker *tracker, tp_open_request *request, const char *values)
+static void name_route(tp_request_tracker *tracker, tp_tracked_request *request, const char *values)
 {
     tp_buffer_clear(&tracker->scratch);
     tp_route_name(&tracker->scratch,
@@ -98,7 +98,7 @@ static void name_route(tp_request_tracker *tracker, tp_open_request *request, co
 }
 
 /* Its threads and awaits go on without it. */
-static void release_request(tp_tracked_process *process, tp_open_request *request)
+static void release_request(tp_tracked_process *process, tp_tracked_request *request)
 {
     while (request->first_thread)
         leave_request(request->first_thread);
@@ -107,7 +107,7 @@ static void release_request(tp_tracked_process *process, tp_open_request *reques
     TP_PUSH(process->unused_requests, request);
 }
 
-static void end_request(tp_tracked_process *process, tp_open_request *request)
+static void end_request(tp_tracked_process *process, tp_tracked_request *request)
 {
     tp_request_tracker *tracker = process->tracker;
     tp_split_cut(process, request);
@@ -129,12 +129,12 @@ static void end_request(tp_tracked_process *process, tp_open_request *request)
     release_request(process, request);
 }
 
-static tp_open_request *new_request(tp_tracked_process *process)
+static tp_tracked_request *new_request(tp_tracked_process *process)
 {
     if (process->unused_requests.count == 0)
-        return tp_alloc(1, sizeof(tp_open_request));
-    tp_open_request *used = process->unused_requests.items[--process->unused_requests.count];
-    *used = (tp_open_request){
+        return tp_alloc(1, sizeof(tp_tracked_request));
+    tp_tracked_request *used = process->unused_requests.items[--process->unused_requests.count];
+    *used = (tp_tracked_request){
         .texts = used->texts, .calls = used->calls, .awaits = used->awaits, .steps = used->steps};
     used->texts.size = used->calls.count = used->steps.count = 0;
     return used;
@@ -148,12 +148,12 @@ static void start_request(tp_tracked_process *process, tp_tracked_thread *thread
     coverage->without_id += !activity;
     if (!activity)
         return;
-    tp_open_request *namesake = tp_pointer_from(tp_map_get(&process->requests, activity));
+    tp_tracked_request *namesake = tp_pointer_from(tp_map_get(&process->requests, activity));
     if (namesake) {
         coverage->broken++;
         release_request(process, namesake);
     }
-    tp_open_request *request = new_request(process);
+    tp_tracked_request *request = new_request(process);
     request->request = (tp_request){
         .number = ++coverage->started, .start_ns = process->now_ns, .pid = process->pid};
     request->activity = activity;
@@ -173,7 +173,7 @@ static void stop_request(tp_tracked_process *process, const tp_tracked_thread *t
                          const tp_event_record *record)
 {
     uint64_t activity = tp_activity_key(&record->activity);
-    tp_open_request *request = tp_pointer_from(tp_map_get(&process->requests, activity));
+    tp_tracked_request *request = tp_pointer_from(tp_map_get(&process->requests, activity));
     if (!request) {
         process->tracker->coverage.begun_before += activity != 0;
         return;
@@ -189,7 +189,7 @@ static void take_diagnostic(tp_tracked_process *process, const tp_event_record *
                             const tp_record_detail *detail)
 {
     tp_request_tracker *tracker = process->tracker;
-    tp_open_request *request = find_request(process, &record->activity);
+    tp_tracked_request *request = find_request(process, &record->activity);
     bool is_outcome = detail->numbers[0] != 0;
     if (record->small & 1U << TP_DIAGNOSTIC_METHOD) {
         tp_call_set_method(process, request, record, tp_record_text(detail, TP_DIAGNOSTIC_METHOD));
@@ -225,7 +225,7 @@ static void take_sample(tp_tracked_process *process, tp_tracked_thread *thread,
     if (!thread->wait_source)
         tp_wait_tell_waiters(thread, process->has_switches ? TP_TIME_CPU : TP_TIME_UNKNOWN,
                              thread->sample_site);
-    tp_open_request *request = thread->request;
+    tp_tracked_request *request = thread->request;
     if (!request || request->is_in_own_step || thread->is_lost ||
         request->current.kind != tp_split_thread_kind(process, thread))
         return;
@@ -261,7 +261,7 @@ static void forget_awaits(tp_tracked_process *process)
 {
     if (process->awaits.count == 0)
         return;
-    EACH_IN_MAP(tp_open_request, request, &process->requests)
+    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
     {
         tp_awaits_forget(request);
         tp_split_update(process, request);
@@ -396,7 +396,7 @@ static void take_record(tp_tracked_process *process, tp_tracked_thread *thread,
         stop_request(process, thread, record);
         break;
     case TP_EVENT_REQUEST_FAILED: {
-        tp_open_request *request = find_request(process, &record->activity);
+        tp_tracked_request *request = find_request(process, &record->activity);
         if (request)
             request->request.failed = true;
         break;
@@ -436,7 +436,7 @@ static void tell_work(tp_tracked_process *process, tp_tracked_thread *thread,
                       const tp_event_record *record)
 {
     const tp_request_listener *listener = &process->tracker->listener;
-    tp_open_request *request = thread->is_lost ? NULL : thread->request;
+    tp_tracked_request *request = thread->is_lost ? NULL : thread->request;
     if (record->kind == TP_EVENT_REQUEST_STOP)
         request = find_request(process, &record->activity);
     listener->work(listener->self,
@@ -464,8 +464,8 @@ void tp_replay_record(tp_tracked_process *process, const tp_event_record *record
 
 static int by_number(const void *left, const void *right)
 {
-    return TP_COMPARE((*(tp_open_request *const *)left)->request.number,
-                      (*(tp_open_request *const *)right)->request.number);
+    return TP_COMPARE((*(tp_tracked_request *const *)left)->request.number,
+                      (*(tp_tracked_request *const *)right)->request.number);
 }
 
 void tp_replay_finish(tp_tracked_process *process)
@@ -473,8 +473,8 @@ void tp_replay_finish(tp_tracked_process *process)
     tp_request_coverage *coverage = &process->tracker->coverage;
     EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
     tp_wait_stop(process, thread, thread->wait_source);
-    TP_VEC(tp_open_request *) open = {0};
-    EACH_IN_MAP(tp_open_request, request, &process->requests)
+    TP_VEC(tp_tracked_request *) open = {0};
+    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
     TP_PUSH(open, request);
     TP_SORT(open, by_number);
     TP_EACH (request, open) {
@@ -494,7 +494,7 @@ void tp_replay_finish(tp_tracked_process *process)
     tp_thread_pool_finish(&process->pool);
 }
 
-static void free_request(tp_open_request *request)
+static void free_request(tp_tracked_request *request)
 {
     tp_buffer_free(&request->texts);
     TP_VEC_FREE(request->calls);
@@ -507,7 +507,7 @@ void tp_replay_free(tp_tracked_process *process)
 {
     EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
     free(thread);
-    EACH_IN_MAP(tp_open_request, request, &process->requests)
+    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
     free_request(request);
     TP_EACH (request, process->unused_requests)
         free_request(*request);

@@ -10,16 +10,16 @@ enum {
     STATUS_NOT_FOUND = 404,
 };
 
-typedef struct route_value {
+typedef struct route_parameter {
     const char *name;
     size_t name_length;
     const char *text;
     size_t length;
     const char *found; /* in the path, or NULL */
-} route_value;
+} route_parameter;
 
 typedef struct route_values {
-    route_value items[MAX_VALUES];
+    route_parameter items[MAX_VALUES];
     size_t count;
 } route_values;
 
@@ -43,7 +43,7 @@ void tp_route_guess(tp_buffer *out, const char *path)
 }
 
 /* These choose the handler, so they are part of the route. */
-static bool names_handler(const route_value *value)
+static bool names_handler(const route_parameter *value)
 {
     static const char *const NAMES[] = {"controller", "action", "area", "page"};
     bool is_page_number = isdigit((unsigned char)*value->text);
@@ -61,8 +61,8 @@ static void parse_values(route_values *values, const char *at)
         const char *end = next ? next : at + strlen(at) - 1;
         const char *comma = strstr(at, ", ");
         if (comma && comma + 2 < end) {
-            route_value value = {at + 1, (size_t)(comma - at - 1), comma + 2,
-                                 (size_t)(end - comma - 2), NULL};
+            route_parameter value = {at + 1, (size_t)(comma - at - 1), comma + 2,
+                                     (size_t)(end - comma - 2), NULL};
             if (!names_handler(&value))
                 values->items[values->count++] = value;
         }
@@ -86,7 +86,8 @@ static void decode_path(char *out, const char *path)
 
 static bool is_taken(const route_values *values, const char *at, size_t length)
 {
-    for (const route_value *other = values->items; other < values->items + values->count; other++)
+    for (const route_parameter *other = values->items; other < values->items + values->count;
+         other++)
         if (other->found && at < other->found + other->length && other->found < at + length)
             return true;
     return false;
@@ -102,7 +103,7 @@ static void find_values(route_values *values, const char *path, bool whole_segme
 {
     size_t path_length = strlen(path);
     for (size_t i = values->count; i-- > 0;) {
-        route_value *value = &values->items[i];
+        route_parameter *value = &values->items[i];
         for (size_t end = path_length; !value->found && end > value->length; end--) {
             const char *at = path + end - value->length;
             if (is_edge(at[-1], whole_segments) && is_edge(path[end], whole_segments) &&
@@ -122,7 +123,7 @@ static void rebuild_template(tp_buffer *out, const tp_route_facts *facts)
     find_values(&values, path, true);
     find_values(&values, path, false);
     for (const char *at = path; *at;) {
-        const route_value *value = values.items;
+        const route_parameter *value = values.items;
         while (value < values.items + values.count && value->found != at)
             value++;
         if (value == values.items + values.count) {

@@ -8,7 +8,7 @@ enum {
     MAX_ADDRESS_BYTES = 512 << 20 /* stacks beyond this are unknown */
 };
 
-void tp_sites_free(tp_sites *sites)
+void tp_sites_free(tp_step_sites *sites)
 {
     tp_intern_free(&sites->addresses);
     tp_intern_free(&sites->places);
@@ -19,7 +19,7 @@ void tp_sites_free(tp_sites *sites)
     TP_VEC_FREE(sites->scratch);
 }
 
-uint32_t tp_sites_add_stack(tp_sites *sites, const tp_event *event)
+uint32_t tp_sites_add_stack(tp_step_sites *sites, const tp_event *event)
 {
     if (!event->stack || sites->addresses.arena.total_bytes > MAX_ADDRESS_BYTES)
         return 0;
@@ -37,7 +37,7 @@ uint32_t tp_sites_add_stack(tp_sites *sites, const tp_event *event)
     return id + 1;
 }
 
-uint32_t tp_sites_add(tp_sites *sites, uint32_t stack, uint32_t caller)
+uint32_t tp_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller)
 {
     if (!stack)
         return caller;
@@ -46,20 +46,21 @@ uint32_t tp_sites_add(tp_sites *sites, uint32_t stack, uint32_t caller)
         return tp_sites_add(sites, stack, TP_NO_SITE);
     uint64_t *id = tp_map_at(&sites->site_ids, (uint64_t)caller << 32 | stack);
     if (!*id) {
-        TP_PUSH(sites->sites, (tp_site){stack, caller, depth});
+        TP_PUSH(sites->sites, (tp_step_site){stack, caller, depth});
         *id = sites->sites.count;
     }
     return (uint32_t)*id;
 }
 
-const uint64_t *tp_sites_addresses(const tp_sites *sites, uint32_t stack, uint32_t *depth)
+const uint64_t *tp_sites_addresses(const tp_step_sites *sites, uint32_t stack, uint32_t *depth)
 {
     const tp_interned *entry = &sites->addresses.entries.items[stack - 1];
     *depth = (uint32_t)(entry->size / sizeof(uint64_t)) - 1;
     return (const uint64_t *)entry->bytes + 1;
 }
 
-static const tp_code_line *keep_place(tp_sites *sites, const tp_profile *profile, uint32_t stack)
+static const tp_code_line *keep_place(tp_step_sites *sites, const tp_profile *profile,
+                                      uint32_t stack)
 {
     const tp_frame *frame = tp_profile_frame(profile, stack);
     const tp_function *function = tp_profile_function(profile, stack);
@@ -77,7 +78,7 @@ static bool is_means_of_waiting(const tp_function *function)
            tp_text_starts_with(function->name, "System.Threading.");
 }
 
-static void find_places(tp_sites *sites, tp_site_stack *found, const tp_profile *profile,
+static void find_places(tp_step_sites *sites, tp_site_stack *found, const tp_profile *profile,
                         uint32_t stack)
 {
     bool is_past_resumption = false;
@@ -95,7 +96,7 @@ static void find_places(tp_sites *sites, tp_site_stack *found, const tp_profile 
     }
 }
 
-static tp_tally_entry entry_of(const tp_sites *sites, size_t index, tp_tally *tally)
+static tp_tally_entry entry_of(const tp_step_sites *sites, size_t index, tp_tally *tally)
 {
     const tp_site_stack *known = &sites->stacks.items[index];
     tp_stack stack = {.serial = index + 1};
@@ -106,7 +107,7 @@ static tp_tally_entry entry_of(const tp_sites *sites, size_t index, tp_tally *ta
                                 tp_code_map_generation(tally->options.code, event.time_ns)};
 }
 
-void tp_sites_name(tp_sites *sites, tp_pass *pass)
+void tp_sites_name(tp_step_sites *sites, tp_pass *pass)
 {
     size_t first = sites->named_count;
     size_t count = sites->stacks.count - first;
@@ -142,12 +143,12 @@ void tp_sites_name(tp_sites *sites, tp_pass *pass)
     tp_tally_free(tally);
 }
 
-static const tp_site_stack *stack_of(const tp_sites *sites, uint32_t site)
+static const tp_site_stack *stack_of(const tp_step_sites *sites, uint32_t site)
 {
     return &sites->stacks.items[tp_sites_get(sites, site)->stack - 1];
 }
 
-const tp_code_line *tp_sites_place(const tp_sites *sites, uint32_t site)
+const tp_code_line *tp_sites_place(const tp_step_sites *sites, uint32_t site)
 {
     static const tp_code_line unknown = {.function = "", .file = ""};
     for (uint32_t at = site; at; at = tp_sites_get(sites, at)->caller)
@@ -156,12 +157,12 @@ const tp_code_line *tp_sites_place(const tp_sites *sites, uint32_t site)
     return site && stack_of(sites, site)->any ? stack_of(sites, site)->any : &unknown;
 }
 
-bool tp_sites_is_on_pool(const tp_sites *sites, uint32_t site)
+bool tp_sites_is_on_pool(const tp_step_sites *sites, uint32_t site)
 {
     return site && stack_of(sites, site)->is_on_pool;
 }
 
-bool tp_sites_have_inlined_handler(const tp_sites *sites)
+bool tp_sites_have_inlined_handler(const tp_step_sites *sites)
 {
     TP_EACH (stack, sites->stacks)
         if (!stack->is_sample && !stack->mine && stack->any &&

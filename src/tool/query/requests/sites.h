@@ -11,11 +11,11 @@ enum {
     TP_MAX_SITE_DEPTH = 32, /* callers beyond so many are left out */
 };
 
-typedef struct tp_site {
+typedef struct tp_step_site {
     uint32_t stack;
     uint32_t caller;
     uint32_t depth;
-} tp_site;
+} tp_step_site;
 
 /* A line of code. Equal places have equal pointers. */
 typedef struct tp_code_line {
@@ -35,41 +35,41 @@ typedef struct tp_site_stack {
 } tp_site_stack;
 
 /* A zeroed one is empty. */
-typedef struct tp_sites {
+typedef struct tp_step_sites {
     tp_intern_table addresses;    /* a pid, then addresses leaf first; the id is the stack - 1 */
     TP_VEC(tp_site_stack) stacks; /* likewise */
     size_t named_count;
-    TP_VEC(tp_site) sites; /* by site - 1 */
+    TP_VEC(tp_step_site) sites; /* by site - 1 */
     tp_map site_ids;
     tp_intern_table places;
     tp_intern_table names;
     TP_VEC(uint64_t) scratch;
-} tp_sites;
+} tp_step_sites;
 
-void tp_sites_free(tp_sites *sites);
+void tp_sites_free(tp_step_sites *sites);
 
 /* The id of the event's stack; 0 if it has none. */
-uint32_t tp_sites_add_stack(tp_sites *sites, const tp_event *event);
+uint32_t tp_sites_add_stack(tp_step_sites *sites, const tp_event *event);
 /* Without a stack this is `caller`, which may be TP_NO_SITE. */
-uint32_t tp_sites_add(tp_sites *sites, uint32_t stack, uint32_t caller);
+uint32_t tp_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller);
 
-static inline const tp_site *tp_sites_get(const tp_sites *sites, uint32_t site)
+static inline const tp_step_site *tp_sites_get(const tp_step_sites *sites, uint32_t site)
 {
     return &sites->sites.items[site - 1];
 }
 
-const uint64_t *tp_sites_addresses(const tp_sites *sites, uint32_t stack, uint32_t *depth);
+const uint64_t *tp_sites_addresses(const tp_step_sites *sites, uint32_t stack, uint32_t *depth);
 
 /* Names the stacks that came since the last call. The pass must have its code map and lines. */
-void tp_sites_name(tp_sites *sites, tp_pass *pass);
+void tp_sites_name(tp_step_sites *sites, tp_pass *pass);
 
 /* The innermost line of the user's own code, looking through async callers. Failing that, the
  * innermost of other code. Never NULL. */
-const tp_code_line *tp_sites_place(const tp_sites *sites, uint32_t site);
-bool tp_sites_is_on_pool(const tp_sites *sites, uint32_t site);
+const tp_code_line *tp_sites_place(const tp_step_sites *sites, uint32_t site);
+bool tp_sites_is_on_pool(const tp_step_sites *sites, uint32_t site);
 
 /* Whether some wait or call has no frame of the user's, but one of a generated method. */
-bool tp_sites_have_inlined_handler(const tp_sites *sites);
+bool tp_sites_have_inlined_handler(const tp_step_sites *sites);
 
 /* "Checkout.TotalAsync (Checkout.cs:34)", or "" for an unknown place. Free it. */
 char *tp_code_line_text(const tp_code_line *place);

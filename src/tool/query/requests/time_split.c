@@ -34,7 +34,7 @@ tp_time_kind tp_split_thread_kind(const tp_tracked_process *process,
     return thread->state == TP_OWN_THREAD_PREEMPTED ? TP_TIME_RUNNABLE : TP_TIME_CPU;
 }
 
-void tp_split_add_step(tp_tracked_process *process, tp_open_request *request, tp_step step)
+void tp_split_add_step(tp_tracked_process *process, tp_tracked_request *request, tp_step step)
 {
     const tp_request_listener *listener = &process->tracker->listener;
     if (request)
@@ -48,7 +48,7 @@ void tp_split_add_step(tp_tracked_process *process, tp_open_request *request, tp
         process->tracker->coverage.cut_steps++;
 }
 
-void tp_split_cut(tp_tracked_process *process, tp_open_request *request)
+void tp_split_cut(tp_tracked_process *process, tp_tracked_request *request)
 {
     tp_step *current = &request->current;
     if (process->now_ns == current->start_ns)
@@ -59,7 +59,7 @@ void tp_split_cut(tp_tracked_process *process, tp_open_request *request)
     current->start_ns = process->now_ns;
 }
 
-static uint32_t site_of(const tp_tracked_process *process, const tp_open_request *request,
+static uint32_t site_of(const tp_tracked_process *process, const tp_tracked_request *request,
                         tp_time_kind kind)
 {
     if (kind == TP_TIME_AWAIT)
@@ -67,7 +67,7 @@ static uint32_t site_of(const tp_tracked_process *process, const tp_open_request
     return kind == TP_TIME_GC ? process->gc_site : TP_NO_SITE;
 }
 
-void tp_split_update(tp_tracked_process *process, tp_open_request *request)
+void tp_split_update(tp_tracked_process *process, tp_tracked_request *request)
 {
     if (!request)
         return;

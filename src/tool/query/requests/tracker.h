@@ -58,7 +58,7 @@ typedef struct tp_request_coverage {
 
 typedef struct tp_request_tracker {
     tp_request_listener listener;
-    tp_sites sites;
+    tp_step_sites sites;
     tp_intern_table texts; /* routes, URLs and SQL; 0 is "" */
     tp_request_coverage coverage;
     bool keeps_samples; /* their lines; it is set once the recording proves to have requests */

@@ -16,7 +16,7 @@ typedef enum tp_wait_source {
 typedef struct tp_tracked_thread {
     uint32_t id;
     tp_activity_path activity;
-    struct tp_open_request *request;
+    struct tp_tracked_request *request;
     struct tp_tracked_thread *next_of_request;
     uint64_t left_request; /* the number of the one that it last left */
     tp_own_thread_state state;
@@ -46,7 +46,7 @@ typedef struct tp_open_call {
 } tp_open_call;
 
 typedef struct tp_open_await {
-    struct tp_open_request *request; /* NULL once that has no more use for it */
+    struct tp_tracked_request *request; /* NULL once that has no more use for it */
     uint64_t task;
     uint64_t own_task; /* of the async method that awaits */
     uint32_t site;
@@ -54,7 +54,7 @@ typedef struct tp_open_await {
     struct tp_open_await *next; /* in a ring of those on one task, from the oldest */
 } tp_open_await;
 
-typedef struct tp_open_request {
+typedef struct tp_tracked_request {
     tp_request request;
     uint64_t activity;
     tp_buffer texts; /* its method and its path */
@@ -67,7 +67,7 @@ typedef struct tp_open_request {
     TP_VEC(tp_step) steps;
     tp_step current;     /* without its duration */
     bool is_in_own_step; /* the current time belongs to a call or a wait, which is a step whole */
-} tp_open_request;
+} tp_tracked_request;
 
 typedef struct tp_tracked_process {
     tp_request_tracker *tracker;
@@ -79,8 +79,8 @@ typedef struct tp_tracked_process {
     tp_map requests; /* to pointers, by activity */
     tp_map awaits;   /* to the newest in the ring, by task */
     tp_tracked_thread *last_thread;
-    TP_VEC(tp_open_request *) unused_requests;
-    tp_open_request background; /* holds the calls of no request */
+    TP_VEC(tp_tracked_request *) unused_requests;
+    tp_tracked_request background; /* holds the calls of no request */
     tp_thread_pool pool;
     uint64_t losses;
     bool is_resting[TP_OWN_SESSIONS];
@@ -103,20 +103,20 @@ void tp_replay_free(tp_tracked_process *process);
 
 /* time_split.c. Call this after any change to a request's threads, calls or awaits. NULL is fine.
  */
-void tp_split_update(tp_tracked_process *process, tp_open_request *request);
+void tp_split_update(tp_tracked_process *process, tp_tracked_request *request);
 /* Ends the current step now, and starts another like it. */
-void tp_split_cut(tp_tracked_process *process, tp_open_request *request);
+void tp_split_cut(tp_tracked_process *process, tp_tracked_request *request);
 /* Adds a step that ends now to a request, or for NULL to the background. */
-void tp_split_add_step(tp_tracked_process *process, tp_open_request *request, tp_step step);
+void tp_split_add_step(tp_tracked_process *process, tp_tracked_request *request, tp_step step);
 tp_time_kind tp_split_thread_kind(const tp_tracked_process *process,
                                   const tp_tracked_thread *thread);
 
 /* calls.c. `request` is NULL outside one. */
-void tp_call_start(tp_tracked_process *process, tp_open_request *request,
+void tp_call_start(tp_tracked_process *process, tp_tracked_request *request,
                    const tp_event_record *record, uint32_t site);
-void tp_call_stop(tp_tracked_process *process, tp_open_request *request,
+void tp_call_stop(tp_tracked_process *process, tp_tracked_request *request,
                   const tp_event_record *record);
-void tp_call_set_method(tp_tracked_process *process, tp_open_request *request,
+void tp_call_set_method(tp_tracked_process *process, tp_tracked_request *request,
                         const tp_event_record *record, const char *method);
 /* The call inside which a thread runs, or NULL. */
 tp_open_call *tp_call_of_thread(const tp_tracked_thread *thread);
@@ -128,10 +128,10 @@ void tp_await_begin(tp_tracked_process *process, tp_tracked_thread *thread,
                     const tp_record_detail *detail);
 void tp_await_end(tp_tracked_process *process, tp_tracked_thread *thread, uint64_t task);
 /* The site of the await that a request's progress depends on, or TP_NO_SITE. */
-uint32_t tp_await_site(const tp_open_request *request);
+uint32_t tp_await_site(const tp_tracked_request *request);
 /* The site that leads to the async method that a thread runs, or TP_NO_SITE. */
 uint32_t tp_await_caller(tp_tracked_thread *thread);
-void tp_awaits_forget(tp_open_request *request);
+void tp_awaits_forget(tp_tracked_request *request);
 void tp_awaits_free(tp_tracked_process *process);
 
 /* waits.c. */
