@@ -1,12 +1,14 @@
 // The product as users get it: the static binary, the packages, and a plain build of a clone.
 import assert from 'node:assert/strict';
-import { copyFileSync, existsSync, readdirSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { preset, project, root, runOk, scratch } from '../support/tool.mjs';
+import { project, root, runOk, scratch } from '../support/tool.mjs';
 
-const built = preset('static', 'package');
+runOk(join(root, 'dev'), ['package'], { timeout: 1_800_000 });
+const built = join(root, 'build/static');
+const version = runOk(join(root, 'scripts/version')).stdout.trim();
 const packaged = (ending) => join(built, readdirSync(built).find((file) => file.endsWith(ending)));
 
 function doesTheMainJob(tool) {
@@ -50,6 +52,71 @@ test('the tarball holds everything', () => {
   const folder = scratch();
   runOk('tar', ['-xzf', packaged('.tar.gz'), '-C', folder, '--strip-components=1']);
   isComplete(folder);
+});
+
+/** A home and a project folder of a user who has the SDK, and the built folder as the only feed. */
+function newUser() {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'nuget.config'), '<configuration><packageSources><clear/></packageSources></configuration>');
+  const env = { DOTNET_CLI_HOME: cwd, NUGET_PACKAGES: join(cwd, 'packages') };
+  return { cwd, dotnet: (...args) => runOk('dotnet', args, { cwd, env }) };
+}
+
+test('dotnet tool install gives a working tool: global, in a folder, and local', () => {
+  const { cwd, dotnet } = newUser();
+  const install = (...where) => dotnet('tool', 'install', 'tracepipe', '--add-source', built, ...where);
+  install('--global');
+  doesTheMainJob(join(cwd, '.dotnet/tools/tracepipe'));
+  install('--tool-path', 'tools');
+  assert.equal(runOk(join(cwd, 'tools/tracepipe'), ['--version']).stdout, `tracepipe ${version}\n`);
+  install('--local', '--create-manifest-if-needed');
+  assert.match(dotnet('tracepipe', 'report', join(root, 'examples/shop/demo.nettrace.gz')).stdout, /Shop\.Cart\.Total/);
+});
+
+test('dnx runs it without installing', () => {
+  const { cwd, dotnet } = newUser();
+  const app = join(project('examples/lines'), 'lines.dll');
+  dotnet('dnx', 'tracepipe', '--yes', '--add-source', built, '--', 'collect', '-o', 'app.nettrace', '--', 'dotnet', app, '0.1');
+  assert.ok(JSON.parse(runOk(join(built, 'tracepipe'), ['info', 'app.nettrace', '--json'], { cwd }).stdout).complete);
+});
+
+test('each system has a package with its own static binary, and the notices of what is in that', () => {
+  const systems = {
+    'linux-x64': /x86-64.*statically linked/, 'linux-musl-x64': /x86-64.*statically linked/,
+    'linux-arm64': /aarch64.*statically linked/, 'linux-musl-arm64': /aarch64.*statically linked/, 'win-x64': /PE32\+.*console.*x86-64/,
+  };
+  const unpack = (id) => {
+    const cwd = scratch();
+    runOk('cmake', ['-E', 'tar', 'xf', join(built, `${id}.${version}.nupkg`)], { cwd });
+    return { cwd, read: (file) => readFileSync(join(cwd, file), 'utf8') };
+  };
+  const listed = unpack('tracepipe').read('tools/any/any/DotnetToolSettings.xml').match(/(?<=RuntimeIdentifier=")[^"]+/g);
+  assert.deepEqual(listed, Object.keys(systems));
+  for (const [system, kind] of Object.entries(systems)) {
+    const { cwd, read } = unpack(`tracepipe.${system}`);
+    const program = join(cwd, 'tools/any', system, /EntryPoint="([^"]+)"/.exec(read(`tools/any/${system}/DotnetToolSettings.xml`))[1]);
+    assert.match(runOk('file', [program]).stdout, kind);
+    assert.match(read('THIRD-PARTY.txt'), /^elfutils +0\.\d+\S* +LGPL[^]*^libuv +1\.\S+ +MIT$[^]*==== libuv ====/m);
+    if (system !== 'linux-arm64') continue;
+    runOk('chmod', ['+x', program]);
+    assert.match(runOk('qemu-aarch64', [program, 'report', join(root, 'examples/shop/demo.nettrace.gz')]).stdout, /Shop\.Cart\.Total/);
+  }
+});
+
+test('the checksums cover every package, and packing again gives the same bytes', () => {
+  const sums = readFileSync(join(built, 'SHA256SUMS'), 'utf8');
+  assert.deepEqual(readdirSync(built).filter((file) => /\.(nupkg|deb|t?gz|zip)$/.test(file) && !sums.includes(file)), []);
+  runOk('sha256sum', ['--check', '--quiet', 'SHA256SUMS'], { cwd: built });
+  runOk(join(root, 'dev'), ['package'], { timeout: 1_800_000 });
+  assert.equal(readFileSync(join(built, 'SHA256SUMS'), 'utf8'), sums);
+});
+
+test('no binary names the folder that it was built in', () => {
+  const folder = scratch();
+  for (const archive of [packaged('.tar.gz'), packaged('.zip')]) runOk('cmake', ['-E', 'tar', 'xf', archive], { cwd: folder });
+  const files = readdirSync(folder, { recursive: true }).filter((file) => /\/(bin|lib)\/[^/]+\.(exe|dll|a|so)$|bin\/tracepipe$/.test(file));
+  assert.ok(files.length >= 10, files.join(' '));
+  assert.deepEqual(files.filter((file) => readFileSync(join(folder, file)).includes(`${root}/`)), []);
 });
 
 test('without Emscripten, packing the browser library says what is missing', () => {

@@ -1,8 +1,8 @@
 // tracepipe.exe reads files as the Linux build does.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { corpus, project, root, runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { exe, onDrive, tryWindows, windows, windowsJson } from './support.mjs';
@@ -60,6 +60,28 @@ test('every file that it writes is the same', () => {
   succeedsAsOnLinux('slice', demo, '--from', '1s', '--to', '2s', '-o', 'out.nettrace');
 });
 
+test('scrub removes the same; its placeholders differ in every run', () => {
+  const [linux, ours] = [tracepipe, windows].map((tool) => {
+    const cwd = scratch();
+    return [tool(['scrub', demo, '-o', 'out'], { cwd }).stdout, tracepipeJson(['info', 'out'], { cwd }).event_types];
+  });
+  assert.deepEqual(ours, linux);
+});
+
+test('only a share that the command line names is opened', () => {
+  // Wine serves \\localhost\share from this folder of its prefix.
+  const share = join(process.env.WINEPREFIX, 'dosdevices/unc/localhost', `share-${process.pid}`);
+  const cwd = scratch();
+  mkdirSync(dirname(share), { recursive: true });
+  symlinkSync(cwd, share);
+  const path = `\\\\localhost\\share-${process.pid}\\demo.gz`;
+  copyFileSync(demo, join(cwd, 'demo.gz'));
+  writeFileSync(join(cwd, 'arguments'), path);
+  const [typed, fromFile] = [path, '@arguments'].map((argument) => tryWindows(['info', argument], { cwd }).status);
+  rmSync(share);
+  assert.deepEqual([typed, fromFile], [0, 2]);
+});
+
 test('heap snapshots and profiles for the compiler are the same', () => {
   for (const dump of inCorpus(/\.gcdump$/)) succeedsAsOnLinux('heap', 'report', dump, '--json');
   succeedsAsOnLinux('heap', 'why', corpus('ocvs-post1GC.gcdump'), 'System.String');
@@ -97,7 +119,7 @@ test('a bad path gets the same error, and an output is replaced only by a whole 
 
 test('what needs Linux says so, with exit code 4', () => {
   const cwd = scratch();
-  for (const args of [['perf', 'record', '-p', '1'], ['perf', 'inject'], ['route'], ['collect', '--browser'],
+  for (const args of [['perf', 'record', '-p', '1'], ['perf', 'inject'], ['route'], ['collect', '--browser'], ['collect', '--page', '.'],
     ['collect', '--sampler', 'os', '--', 'cmd', '/c', 'exit']]) {
     const { status, stderr } = tryWindows(args, { cwd });
     assert.equal(status, 4, stderr);

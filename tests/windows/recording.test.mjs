@@ -6,8 +6,7 @@ import { test } from 'node:test';
 import { root, runOk, scratch, startFor, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import { app, assertPrivate, exe, onDrive, startReady, tryWindows, windows, windowsJson } from './support.mjs';
 
-// Wine cannot cancel a read of one of this machine's pipes, so the tool gets none to wait for Enter on.
-const startTool = (t, args, options) => startFor(t, 'wine', [exe, ...args], { stdio: ['ignore', 'pipe', 'pipe'], ...options });
+const startTool = (t, args, options) => startFor(t, 'wine', [exe, ...args], options);
 const row = (profile, name) => profile.rows.find((each) => each.function === `App.Program.${name}`);
 
 test('a launch is weighted by CPU time, and its trace is as good on Linux', () => {
@@ -26,6 +25,14 @@ test('a launch is weighted by CPU time, and its trace is as good on Linux', () =
   assert.match(windows([...source, `d:\\work\\app=${onDrive(folder)}`], { cwd }).stdout, /\d\d\.\d%.*the hot line/);
   assert.match(tracepipe([...source, `D:\\work\\app=${folder}`, '--symbols', cwd], { cwd }).stdout, /\d\d\.\d%.*the hot line/);
   assert.match(runOk(stock('dotnet-trace'), ['report', 'größe.nettrace', 'topN', '--inclusive', '-n', '20'], { cwd }).stdout, /Program\.Burn/);
+});
+
+test('the requests of a web app are recorded', () => {
+  const cwd = scratch();
+  windows(['collect', '--requests', '-o', 'web.nettrace', '--', app(), 'web'], { cwd });
+  const [route] = windowsJson(['report', 'web.nettrace', 'requests'], { cwd }).rows;
+  assert.deepEqual([route.route, route.count, route.errors], ['GET /orders/{id}', 5, 0]);
+  assert.ok(route.p50_ns > 80e6, `each waits for 100 ms, not ${route.p50_ns} ns`);
 });
 
 test('a child gets a trace of its own', () => {
@@ -98,6 +105,16 @@ test('a running process', async (t) => {
     assert.ok(top.complete && row(top, 'Serve') && row(top, 'Idle'), JSON.stringify(top));
   });
 
+  await t.test('is recorded until Enter, on a console with colours', async () => {
+    const command = `stty cols 200; wine ${exe} collect -p ${pid} -o größe.nettrace; wine ${exe} info absent`;
+    const terminal = startFor(t, 'script', ['-qec', command, '/dev/null'], { cwd, env: { TERM: 'xterm', NO_COLOR: '' } });
+    await terminal.waitFor(/Recording/);
+    terminal.child.stdin.write('\r');
+    assert.equal(await terminal.exited, 2);
+    assert.match(terminal.stdout, /Wrote.*größe\.nettrace/);
+    assert.ok(terminal.stdout.includes('[31merror:'), terminal.stdout);
+  });
+
   await t.test('shows its stacks', () => assert.match(windows(['stack', '-p', pid]).stdout, /idler[^]*App\.Program\.Idle/));
 
   await t.test('lists its events', () => {
@@ -126,6 +143,17 @@ test('a running process', async (t) => {
     windows(['heap', 'collect', '-p', pid, '-o', 'app.gcdump'], { cwd });
     const heap = windowsJson(['heap', 'report', 'app.gcdump', '-n', '1000'], { cwd });
     assert.deepEqual([heap.complete, heap.rows.find((each) => each.type === 'App.Marker').count], [true, 1234]);
+  });
+
+  await t.test('is watched, in chunks and with an incident', async () => {
+    const flags = ['--dir', 'watched', '--chunk', '1s', '--when', 'counter:dotnet.assembly.count>1', '--after', '1s'];
+    const tool = startTool(t, ['watch', '-p', pid, ...flags], { cwd });
+    const written = () => (existsSync(join(cwd, 'watched')) ? readdirSync(join(cwd, 'watched'), { recursive: true }) : []);
+    await until(() => written().some((file) => /^incidents.*\.html$/.test(file)), "an incident's page");
+    assert.match(tryWindows(['watch', '-p', pid, ...flags], { cwd }).stderr, /another `tracepipe watch`/);
+    tool.kill('SIGINT');
+    assert.equal(await tool.exited, 0, tool.stderr);
+    assert.ok(row(windowsJson(['report', 'watched\\chunks', 'top', '--state', 'all'], { cwd }), 'Serve'));
   });
 
   await t.test('is examined', () => {

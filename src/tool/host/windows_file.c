@@ -192,6 +192,31 @@ bool tp_file_can_overwrite(FILE *file)
     return file != stdout && tp_file_stat_open(file).kind == TP_FILE_REGULAR;
 }
 
+/* A lock keeps others from reading the bytes that it covers, so ours is on one far beyond the end.
+ */
+static bool lock_far_byte(FILE *file, DWORD flags)
+{
+    OVERLAPPED place = {.OffsetHigh = INT32_MAX};
+    return LockFileEx(handle_of(file), flags | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &place);
+}
+
+int tp_file_lock(FILE *file)
+{
+    if (lock_far_byte(file, LOCKFILE_EXCLUSIVE_LOCK))
+        return 0;
+    return GetLastError() == ERROR_LOCK_VIOLATION ? EAGAIN : tp_windows_errno();
+}
+
+bool tp_file_is_locked(const char *path)
+{
+    FILE *file = tp_file_open(path, TP_FILE_READ);
+    if (!file)
+        return false;
+    bool is_locked = !lock_far_byte(file, 0) && GetLastError() == ERROR_LOCK_VIOLATION;
+    fclose(file);
+    return is_locked;
+}
+
 bool tp_native_is_device(const char *path)
 {
     return tp_windows_is_pipe_path(path) || _stricmp(path, "NUL") == 0 ||

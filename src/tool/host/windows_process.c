@@ -141,6 +141,13 @@ tp_pids tp_process_descendants(tp_pid ancestor)
     return found;
 }
 
+const char *tp_process_file(tp_pid pid, const char *file, tp_buffer *out)
+{
+    (void)pid, (void)file; /* there is no /proc */
+    tp_buffer_clear(out);
+    return "";
+}
+
 char *tp_process_executable(tp_pid pid)
 {
     HANDLE process = open_process(pid, 0);

@@ -61,6 +61,21 @@ static class Program
         }
     }
 
+    static async Task AnswerOwnRequests()
+    {
+        var web = WebApplication.CreateSlimBuilder().Build();
+        web.Urls.Add("http://127.0.0.1:0");
+        web.MapGet("/orders/{id}", async (int id) =>
+        {
+            await Task.Delay(100);
+            return id;
+        });
+        await web.StartAsync();
+        using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
+        for (int id = 0; id < 5; id++) await client.GetStringAsync($"{web.Urls.First()}/orders/{id}");
+        await web.StopAsync();
+    }
+
     static Process StartSelf(params string[] args) => Process.Start(Environment.ProcessPath!, args);
 
     // Runs a framework-dependent tool on this app's runtime.
@@ -85,6 +100,9 @@ static class Program
                 return 0;
             case ["work"]:
                 Work(1.5);
+                return 0;
+            case ["web"]:
+                AnswerOwnRequests().Wait();
                 return 0;
             case ["parent"]:
                 StartSelf("fail").WaitForExit();

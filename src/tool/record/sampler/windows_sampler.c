@@ -47,3 +47,8 @@ void tp_sampler_free(tp_sampler *sampler)
 {
     (void)sampler;
 }
+
+void tp_sampler_write_names(tp_sampler *sampler, uint32_t pid)
+{
+    (void)sampler, (void)pid;
+}
