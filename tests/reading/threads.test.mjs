@@ -26,7 +26,7 @@ test('stack prints alike threads once, with lines', async (t) => {
   const groups = stdout.split('\n\n').filter((group) => group.includes('WaitAt'));
   assert.equal(groups.length, 1);
   assert.match(groups[0], /^5 threads, waiting: (\d+, ){4}\d+ /);
-  assert.doesNotMatch(stdout, /pMT:/);
+  assert.match(stdout, /lambda_method\d*\(\?,\?/);
   assert.equal(tracepipe(['stack', '--group', 'false', ...target]).stdout.match(/Scenes\.WaitAt/g).length, 5);
 
   const frames = tracepipeJson(['stack', ...target]).rows.flatMap((row) => row.stack).filter((frame) => frame.function.includes('WaitAt'));
@@ -37,12 +37,15 @@ test('stack prints alike threads once, with lines', async (t) => {
 });
 
 test('compilation in the background is not what a warm program waits for', () => {
-  const trace = recordScene('warm', 'Microsoft-Windows-DotNETRuntime:0x18:5');
+  const trace = recordScene('warm', 'Microsoft-Windows-DotNETRuntime:0x19:5');
   const compiled = listEvents(trace, '--event', 'Method/JittingStarted');
   const finding = (...options) => tracepipeJson(['report', trace, ...options]).highlights.find(({ view }) => view === 'jit').text;
   assert.match(finding(), /compiled in .*; the program waited for .* of it\.$/);
   const worker = compiled.findLast((event) => event.thread !== event.pid).thread;
   assert.match(finding('--thread', `${worker}`), /all in the background\.$/);
+  // One short pause delays the program more than all of that.
+  const views = tracepipeJson(['report', trace, '--thread', `${worker}`]).highlights.map(({ view }) => view);
+  assert.deepEqual(views.filter((view) => view === 'gc' || view === 'jit'), ['gc', 'jit']);
 });
 
 test('events leaves out our bookkeeping unless asked, and gives it no thread', () => {

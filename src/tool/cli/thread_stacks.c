@@ -80,13 +80,13 @@ void tp_thread_stacks_print(const tp_thread_stacks *threads, const tp_profile *p
                             size_t limit, bool group)
 {
     TP_VEC(thread_group) groups = {0};
+    TP_RESERVE(groups, 1);
     tp_map numbers = {0}; /* of groups, counting from 1 */
     TP_EACH (thread, *threads) {
         uint64_t *number = tp_map_at(&numbers, (uint64_t)thread->stack << 1 | thread->is_waiting);
-        if (*number == 0 || !group) {
-            TP_PUSH(groups, (thread_group){0});
-            *number = groups.count;
-        }
+        if (*number == 0 || !group)
+            *number = groups.count + 1;
+        TP_EXTEND(groups, *number);
         TP_PUSH(groups.items[*number - 1], thread);
     }
     size_t left_out = 0;

@@ -1,6 +1,6 @@
-using System.Collections.Concurrent;
 using System.Diagnostics;
 using System.Diagnostics.Metrics;
+using System.Linq.Expressions;
 using System.Runtime.CompilerServices;
 using static System.Runtime.CompilerServices.MethodImplOptions;
 
@@ -60,10 +60,12 @@ static class Scenes
     public static void WaitIdly(bool works)
     {
         var gate = new object();
+        // The runtime has no names for the parameter types of a generated method.
+        Expression<Func<List<Order>, bool>> generated = orders => !new ManualResetEvent(false).WaitOne();
         Thread[] threads =
         [
             .. Enumerable.Range(0, 5).Select(_ => StartThread(() => WaitAt(gate, new Order()))),
-            StartThread(() => new BlockingCollection<int>().Take()),
+            StartThread(() => generated.Compile()([])),
         ];
         while (!threads.All(thread => thread.ThreadState.HasFlag(System.Threading.ThreadState.WaitSleepJoin)))
             Thread.Sleep(10);
@@ -74,7 +76,7 @@ static class Scenes
     }
 
     [MethodImpl(NoInlining)]
-    static void WaitAt<T>(object gate, T order)
+    static void WaitAt(object gate, Order order)
     {
         lock (gate) Monitor.Wait(gate);
         GC.KeepAlive(order);
@@ -98,6 +100,7 @@ static class Scenes
         }
         for (long compiled = 0; compiled != (compiled = System.Runtime.JitInfo.GetCompiledMethodCount());)
             Thread.Sleep(300);
+        GC.Collect();
     }
 
     /// <summary>Makes large arrays through Array.Resize, and small ones itself.</summary>
