@@ -22,6 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (void)tp_pdb_document_path(&pdb, tp_token(TP_MD_DOCUMENT, row), &text);
         (void)tp_pdb_embedded_source(&pdb, tp_token(TP_MD_DOCUMENT, row), &text);
     }
+    (void)tp_pdb_source_link(&pdb);
     TP_VEC_FREE(points);
     tp_buffer_free(&text);
     return 0;

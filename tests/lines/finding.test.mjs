@@ -37,12 +37,14 @@ function folderWith(name, contents) {
 }
 
 /** A symbol server on loopback that answers every request for the PDB with `body`. */
-async function serve(t, body) {
+async function serve(t, body, status = 200) {
   const requests = [];
+  const checksums = [];
   const server = createServer((request, response) => {
     requests.push(request.url);
-    if (request.url.endsWith('/lines.pdb')) response.end(body);
-    else response.writeHead(404).end();
+    if (!request.url.endsWith('/lines.pdb')) return response.writeHead(404).end();
+    checksums.push(request.headers.symbolchecksum);
+    return response.writeHead(status).end(body);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   t.after(() => server.close());
@@ -52,7 +54,7 @@ async function serve(t, body) {
     assert.equal(await job.exited, 0, job.stderr);
     return outcome(job);
   };
-  return { server, ask, asked: () => requests.filter((path) => path.endsWith('/lines.pdb')) };
+  return { server, ask, checksums, asked: () => requests.filter((path) => path.endsWith('/lines.pdb')) };
 }
 
 test('the PDB beside the assembly is used, even once the assembly is gone', () => {
@@ -89,6 +91,15 @@ test('a symbol server is asked once, by the key of the protocol', async (t) => {
   guid.subarray(4, 8).swap16();
   assert.deepEqual(asked(), [`/symbols/lines.pdb/${guid.toString('hex')}FFFFFFFF/lines.pdb`]);
   assert.ok(report().found, 'the cache serves without the server');
+});
+
+test("the request carries the PDB's checksum, and an HTTP error is not taken for absence", async (t) => {
+  rmSync(pdbPath);
+  const { ask, checksums } = await serve(t, '', 403);
+  const { stderr } = await ask();
+  assert.match(stderr, /^warning: cannot download \S+lines\.pdb: the server answered HTTP 403\.[^\n]*\n$/);
+  const entry = dll.indexOf('SHA256\0') + 'SHA256\0'.length;
+  assert.deepEqual(checksums, [`SHA256:${dll.subarray(entry, entry + 32).toString('hex')}`]);
 });
 
 test('a wrong download is not kept, and a dead server is only a warning', async (t) => {

@@ -25,9 +25,9 @@ export const workload = () => join(project('tests/lines/workload'), 'workload.dl
 export const reusingAddresses = () =>
   ['sh', '-c', 'ulimit -v 4000000000 && DOTNET_InitialExecMemoryPercent=0 exec dotnet "$0" reuse', workload()];
 
-/** The number of the line that ends with a comment. */
-export function lineOf(comment, file = EXAMPLE) {
-  const index = readFileSync(file, 'utf8').split('\n').findIndex((line) => line.endsWith(`// ${comment}`));
+/** The number of the first line that ends with a comment, or that `fits` in another way. */
+export function lineOf(comment, file = EXAMPLE, fits = (line) => line.endsWith(`// ${comment}`)) {
+  const index = readFileSync(file, 'utf8').split('\n').findIndex(fits);
   assert.notEqual(index, -1, `${file} has no line "${comment}"`);
   return index + 1;
 }
@@ -49,10 +49,10 @@ export function managedShares(rows) {
 }
 
 /** Runs a recording of the process `pid` until that has worked for so many seconds. */
-export async function recordWork(t, pid, seconds, [tool, ...args], options) {
+export async function recordWork(t, pid, seconds, [tool, ...args], options, threads) {
   const job = startFor(t, tool, [...args, '-p', String(pid)], options);
   await job.waitFor(/Recording /);
-  await letWork(pid, seconds);
+  await letWork(pid, seconds, threads);
   job.kill('SIGINT');
   assert.equal(await job.exited, 0, job.stderr);
   return job;

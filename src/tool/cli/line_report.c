@@ -9,6 +9,7 @@ int tp_line_report_run(const tp_args *args,
     tp_input input;
     tp_input_open_report(&input, args);
     input.query->with_lines = true;
+    input.query->marks_mine = true;
     input.query->grouping.across_threads = true;
     const tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
 

@@ -1,5 +1,6 @@
 #include "tool/cli/symbol_options.h"
 
+#include "tool/base/log.h"
 #include "tool/base/text.h"
 #include "tool/host/file.h"
 
@@ -16,11 +17,17 @@ const tp_option tp_symbol_options[] = {
     {0},
 };
 
+static void warn(const char *text)
+{
+    tp_log_warning("%s", text);
+}
+
 tp_symbol_search tp_args_symbol_search(const tp_args *args)
 {
     tp_symbol_search search = {.server = tp_args_text(args, "symbol-server", NULL),
                                .source_link = tp_args_switch(args, "source-link", false),
-                               .cache = tp_args_text(args, "symbol-cache", NULL)};
+                               .cache = tp_args_text(args, "symbol-cache", NULL),
+                               .warn = warn};
     if (search.server && !tp_text_starts_with(search.server, "https://") &&
         !tp_text_starts_with(search.server, "http://"))
         tp_usage_error(args, "--symbol-server takes an http or https URL, not '%s'.",

@@ -47,18 +47,38 @@ static bool is_application(const tp_function *function)
            !has_prefix(function->module, framework);
 }
 
+uint32_t *tp_profile_frames_by_line(const tp_profile *profile)
+{
+    uint32_t *firsts = tp_alloc(profile->frames.count, sizeof *firsts);
+    tp_map seen = {0};
+    tp_intern_table places = {0};
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        const tp_frame *frame = &profile->frames.items[i];
+        const uint64_t place[] = {frame->function, (uintptr_t)frame->file, frame->line,
+                                  frame->last_line};
+        uint64_t *first = tp_map_at(&seen, tp_intern(&places, place, sizeof place));
+        *first = *first ? *first : i + 1;
+        firsts[i] = (uint32_t)*first - 1;
+    }
+    tp_intern_free(&places);
+    tp_map_free(&seen);
+    return firsts;
+}
+
 void tp_profile_keep_sites(tp_profile *profile)
 {
+    uint32_t *frames = tp_profile_frames_by_line(profile);
     TP_EACH (sample, profile->samples) {
         uint32_t caller = sample->stack;
         while (caller != TP_ROOT_STACK && !is_application(tp_profile_function(profile, caller)))
             caller = parent_of(profile, caller);
         uint32_t site = TP_ROOT_STACK;
         if (caller != TP_ROOT_STACK && caller != sample->stack)
-            site = tp_profile_add_stack(profile, site, profile->stacks.items[caller].frame);
+            site = tp_profile_add_stack(profile, site, frames[profile->stacks.items[caller].frame]);
         sample->stack =
-            tp_profile_add_stack(profile, site, profile->stacks.items[sample->stack].frame);
+            tp_profile_add_stack(profile, site, frames[profile->stacks.items[sample->stack].frame]);
     }
+    free(frames);
 }
 
 uint32_t tp_profile_append_labels(tp_profile *profile)

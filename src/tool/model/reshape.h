@@ -37,3 +37,7 @@ typedef TP_VEC(uint32_t) tp_stack_path;
 
 /* Sets `path` to the stacks from the outermost frame down to `stack`. */
 void tp_profile_path(const tp_profile *profile, uint32_t stack, tp_stack_path *path);
+
+/* For each frame, the first with its function and lines: a method may be inlined in one stack and
+ * called in another. The caller frees the result. */
+uint32_t *tp_profile_frames_by_line(const tp_profile *profile);

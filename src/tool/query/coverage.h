@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/providers.h"
+#include "tool/model/process_info.h"
 #include "tool/model/profile.h"
 
 /* What a session must ask of the runtime's provider to get a kind of event. */
@@ -34,6 +35,3 @@ tp_coverage tp_coverage_of(const tp_recorded_events *recorded, const tp_event_ne
 
 /* For JSON: "recorded", "not_recorded", "unsupported" or "unknown". */
 const char *tp_coverage_name(tp_coverage coverage);
-
-/* Whether a ProcessInfo event is from .NET in a browser. */
-bool tp_is_browser_process(const tp_event *info);

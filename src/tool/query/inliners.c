@@ -10,11 +10,11 @@ enum {
 /* Beside the method's own frames, less than this part of their time is not worth a word. */
 static const double NOTABLE_PART = 0.25;
 
-static const tp_inlinable_call *call_on(const tp_inlinable_calls *calls, const tp_frame *frame)
+static const tp_inlinable_call *call_in(const tp_inlinable_calls *calls, const char *file,
+                                        tp_line_range range)
 {
     TP_EACH (call, *calls)
-        if (call->line >= frame->line && call->line <= TP_MAX(frame->line, frame->last_line) &&
-            strcmp(call->file, frame->file) == 0)
+        if (call->line >= range.first && call->line <= range.last && strcmp(call->file, file) == 0)
             return call;
     return NULL;
 }
@@ -67,7 +67,11 @@ void tp_choose_inliners(tp_profile *profile, tp_lines *lines, const char *name, 
     for (size_t i = 0; i < profile->frames.count; i++) {
         const tp_frame *frame = &profile->frames.items[i];
         bool is_notable = own > 0 ? self[i] > NOTABLE_PART * own : total[i] > 0;
-        const tp_inlinable_call *call = is_notable ? call_on(&calls, frame) : NULL;
+        /* A method without any frame may be too cheap for its caller's line to have one either. */
+        tp_line_range range =
+            own > 0 ? (tp_line_range){frame->line, TP_MAX(frame->line, frame->last_line)}
+                    : tp_lines_extent(lines, frame->file, frame->line);
+        const tp_inlinable_call *call = is_notable ? call_in(&calls, frame->file, range) : NULL;
         if (!call)
             continue;
         frames[i] = true;

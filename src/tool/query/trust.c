@@ -122,20 +122,44 @@ typedef struct lineless_weight {
     const char *module;
 } lineless_weight;
 
+/* The user's code needs its lines even where all of its time is in what it calls. */
+static void note_own_code(tp_profile *profile, tp_lines *lines, const tp_totals *totals)
+{
+    TP_EACH (total, *totals) {
+        const tp_frame *frame = &profile->frames.items[total->key];
+        const tp_function *function = &profile->functions.items[frame->function];
+        if (frame->line != 0 || !function->mine || function->kind != TP_FUNCTION_MANAGED ||
+            tp_share(total->total, profile->weight) < NOTABLE_LINELESS_SHARE)
+            continue;
+        tp_line_gap gap = tp_lines_gap(lines, function->module, function->name);
+        if (gap == TP_GAP_NO_PDB || gap == TP_GAP_WRONG_PDB)
+            tp_notes_warn(&profile->notes, "no_pdb", "The code of %s has no line (no PDB). %s",
+                          function->module, tp_line_gap_remedy(gap));
+    }
+}
+
 void tp_profile_note_lines(tp_profile *profile, tp_lines *lines)
 {
     lineless_weight reasons[TP_GAP_COUNT] = {0};
+    double range_share = 0;
     tp_totals totals = tp_totals_by_line(profile);
     TP_EACH (total, totals) {
         const tp_frame *frame = &profile->frames.items[total->key];
         const tp_function *function = &profile->functions.items[frame->function];
+        if (frame->last_line != 0)
+            range_share = TP_MAX(range_share, tp_share(total->total, profile->weight));
         if (frame->line != 0 || frame->inlined)
             continue;
         lineless_weight *reason = &reasons[tp_lines_gap(lines, function->module, function->name)];
         reason->share += tp_share(total->self, profile->weight);
         reason->module = reason->module ? reason->module : function->module;
     }
+    note_own_code(profile, lines, &totals);
     TP_VEC_FREE(totals);
+    if (range_share >= NOTABLE_LINELESS_SHARE)
+        tp_notes_explain(&profile->notes, "line_ranges",
+                         "A range of lines is one piece of optimised code. The trace does not tell "
+                         "which of its lines ran.");
     for (tp_line_gap gap = 0; gap < TP_GAP_COUNT; gap++)
         if (reasons[gap].share >= NOTABLE_LINELESS_SHARE && tp_line_gap_remedy(gap))
             tp_notes_warn(&profile->notes, "no_lines",

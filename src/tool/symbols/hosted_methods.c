@@ -129,28 +129,44 @@ void tp_hosted_methods_event(tp_lines *lines, const tp_event *event)
                       (tp_cursor){parts[CALLEE_TYPE].bytes, payload.at, false});
 }
 
-/* The user's method that the events show inlined into generated code, if there is just one. */
-static tp_method_ref handler_by_events(tp_lines *lines, const tp_code *code)
+static tp_method_ref find_users_method(tp_lines *lines, uint32_t pid, tp_cursor names)
+{
+    char *type = tp_strdup(tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names)));
+    const char *method = tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names));
+    tp_method_ref found = {0};
+    size_t position = 0;
+    for (const tp_module *module;
+         !found.token && (module = next_users_assembly(lines, pid, &position));) {
+        found.binary = tp_images_open(&lines->images, module);
+        found.token = tp_binary_find_method(found.binary, type, method);
+    }
+    free(type);
+    return found.token ? found : (tp_method_ref){0};
+}
+
+/* The events also list what the handler inlined in turn, but only it is a delegate's target. */
+static tp_method_ref handler_by_events(tp_lines *lines, const tp_code *code,
+                                       const tp_assemblies *assemblies)
 {
     tp_code host = {.pid = code->pid,
                     .start = tp_intern_text(&lines->strings, strstr(code->name, GENERATED)),
                     .load_ns = INT64_MIN,
                     .unload_ns = INT64_MAX};
     tp_records inlinees = tp_history_of_code(&lines->hosted, &host);
-    if (inlinees.count != 1)
-        return (tp_method_ref){0};
-    tp_cursor names = inlinees.items[0].bytes;
-    char *type = tp_strdup(tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names)));
-    const char *method = tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names));
     tp_method_ref found = {0};
-    size_t position = 0;
-    for (const tp_module *module;
-         !found.token && (module = next_users_assembly(lines, code->pid, &position));) {
-        found.binary = tp_images_open(&lines->images, module);
-        found.token = tp_binary_find_method(found.binary, type, method);
+    TP_EACH (inlinee, inlinees) {
+        tp_method_ref method = find_users_method(lines, code->pid, inlinee->bytes);
+        if (!method.binary)
+            continue;
+        const char *name =
+            tp_call_target_of(assemblies, method.binary, method.token)->names.function;
+        if (!tp_map_find(tp_delegate_targets(assemblies, method.binary), (uintptr_t)name))
+            continue;
+        if (found.binary && found.token != method.token)
+            return (tp_method_ref){0};
+        found = method;
     }
-    free(type);
-    return found.token ? found : (tp_method_ref){0};
+    return found;
 }
 
 /* The generated code's own instructions are few, but its calls bind arguments and write results. */
@@ -161,7 +177,7 @@ static bool is_in_handler(tp_site_search *search, tp_method_ref handler)
 
 static tp_method_ref inlined_handler(tp_lines *lines, const tp_code *code, tp_site_search *search)
 {
-    tp_method_ref listed = handler_by_events(lines, code);
+    tp_method_ref listed = handler_by_events(lines, code, &search->assemblies);
     if (listed.binary)
         return is_in_handler(search, listed) ? listed : (tp_method_ref){0};
     if (!leaves_framework(&search->effect) ||

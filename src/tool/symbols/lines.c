@@ -1,7 +1,9 @@
 #include "tool/symbols/lines_private.h"
 
+#include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
+#include "tool/model/process_info.h"
 #include "tool/symbols/aot_names.h"
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/line_tables.h"
@@ -10,8 +12,10 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
 {
     tp_lines *lines = tp_alloc(1, sizeof *lines);
     lines->code = code;
-    lines->search = (tp_symbol_search){
-        .server = search->server, .source_link = search->source_link, .cache = search->cache};
+    lines->search = (tp_symbol_search){.server = search->server,
+                                       .source_link = search->source_link,
+                                       .cache = search->cache,
+                                       .warn = search->warn};
     TP_EACH (folder, search->folders)
         TP_PUSH(lines->search.folders, *folder);
     TP_EACH (map, search->source_maps)
@@ -68,6 +72,7 @@ static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
     return tp_il_maps_wants(schema) || is_inlining(schema) ||
+           tp_schema_is(schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT) ||
            tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_LINE_TABLE);
 }
 
@@ -76,6 +81,8 @@ static void on_event(void *self, const tp_event *event)
     tp_lines *lines = self;
     if (event->schema->source == TP_SOURCE_OWN)
         tp_line_tables_event(&lines->tables, event);
+    else if (event->schema->source == TP_SOURCE_EVENTPIPE)
+        lines->maps.has_placeholders |= !lines->maps.has_maps && tp_is_browser_process(event);
     else if (is_inlining(event->schema))
         tp_hosted_methods_event(lines, event);
     else
@@ -146,10 +153,10 @@ static const char *name_native(tp_lines *lines, const char *symbol)
 static tp_line_gap resolve_native(tp_lines *lines, const tp_code *code, uint64_t address,
                                   tp_source_frame *frames, size_t *count)
 {
-    /* A module in brackets is no file. In Native AOT, DWARF gives a method without source the last
-     * line of the method before it. */
-    if (code->module->path[0] == '[' ||
-        (code->module->is_native_aot && tp_aot_is_generated(code->name)))
+    if (code->module->path[0] == '[') /* no file */
+        return TP_GAP_NONE;
+    /* DWARF gives a method without source the last line of the method before it. */
+    if (code->module->is_native_aot && tp_aot_is_generated(code->name))
         return TP_GAP_NO_SOURCE;
     tp_dwarf *dwarf = tp_images_open(&lines->images, code->module)->dwarf;
     tp_dwarf_frame found[TP_MAX_INLINE_DEPTH];
@@ -259,6 +266,8 @@ static const struct {
     [TP_GAP_MAP_CUT] = {"IL map cut short",
                         "The runtime stops a map at 7,000 entries. Record with --inlines."},
     [TP_GAP_NO_PDB] = {"no PDB", "Give --symbols DIR or --symbol-server URL."},
+    [TP_GAP_WRONG_PDB] = {"no PDB", "The one that was found is of another build, or unreadable. "
+                                    "Give the right one with --symbols DIR."},
     [TP_GAP_NO_DWARF] = {"no DWARF", "Build with -g, or give the debug files with --symbols DIR."},
 };
 

@@ -70,6 +70,7 @@ typedef enum tp_line_gap {
     TP_GAP_RUNTIME_HAS_NO_MAPS,
     TP_GAP_MAP_CUT,
     TP_GAP_NO_PDB,
+    TP_GAP_WRONG_PDB,
     TP_GAP_NO_DWARF,
     TP_GAP_COUNT
 } tp_line_gap;

@@ -240,6 +240,7 @@ void tp_managed_files_find_pdb(tp_managed_files *files, tp_symbol_server *server
     if (!take_embedded(&file) && !search_folders(&file, server->search, own_folder) &&
         !take_file(&file, module->pdb_path))
         (void)tp_symbol_stores_offer(server, (tp_symbol_key){name, id, header}, take_file, &file);
+    files->has_refused_pdb = file.refused.count > 0;
     tp_map_free(&file.refused);
     free(header);
     free(id);

@@ -18,6 +18,7 @@ typedef struct tp_managed_files {
     tp_assembly assembly;
     tp_file_backing assembly_backing;
     char *pdb_path; /* likewise; the assembly's if the PDB is embedded */
+    bool has_refused_pdb;
     tp_metadata pdb;
     tp_file_backing pdb_backing;
     char *composite_path; /* likewise */

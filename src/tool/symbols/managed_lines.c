@@ -44,6 +44,13 @@ static tp_line_gap find_precompiled(tp_lines *lines, const tp_code *code, tp_man
     return TP_GAP_NONE;
 }
 
+static tp_line_gap check_pdb(tp_binary *binary)
+{
+    if (tp_pdb_of(binary))
+        return TP_GAP_NONE;
+    return binary->managed && binary->managed->has_refused_pdb ? TP_GAP_WRONG_PDB : TP_GAP_NO_PDB;
+}
+
 static tp_line_gap find_map(tp_lines *lines, const tp_code *code, tp_managed_body *body)
 {
     bool is_jitted = code->flags & TP_METHOD_JITTED;
@@ -51,7 +58,8 @@ static tp_line_gap find_map(tp_lines *lines, const tp_code *code, tp_managed_bod
         return TP_GAP_NO_SOURCE;
     body->method = (tp_method_ref){tp_images_open(&lines->images, code->module), code->token};
     if (!is_jitted && !lines->maps.has_placeholders)
-        return tp_pdb_of(body->method.binary) ? find_precompiled(lines, code, body) : TP_GAP_NO_PDB;
+        return tp_pdb_of(body->method.binary) ? find_precompiled(lines, code, body)
+                                              : check_pdb(body->method.binary);
     tp_il_maps_find(&lines->maps, code, &body->map);
     if (body->map.plain.count > 0 || body->map.rich.count > 0)
         return TP_GAP_NONE;
@@ -99,7 +107,7 @@ static tp_line_gap check_symbols(tp_method_ref method)
 {
     if (tp_token_table(method.token) != TP_MD_METHOD_DEF || tp_token_row(method.token) == 0)
         return TP_GAP_NO_SOURCE;
-    return tp_pdb_of(method.binary) ? TP_GAP_NONE : TP_GAP_NO_PDB;
+    return check_pdb(method.binary);
 }
 
 static tp_line_gap set_point(tp_lines *lines, tp_method_ref method, const tp_sequence_point *point,

@@ -10,6 +10,7 @@ typedef struct tp_symbol_search {
     const char *server;               /* an http or https URL; NULL keeps off the network */
     bool source_link;                 /* sources may be downloaded from where their PDB says */
     const char *cache;                /* for downloads; NULL is the user's cache folder */
+    void (*warn)(const char *text);   /* hears of each file that is passed over; may be NULL */
 } tp_symbol_search;
 
 static inline void tp_symbol_search_free(tp_symbol_search *search)

@@ -1,6 +1,5 @@
 #include "tool/symbols/symbol_server.h"
 
-#include "tool/base/log.h"
 #include "tool/base/text.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
@@ -13,13 +12,13 @@ static const uint64_t MAX_SYMBOL_BYTES = UINT64_C(2) << 30;
 
 void tp_symbol_warn(tp_symbol_server *server, const char *format, ...)
 {
-    (void)server;
     char text[TP_ERROR_BYTES];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    tp_log_warning("%s", text);
+    if (server->search->warn)
+        server->search->warn(text);
 }
 
 char *tp_symbol_folder_of(const char *path)

@@ -1,4 +1,4 @@
-// Minimal API handlers and an async method, which the JIT inlines into the code that calls them.
+// Minimal API handlers, which the JIT inlines into the code generated for them, and an async method.
 // It calls its own endpoints, with no socket.
 //
 //     api ROUNDS
@@ -9,12 +9,14 @@ var price = RequestDelegateFactory.Create((HttpContext context) =>
     Prices.Last = Prices.Compute(Prices.Last); // calls Compute
 }).RequestDelegate;
 var tax = RequestDelegateFactory.Create(Prices.Tax).RequestDelegate;
+var discount = RequestDelegateFactory.Create(Prices.Discount).RequestDelegate;
 
 Console.WriteLine("Working");
 for (long round = long.Parse(args[0]); round > 0; round--)
 {
     await price(new DefaultHttpContext());
     await tax(new DefaultHttpContext());
+    await discount(new DefaultHttpContext());
     await Prices.Ship();
 }
 
@@ -34,6 +36,9 @@ static class Prices
     [MethodImpl(MethodImplOptions.NoInlining)] static ulong Weigh(ulong x) => Spin(x);
 
     public static void Tax() => Last = Rate(Last); // calls Rate
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static void Discount() => Last = Spin(Last);
 
     public static async Task Ship()
     {
