@@ -51,7 +51,8 @@ test('--counters adds to the default recording', () => {
 
 test('--rundown false records only what was asked for', () => {
   const trace = collect('--providers', 'Test-Workload', '--rundown', 'false', '--', ...workload('tick', 100));
-  assert.deepEqual([...new Set(info(trace).event_types.map((type) => type.provider))].sort(), ['Microsoft-DotNETCore-EventPipe', 'Test-Workload']);
+  const types = info(trace).event_types.filter((type) => type.name !== 'RuntimeKeywords'); // our record of the request
+  assert.deepEqual([...new Set(types.map((type) => type.provider))].sort(), ['Microsoft-DotNETCore-EventPipe', 'Test-Workload']);
 });
 
 test("gc-collect is about as small as dotnet-trace's, unless names are asked for", () => {
@@ -59,7 +60,7 @@ test("gc-collect is about as small as dotnet-trace's, unless names are asked for
   runOk(stock('dotnet-trace'), ['collect', '-o', theirs, '--profile', 'gc-collect', '--', ...workload('trouble')]);
   const ours = collect('--profile', 'gc-collect', '--', ...workload('trouble'));
   assert.ok(statSync(ours).size < 2 * statSync(theirs).size, `${statSync(ours).size} bytes for ${statSync(theirs).size}`);
-  const kinds = (trace) => info(trace).event_types.map((type) => type.name).filter((name) => /^GC|^Runtime/.test(name)).sort();
+  const kinds = (trace) => info(trace).event_types.map((type) => type.name).filter((name) => /^(GC|Runtime)\//.test(name)).sort();
   assert.deepEqual(kinds(ours), kinds(theirs));
   assert.ok(count(collect('--profile', 'gc-collect', '--rundown', 'true', '--', ...workload('trouble')), 'Method/LoadVerbose') > 0);
 });
