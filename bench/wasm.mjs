@@ -13,7 +13,7 @@ const BRIEF_RUNS = 2;
 
 printTable([
   ['Flags', '.wasm', '.js', 'Both', 'Both, Brotli'],
-  ...['', '--hooks', '--hooks --devtools', '--production'].map((options) => {
+  ...['', '--hooks', '--hooks --devtools', '--threads', '--threads --hooks', '--production'].map((options) => {
     const { wasm, js, both } = addedSize(options);
     return [options || 'none', ...[wasm.raw, js.raw, both.raw, both.brotli].map((bytes) => `${(bytes / 1000).toFixed(1)} KB`)];
   }),

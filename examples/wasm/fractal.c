@@ -24,7 +24,10 @@ EM_JS(void, show_pixels, (const void *address, int width, int height), {
                                                                    0);
 })
 
-static int fractal_escape_steps(double real, double imaginary)
+/* A function that is inlined gets no hooks. These are worth seeing by name. */
+#define PROFILED __attribute__((noinline))
+
+PROFILED static int fractal_escape_steps(double real, double imaginary)
 {
     double x = 0;
     double y = 0;
@@ -44,7 +47,7 @@ static uint32_t fractal_colour(int steps)
     return opaque | (shade * 11 % 256) << 16 | (shade * 5 % 256) << 8 | shade * 2 % 256;
 }
 
-static void fractal_draw_row(int row, double pixel_size)
+PROFILED static void fractal_draw_row(int row, double pixel_size)
 {
     const double centre_real = -0.743643887;
     const double centre_imaginary = 0.131825904;

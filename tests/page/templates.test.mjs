@@ -1,9 +1,9 @@
 // The SDK's two templates, with a slow method added, under `dotnet run` and an installed tracepipe.
 import assert from 'node:assert/strict';
 import { appendFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import test from 'node:test';
-import { binary, runOk, scratch, startFor } from '../support/tool.mjs';
+import { preset, runOk, scratch, startFor } from '../support/tool.mjs';
 import { startRecording, topOf } from './support.mjs';
 
 const SLOW_METHOD = `
@@ -21,8 +21,7 @@ const SLOW_METHOD = `
 `;
 
 const prefix = scratch();
-runOk('cmake', ['--build', dirname(binary)]);
-runOk('cmake', ['--install', dirname(binary), '--prefix', prefix]);
+runOk('cmake', ['--install', preset('release'), '--prefix', prefix]);
 
 for (const { template, server, counter } of [
   { template: ['blazorwasm'], server: '.', counter: 'Pages/Counter.razor' },

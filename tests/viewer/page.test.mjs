@@ -243,7 +243,7 @@ test("a browser's samples are shown as counts, never as times", async (t) => {
   const tab = await openTab(t, window, view(browserTrace()));
   assert.equal(await tab.total(), '40');
   assert.deepEqual((await tab.cells('Shop.Cart.Total')).slice(0, 2), ['75.0%', '30']);
-  assert.match(await tab.text('#trust'), /shares of CPU time, not seconds/);
+  assert.match(await tab.text('#trust'), /counts calls and loop turns, not time/);
 });
 
 test('a narrow window does not scroll sideways, and has room for names', async (t) => {

@@ -74,6 +74,16 @@ test('DevTools names calls from JavaScript without hooks too, where emcc would m
   assert.deepEqual((await entryNames(tab)).filter((name) => name.startsWith('JS to Wasm')), ['JS to Wasm: main']);
 });
 
+test('a helper that is inlined gets no hooks, so its loop keeps its true share', async (t) => {
+  const tab = await openApp(t, '--hooks', '-O2 -DSTAYS_OPEN', { session: {} }, join(root, 'tests/page/loops/loops.c'));
+  await tab.hasRun();
+  const file = await tab.save(() => globalThis.tracepipe.startupSession.stop());
+  const { rows } = tracepipeJson(['report', file, 'top']);
+  assert.ok(!rows.some((row) => row.function === 'mix'));
+  const share = (name) => rows.find((row) => row.function === name).total;
+  assert.ok(share('heavy') > share('with_helper'), 'the loops work 3 to 1');
+});
+
 test('functions that sleep under Asyncify are back on the stack when they wake', async (t) => {
   const tab = await openApp(t, '--hooks --devtools', '-O1 -sASYNCIFY -sASSERTIONS', { session: {}, ...PROFILED }, join(root, 'tests/wasm/sleeper.c'));
   await tab.hasRun();

@@ -12,7 +12,7 @@ enum {
 TP_PROVIDER(shop, "Example-Shop");
 TP_EVENT(shop, woke, 1, TP_LEVEL_INFO, 0x1);
 
-static double nap(void)
+__attribute__((noinline)) static double nap(void)
 {
     emscripten_sleep(ASLEEP_MS);
     double start_ms = emscripten_get_now();

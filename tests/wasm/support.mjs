@@ -122,17 +122,18 @@ export async function sampleSplit(tab, split, busyMs) {
   return { file, top, sampled: seventy / (seventy + thirty), timed: truth.seventy / timedMs, timedMs, wallMs: truth.wallMs };
 }
 
-/** The .wasm and the .js of tests/wasm/small.c, linked for size. @param {string} options of link-wasm */
-function linkSmall(options) {
-  const stem = join(root, 'build/tests/wasm/size', options.replaceAll(/\W/g, '') || 'diagnostics', 'small');
-  const source = [join(root, 'tests/wasm/small.c'), ...(options === 'none' ? ['-DBARE'] : [])];
+/** The .wasm and the .js of tests/wasm/small.c, linked for size. @param {string} options of link-wasm @param {string[]} flags */
+function linkSmall(options, flags = []) {
+  const stem = join(root, 'build/tests/wasm/size', [options, ...flags].join('').replaceAll(/\W/g, '') || 'diagnostics', 'small');
+  const source = [join(root, 'tests/wasm/small.c'), ...flags];
   runOk(join(root, 'scripts/link-wasm'), [`${stem}.js`, options, '-Os', ...source]);
   return ['wasm', 'js'].map((extension) => readFileSync(`${stem}.${extension}`));
 }
 
 /** The bytes that the library adds, with these options of tracepipe-flags. @param {string} options */
 export function addedSize(options) {
-  const [bare, linked] = ['none', options].map(linkSmall);
+  const bare = linkSmall('none', options.includes('--threads') ? ['-DBARE', '-pthread'] : ['-DBARE']);
+  const linked = linkSmall(options);
   const [wasm, js] = linked.map((file, at) => ({
     raw: file.length - bare[at].length,
     brotli: brotliCompressSync(file).length - brotliCompressSync(bare[at]).length,

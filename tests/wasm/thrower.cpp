@@ -5,13 +5,13 @@
 TP_PROVIDER(shop, "Example-Shop");
 TP_EVENT(shop, passed, 1, TP_LEVEL_INFO, 0x1);
 
-static void fail()
+__attribute__((noinline)) static void fail()
 {
     TP_WRITE(shop, passed);
     throw 1;
 }
 
-static bool attempt()
+__attribute__((noinline)) static bool attempt()
 {
     try {
         fail();

@@ -21,6 +21,7 @@ const CODE_WORDS = {
 export const MEASURES = {
   cpu: { ...CODE_WORDS, tab: "CPU", amount: "CPU time", rate: "cores" },
   elapsed: { ...CODE_WORDS, tab: "Elapsed", amount: "Elapsed time in hooked code", rate: "threads" },
+  busy: { ...CODE_WORDS, tab: "Busy", amount: "Busy wall time", rate: "threads" },
   samples: { ...CODE_WORDS, tab: "Samples", amount: "Samples of running code", format: formatCount, sample: "" },
   running: { ...CODE_WORDS, tab: "Running", amount: "Running time, estimated", rate: "threads" },
   wall: {

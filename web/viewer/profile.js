@@ -57,7 +57,7 @@ export class Profile {
   }
 
   isRunningTime() {
-    return ["cpu", "elapsed", "samples", "running"].includes(this.data.measure);
+    return ["cpu", "elapsed", "busy", "samples", "running"].includes(this.data.measure);
   }
 
   /** The same with shorter stacks, for the flame graph; itself if they would not change. @returns {Profile} */

@@ -21,7 +21,7 @@
 /** @typedef {{pid: number, name: string, start_ns: number, end_ns: number}} TracedProcess Its times are the trace's. */
 /** @typedef {{time_ns: number, duration_ns: number, text: string, pid: number}} Pause */
 /** @typedef {{name: string, unit: string, counter: boolean, pid: number, time_ns: number[], value: number[]}} Series */
-/** @typedef {"cpu" | "elapsed" | "samples" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
+/** @typedef {"cpu" | "elapsed" | "busy" | "samples" | "running" | "wall" | "alloc" | "exceptions" | "contention" | "heap" | "diff"} Measure */
 
 /**
  * Stack 0 is the empty stack, and a parent comes before its children. Functions from `first_label`

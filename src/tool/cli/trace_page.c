@@ -6,6 +6,7 @@
 #include "tool/cli/page_output.h"
 #include "tool/cli/trust.h"
 #include "tool/host/file.h"
+#include "tool/model/page_events.h"
 #include "tool/query/allocations.h"
 #include "tool/query/heap_profile.h"
 #include "tool/query/scrub/query.h"
@@ -105,6 +106,8 @@ static void add_profile(tp_trace_page *self, const char *measure, tp_profile *pr
 
 static const char *describe_sampler(tp_page *page, const tp_profile *profile, bool is_split)
 {
+    if (strcmp(profile->sampler, TP_BROWSER_SAMPLER) == 0)
+        return "This sampler counts calls and loop turns, not time.";
     if (profile->unit == TP_UNIT_COUNT)
         return "This sampler gives shares of CPU time, not seconds.";
     bool estimated = is_split && profile->state_basis == TP_STATES_ESTIMATED;
@@ -121,6 +124,8 @@ static const char *running_measure(const tp_profile *profile)
         return "samples";
     if (tp_profile_is_elapsed(profile))
         return "elapsed";
+    if (strcmp(profile->sampler, TP_PAGE_SAMPLER) == 0)
+        return "busy";
     return profile->cpu_clock ? "cpu" : "running";
 }
 

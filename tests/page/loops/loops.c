@@ -46,6 +46,10 @@ int main(void)
     time_phase("heavy", heavy);
     time_phase("light", light);
     time_phase("with_helper", with_helper);
-    EM_ASM(setTimeout(() => window.close(), 100));
+#ifdef STAYS_OPEN
+    EM_ASM(Module["hasRun"] = true);
+#else
+    EM_ASM(setTimeout(close, 100));
+#endif
     return 0;
 }
