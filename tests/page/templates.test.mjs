@@ -25,11 +25,11 @@ runOk('cmake', ['--install', preset('release'), '--prefix', prefix]);
 
 for (const { template, server, counter } of [
   { template: ['blazorwasm'], server: '.', counter: 'Pages/Counter.razor' },
-  { template: ['blazor', '--interactivity', 'WebAssembly'], server: 'App', counter: 'App.Client/Pages/Counter.razor' },
+  { template: ['blazor', '--interactivity', 'WebAssembly'], server: 'Shop', counter: 'Shop.Client/Pages/Counter.razor' },
 ]) {
   test(`dotnet new ${template.join(' ')}`, async (t) => {
     const cwd = scratch();
-    runOk('dotnet', ['new', ...template, '--name', 'App', '--output', '.', '--no-update-check'], { cwd });
+    runOk('dotnet', ['new', ...template, '--name', 'Shop', '--output', '.', '--no-update-check'], { cwd });
     appendFileSync(join(cwd, counter), SLOW_METHOD);
     const app = startFor(t, 'dotnet', ['run', '--project', server, '--urls', 'http://127.0.0.1:0'], { cwd, detached: true });
     t.after(() => process.kill(-app.pid, 'SIGKILL'));
@@ -40,8 +40,8 @@ for (const { template, server, counter } of [
     job.kill('SIGINT');
     assert.equal(await job.exited, 0, job.stderr);
     const top = topOf(job.file);
-    const slowest = top.rows.find((row) => /^App/.test(row.module));
-    assert.match(slowest.function, /^App(\.Client)?\.Pages\.Counter\.SlowChecksum$/);
+    const slowest = top.rows.find((row) => /^Shop/.test(row.module));
+    assert.match(slowest.function, /^Shop(\.Client)?\.Pages\.Counter\.SlowChecksum$/);
     assert.deepEqual(top.keys, ['debug_build']);
   });
 }
