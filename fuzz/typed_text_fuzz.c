@@ -1,6 +1,6 @@
 /* Text that people save: response files, and logs with stack traces. */
 #include "tool/base/text.h"
-#include "tool/cli/response_file.h"
+#include "tool/host/response_file.h"
 #include "tool/symbols/logged_stack.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

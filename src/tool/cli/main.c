@@ -1,10 +1,10 @@
 #include "tool/base/log.h"
 #include "tool/base/system.h"
 #include "tool/cli/help.h"
-#include "tool/cli/response_file.h"
 #include "tool/cli/suggest.h"
 #include "tool/host/file.h"
 #include "tool/host/queued_stream.h"
+#include "tool/host/response_file.h"
 #include "tool/target/resume_service.h"
 
 static bool asks_for_help(char **argv)

@@ -65,6 +65,9 @@ static void describe_trace(tp_page *page, const tp_input *input)
 {
     const tp_trace *trace = input->trace;
     tp_time_range shown = tp_filter_clip(&input->query->filter, trace->span);
+    /* Buckets are made of the tally's slices, and a range's ends should be round numbers. */
+    shown.from_ns =
+        TP_MAX(shown.from_ns - shown.from_ns % page->time_slice_ns, input->query->filter.from_ns);
     page->start_ns = shown.from_ns;
     page->duration_ns = tp_time_range_ns(shown);
 

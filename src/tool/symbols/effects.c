@@ -27,7 +27,7 @@ static bool is_jit_helper(const char *function)
 static tp_effect effect_of_event(tp_lines *lines, const tp_frame_evidence *evidence)
 {
     if (evidence->cause == TP_CAUSE_TIME)
-        return (tp_effect){TP_EFFECT_NONE};
+        return (tp_effect){.kind = TP_EFFECT_NONE};
     if (evidence->cause == TP_CAUSE_LOCK)
         return (tp_effect){.kind = TP_EFFECT_LOCK};
     /* An exception is made where it is thrown, unless a check of the runtime's throws it. */
@@ -47,7 +47,7 @@ static tp_effect effect_of_native_call(tp_lines *lines, const tp_code *callee)
         return (tp_effect){.kind = TP_EFFECT_LOCK, .is_implicit = true};
     /* The runtime's other helpers serve nearly every kind of instruction. */
     if (*name == '[' || (!*name && strstr(callee->module->name, "coreclr")))
-        return (tp_effect){TP_EFFECT_NONE};
+        return (tp_effect){.kind = TP_EFFECT_NONE};
     return (tp_effect){.kind = TP_EFFECT_NATIVE_CALL,
                        .names = tp_names_of_function(&lines->images, name),
                        .is_implicit = true};
@@ -62,7 +62,7 @@ static tp_effect effect_of(tp_lines *lines, const tp_frame_evidence *evidence)
         return effect_of_native_call(lines, callee);
     if (callee->module->kind != TP_FUNCTION_MANAGED || !callee->name ||
         callee->flags & TP_METHOD_HELPER)
-        return (tp_effect){TP_EFFECT_NONE};
+        return (tp_effect){.kind = TP_EFFECT_NONE};
     if (tp_text_starts_with(callee->name, "System.Runtime.EH."))
         return (tp_effect){.kind = TP_EFFECT_THROW, .is_implicit = true};
     if (strstr(callee->name, "IL_STUB_PInvoke"))

@@ -1,4 +1,4 @@
-#include "tool/cli/response_file.h"
+#include "tool/host/response_file.h"
 
 #include "tool/base/text.h"
 #include "tool/host/file.h"
