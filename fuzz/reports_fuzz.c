@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tp_query_new(&(tp_selection){.paths = twice, .path_count = size % 5 == 0 ? 2 : 1}, &all);
     query->grouping.time_slice_ns = SLICES_NS[size % TP_COUNT_OF(SLICES_NS)];
     query->only_mine = size % 7 == 0;
-    query->finds_hottest = true;
+    query->times_processes = true;
     const tp_result *samples =
         tp_query_measure(query, size % 2 ? &tp_measure_stock_time : &tp_measure_time, TP_STATE_ALL);
     tp_survey *survey = tp_survey_new(query);

@@ -17,7 +17,7 @@ typedef struct tp_traced_process {
     tp_time_range span;  /* from its first file's start to its last one's end */
     int64_t duration_ns; /* for how long it was recorded, within the filter's times */
 
-    /* Of its selected samples, if the query measures time. */
+    /* Of its selected samples, if the query measures time and `times_processes`. */
     uint64_t samples;
     double running_ns;
     bool has_cpu_clock;  /* `running_ns` is CPU time, and no estimate */

@@ -4,6 +4,13 @@
 #pragma once
 
 #include "tool/base/memory.h"
+#include "tool/base/units.h"
+
+enum {
+    TP_IDLE_STAY_NS = TP_NS_PER_S,
+    /* A few samples far apart show only that the process was stopped. */
+    TP_IDLE_STAY_SAMPLES = 50
+};
 
 /* A thread's latest run of samples with one stack. */
 typedef struct tp_stack_stay {
@@ -20,8 +27,23 @@ typedef struct tp_idle_stacks {
 
 void tp_idle_stacks_free(tp_idle_stacks *idle);
 
+void tp_idle_stacks_mark(tp_idle_stacks *idle, uint32_t stack);
+
 /* For each of the runtime's samples, in order. One in managed code has TP_RAW_NO_STACK. */
-void tp_idle_stacks_add(tp_idle_stacks *idle, uint32_t thread, uint32_t stack, int64_t time_ns);
+static inline void tp_idle_stacks_add(tp_idle_stacks *idle, uint32_t thread, uint32_t stack,
+                                      int64_t time_ns)
+{
+    TP_EXTEND(idle->stays, (size_t)thread + 1);
+    tp_stack_stay *stay = &idle->stays.items[thread];
+    /* Whether a thread has moved is too random to branch on. */
+    uint64_t stays = 0 - (uint64_t)(stay->stack == stack);
+    stay->stack = stack;
+    stay->samples = (stay->samples & (uint32_t)stays) + 1;
+    stay->since_ns = (int64_t)(((uint64_t)stay->since_ns & stays) | ((uint64_t)time_ns & ~stays));
+    if ((double)time_ns - (double)stay->since_ns >= TP_IDLE_STAY_NS &&
+        stay->samples >= TP_IDLE_STAY_SAMPLES)
+        tp_idle_stacks_mark(idle, stack);
+}
 
 /* Whether any thread stayed that long on the stack, at any time. */
 static inline bool tp_idle_stacks_have(const tp_idle_stacks *idle, uint32_t stack)

@@ -14,6 +14,7 @@ struct tp_namer {
 
     tp_places places;
     tp_intern_table stack_keys;
+    TP_VEC(uint32_t) last_keys; /* by raw stack */
     TP_VEC(tp_named_stack) stacks;
     TP_VEC(uint32_t) path; /* the places of the stack being named */
     uint32_t *threads;     /* from the tally's index to the profile's + 1 */
@@ -161,7 +162,13 @@ const tp_named_stack *tp_namer_name(tp_namer *namer, const tp_tally_entry *entry
     const uint32_t key[] = {entry->site.stack, entry->generation,
                             namer->tally->threads.items[entry->site.thread].pid,
                             type_of(namer, entry) ? entry->labels : TP_NO_LABELS};
-    uint32_t index = tp_intern(&namer->stack_keys, key, sizeof key);
+    /* A raw stack nearly always has the key that it had last time, which saves hashing it. */
+    TP_EXTEND(namer->last_keys, (size_t)entry->site.stack + 1);
+    uint32_t index = namer->last_keys.items[entry->site.stack];
+    if (index >= namer->stacks.count ||
+        memcmp(namer->stack_keys.entries.items[index].bytes, key, sizeof key) != 0)
+        index = namer->last_keys.items[entry->site.stack] =
+            tp_intern(&namer->stack_keys, key, sizeof key);
     if (index == namer->stacks.count) {
         tp_named_stack named = name_stack(namer, entry);
         TP_PUSH(namer->stacks, named);
@@ -235,6 +242,7 @@ void tp_namer_finish(tp_namer *namer)
         TP_SORT(profile->samples, compare_times);
     tp_places_free(&namer->places);
     tp_intern_free(&namer->stack_keys);
+    TP_VEC_FREE(namer->last_keys);
     TP_VEC_FREE(namer->stacks);
     TP_VEC_FREE(namer->path);
     free(namer->threads);

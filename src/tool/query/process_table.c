@@ -265,6 +265,5 @@ void tp_process_table_count(tp_process_table *table, const tp_profile *profile)
     size_t position = 0;
     for (const tp_map_entry *row; (row = tp_map_next(&table->file_rows, &position));)
         table->processes->items[row->value - 1].has_cpu_clock = is_cpu_time;
-    if (table->finds_hottest)
-        find_hottest(table, profile);
+    find_hottest(table, profile);
 }

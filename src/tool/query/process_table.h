@@ -7,7 +7,6 @@
 /* Start from a zeroed one, and set `processes`. Their strings last as long as the table. */
 typedef struct tp_process_table {
     tp_traced_processes *processes;
-    bool finds_hottest;
     tp_intern_table strings;
     tp_map pids;    /* a set */
     tp_map weights; /* from a row and a function's string to its self weight, as bits */

@@ -304,7 +304,8 @@ static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_re
         tp_pass_mark_mine(pass, profile); /* the analyses may have added functions */
         query->state->has_mine |= tp_profile_keep_mine(profile) < profile->weight;
     }
-    tp_process_table_count(&query->state->process_table, profile);
+    if (query->times_processes)
+        tp_process_table_count(&query->state->process_table, profile);
     return profile;
 }
 
@@ -381,7 +382,6 @@ static bool read_file(tp_query *query, const tp_input_file *file, tp_error *erro
     size_t row = tp_process_table_find(&state->process_table, file->header.pid, file->offset_ns);
     pass->instance = (uint32_t)row;
     pass->is_continuation = row < query->processes.count;
-    state->process_table.finds_hottest = query->finds_hottest;
     tp_pass_add(pass, tp_process_table_begin(&state->process_table));
     tp_pass_add(pass, tp_recorded_events_sink(&query->recorded));
     tp_pass_add(pass, tp_own_note_sink(&state->own_notes));

@@ -82,7 +82,7 @@ struct tp_query {
     tp_my_code my_code;       /* set its patterns; the query frees it */
     bool marks_mine;          /* the profiles' functions say whether they are the user's */
     bool only_mine;           /* and stacks keep only those */
-    bool finds_hottest;       /* each process gets its hottest function */
+    bool times_processes;     /* each process gets its running time and hottest function */
     bool strict;              /* a cut or damaged file is an error */
     bool time_order;          /* sinks get each file's events sorted by time */
     bool names_first; /* a file is read for its names alone first, for sinks that name events */

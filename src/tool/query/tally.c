@@ -26,6 +26,7 @@ void tp_tally_free(tp_tally *tally)
     tp_intern_free(&tally->raw_stacks);
     tp_label_table_free(&tally->labels);
     tp_map_free(&tally->thread_indexes);
+    tp_map_free(&tally->first_threads);
     tp_map_free(&tally->entry_indexes);
     TP_VEC_FREE(tally->slots);
     TP_VEC_FREE(tally->threads);
@@ -58,6 +59,9 @@ uint32_t tp_tally_find_thread(tp_tally *tally, const tp_event *event)
         TP_PUSH(tally->threads,
                 (tp_tally_thread){.id = event->thread, .pid = event->pid, .kept = kept});
         *index = tally->threads.count;
+        uint64_t *first = tp_map_at(&tally->first_threads, event->pid);
+        *first = *first ? *first : *index;
+        tally->threads.items[*index - 1].first_of_process = (uint32_t)(*first - 1);
     }
     tally->threads.items[tally->last_thread].next_thread = (uint32_t)(*index - 1);
     return tally->last_thread = (uint32_t)(*index - 1);
@@ -165,6 +169,8 @@ void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
         TP_PUSH(tally->entries, *added);
         return;
     }
+    if (tally->options.grouping.across_threads)
+        added->site.thread = tally->threads.items[added->site.thread].first_of_process;
     size_t index = find_entry(tally, added);
     tp_tally_entry *entry = &tally->entries.items[index];
     entry->count += added->count;

@@ -9,7 +9,7 @@ typedef struct tp_grouping {
     /* 0 ignores time. Otherwise events merge only within slices of this length, or TP_EVERY_EVENT.
      */
     int64_t time_slice_ns;
-    bool across_threads; /* no one will ask about threads, so many files need no more memory */
+    bool across_threads; /* one thread stands for all, which is faster and needs less memory */
     const char *detail;  /* the key of a detail (see labels.h) to keep, or NULL */
 } tp_grouping;
 

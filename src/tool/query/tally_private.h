@@ -6,12 +6,12 @@
 typedef struct tp_tally_entry {
     tp_tally_site site;
     tp_label_set labels;
-    uint32_t generation; /* of the code map */
+    unsigned generation : 29; /* of the code map */
+    unsigned kind : 3;        /* of the runtime's samples: a tp_observation_kind */
     uint64_t count;
     double weight;
     double cpu_ns;    /* the part of a wall-time weight for which the thread ran */
     double cpu_count; /* the same part of `count`, so that it adds up however entries merge */
-    uint8_t kind;     /* of the runtime's samples: a tp_observation_kind */
 } tp_tally_entry;
 
 /* Raw stacks that stand for something else. */
@@ -23,8 +23,9 @@ enum {
 typedef struct tp_tally_thread {
     uint64_t id;
     uint32_t pid;
-    uint32_t next_thread; /* the one that followed it last time, as samplers go in rounds */
-    bool kept;            /* by the filter */
+    uint32_t next_thread;      /* the one that followed it last time, as samplers go in rounds */
+    uint32_t first_of_process; /* which stands for all, where threads are not told apart */
+    bool kept;                 /* by the filter */
 } tp_tally_thread;
 
 typedef struct tp_stack_slot {
@@ -40,6 +41,7 @@ struct tp_tally {
     TP_VEC(tp_tally_thread) threads;
     uint32_t last_thread;
     tp_map thread_indexes; /* + 1 */
+    tp_map first_threads;  /* likewise, by pid */
     TP_VEC(tp_tally_entry) entries;
     tp_map entry_indexes; /* + 1, by a hash that steps on a collision */
     TP_VEC(tp_tally_entry) pending;

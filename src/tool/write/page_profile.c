@@ -47,23 +47,31 @@ static uint64_t hash_labels(const tp_page *page, const tp_profile *profile, cons
     return hash;
 }
 
-/* Counts by hash alone, since an estimate will do, and stops when there are too many. */
+/* An estimate will do, so each row sets one bit, which is far faster than a set of them. The number
+ * of rows follows from how many bits stay clear. */
 static bool rows_fit(const tp_page *page, int64_t bucket_ns)
 {
-    tp_map seen = {0};
+    enum {
+        BITS = 1 << 21,
+        WORD_BITS = 64
+    };
+    uint64_t *seen = tp_alloc(BITS / WORD_BITS, sizeof *seen);
+    size_t most_set = (size_t)(-BITS * expm1(-(double)MOST_ROWS / BITS));
+    size_t set = 0;
     TP_EACH (entry, page->profiles) {
         TP_EACH (sample, entry->profile->samples) {
             uint64_t hash = tp_hash_mix((uint64_t)(entry - page->profiles.items),
                                         hash_labels(page, entry->profile, sample));
             hash = tp_hash_mix(tp_hash_mix(hash, sample->stack), sample->thread);
-            tp_map_at(&seen, tp_hash_mix(hash, bucket_of(page, sample, bucket_ns)));
-            if (seen.count > MOST_ROWS)
+            size_t bit = (size_t)(tp_hash_mix(hash, bucket_of(page, sample, bucket_ns)) % BITS);
+            set += !(seen[bit / WORD_BITS] >> bit % WORD_BITS & 1);
+            seen[bit / WORD_BITS] |= (uint64_t)1 << bit % WORD_BITS;
+            if (set > most_set)
                 break;
         }
     }
-    bool fit = seen.count <= MOST_ROWS;
-    tp_map_free(&seen);
-    return fit;
+    free(seen);
+    return set <= most_set;
 }
 
 int64_t tp_page_bucket_ns(const tp_page *page)

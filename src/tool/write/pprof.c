@@ -58,6 +58,8 @@ typedef struct pprof_encoder {
     tp_intern_table strings;
     tp_map mapping_ids;  /* by the module's string */
     tp_map function_ids; /* by our function and the file's string */
+    TP_VEC(tp_interned) encoded_stacks;
+    tp_arena arena;
     /* The messages being written, at three depths. */
     tp_buffer top;
     tp_buffer message;
@@ -99,12 +101,27 @@ static void put_number_label(pprof_encoder *self, const char *key, uint64_t numb
     tp_protobuf_nest(&self->message, SAMPLE_LABEL, &self->part);
 }
 
+/* Many samples share a stack, so each is encoded once. */
+static void put_locations(pprof_encoder *self, uint32_t stack)
+{
+    const tp_stack_node *nodes = self->profile->stacks.items;
+    TP_EXTEND(self->encoded_stacks, (size_t)stack + 1);
+    tp_interned *encoded = &self->encoded_stacks.items[stack];
+    if (!encoded->bytes) {
+        for (uint32_t at = stack; at != TP_ROOT_STACK; at = nodes[at].parent)
+            tp_buffer_varint(&self->part, nodes[at].frame + 1);
+        encoded->size = self->part.size;
+        encoded->bytes = tp_arena_copy(&self->arena, self->part.bytes, self->part.size);
+    } else {
+        tp_buffer_put(&self->part, encoded->bytes, encoded->size);
+    }
+    tp_protobuf_nest(&self->message, SAMPLE_LOCATIONS, &self->part);
+}
+
 static void put_sample(pprof_encoder *self, const tp_sample *sample)
 {
     const tp_profile *profile = self->profile;
-    for (uint32_t at = sample->stack; at != TP_ROOT_STACK; at = profile->stacks.items[at].parent)
-        tp_buffer_varint(&self->part, profile->stacks.items[at].frame + 1);
-    tp_protobuf_nest(&self->message, SAMPLE_LOCATIONS, &self->part);
+    put_locations(self, sample->stack);
     tp_buffer_varint(&self->part, sample->count);
     tp_buffer_varint(&self->part, (uint64_t)llround(sample->weight));
     tp_protobuf_nest(&self->message, SAMPLE_VALUES, &self->part);
@@ -210,6 +227,8 @@ void tp_pprof_encode(tp_buffer *out, const tp_profile *profile, const tp_export_
     tp_buffer_put(out, self.message.bytes, self.message.size);
 
     tp_intern_free(&self.strings);
+    tp_arena_free(&self.arena);
+    TP_VEC_FREE(self.encoded_stacks);
     tp_map_free(&self.mapping_ids);
     tp_map_free(&self.function_ids);
     tp_buffer_free(&self.top);

@@ -25,7 +25,7 @@ static int run(const tp_args *args)
 {
     tp_input input;
     tp_input_open_report(&input, args);
-    input.query->finds_hottest = true;
+    input.query->times_processes = true;
     tp_measure_request request = {.states = TP_STATE_RUNNING, .grouping.across_threads = true};
     return tp_finish_measure_view(&input, request, print);
 }

@@ -125,7 +125,7 @@ static int run(const tp_args *args)
     tp_input_open_report(&input, args);
     input.query->grouping.across_threads = true;
     input.query->marks_mine = true;
-    input.query->finds_hottest = true;
+    input.query->times_processes = true;
     tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
     samples->with_lines = true;
     tp_survey *survey = tp_survey_new(input.query);
