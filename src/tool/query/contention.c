@@ -1,6 +1,7 @@
-/* Time spent waiting for a lock that another thread holds. Each wait weighs its wall time, and
- * belongs to the moment when it began. Stacks end at the code that asked for the lock. A wait that
- * has not ended when the recording does, as in a deadlock, counts up to then. */
+/* Two measures of time spent blocked: for a lock that another thread holds, and on any wait handle,
+ * task or lock. Each wait weighs its wall time, and belongs to the moment when it began. A wait
+ * that has not ended when the recording does, as in a deadlock, counts up to then. */
+#include "tool/model/request_events.h"
 #include "tool/model/reshape.h"
 #include "tool/model/runtime_events.h"
 #include "tool/query/measure.h"
@@ -26,6 +27,8 @@ typedef struct waiter {
 typedef struct contention_tally {
     tp_tally *tally;
     tp_filter filter;
+    uint32_t start_id;
+    uint32_t stop_id;
     int64_t continued_from_ns;
     tp_map waiter_numbers; /* by capture thread, which is how losses come; counting from 1 */
     TP_VEC(waiter) waiters;
@@ -34,9 +37,11 @@ typedef struct contention_tally {
 
 static bool wants(void *self, const tp_schema *schema)
 {
-    (void)self;
-    return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_CONTENTION_START) ||
-           tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_CONTENTION_STOP);
+    const contention_tally *tally = self;
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, tally->start_id) ||
+           tp_schema_is(schema, TP_SOURCE_RUNTIME, tally->stop_id) ||
+           (tally->start_id == TP_RUNTIME_WAIT_START &&
+            tp_schema_is(schema, TP_SOURCE_OWN, TP_OWN_SESSION_STATE));
 }
 
 static waiter *waiter_of(contention_tally *self, uint64_t thread)
@@ -69,11 +74,24 @@ static void on_stop(contention_tally *self, waiter *thread, const tp_event *even
     thread->waiting = false;
 }
 
+/* Once their session has been paused for its cost, open waits will never be seen to end. */
+static void on_session_state(contention_tally *self, tp_cursor payload)
+{
+    if (tp_cursor_u32(&payload) == TP_OWN_SESSION_WAITS &&
+        tp_cursor_u32(&payload) == TP_OWN_SESSION_OVER_BUDGET)
+        TP_EACH (thread, self->waiters)
+            thread->waiting = false;
+}
+
 static void on_event(void *context, const tp_event *event)
 {
     contention_tally *self = context;
+    if (event->schema->source == TP_SOURCE_OWN) {
+        on_session_state(self, tp_event_payload(event));
+        return;
+    }
     waiter *thread = waiter_of(self, event->capture_thread);
-    if (event->schema->id == TP_RUNTIME_CONTENTION_STOP)
+    if (event->schema->id == self->stop_id)
         on_stop(self, thread, event);
     else
         *thread = (waiter){.site = tp_tally_site_of(self->tally, event),
@@ -104,9 +122,11 @@ static void on_end(void *context, const tp_trace *trace)
     }
 }
 
-static tp_sink open_tally(const tp_tally_options *options)
+static tp_sink open_tally(const tp_tally_options *options, uint32_t start_id, uint32_t stop_id)
 {
     contention_tally *self = tp_alloc(1, sizeof *self);
+    self->start_id = start_id;
+    self->stop_id = stop_id;
     self->tally = tp_tally_new(options);
     self->filter = options->filter;
     self->continued_from_ns = options->continued_from_ns;
@@ -114,11 +134,22 @@ static tp_sink open_tally(const tp_tally_options *options)
         .self = self, .wants = wants, .event = on_event, .loss = on_loss, .end = on_end};
 }
 
+static tp_sink open_locks(const tp_tally_options *options)
+{
+    return open_tally(options, TP_RUNTIME_CONTENTION_START, TP_RUNTIME_CONTENTION_STOP);
+}
+
+static tp_sink open_waits(const tp_tally_options *options)
+{
+    return open_tally(options, TP_RUNTIME_WAIT_START, TP_RUNTIME_WAIT_STOP);
+}
+
+/* Stacks end at the code that asked for a lock. */
 static tp_profile *make_profile(void *context, tp_samples_view view)
 {
     contention_tally *self = context;
-    tp_profile *profile =
-        tp_tally_profile(self->tally, TP_UNIT_NANOSECONDS, TP_CAUSE_LOCK, view.lines);
+    tp_cause cause = self->start_id == TP_RUNTIME_WAIT_START ? TP_CAUSE_TIME : TP_CAUSE_LOCK;
+    tp_profile *profile = tp_tally_profile(self->tally, TP_UNIT_NANOSECONDS, cause, view.lines);
     tp_profile_trim_leaves(profile, LOCK_HELPERS);
     profile->unfinished_count = self->unfinished;
     return profile;
@@ -144,7 +175,17 @@ const tp_measure tp_measure_contention = {
     .advice = "Record them with --clrevents contention, as `tracepipe collect` does by default.",
     .needs = &NEEDS,
     .pprof = {"contentions", "delay", "contentions", "count"},
-    .open = open_tally,
+    .open = open_locks,
+    .profile = make_profile,
+    .close = close_tally,
+};
+
+const tp_measure tp_measure_waits = {
+    .name = "waits",
+    .noun = "blocking waits",
+    .advice = "`tracepipe collect` records them by default, on .NET 9 and later.",
+    .pprof = {"contentions", "delay", "contentions", "count"},
+    .open = open_waits,
     .profile = make_profile,
     .close = close_tally,
 };

@@ -1,10 +1,8 @@
 #include "tool/query/measure.h"
 
 const tp_measure *const tp_measures[] = {
-    &tp_measure_time,
-    &tp_measure_alloc,
-    &tp_measure_exceptions,
-    &tp_measure_contention,
+    &tp_measure_time,       &tp_measure_alloc, &tp_measure_exceptions,
+    &tp_measure_contention, &tp_measure_waits, NULL,
 };
 
 const char *tp_measure_name(const tp_measure *measure, const tp_profile *profile)

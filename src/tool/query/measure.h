@@ -29,10 +29,11 @@ extern const tp_measure tp_measure_time;
 extern const tp_measure tp_measure_alloc;
 extern const tp_measure tp_measure_exceptions;
 extern const tp_measure tp_measure_contention;
+extern const tp_measure tp_measure_waits;
 
-/* The choices of --measure, and their names in the same order. */
+/* The choices of --measure, ending with NULL, and their names in the same order. */
 extern const tp_measure *const tp_measures[];
-#define TP_MEASURE_NAMES "time|alloc|exceptions|contention"
+#define TP_MEASURE_NAMES "time|alloc|exceptions|contention|waits"
 
 /* Time as dotnet-trace weighs it. */
 extern const tp_measure tp_measure_stock_time;

@@ -40,6 +40,9 @@ static void on_step_exit(void *self, int exit_code, const char *message)
     report->running = NULL;
     if (exit_code != 0) {
         tp_log_warning("cannot report on %s: %s", report->options.folder, message);
+        if (report->summary &&
+            fprintf(report->summary, "This could not be made: %s\n", message) > 0)
+            fflush(report->summary);
         /* The page that was only a placeholder must not pass for one. */
         if (tp_file_stat(report->page_path).size == 0)
             (void)tp_file_remove(report->page_path);
