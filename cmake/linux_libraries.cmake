@@ -11,6 +11,8 @@ endif()
 
 target_include_directories(tracepipe_libraries SYSTEM INTERFACE ${TOOL_LIBS_INCLUDE_DIRS})
 if(TRACEPIPE_STATIC)
+  find_library(TOOL_UV_ARCHIVE NAMES libuv.a libuv_a.a HINTS ${TOOL_LIBS_STATIC_LIBRARY_DIRS} REQUIRED)
+  list(TRANSFORM TOOL_LIBS_STATIC_LDFLAGS REPLACE "^-luv$" ${TOOL_UV_ARCHIVE})
   target_link_libraries(tracepipe_libraries INTERFACE -static ${TOOL_LIBS_STATIC_LDFLAGS} ssl crypto cap lzma bz2 z)
 else()
   target_link_libraries(tracepipe_libraries INTERFACE ${TOOL_LIBS_LDFLAGS})

@@ -71,8 +71,8 @@ function(tracepipe_flavour prefix output_name export_name description link_flags
     target_compile_options(${objects} PRIVATE -Wno-address -Wno-attributes)
     add_library(${prefix}_static STATIC $<TARGET_OBJECTS:${objects}>)
     target_link_libraries(${prefix}_static INTERFACE ${link_flags})
-    tracepipe_write_exports(${PROJECT_BINARY_DIR}/exports.def)
-    add_library(${prefix}_shared SHARED $<TARGET_OBJECTS:${objects}> ${PROJECT_BINARY_DIR}/exports.def)
+    tracepipe_write_exports(${PROJECT_BINARY_DIR}/tracepipe.def)
+    add_library(${prefix}_shared SHARED $<TARGET_OBJECTS:${objects}> ${PROJECT_BINARY_DIR}/tracepipe.def)
     target_link_libraries(${prefix}_shared PRIVATE ${link_flags} -static-libgcc -Wl,--no-insert-timestamp)
     tracepipe_publish(${prefix}_shared ${output_name} ${export_name}-shared)
   else()
@@ -126,6 +126,9 @@ if(TRACEPIPE_INSTALL)
   set(cmake_destination ${CMAKE_INSTALL_LIBDIR}/cmake/tracepipe)
   write_basic_package_version_file(tracepipe-config-version.cmake COMPATIBILITY SameMajorVersion)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tracepipe TYPE INCLUDE COMPONENT library)
+  if(WIN32) # from which MSVC makes an import library
+    install(FILES ${PROJECT_BINARY_DIR}/tracepipe.def TYPE LIB COMPONENT library)
+  endif()
   install(EXPORT tracepipe NAMESPACE tracepipe:: FILE tracepipe-targets.cmake DESTINATION ${cmake_destination}
           COMPONENT library)
   install(FILES ${package_dir}/tracepipe-config.cmake ${package_dir}/tracepipe-auto.cmake

@@ -54,7 +54,7 @@ test('the tarball holds everything', () => {
   isComplete(folder);
 });
 
-/** A home and a project folder of a user who has the SDK, and the built folder as the only feed. */
+/** A home and a project folder of a user who has the SDK, and no feed. */
 function newUser() {
   const cwd = scratch();
   writeFileSync(join(cwd, 'nuget.config'), '<configuration><packageSources><clear/></packageSources></configuration>');
@@ -64,7 +64,7 @@ function newUser() {
 
 test('dotnet tool install gives a working tool: global, in a folder, and local', () => {
   const { cwd, dotnet } = newUser();
-  const install = (...where) => dotnet('tool', 'install', 'tracepipe', '--add-source', built, ...where);
+  const install = (...where) => dotnet('tool', 'install', 'tracepipe', '--source', built, ...where);
   install('--global');
   doesTheMainJob(join(cwd, '.dotnet/tools/tracepipe'));
   install('--tool-path', 'tools');
@@ -76,7 +76,7 @@ test('dotnet tool install gives a working tool: global, in a folder, and local',
 test('dnx runs it without installing', () => {
   const { cwd, dotnet } = newUser();
   const app = join(project('examples/lines'), 'lines.dll');
-  dotnet('dnx', 'tracepipe', '--yes', '--add-source', built, '--', 'collect', '-o', 'app.nettrace', '--', 'dotnet', app, '0.1');
+  dotnet('dnx', 'tracepipe', '--yes', '--source', built, '--', 'collect', '-o', 'app.nettrace', '--', 'dotnet', app, '0.1');
   assert.ok(JSON.parse(runOk(join(built, 'tracepipe'), ['info', 'app.nettrace', '--json'], { cwd }).stdout).complete);
 });
 

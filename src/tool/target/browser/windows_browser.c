@@ -52,25 +52,25 @@ char *tp_page_origin(const char *url)
     return NULL;
 }
 
-tp_page *tp_page_open(const tp_page_options *options, tp_error *error)
+tp_browser_page *tp_page_open(const tp_page_options *options, tp_error *error)
 {
     (void)options;
     (void)tp_bridge_open(NULL, NULL, error);
     return NULL;
 }
 
-void tp_page_close(tp_page *page)
+void tp_page_close(tp_browser_page *page)
 {
     (void)page;
 }
 
-bool tp_page_check(const tp_page *page, tp_error *error)
+bool tp_page_check(const tp_browser_page *page, tp_error *error)
 {
     (void)page, (void)error;
     return true;
 }
 
-bool tp_page_has_ended(const tp_page *page)
+bool tp_page_has_ended(const tp_browser_page *page)
 {
     (void)page;
     return true;
