@@ -266,10 +266,13 @@ static void open_measures(tp_query *query, tp_pass *pass)
             running->collector = sink.self;
         }
         running->collector = (*first)->collector;
-        if (needs_lines(query) || running->result.with_lines)
+        if (needs_lines(query) || running->result.with_own_lines)
             tp_pass_lines(pass);
         else if (running->result.measure != &tp_measure_stock_time)
             open_symbols(pass);
+        if (running->result.with_own_lines && !needs_lines(query) &&
+            query->my_code.pattern_count == 0)
+            tp_lines_skip_system(query->lines);
     }
 }
 
@@ -294,7 +297,7 @@ static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_re
     const tp_result *result = &running->result;
     tp_samples_view view = {result->states, pass->has_symbols ? query->lines : NULL};
     tp_profile *profile = result->measure->profile(running->collector, view);
-    if (pass->has_lines && !query->with_lines && !result->with_lines)
+    if (pass->has_lines && !query->with_lines && !result->with_own_lines)
         tp_profile_drop_inlined(profile);
     tp_process_table_place(&query->state->process_table, profile);
     if ((query->marks_mine || query->only_mine) && profile->samples.count > 0)

@@ -67,7 +67,7 @@ typedef struct tp_analysis {
 typedef struct tp_result {
     const tp_measure *measure;
     tp_state states;
-    bool with_lines;     /* may be set before the run, for this profile alone */
+    bool with_own_lines; /* set before the run: the user's code gets lines, in this profile */
     tp_profile *profile; /* after the run; the query frees it */
 } tp_result;
 

@@ -2,8 +2,8 @@
 
 #include "tool/base/units.h"
 #include "tool/host/file.h"
-#include "tool/model/gc_events.h"
 #include "tool/model/reshape.h"
+#include "tool/model/runtime_events.h"
 #include "tool/query/counters.h"
 #include "tool/query/gc.h"
 #include "tool/query/jit.h"

@@ -4,9 +4,11 @@
 #include "common/own_events.h"
 #include "common/utf.h"
 #include "tool/model/process_info.h"
+#include "tool/model/runtime_events.h"
 #include "tool/symbols/aot_names.h"
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/line_tables.h"
+#include "tool/symbols/my_code.h"
 
 tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search)
 {
@@ -62,10 +64,7 @@ void tp_lines_free(tp_lines *lines)
 
 static bool is_inlining(const tp_schema *schema)
 {
-    enum {
-        INLINING_SUCCEEDED = 185
-    };
-    return tp_schema_is(schema, TP_SOURCE_RUNTIME, INLINING_SUCCEEDED);
+    return tp_schema_is(schema, TP_SOURCE_RUNTIME, TP_RUNTIME_INLINING_SUCCEEDED);
 }
 
 static bool wants(void *self, const tp_schema *schema)
@@ -196,6 +195,11 @@ static bool resolve_registered(tp_lines *lines, const tp_code *code, uint32_t of
     return line != 0;
 }
 
+void tp_lines_skip_system(tp_lines *lines)
+{
+    lines->skips_system = true;
+}
+
 size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
                         const tp_frame_evidence *evidence,
                         tp_source_frame frames[TP_MAX_INLINE_DEPTH])
@@ -204,7 +208,7 @@ size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
     frames[0] = (tp_source_frame){0};
     uint32_t offset = (uint32_t)(address - code->start);
     bool may_host = evidence && code->module->kind == TP_FUNCTION_MANAGED && tp_code_may_host(code);
-    if (!lines->has_maps)
+    if (!lines->has_maps || (lines->skips_system && tp_module_is_system(code->module)))
         return may_host ? tp_managed_lines_add_hosted(lines, code, evidence, frames) : count;
     if (code->module->kind == TP_FUNCTION_KERNEL || resolve_registered(lines, code, offset, frames))
         return count;

@@ -34,6 +34,9 @@ tp_lines *tp_lines_new(tp_code_map *code, const tp_symbol_search *search);
 /* Turns to another trace, or with NULL to none. Files stay open, and what was said of lines and
  * sources still holds. The earlier code map may be freed before or after. */
 void tp_lines_next_trace(tp_lines *lines, tp_code_map *code);
+/* From now on, the runtime's, the frameworks' and the system's code gets no lines. Their symbols
+ * are large, and slow to open. */
+void tp_lines_skip_system(tp_lines *lines);
 void tp_lines_free(tp_lines *lines);
 tp_sink tp_lines_sink(tp_lines *lines);
 /* In place of that, where frames need no lines: only hosted ones are then added. */

@@ -25,6 +25,7 @@ struct tp_lines {
     /* Of the trace at hand. */
     tp_code_map *code;
     bool has_maps;
+    bool skips_system;
     tp_il_maps maps;
     tp_history tables;
     tp_history hosted; /* names of what generated code inlined, by its name in `strings` */

@@ -62,6 +62,13 @@ static bool matches_any(const char *text, const char *const *patterns)
     return *patterns != NULL;
 }
 
+bool tp_module_is_system(const tp_module *module)
+{
+    return matches_any(module->path, FOREIGN_PATHS) ||
+           (module->kind != TP_FUNCTION_MANAGED && (matches_any(module->path, SYSTEM_PATHS) ||
+                                                    matches_any(module->name, RUNTIME_LIBRARIES)));
+}
+
 void tp_my_code_free(tp_my_code *mine)
 {
     tp_intern_free(&mine->folders);
@@ -165,7 +172,7 @@ typedef struct program_facts {
 
 static bool is_my_module(tp_my_code *mine, const tp_module *module, const program_facts *program)
 {
-    if (!*module->name || matches_any(module->path, FOREIGN_PATHS))
+    if (!*module->name || tp_module_is_system(module))
         return false;
     if (module->kind == TP_FUNCTION_MANAGED) {
         read_folder_of(mine, module->path);
@@ -174,9 +181,7 @@ static bool is_my_module(tp_my_code *mine, const tp_module *module, const progra
     }
     /* The executable of a program with assemblies is .NET's host, whatever it is called. */
     bool is_host = program->has_assemblies && !strstr(module->name, ".so");
-    return module->kind == TP_FUNCTION_NATIVE && !is_host &&
-           !matches_any(module->path, SYSTEM_PATHS) &&
-           !matches_any(module->name, RUNTIME_LIBRARIES);
+    return module->kind == TP_FUNCTION_NATIVE && !is_host;
 }
 
 static const tp_module *next_module(const tp_code_map *code, size_t *position)

@@ -17,6 +17,9 @@ typedef struct tp_my_code {
 
 void tp_my_code_free(tp_my_code *mine);
 
+/* Whether its path alone shows that a module is not the user's. */
+bool tp_module_is_system(const tp_module *module);
+
 /* Sets `mine` in the functions of a profile that was named by `code`. `program` is the name of the
  * process's entry assembly, or "". */
 void tp_my_code_mark(tp_my_code *mine, const tp_code_map *code, const char *program,

@@ -127,7 +127,7 @@ static int run(const tp_args *args)
     input.query->marks_mine = true;
     input.query->times_processes = true;
     tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
-    samples->with_lines = true;
+    samples->with_own_lines = true;
     tp_survey *survey = tp_survey_new(input.query);
 
     tp_error error;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "tool/model/runtime_events.h"
