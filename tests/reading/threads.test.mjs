@@ -48,6 +48,15 @@ test('compilation in the background is not what a warm program waits for', () =>
   assert.deepEqual(views.filter((view) => view === 'gc' || view === 'jit'), ['gc', 'jit']);
 });
 
+test('nor does it lead the summary as the hottest function', () => {
+  const trace = join(scratch(), 'warm.nettrace');
+  tracepipe(['collect', '--sampler', 'os', '-o', trace, '--', 'dotnet', workload, 'warm']);
+  const { thread } = tracepipeJson(['report', trace, 'threads']).rows.find(({ name }) => name.startsWith('.NET Tiered'));
+  const { highlights, rows } = tracepipeJson(['report', trace, '--thread', `${thread}`]);
+  assert.equal(rows[0].function, '[JIT]');
+  assert.doesNotMatch(highlights[0].text, /JIT|compiled/);
+});
+
 test('events leaves out our bookkeeping unless asked, and gives it no thread', () => {
   const trace = join(scratch(), 'own.nettrace');
   tracepipe(['collect', '-o', trace, '--', 'dotnet', workload, 'grow']);

@@ -4,6 +4,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { listEvents } from '../support/events.mjs';
 import { corpus, project, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
 import { launch, visit } from './browsers.mjs';
 import { amount, assertShows } from './tab.mjs';
@@ -90,8 +91,8 @@ test('the notes follow the selection', async (t) => {
   assertShows(share, 1 - named('--thread', `${thread}`));
   assert.ok(Math.abs(named() - named('--thread', `${thread}`)) > 0.002);
 
-  const brief = await visit(t, browser, pageOf('view', first));
-  await brief.drag(0.6, 0.61);
+  const { time_ns } = listEvents(first, '--event', 'Thread/Sample', '-n', '100').at(-1);
+  const brief = await visit(t, browser, pageOf('view', first), { fragment: `#tab=wall&range=${time_ns - 5e6}_${time_ns + 5e6}` });
   assert.match(await brief.text('#trust'), /In this selection: With \d+ samples? the shares are rough/);
 });
 

@@ -4,6 +4,7 @@
 #include "tool/host/file.h"
 #include "tool/model/reshape.h"
 #include "tool/model/runtime_events.h"
+#include "tool/query/background_jit.h"
 #include "tool/query/counters.h"
 #include "tool/query/gc.h"
 #include "tool/query/jit.h"
@@ -19,6 +20,8 @@ static const double ALLOCATED_BYTE_NS = 0.1;
 static const double COMPILATION_NS = 200000;
 /* A hot function is rarely all waste, as a pause or a wait is. */
 static const double AVOIDABLE_CPU_SHARE = 0.5;
+/* By which two sums of the same weights may differ. */
+static const double ROUNDING_SHARE = 1e-9;
 /* Of the hottest function's time: with less, the user's line is not where to start. */
 static const double LEADING_LINE_SHARE = 0.25;
 /* Ranks a finding right after another. */
@@ -172,14 +175,17 @@ static char *describe_line(const tp_profile *profile, const tp_hot_line *own)
 /* The user can change only their own code, so it leads where the hottest function is not theirs. */
 static void find_hot_code(tp_survey *survey, const tp_profile *profile, const tp_hot_line *own)
 {
-    if (profile->count == 0)
+    tp_total total = tp_hottest_outside_background_jit(profile);
+    if (total.self <= 0)
         return;
-    tp_total total = heaviest(tp_totals_by_function(profile));
+    tp_total overall = heaviest(tp_totals_by_function(profile));
+    bool differs = overall.self - total.self > ROUNDING_SHARE * overall.self;
     const tp_function *function = &profile->functions.items[total.key];
     double stake_ns = stake_of(survey, profile, total.self);
     add(survey, "top", stake_ns,
-        tp_format("%s takes %s of the %s.", function->name,
-                  tp_show_share(tp_share(total.self, profile->weight)).text, clock_of(profile)));
+        tp_format("%s takes %s of the %s%s.", function->name,
+                  tp_show_share(tp_share(total.self, profile->weight)).text, clock_of(profile),
+                  differs ? ", the most outside background compilation" : ""));
     if (!own->frame)
         return;
     double own_ns = stake_of(survey, profile, own->weight);
