@@ -26,8 +26,8 @@ async function recordUntilHot(t, options, address) {
 }
 
 test('events', async (t) => {
-  const job = open(t, ['events', '--clrevents', 'gc']);
-  await job.waitFor(/GC\/Start/);
+  const job = open(t, ['events', '--clrevents', 'jit']);
+  await job.waitFor(/Method\/Load.*FindBestDiscount/);
   await stop(job);
 });
 

@@ -49,6 +49,11 @@ for (const major of ['10', '9', '8']) {
       assert.ok(top.totalMs('mono_wasm_load_runtime') > 0, "the pack's symbols name the runtime's functions");
     });
 
+    await t.test("--mine keeps the app's C# and JavaScript", () => {
+      const modules = new Set(topOf(job.file, '--mine').rows.map((row) => row.module));
+      assert.deepEqual([...modules].filter(Boolean).sort(), ['Phases', 'index.html']);
+    });
+
     await t.test('the collections are those that the runtime counted', () => {
       const gc = tracepipeJson(['report', job.file, 'gc']);
       assert.equal(gc.collections, Number(/collections (\d+)/.exec(job.stderr)[1]));

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define BROWSER_MODULE "browser"
+#define BROWSER_MODULE "[browser]"
 /* V8's address for a module that was compiled from bytes, as the jiterpreter's are. */
 #define NO_ADDRESS "wasm://"
 

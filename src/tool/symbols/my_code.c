@@ -24,8 +24,10 @@ static const char *const SYSTEM_PATHS[] = {
     "/sbin/*",   "[*",    "*?runtimes?*", NULL,
 };
 static const char *const RUNTIME_LIBRARIES[] = {
-    "libcoreclr*", "libclr*", "libSystem.*", "libhost*", "libmscor*", NULL,
+    "libcoreclr*",         "libclr*",     "libSystem.*", "libhost*", "libmscor*", "dotnet.*js",
+    "dotnet.native*.wasm", "blazor.*.js", NULL,
 };
+static const char *const PAGE_FILES[] = {"*.js", "*.mjs", "*.html", "*.wasm", NULL};
 /* What lies in the user's module, though the user did not write it: stubs, compiled expressions,
  * and the runtime and framework inside a Native AOT program. */
 static const char *const FOREIGN_FUNCTIONS[] = {
@@ -180,7 +182,8 @@ static bool is_my_module(tp_my_code *mine, const tp_module *module, const progra
                (!is_listed(&mine->packages, module->path) && seems_mine(module, program->entry));
     }
     /* The executable of a program with assemblies is .NET's host, whatever it is called. */
-    bool is_host = program->has_assemblies && !strstr(module->name, ".so");
+    bool is_host = program->has_assemblies && !strstr(module->name, ".so") &&
+                   !matches_any(module->name, PAGE_FILES);
     return module->kind == TP_FUNCTION_NATIVE && !is_host;
 }
 

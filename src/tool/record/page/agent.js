@@ -102,7 +102,7 @@
       marker: [...marker],
       markerAddress,
       memoryBytes: exports.memory.buffer.byteLength,
-      stackTop: exports.stackSave(),
+      stackTop: (exports.stackSave ?? exports.emscripten_stack_get_current)(),
       knownMethod: call('mono_wasm_assembly_find_method', type, 'ToString', 0),
       calls: callInstructions(exports),
     };
