@@ -153,6 +153,12 @@ test("a minimal API's handlers are back under the methods generated for them, on
   assert.deepEqual(report(trace, 'callers', 'Prices.Rate').rows.slice(1, 3).map((row) => row.function), ['Prices.Tax', 'dynamicClass.lambda_method2']);
 });
 
+test('a state machine is back under the box into which it was inlined', () => {
+  const trace = record(SAMPLING, ['dotnet', join(project('tests/lines/api'), 'api.dll'), '10000']);
+  assert.deepEqual(report(trace, 'jit').rows.filter((row) => row.function === 'Parcel.MoveNext'), []);
+  assert.deepEqual(callSites(stacksOf(trace), 'Prices.Wrap'), [`Parcel.MoveNext:${lineOf('calls Wrap', API)}`]);
+});
+
 test("with --inlines, a handler that calls nothing gets its generated method's time", () => {
   const trace = record([...SAMPLING, '--inlines'], ['dotnet', join(project('tests/lines/api'), 'api.dll'), '10000'], {});
   const self = (pattern) => sum(report(trace, 'top').rows.filter((row) => pattern.test(row.function)).map((row) => row.self));

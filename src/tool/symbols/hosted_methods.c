@@ -10,8 +10,9 @@
 #define GENERATED "lambda_method"
 
 enum {
-    /* A box's callback that only passes on the call is far smaller. */
-    LARGEST_BARE_CALLBACK_BYTES = 160
+    /* A box's callback that only passes on the call is far smaller than these. */
+    LARGEST_BARE_CALLBACK_BYTES = 48,
+    LARGEST_SHARED_CALLBACK_BYTES = 160, /* it also looks up its type arguments */
 };
 
 /* Takes an assembly's name, or a type's. */
@@ -44,20 +45,26 @@ static char *state_machine_of(const char *function)
     return tp_strdup("");
 }
 
-/* An async method first runs outside its box, so the trace has it by name. */
+static tp_method_ref find_users_method(tp_lines *lines, uint32_t pid, const char *type,
+                                       const char *method)
+{
+    size_t position = 0;
+    for (const tp_module *module; (module = next_users_assembly(lines, pid, &position));) {
+        tp_binary *binary = tp_images_open(&lines->images, module);
+        uint32_t token = tp_binary_find_method(binary, type, method);
+        if (token)
+            return (tp_method_ref){binary, token};
+    }
+    return (tp_method_ref){0};
+}
+
 static tp_method_ref find_move_next(tp_lines *lines, const tp_code *box)
 {
     char *type = state_machine_of(box->name);
-    char *name = tp_format("%s.MoveNext", type);
-    const tp_code *compiled = tp_code_map_function(lines->code, box->pid, name);
-    tp_method_ref method = {0};
-    if (compiled && compiled->module->kind == TP_FUNCTION_MANAGED) {
-        tp_binary *binary = tp_images_open(&lines->images, compiled->module);
-        type[strcspn(type, "[")] = '\0';
-        method.token = tp_binary_find_method(binary, type, "MoveNext");
-        method.binary = method.token ? binary : NULL;
-    }
-    free(name);
+    type[strcspn(type, "[")] = '\0';
+    tp_method_ref method = is_framework(type)
+                               ? (tp_method_ref){0}
+                               : find_users_method(lines, box->pid, type, "MoveNext");
     free(type);
     return method;
 }
@@ -73,7 +80,8 @@ static tp_method_ref inlined_in_box(tp_lines *lines, const tp_code *box, tp_site
 {
     const tp_effect *effect = &search->effect;
     bool is_swollen = tp_text_ends_with(box->name, ".ExecutionContextCallback") &&
-                      box->size > LARGEST_BARE_CALLBACK_BYTES;
+                      box->size > (strstr(box->name, "__Canon") ? LARGEST_SHARED_CALLBACK_BYTES
+                                                                : LARGEST_BARE_CALLBACK_BYTES);
     if (!is_swollen && !leaves_framework(effect))
         return (tp_method_ref){0};
     tp_method_ref method = find_move_next(lines, box);
@@ -129,19 +137,13 @@ void tp_hosted_methods_event(tp_lines *lines, const tp_event *event)
                       (tp_cursor){parts[CALLEE_TYPE].bytes, payload.at, false});
 }
 
-static tp_method_ref find_users_method(tp_lines *lines, uint32_t pid, tp_cursor names)
+static tp_method_ref find_inlinee(tp_lines *lines, uint32_t pid, tp_cursor names)
 {
     char *type = tp_strdup(tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names)));
-    const char *method = tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names));
-    tp_method_ref found = {0};
-    size_t position = 0;
-    for (const tp_module *module;
-         !found.token && (module = next_users_assembly(lines, pid, &position));) {
-        found.binary = tp_images_open(&lines->images, module);
-        found.token = tp_binary_find_method(found.binary, type, method);
-    }
+    tp_method_ref found = find_users_method(
+        lines, pid, type, tp_utf16_cstring(&lines->scratch, tp_cursor_utf16z(&names)));
     free(type);
-    return found.token ? found : (tp_method_ref){0};
+    return found;
 }
 
 /* The events also list what the handler inlined in turn, but only it is a delegate's target. */
@@ -155,7 +157,7 @@ static tp_method_ref handler_by_events(tp_lines *lines, const tp_code *code,
     tp_records inlinees = tp_history_of_code(&lines->hosted, &host);
     tp_method_ref found = {0};
     TP_EACH (inlinee, inlinees) {
-        tp_method_ref method = find_users_method(lines, code->pid, inlinee->bytes);
+        tp_method_ref method = find_inlinee(lines, code->pid, inlinee->bytes);
         if (!method.binary)
             continue;
         const char *name =

@@ -18,6 +18,7 @@ for (long round = long.Parse(args[0]); round > 0; round--)
     await tax(new DefaultHttpContext());
     await discount(new DefaultHttpContext());
     await Prices.Ship();
+    await Parcel.Pack();
 }
 
 static class Prices
@@ -34,6 +35,7 @@ static class Prices
     [MethodImpl(MethodImplOptions.NoInlining)] public static ulong Compute(ulong x) => Spin(x);
     [MethodImpl(MethodImplOptions.NoInlining)] static ulong Rate(ulong x) => Spin(x);
     [MethodImpl(MethodImplOptions.NoInlining)] static ulong Weigh(ulong x) => Spin(x);
+    [MethodImpl(MethodImplOptions.NoInlining)] public static ulong Wrap(ulong x) => Spin(x);
 
     public static void Tax() => Last = Rate(Last); // calls Rate
 
@@ -45,4 +47,27 @@ static class Prices
         await Task.Yield();
         Last = Weigh(Last); // calls Weigh
     }
+}
+
+// A state machine as the compiler writes one, but sure to be inlined into its box.
+struct Parcel : IAsyncStateMachine
+{
+    AsyncTaskMethodBuilder builder;
+
+    public static Task Pack()
+    {
+        var machine = new Parcel { builder = AsyncTaskMethodBuilder.Create() };
+        var pause = Task.Yield().GetAwaiter();
+        machine.builder.AwaitUnsafeOnCompleted(ref pause, ref machine);
+        return machine.builder.Task;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public void MoveNext()
+    {
+        Prices.Last = Prices.Wrap(Prices.Last); // calls Wrap
+        builder.SetResult();
+    }
+
+    public void SetStateMachine(IAsyncStateMachine machine) { }
 }
