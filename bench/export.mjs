@@ -41,9 +41,9 @@ async function loadingCost() {
   return { wallMs: median(runs.map((run) => run.wallMs)), cpuMs: median(runs.map((run) => run.cpuMs)) };
 }
 
-const convert = (/** @type {string} */ format) => ['convert', trace, '--format', format];
+const convert = (/** @type {string} */ format) => ['convert', trace, '--format', ...format.split(' ')];
 const peer = cost('dotnet-trace, speedscope', stock('dotnet-trace'), convert('Speedscope'), join(folder, 'peer.speedscope.json'), 1);
-const ours = ['speedscope', 'chromium', 'pprof', 'folded'].map((format) =>
+const ours = ['speedscope', 'chromium', 'chromium --all-frames', 'pprof', 'folded'].map((format) =>
   cost(`tracepipe, ${format}`, binary, convert(format), join(folder, format), 3));
 const view = cost('tracepipe view', binary, ['view', trace], page, 3);
 

@@ -46,6 +46,7 @@ test('a folder merges by names, and each process has a row', () => {
 
 test('--process takes a pid or a name, and says what there is', () => {
   for (const choice of ['11', 'CSC', 'c*', '*.cs']) assert.deepEqual(top(build, '--process', choice), { 'Csc.Parse': 2500, 'Cli.Main': 500 });
+  assert.match(tracepipe(['report', build, '--process', 'c*']).stdout, /Next: tracepipe report \S+ --process 'c\*' \w+/);
   const wrong = tryTracepipe(['report', build, '--process', 'vbc']);
   assert.equal(wrong.status, 2);
   assert.match(wrong.stderr, /no process matches --process. The recording has dotnet, csc/);
@@ -90,6 +91,7 @@ test('chunks are one process', () => {
   const joined = join(scratch(), 'joined.nettrace');
   tracepipe(['slice', folder, '--from', '1500ms', '--to', '3s', '-o', joined]);
   assert.deepEqual(top(joined), { 'App.Step1': 500, 'App.Step2': 1000 });
+  assert.notEqual(tryTracepipe(['slice', folder, '-o', join(folder, '2.nettrace')]).status, 0, 'it would replace an input');
   assert.match(tryTracepipe(['slice', build, '-o', joined]).stderr, /only if they are of one process/);
 });
 

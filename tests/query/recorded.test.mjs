@@ -45,6 +45,10 @@ test('the Next line of a launch with children reads them all, and no file of an 
   assert.match(hottest.file, /Checkout.cs$/);
   assert.match(readFileSync(join(root, 'examples/shop/Checkout.cs'), 'utf8').split('\n')[hottest.line - 1], /percent|receipt \+=|product/);
 
+  const compiledModules = (view) => new Set(follow(stderr, view).rows.map((row) => row.module));
+  assert.ok(compiledModules('jit').size > 1);
+  assert.deepEqual(compiledModules('jit --mine'), new Set(['shop']));
+
   writeFileSync(join(dirname(trace), 'app.1.nettrace'), readFileSync(first.file));
   const again = tracepipe(['collect', '-o', trace, '--', 'sh', '-c', `dotnet ${shop} 0; dotnet ${shop} 0`]).stderr;
   assert.equal(follow(again, 'processes').rows.length, 3);

@@ -2,12 +2,18 @@
 
 #include "tool/base/text.h"
 #include "tool/host/file.h"
+#include "tool/query/inputs.h"
 
 enum {
     MOST_PATHS_LISTED = 2
 };
 
 static const char SHELL_CHARACTERS[] = " \t\n'\"$&;|<>()[]{}*?`#!";
+
+bool tp_needs_quotes(const char *word)
+{
+    return strpbrk(word, SHELL_CHARACTERS) != NULL;
+}
 
 static size_t shared_prefix(const char *a, const char *b, size_t most)
 {
@@ -49,8 +55,10 @@ char *tp_spell_paths(const char *const *paths, size_t count)
     if (spelled)
         return spelled;
     tp_buffer text = {0};
-    for (size_t i = 0; i < count; i++)
-        tp_buffer_printf(&text, "%s%s", i > 0 ? " " : "", paths[i]);
+    for (size_t i = 0; i < count; i++) {
+        const char *quote = count > 1 && strchr(paths[i], ' ') ? "'" : "";
+        tp_buffer_printf(&text, "%s%s%s%s", i > 0 ? " " : "", quote, paths[i], quote);
+    }
     spelled = tp_strdup(tp_buffer_cstring(&text));
     tp_buffer_free(&text);
     return spelled;
@@ -58,9 +66,13 @@ char *tp_spell_paths(const char *const *paths, size_t count)
 
 const char *tp_input_named(const char *const *paths, size_t count, const char *output)
 {
-    for (size_t i = 0; i < count; i++)
-        if (tp_file_is_same(paths[i], output))
-            return paths[i];
+    for (size_t i = 0; i < count; i++) {
+        char *within = tp_format("%s/%s", paths[i], tp_path_base(output));
+        bool is_within = tp_is_trace_name(output) && tp_file_is_same(within, output);
+        free(within);
+        if (is_within || tp_file_is_same(paths[i], output))
+            return is_within ? output : paths[i];
+    }
     return count > 0 ? paths[0] : NULL;
 }
 

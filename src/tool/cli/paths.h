@@ -1,7 +1,11 @@
 /* The paths of a verb's inputs and of its output. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether a shell would split or expand the word. */
+bool tp_needs_quotes(const char *word);
 
 /* The paths as they could be typed: a pattern such as "app.*nettrace" where one names just these.
  * Free it. */

@@ -175,17 +175,44 @@ static void merge_equal_methods(tp_jit_summary *summary)
     summary->methods.count = kept;
 }
 
+static tp_function function_of(const tp_code *code)
+{
+    return (tp_function){.name = code && code->name ? code->name : "[unknown]",
+                         .module = code ? code->module->name : ""};
+}
+
+/* A profile that holds only the compiled functions, each marked as the user's or not. */
+static tp_profile *mark_compiled(const jit_analysis *jit, tp_pass *pass)
+{
+    tp_profile *functions = tp_profile_new(TP_UNIT_COUNT);
+    TP_EACH (done, jit->compilations)
+        tp_profile_add_function(
+            functions,
+            function_of(tp_code_map_find(pass->code, done->pid, done->address, done->time_ns)));
+    tp_pass_mark_mine(pass, functions);
+    return functions;
+}
+
+static bool is_mine(tp_profile *marked, tp_function function)
+{
+    uint32_t index = tp_profile_add_function(marked, function);
+    return marked->functions.items[index].mine;
+}
+
 static void end_file(void *self, tp_pass *pass)
 {
     jit_analysis *jit = self;
     tp_jit_summary *summary = &jit->summary;
+    tp_profile *marked = pass->query->only_mine && pass->trace ? mark_compiled(jit, pass) : NULL;
     TP_EACH (done, jit->compilations) {
         const tp_code *code = tp_code_map_find(pass->code, done->pid, done->address, done->time_ns);
-        tp_jit_method method = {.name = code && code->name ? code->name : "[unknown]",
-                                .module = code ? code->module->name : "",
+        tp_function function = function_of(code);
+        tp_jit_method method = {.name = function.name,
+                                .module = function.module,
                                 .tier = done->tier,
                                 .cost = done->cost};
-        if (!tp_filter_keeps_names(jit->filter, method.name, method.module))
+        if (!tp_filter_keeps_names(jit->filter, method.name, method.module) ||
+            (marked && !is_mine(marked, function)))
             continue;
         method.name = tp_intern_string(&jit->names, method.name);
         method.module = tp_intern_string(&jit->names, method.module);
@@ -195,6 +222,7 @@ static void end_file(void *self, tp_pass *pass)
         add_cost(&summary->tiers[method.tier], &method.cost);
         TP_PUSH(summary->methods, method);
     }
+    tp_profile_free(marked);
     TP_VEC_FREE(jit->compilations);
     TP_VEC_FREE(jit->threads);
     tp_map_free(&jit->thread_numbers);

@@ -443,6 +443,10 @@ static void finish_result(tp_query *query, running_result *running)
         tp_notes_warn(&profile->notes, "no_code_is_mine",
                       "None of this is in code that seems to be yours. Name your modules with "
                       "--my-code.");
+    else if (query->only_mine && profile->weight > 0)
+        tp_notes_explain(
+            &profile->notes, "mine",
+            "With --mine, library code counts as the function of yours that called it.");
 }
 
 static void finish(tp_query *query)

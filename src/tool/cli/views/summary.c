@@ -65,6 +65,41 @@ static void print_json(const summary *result)
     tp_json_end_object(&json);
 }
 
+/* The inputs and the filters, as they would be typed again. Free it. */
+static char *spell_selection(const tp_input *input)
+{
+    const tp_option *const filters[TP_MAX_OPTION_GROUPS] = {tp_filter_options};
+    tp_buffer text = {0};
+    tp_buffer_text(&text, input->path);
+    TP_EACH (given, input->args->given) {
+        const char *quote = tp_needs_quotes(given->text) ? "'" : "";
+        if (tp_groups_have(filters, given->option->name))
+            tp_buffer_printf(&text, " --%s %s%s%s", given->option->name, quote, given->text, quote);
+    }
+    char *spelled = tp_strdup(tp_buffer_cstring(&text));
+    tp_buffer_free(&text);
+    return spelled;
+}
+
+static void print_next_step(const summary *result)
+{
+    const tp_input *input = result->input;
+    const char *path = input->path;
+    char *selection = spell_selection(input);
+    const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
+    if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
+        tp_print_line("Next: tracepipe heap report %s, or tracepipe view %s", path, path);
+    else if (input->query->processes.count > 1 && !tp_args_has(input->args, "process"))
+        tp_print_line("Next: tracepipe report %s --process %u, or tracepipe view %s", selection,
+                      (unsigned)result->processes.cells.items[0].id, selection);
+    else if (view)
+        tp_print_line("Next: tracepipe report %s %s%s, or tracepipe view %s", selection, view,
+                      strcmp(view, "lines") == 0 ? " --mine" : "", selection);
+    else
+        tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
+    free(selection);
+}
+
 static void print_text(const summary *result)
 {
     const tp_trace *trace = result->input->trace;
@@ -87,17 +122,7 @@ static void print_text(const summary *result)
     tp_print_samples_report(result->input->args, "Top functions", trace, result->profile,
                             &result->table);
     putchar('\n');
-    const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
-    if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
-        tp_print_line("Next: tracepipe heap report %s, or tracepipe view %s", path, path);
-    else if (process_count > 1)
-        tp_print_line("Next: tracepipe report %s --process %u, or tracepipe view %s", path,
-                      (unsigned)result->processes.cells.items[0].id, path);
-    else if (view)
-        tp_print_line("Next: tracepipe report %s %s%s, or tracepipe view %s", path, view,
-                      strcmp(view, "lines") == 0 ? " --mine" : "", path);
-    else
-        tp_print_line("Next: tracepipe info %s, or tracepipe events %s", path, path);
+    print_next_step(result);
 }
 
 static void report(const tp_input *input, tp_survey *survey, tp_profile *samples)
