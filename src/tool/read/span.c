@@ -14,7 +14,7 @@ enum {
 /* The times of the last events of some kinds, or INT64_MIN. */
 typedef struct last_times {
     int64_t sample_ns;
-    int64_t other_ns; /* of any event that does more than describe the process */
+    int64_t other_ns; /* of the other events of the process itself */
     int64_t rundown_start_ns;
     int64_t rundown_end_ns;
     int64_t chunk_end_ns;
@@ -31,8 +31,6 @@ static int64_t *kind_of(last_times *last, const tp_schema *schema)
                                                : NULL;
     case TP_SOURCE_OWN:
         return schema->id == TP_OWN_CHUNK_ENDS ? &last->chunk_end_ns : NULL;
-    case TP_SOURCE_EVENTPIPE:
-        return NULL;
     default:
         return &last->other_ns;
     }
