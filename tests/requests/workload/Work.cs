@@ -8,8 +8,10 @@ static class Work
     const int ThreadCpuClock = 3;
     static ulong noise = 1;
 
+    readonly record struct Timespec(long Seconds, long Ns);
+
     [DllImport("libc")]
-    static extern int clock_gettime(int clock, out (long Seconds, long Ns) time);
+    static extern int clock_gettime(int clock, out Timespec time);
 
     static long ThreadCpuNs()
     {
