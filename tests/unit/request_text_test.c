@@ -62,6 +62,7 @@ static void a_route_is_rebuilt_from_its_values(void **state)
         {"/users/users", "[name, users]", "GET /users/{name}"},
         {"/v1/a/1/b/1", "[a, 1],[b, 1]", "GET /v1/a/{a}/b/{b}"},
         {"/f/caf%C3%A9%2F.txt", "[kind, txt],[name, café%2F]", "GET /f/{name}.{kind}"},
+        {"/f/1.1", "[kind, 1],[name, 1]", "GET /f/{name}.{kind}"},
         {"/Home/Item/3", "[controller, Home],[action, Item],[id, 3]", "GET /Home/Item/{id}"},
         {"/list/2", "[page, 2],[sort, ]", "GET /list/{page}"},
         {"/a/b, c", "[x, b, c]", "GET /a/{x}"},

@@ -54,10 +54,10 @@ static class Waits
     public static long Collect()
     {
         GC.KeepAlive(Heap.Value);
-        var before = GC.GetTotalPauseDuration();
+        var start = Stopwatch.GetTimestamp();
         for (var i = 0; i < 5; i++)
             GC.Collect(); // waits: gc
-        return (long)(GC.GetTotalPauseDuration() - before).TotalNanoseconds;
+        return NsSince(start);
     }
 
     public static readonly ConcurrentDictionary<string, TaskCompletionSource> Held = new();

@@ -64,7 +64,7 @@ void tp_await_begin(tp_tracked_process *process, tp_tracked_thread *thread,
         .request = request,
         .task = detail->numbers[0],
         .own_task = detail->numbers[1],
-        .site = tp_sites_add(&process->tracker->sites, detail->stack, thread->caller),
+        .site = tp_step_sites_add(&process->tracker->sites, detail->stack, thread->caller),
     };
     await->origin = await->own_task == thread->resumed_task ? thread->caller : await->site;
     uint64_t *entry = tp_map_at(&process->awaits, await->task);

@@ -78,7 +78,7 @@ void tp_coverage_note_waits(const tp_request_tracker *tracker, bool is_about_blo
                             tp_notes *notes)
 {
     const tp_request_coverage *coverage = &tracker->coverage;
-    if (tp_sites_have_inlined_handler(&tracker->sites))
+    if (tp_step_sites_have_inlined_handler(&tracker->sites))
         tp_notes_explain(notes, "inlined_handler",
                          "A lambda_method is code that ASP.NET Core generated for a route. The JIT "
                          "inlined the route's short handler into it, so look for the line there.");

@@ -86,13 +86,13 @@ tp_delay tp_delay_of_step(const tp_request_report *report, const tp_step *step)
     const tp_step_sites *sites = &report->tracker->sites;
     return (tp_delay){.kind = step->kind,
                       .what = tp_request_text(report->tracker, step->what),
-                      .place = tp_sites_place(sites, step->site),
+                      .place = tp_step_sites_place(sites, step->site),
                       .first_ns = step->start_ns,
                       .count = 1,
                       .total_ns = step->duration_ns,
                       .max_ns = step->duration_ns,
                       .holder = step->holder,
-                      .holder_place = tp_sites_place(sites, step->holder.site)};
+                      .holder_place = tp_step_sites_place(sites, step->holder.site)};
 }
 
 static tp_delay delay_of_total(const tp_request_report *report, const tp_step_total *total)
@@ -163,8 +163,8 @@ static bool is_wait(const tp_request_report *report, const tp_step_total *total)
     if (total->route || kind == TP_TIME_LOCK)
         return true;
     return !tp_request_report_has_requests(report) &&
-           (kind != TP_TIME_BLOCKED || tp_sites_place(sites, total->step.site)->is_mine ||
-            tp_sites_is_on_pool(sites, total->step.site));
+           (kind != TP_TIME_BLOCKED || tp_step_sites_place(sites, total->step.site)->is_mine ||
+            tp_step_sites_is_on_pool(sites, total->step.site));
 }
 
 tp_delays tp_delays_waiting(const tp_request_report *report)
@@ -180,7 +180,7 @@ tp_delays tp_delays_blocking_pool(const tp_request_report *report, const tp_thre
 {
     delay_merger merger = {0};
     TP_EACH (wait, pool->waits) {
-        if (!tp_sites_is_on_pool(&report->tracker->sites, wait->site) ||
+        if (!tp_step_sites_is_on_pool(&report->tracker->sites, wait->site) ||
             (pool->starved_ns > 0 && !wait->met_starvation))
             continue;
         tp_delay delay = tp_delay_of_step(

@@ -102,10 +102,10 @@ static void add_callers(request_labeller *self, tp_raw_sample *sample, uint32_t 
     const tp_step_sites *sites = &self->tracker->sites;
     self->addresses.count = 0;
     append(self, sample->addresses, sample->depth);
-    for (; caller; caller = tp_sites_get(sites, caller)->caller) {
+    for (; caller; caller = tp_step_sites_get(sites, caller)->caller) {
         uint32_t depth;
         const uint64_t *addresses =
-            tp_sites_addresses(sites, tp_sites_get(sites, caller)->stack, &depth);
+            tp_step_sites_addresses(sites, tp_step_sites_get(sites, caller)->stack, &depth);
         TP_PUSH(self->addresses, TP_AWAIT_ADDRESS);
         append(self, addresses, depth);
     }

@@ -6,8 +6,9 @@ enum {
     MAX_TEXT_UNITS = 4000,
     SUSPEND_FOR_GC = 1,
     SUSPEND_FOR_GC_PREPARATION = 6,
-    RADIX_BITS = 11,
-    RADIX = 1 << RADIX_BITS,
+    RADIX = 256,
+    FEW_RECORDS = 24,
+    PROBES = 255,
 };
 
 /* No recording is so long, and sums of times below it cannot overflow. */
@@ -18,7 +19,7 @@ void tp_record_queue_free(tp_record_queue *queue)
     TP_EACH (detail, queue->details)
         tp_buffer_free(&detail->texts);
     TP_VEC_FREE(queue->records);
-    TP_VEC_FREE(queue->spare);
+    TP_VEC_FREE(queue->taken);
     TP_VEC_FREE(queue->details);
     TP_VEC_FREE(queue->free_details);
 }
@@ -211,48 +212,79 @@ void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp
         TP_PUSH(queue->free_details, record.detail);
 }
 
-static size_t digit_of(const tp_event_record *record, int64_t earliest_ns, unsigned shift)
+static void sort_few(tp_event_record *records, size_t count)
 {
-    return (uint64_t)(record->time_ns - earliest_ns) >> shift & (RADIX - 1);
+    for (size_t i = 1; i < count; i++) {
+        tp_event_record moved = records[i];
+        size_t at = i;
+        for (; at > 0 && records[at - 1].time_ns > moved.time_ns; at--)
+            records[at] = records[at - 1];
+        records[at] = moved;
+    }
 }
 
-static void sort_by_digit(tp_record_queue *queue, int64_t earliest_ns, unsigned shift)
+/* A radix sort from the highest digit, which after one pass works within the cache. */
+static void sort(tp_event_record *records, tp_event_record *spare, size_t count)
 {
-    uint32_t starts[RADIX + 1] = {0};
-    TP_EACH (record, queue->records)
-        starts[digit_of(record, earliest_ns, shift) + 1]++;
-    for (size_t digit = 1; digit < RADIX; digit++)
-        starts[digit] += starts[digit - 1];
-    tp_event_record *sorted = queue->spare.items;
-    TP_EACH (record, queue->records)
-        sorted[starts[digit_of(record, earliest_ns, shift)]++] = *record;
-    size_t capacity = queue->spare.capacity;
-    queue->spare.items = queue->records.items;
-    queue->spare.capacity = queue->records.capacity;
-    queue->records.items = sorted;
-    queue->records.capacity = capacity;
-}
-
-void tp_record_queue_sort(tp_record_queue *queue)
-{
+    if (count <= FEW_RECORDS) {
+        sort_few(records, count);
+        return;
+    }
     int64_t earliest_ns = max_time_ns;
     int64_t latest_ns = -max_time_ns;
-    TP_EACH (record, queue->records) {
-        earliest_ns = TP_MIN(earliest_ns, record->time_ns);
-        latest_ns = TP_MAX(latest_ns, record->time_ns);
+    for (size_t i = 0; i < count; i++) {
+        earliest_ns = TP_MIN(earliest_ns, records[i].time_ns);
+        latest_ns = TP_MAX(latest_ns, records[i].time_ns);
     }
-    TP_RESERVE(queue->spare, queue->records.count);
-    int64_t range_ns = latest_ns - earliest_ns;
-    for (unsigned shift = 0; range_ns > 0; shift += RADIX_BITS, range_ns >>= RADIX_BITS)
-        sort_by_digit(queue, earliest_ns, shift);
+    if (earliest_ns == latest_ns)
+        return;
+    unsigned shift = 0;
+    while ((latest_ns - earliest_ns) >> shift >= RADIX)
+        shift++;
+    uint32_t ends[RADIX + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        ends[((records[i].time_ns - earliest_ns) >> shift) + 1]++;
+    for (size_t digit = 1; digit < RADIX; digit++)
+        ends[digit] += ends[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[ends[(records[i].time_ns - earliest_ns) >> shift]++] = records[i];
+    for (size_t digit = 0, start = 0; digit < RADIX; start = ends[digit++])
+        if (ends[digit] > start + 1)
+            sort(spare + start, records + start, ends[digit] - start);
+    memcpy(records, spare, count * sizeof *records);
 }
 
-void tp_record_queue_drop(tp_record_queue *queue, size_t count)
+void tp_record_queue_take(tp_record_queue *queue, int64_t until_ns)
 {
-    for (size_t i = 0; i < count; i++)
-        if (queue->records.items[i].detail)
-            TP_PUSH(queue->free_details, queue->records.items[i].detail);
-    TP_DROP_FRONT(queue->records, count);
+    TP_EACH (record, queue->taken)
+        if (record->detail)
+            TP_PUSH(queue->free_details, record->detail);
+    queue->taken.count = 0;
+    size_t count = queue->records.count;
+    size_t kept = 0;
+    TP_EACH (record, queue->records) {
+        if (record->time_ns <= until_ns)
+            TP_PUSH(queue->taken, *record);
+        else
+            queue->records.items[kept++] = *record;
+    }
+    queue->records.count = kept;
+    if (kept < count)
+        sort(queue->taken.items, queue->records.items + kept, queue->taken.count);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return TP_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+int64_t tp_record_queue_middle_ns(const tp_record_queue *queue)
+{
+    int64_t times_ns[PROBES];
+    for (size_t i = 0; i < PROBES; i++)
+        times_ns[i] = queue->records.items[i * queue->records.count / PROBES].time_ns;
+    qsort(times_ns, PROBES, sizeof *times_ns, by_time);
+    return times_ns[PROBES / 2];
 }
 
 const tp_record_detail *tp_record_detail_of(const tp_record_queue *queue,

@@ -39,7 +39,7 @@ typedef struct tp_event_record {
 /* One process's records. A zeroed one is empty. */
 typedef struct tp_record_queue {
     TP_VEC(tp_event_record) records;
-    TP_VEC(tp_event_record) spare; /* for sorting */
+    TP_VEC(tp_event_record) taken;
     TP_VEC(tp_record_detail) details;
     TP_VEC(uint32_t) free_details;
 } tp_record_queue;
@@ -50,10 +50,10 @@ void tp_record_queue_free(tp_record_queue *queue);
 void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp_event *event,
                          uint32_t stack);
 
-/* Sorts by time. Records of the same time keep their order. */
-void tp_record_queue_sort(tp_record_queue *queue);
-/* Removes the first `count`. */
-void tp_record_queue_drop(tp_record_queue *queue, size_t count);
+/* Replaces `taken` with the records up to a time, sorted. Those of one time keep their order. */
+void tp_record_queue_take(tp_record_queue *queue, int64_t until_ns);
+/* About the median of the times, of which there must be some. */
+int64_t tp_record_queue_middle_ns(const tp_record_queue *queue);
 
 /* Never NULL; it lasts until the queue next changes. */
 const tp_record_detail *tp_record_detail_of(const tp_record_queue *queue,

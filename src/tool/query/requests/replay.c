@@ -211,7 +211,7 @@ static void take_diagnostic(tp_tracked_process *process, const tp_event_record *
 static uint32_t site_of(tp_tracked_process *process, tp_tracked_thread *thread,
                         const tp_record_detail *detail)
 {
-    return tp_sites_add(&process->tracker->sites, detail->stack, tp_await_caller(thread));
+    return tp_step_sites_add(&process->tracker->sites, detail->stack, tp_await_caller(thread));
 }
 
 /* A sample names the stretch of CPU time that it ends. */

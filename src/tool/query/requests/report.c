@@ -249,7 +249,7 @@ static void end(void *self, tp_pass *pass)
 {
     tp_request_report *report = self;
     if (!report->options.without_lines)
-        tp_sites_name(&report->tracker->sites, pass);
+        tp_step_sites_name(&report->tracker->sites, pass);
 }
 
 static void free_report(void *self)

@@ -98,12 +98,13 @@ static bool is_edge(char character, bool whole_segments)
     return whole_segments ? character == '/' || !character : !isalnum((unsigned char)character);
 }
 
-/* From the right, since a path's literal segments tend to come first. */
+/* From the right, since a path's literal segments tend to come first. Routing lists whole segments
+ * from the left, and the parts of one segment from the right. */
 static void find_values(route_values *values, const char *path, bool whole_segments)
 {
     size_t path_length = strlen(path);
-    for (size_t i = values->count; i-- > 0;) {
-        route_parameter *value = &values->items[i];
+    for (size_t i = 0; i < values->count; i++) {
+        route_parameter *value = &values->items[whole_segments ? values->count - 1 - i : i];
         for (size_t end = path_length; !value->found && end > value->length; end--) {
             const char *at = path + end - value->length;
             if (is_edge(at[-1], whole_segments) && is_edge(path[end], whole_segments) &&

@@ -8,7 +8,7 @@ enum {
     MAX_ADDRESS_BYTES = 512 << 20 /* stacks beyond this are unknown */
 };
 
-void tp_sites_free(tp_step_sites *sites)
+void tp_step_sites_free(tp_step_sites *sites)
 {
     tp_intern_free(&sites->addresses);
     tp_intern_free(&sites->places);
@@ -19,7 +19,7 @@ void tp_sites_free(tp_step_sites *sites)
     TP_VEC_FREE(sites->scratch);
 }
 
-uint32_t tp_sites_add_stack(tp_step_sites *sites, const tp_event *event)
+uint32_t tp_step_sites_add_stack(tp_step_sites *sites, const tp_event *event)
 {
     if (!event->stack || sites->addresses.arena.total_bytes > MAX_ADDRESS_BYTES)
         return 0;
@@ -37,13 +37,13 @@ uint32_t tp_sites_add_stack(tp_step_sites *sites, const tp_event *event)
     return id + 1;
 }
 
-uint32_t tp_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller)
+uint32_t tp_step_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller)
 {
     if (!stack)
         return caller;
-    uint32_t depth = caller ? tp_sites_get(sites, caller)->depth + 1 : 1;
+    uint32_t depth = caller ? tp_step_sites_get(sites, caller)->depth + 1 : 1;
     if (depth > TP_MAX_SITE_DEPTH)
-        return tp_sites_add(sites, stack, TP_NO_SITE);
+        return tp_step_sites_add(sites, stack, TP_NO_SITE);
     uint64_t *id = tp_map_at(&sites->site_ids, (uint64_t)caller << 32 | stack);
     if (!*id) {
         TP_PUSH(sites->sites, (tp_step_site){stack, caller, depth});
@@ -52,7 +52,7 @@ uint32_t tp_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller)
     return (uint32_t)*id;
 }
 
-const uint64_t *tp_sites_addresses(const tp_step_sites *sites, uint32_t stack, uint32_t *depth)
+const uint64_t *tp_step_sites_addresses(const tp_step_sites *sites, uint32_t stack, uint32_t *depth)
 {
     const tp_interned *entry = &sites->addresses.entries.items[stack - 1];
     *depth = (uint32_t)(entry->size / sizeof(uint64_t)) - 1;
@@ -100,14 +100,14 @@ static tp_tally_entry entry_of(const tp_step_sites *sites, size_t index, tp_tall
 {
     const tp_site_stack *known = &sites->stacks.items[index];
     tp_stack stack = {.serial = index + 1};
-    stack.addresses = tp_sites_addresses(sites, (uint32_t)index + 1, &stack.depth);
+    stack.addresses = tp_step_sites_addresses(sites, (uint32_t)index + 1, &stack.depth);
     tp_event event = {.time_ns = known->first_ns, .pid = known->pid, .stack = &stack};
     return (tp_tally_entry){.site = tp_tally_site_of(tally, &event),
                             .generation =
                                 tp_code_map_generation(tally->options.code, event.time_ns)};
 }
 
-void tp_sites_name(tp_step_sites *sites, tp_pass *pass)
+void tp_step_sites_name(tp_step_sites *sites, tp_pass *pass)
 {
     size_t first = sites->named_count;
     size_t count = sites->stacks.count - first;
@@ -145,24 +145,24 @@ void tp_sites_name(tp_step_sites *sites, tp_pass *pass)
 
 static const tp_site_stack *stack_of(const tp_step_sites *sites, uint32_t site)
 {
-    return &sites->stacks.items[tp_sites_get(sites, site)->stack - 1];
+    return &sites->stacks.items[tp_step_sites_get(sites, site)->stack - 1];
 }
 
-const tp_code_line *tp_sites_place(const tp_step_sites *sites, uint32_t site)
+const tp_code_line *tp_step_sites_place(const tp_step_sites *sites, uint32_t site)
 {
     static const tp_code_line unknown = {.function = "", .file = ""};
-    for (uint32_t at = site; at; at = tp_sites_get(sites, at)->caller)
+    for (uint32_t at = site; at; at = tp_step_sites_get(sites, at)->caller)
         if (stack_of(sites, at)->mine)
             return stack_of(sites, at)->mine;
     return site && stack_of(sites, site)->any ? stack_of(sites, site)->any : &unknown;
 }
 
-bool tp_sites_is_on_pool(const tp_step_sites *sites, uint32_t site)
+bool tp_step_sites_is_on_pool(const tp_step_sites *sites, uint32_t site)
 {
     return site && stack_of(sites, site)->is_on_pool;
 }
 
-bool tp_sites_have_inlined_handler(const tp_step_sites *sites)
+bool tp_step_sites_have_inlined_handler(const tp_step_sites *sites)
 {
     TP_EACH (stack, sites->stacks)
         if (!stack->is_sample && !stack->mine && stack->any &&

@@ -46,30 +46,31 @@ typedef struct tp_step_sites {
     TP_VEC(uint64_t) scratch;
 } tp_step_sites;
 
-void tp_sites_free(tp_step_sites *sites);
+void tp_step_sites_free(tp_step_sites *sites);
 
 /* The id of the event's stack; 0 if it has none. */
-uint32_t tp_sites_add_stack(tp_step_sites *sites, const tp_event *event);
+uint32_t tp_step_sites_add_stack(tp_step_sites *sites, const tp_event *event);
 /* Without a stack this is `caller`, which may be TP_NO_SITE. */
-uint32_t tp_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller);
+uint32_t tp_step_sites_add(tp_step_sites *sites, uint32_t stack, uint32_t caller);
 
-static inline const tp_step_site *tp_sites_get(const tp_step_sites *sites, uint32_t site)
+static inline const tp_step_site *tp_step_sites_get(const tp_step_sites *sites, uint32_t site)
 {
     return &sites->sites.items[site - 1];
 }
 
-const uint64_t *tp_sites_addresses(const tp_step_sites *sites, uint32_t stack, uint32_t *depth);
+const uint64_t *tp_step_sites_addresses(const tp_step_sites *sites, uint32_t stack,
+                                        uint32_t *depth);
 
 /* Names the stacks that came since the last call. The pass must have its code map and lines. */
-void tp_sites_name(tp_step_sites *sites, tp_pass *pass);
+void tp_step_sites_name(tp_step_sites *sites, tp_pass *pass);
 
 /* The innermost line of the user's own code, looking through async callers. Failing that, the
  * innermost of other code. Never NULL. */
-const tp_code_line *tp_sites_place(const tp_step_sites *sites, uint32_t site);
-bool tp_sites_is_on_pool(const tp_step_sites *sites, uint32_t site);
+const tp_code_line *tp_step_sites_place(const tp_step_sites *sites, uint32_t site);
+bool tp_step_sites_is_on_pool(const tp_step_sites *sites, uint32_t site);
 
 /* Whether some wait or call has no frame of the user's, but one of a generated method. */
-bool tp_sites_have_inlined_handler(const tp_step_sites *sites);
+bool tp_step_sites_have_inlined_handler(const tp_step_sites *sites);
 
 /* "Checkout.TotalAsync (Checkout.cs:34)", or "" for an unknown place. Free it. */
 char *tp_code_line_text(const tp_code_line *place);

@@ -3,7 +3,7 @@
 #include "tool/query/requests/tracker_private.h"
 
 enum {
-    FEWEST_TO_SORT = 64 * 1024,
+    FEWEST_TO_SORT = 16 * 1024,
     /* A file without sequence points promises no order. Beyond this the older half is played. */
     MOST_RECORDS_HELD = 1024 * 1024,
 };
@@ -38,7 +38,7 @@ void tp_request_tracker_free(tp_request_tracker *tracker)
     TP_VEC_FREE(tracker->kinds);
     TP_VEC_FREE(tracker->cached_stacks);
     tp_map_free(&tracker->process_numbers);
-    tp_sites_free(&tracker->sites);
+    tp_step_sites_free(&tracker->sites);
     tp_intern_free(&tracker->texts);
     tp_buffer_free(&tracker->scratch);
     free(tracker);
@@ -62,20 +62,13 @@ static tp_tracked_process *find_process(tp_request_tracker *tracker, uint32_t pi
     return tracker->last_process = tracker->processes.items[*number - 1];
 }
 
-/* Plays the records up to `time_ns`, and at least `least` of them. */
-static void play(tp_tracked_process *process, int64_t time_ns, size_t least)
+static void play(tp_tracked_process *process, int64_t until_ns)
 {
     tp_record_queue *queue = &process->queue;
-    tp_record_queue_sort(queue);
-    size_t count = 0;
-    for (; count < queue->records.count; count++) {
-        const tp_event_record *record = &queue->records.items[count];
-        if (record->time_ns > time_ns && count >= least)
-            break;
+    tp_record_queue_take(queue, until_ns);
+    TP_EACH (record, queue->taken)
         tp_replay_record(process, record);
-    }
-    tp_record_queue_drop(queue, count);
-    process->sort_at_count = 2 * queue->records.count + FEWEST_TO_SORT;
+    process->sort_at_count = queue->records.count / 2 * 3 + FEWEST_TO_SORT;
 }
 
 static bool needs_stack(const tp_request_tracker *tracker, tp_request_event kind)
@@ -101,8 +94,8 @@ static uint32_t stack_id(tp_request_tracker *tracker, const tp_event *event)
     TP_EXTEND(tracker->cached_stacks, (size_t)event->stack->slot + 1);
     tp_cached_stack *cached = &tracker->cached_stacks.items[event->stack->slot];
     if (cached->serial != event->stack->serial)
-        *cached =
-            (tp_cached_stack){event->stack->serial, tp_sites_add_stack(&tracker->sites, event)};
+        *cached = (tp_cached_stack){event->stack->serial,
+                                    tp_step_sites_add_stack(&tracker->sites, event)};
     return cached->id;
 }
 
@@ -137,7 +130,7 @@ static void on_event(void *self, const tp_event *event)
     tp_record_queue_add(&process->queue, kind, event,
                         event->stack && needs_stack(tracker, kind) ? stack_id(tracker, event) : 0);
     if (process->queue.records.count >= MOST_RECORDS_HELD)
-        play(process, INT64_MIN, MOST_RECORDS_HELD / 2);
+        play(process, tp_record_queue_middle_ns(&process->queue));
 }
 
 /* A rewritten file numbers a capture thread's sessions in the upper half of its id. */
@@ -154,7 +147,7 @@ static void on_watermark(void *self, int64_t time_ns)
 {
     tp_tracked_process *process = ((tp_request_tracker *)self)->last_process;
     if (process && process->queue.records.count >= process->sort_at_count && time_ns > 0)
-        play(process, time_ns - held_back_ns, 0);
+        play(process, time_ns - held_back_ns);
 }
 
 tp_sink tp_request_tracker_sink(tp_request_tracker *tracker)
@@ -170,7 +163,7 @@ tp_sink tp_request_tracker_sink(tp_request_tracker *tracker)
 void tp_request_tracker_finish(tp_request_tracker *tracker)
 {
     TP_EACH (process, tracker->processes) {
-        play(*process, INT64_MAX, 0);
+        play(*process, INT64_MAX);
         tp_replay_finish(*process);
         tp_record_queue_free(&(*process)->queue);
     }
