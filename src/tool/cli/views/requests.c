@@ -78,10 +78,13 @@ static void print_routes(const tp_request_report *report, size_t limit)
 static void add_delays(tp_table *table, const tp_request_report *report, const tp_route *route)
 {
     tp_delays delays = tp_delays_of_route(report, route);
+    /* On a busy machine, waiting for a CPU would make every line look small. */
+    double own_ns = tp_route_all_ns(route) - (double)route->all_time_ns[TP_TIME_RUNNABLE];
     size_t shown = 0;
     TP_EACH (delay, delays) {
         double share = tp_share((double)delay->total_ns, tp_route_all_ns(route));
-        bool is_worth = shown == 0 || share >= SMALLEST_SHARE || tp_delay_repeats(delay);
+        bool is_worth = shown == 0 || (double)delay->total_ns >= SMALLEST_SHARE * own_ns ||
+                        tp_delay_repeats(delay);
         if (!tp_delay_is_located(delay) || !is_worth || shown == TEXT_DELAYS_PER_ROUTE)
             continue;
         char *text = tp_delay_text(delay);

@@ -26,6 +26,7 @@ typedef struct labelled_request {
 typedef struct request_labeller {
     tp_query *query;
     tp_request_tracker *tracker;
+    tp_sink tracker_sink;
     tp_pass *pass;
     uint64_t probed_events;
     bool has_requests;
@@ -141,19 +142,22 @@ static bool is_sign_of_requests(const tp_event *event)
     return tp_cursor_u32(&payload) != TP_OWN_SESSION_WAITS;
 }
 
-static bool probe_schema(void *context, const tp_schema *schema)
+static bool wants(void *context, const tp_schema *schema)
 {
     request_labeller *self = context;
     tp_request_event kind = tp_request_event_of(schema);
     self->has_requests |= kind == TP_EVENT_SET_ACTIVITY || kind == TP_EVENT_REQUEST_START;
-    return !self->has_requests;
+    return self->tracker_sink.wants(self->tracker, schema);
 }
 
-static void probe_event(void *context, const tp_event *event)
+/* Nothing before the first sign of requests can belong to one. */
+static void on_event(void *context, const tp_event *event)
 {
     request_labeller *self = context;
-    self->has_requests |= is_sign_of_requests(event);
-    if (!self->has_requests && ++self->probed_events == PROBED_EVENTS)
+    self->has_requests = self->has_requests || is_sign_of_requests(event);
+    if (self->has_requests)
+        self->tracker_sink.event(self->tracker, event);
+    else if (++self->probed_events == PROBED_EVENTS)
         tp_reader_stop(self->pass->reader);
 }
 
@@ -163,9 +167,13 @@ static void scan(void *context, tp_pass *pass)
     self->pass = pass;
     self->probed_events = 0;
     self->tracker->listener.every_event = self->query->names_first;
-    if (!self->has_requests)
-        tp_pass_add(pass, (tp_sink){.self = self, .wants = probe_schema, .event = probe_event});
-    tp_pass_add(pass, tp_request_tracker_sink(self->tracker));
+    tp_sink sink = self->tracker_sink = tp_request_tracker_sink(self->tracker);
+    if (!self->has_requests) {
+        tp_pass_add(pass, (tp_sink){.self = self, .wants = wants, .event = on_event});
+        sink.wants = NULL;
+        sink.event = NULL;
+    }
+    tp_pass_add(pass, sink);
 }
 
 static void finish_scan(void *context, tp_query *query)

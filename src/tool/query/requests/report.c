@@ -248,6 +248,7 @@ static void begin(void *self, tp_pass *pass)
 static void end(void *self, tp_pass *pass)
 {
     tp_request_report *report = self;
+    tp_request_tracker_end_file(report->tracker);
     if (!report->options.without_lines)
         tp_step_sites_name(&report->tracker->sites, pass);
 }

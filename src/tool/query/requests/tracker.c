@@ -127,6 +127,7 @@ static void on_event(void *self, const tp_event *event)
     if (kind == TP_EVENT_SAMPLE && !tracker->keeps_samples && !tracker->listener.work)
         return;
     tp_tracked_process *process = find_process(tracker, event->pid);
+    process->has_request_events |= kind == TP_EVENT_SET_ACTIVITY || kind == TP_EVENT_REQUEST_START;
     tp_record_queue_add(&process->queue, kind, event,
                         event->stack && needs_stack(tracker, kind) ? stack_id(tracker, event) : 0);
     if (process->queue.records.count >= MOST_RECORDS_HELD)
@@ -158,6 +159,15 @@ tp_sink tp_request_tracker_sink(tp_request_tracker *tracker)
                      .event = on_event,
                      .loss = on_loss,
                      .watermark = on_watermark};
+}
+
+void tp_request_tracker_end_file(tp_request_tracker *tracker)
+{
+    tp_tracked_process *process = tracker->last_process;
+    if (!process || process->has_request_events)
+        return;
+    play(process, INT64_MAX);
+    tp_record_queue_free(&process->queue);
 }
 
 void tp_request_tracker_finish(tp_request_tracker *tracker)

@@ -77,6 +77,8 @@ void tp_request_tracker_free(tp_request_tracker *tracker);
 
 /* For each file in turn. Events may come in file order. */
 tp_sink tp_request_tracker_sink(tp_request_tracker *tracker);
+/* After each file. Without requests it keeps none of the file's events back for the next. */
+void tp_request_tracker_end_file(tp_request_tracker *tracker);
 /* After the last file. Ends the requests that are still in flight. */
 void tp_request_tracker_finish(tp_request_tracker *tracker);
 

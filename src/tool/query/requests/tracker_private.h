@@ -87,6 +87,7 @@ typedef struct tp_tracked_process {
     int64_t resting_since_ns[TP_OWN_SESSIONS];
     uint32_t gc_site;
     bool is_paused;
+    bool has_request_events; /* in its queue, or played */
     bool has_activities;
     bool has_switches;
 } tp_tracked_process;
