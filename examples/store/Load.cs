@@ -26,7 +26,7 @@ sealed class Load(Uri url, double seconds, int count)
     public static async Task RunAsync(Uri url, string[] args)
     {
         var paths = args.Where(arg => arg.StartsWith('/')).ToArray();
-        var options = new ConfigurationBuilder().AddCommandLine([.. args.Except(paths)]).Build();
+        var options = new ConfigurationBuilder().AddCommandLine([.. args.Where(arg => !paths.Contains(arg))]).Build();
         var count = options.GetValue("count", int.MaxValue);
         var load = new Load(url, options.GetValue("seconds", count == int.MaxValue ? 5 : double.MaxValue), count);
         var traffic = paths.Length == 0 ? Usual : [.. paths.Select(path => new Traffic(path, options.GetValue("clients", 4)))];
