@@ -4,9 +4,7 @@
 #include "tool/base/system.h"
 #include "tool/cli/input.h"
 #include "tool/host/file.h"
-#include "tool/host/memory_stream.h"
 #include "tool/host/program.h"
-#include "tool/query/scrub/text.h"
 
 const tp_option tp_page_options[] = {
     {"open", NULL, TP_OPTION_SWITCH, NULL,
@@ -49,18 +47,6 @@ static void open_in_browser(const char *path)
     free(absolute);
 }
 
-static void write_without_user_names(FILE *out, tp_page *page)
-{
-    tp_memory_stream memory;
-    tp_memory_stream_open(&memory);
-    tp_page_write(memory.file, page);
-    size_t size;
-    char *text = tp_memory_stream_take(&memory, &size);
-    tp_scrub_user_names((uint8_t *)text, size, 1);
-    fwrite(text, 1, size, out);
-    tp_memory_stream_close(&memory);
-}
-
 bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const char *input,
                   tp_error *error)
 {
@@ -69,10 +55,8 @@ bool tp_page_save(tp_page *page, const tp_args *args, const char *path, const ch
     tp_output_file output;
     if (!tp_output_open(&output, path, input, error))
         return false;
-    if (tp_args_switch(args, "scrub", false))
-        write_without_user_names(output.stream, page);
-    else
-        tp_page_write(output.stream, page);
+    page->hides_user_names = tp_args_switch(args, "scrub", false);
+    tp_page_write(output.stream, page);
     if (!tp_output_commit(&output, error))
         return false;
     if (strcmp(path, "-") == 0)

@@ -181,7 +181,8 @@ tp_found_list tp_discover_all(void)
 
 bool tp_discover_is_forbidden(const char *socket_path)
 {
-    return access(socket_path, W_OK) != 0 && errno == EACCES;
+    /* Plain access() would ignore the capabilities of a user other than root. */
+    return faccessat(AT_FDCWD, socket_path, W_OK, AT_EACCESS) != 0 && errno == EACCES;
 }
 
 void tp_discover_diagnostics_threads(pid_t pid, tp_thread_ids *threads)

@@ -136,7 +136,7 @@ bool tp_native_is_device(const char *path)
 
 bool tp_native_is_writable(const char *path)
 {
-    return access(path, W_OK) == 0;
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
 }
 
 void tp_native_copy_permissions(const char *path, FILE *replacement)

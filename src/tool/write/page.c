@@ -1,6 +1,7 @@
 #include "tool/write/page.h"
 
 #include "tool/base/units.h"
+#include "tool/base/user_names.h"
 #include "tool/host/memory_stream.h"
 #include "tool/model/reshape.h"
 #include "tool/write/gzip.h"
@@ -218,7 +219,9 @@ void tp_page_write(FILE *out, tp_page *page)
     tp_memory_stream_open(&data);
     write_data(&(tp_json){.out = data.file}, page);
     size_t size;
-    const char *text = tp_memory_stream_take(&data, &size);
+    char *text = tp_memory_stream_take(&data, &size);
+    if (page->hides_user_names)
+        tp_hide_user_names((uint8_t *)text, size, 1);
 
     tp_buffer packed = {0};
     tp_gzip(&packed, text, size);

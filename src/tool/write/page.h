@@ -63,6 +63,7 @@ typedef struct tp_page_source {
 /* Start from a zeroed page. It owns its arrays, and borrows its profiles and strings. */
 typedef struct tp_page {
     const char *title;
+    bool hides_user_names; /* in every path that it holds */
     int64_t start_ns;      /* pauses and points count from here; samples from the trace's start */
     int64_t duration_ns;   /* 0 for no timeline */
     int64_t time_slice_ns; /* of the profiles; a power of ten */

@@ -2,6 +2,7 @@
 
 #include "common/utf.h"
 #include "tool/base/text.h"
+#include "tool/base/user_names.h"
 #include "tool/model/payload.h"
 #include "tool/model/request_events.h"
 #include "tool/query/scrub/policy.h"
@@ -190,7 +191,7 @@ static void scrub_value(void *self, const char *name, const tp_value *value)
 
     tp_scrub_action action = tp_scrub_action_for(schema, name);
     if (action == TP_SCRUB_FILE_PATH && !scrubber->keeps_file_paths &&
-        tp_scrub_user_names(copy_value(walk, value), value->size, unit_bytes_of(value)))
+        tp_hide_user_names(copy_value(walk, value), value->size, unit_bytes_of(value)))
         count_removal(scrubber, "user name", schema, name);
     if (action == TP_SCRUB_KEEP || action == TP_SCRUB_FILE_PATH ||
         action == TP_SCRUB_ROUTE_TEMPLATE)

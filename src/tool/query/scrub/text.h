@@ -33,7 +33,3 @@ void tp_scrub_command_line(const char *command_line, tp_buffer *out);
 void tp_text_scrubber_learn_route(tp_text_scrubber *scrubber, const char *path, const char *values);
 /* The same from a template, such as "orders/{id}". */
 void tp_text_scrubber_learn_template(tp_text_scrubber *scrubber, const char *template);
-
-/* Overwrites the user's name in each home folder that the text mentions, in place. A character has
- * `unit_bytes`: 1 for UTF-8, 2 for UTF-16. Returns whether there was one. */
-bool tp_scrub_user_names(uint8_t *text, size_t size, size_t unit_bytes);

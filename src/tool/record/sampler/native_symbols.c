@@ -3,6 +3,7 @@
 #include "tool/symbols/debug_file.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -136,7 +137,8 @@ static char *if_same(char *path, const tp_mapping *mapping, bool any_inode)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        (any_inode || status.st_ino == mapping->inode) && access(path, R_OK) == 0)
+        (any_inode || status.st_ino == mapping->inode) &&
+        faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0)
         return path;
     free(path);
     return NULL;
