@@ -11,7 +11,8 @@
 static void fill_payload(tp_buffer *out, uint64_t seed)
 {
     tp_buffer_clear(out);
-    for (uint64_t size = random_below(&seed, 20) ? random_below(&seed, 300) : 50000; size > 0; size--)
+    for (uint64_t size = random_below(&seed, 20) ? random_below(&seed, 300) : 50000; size > 0;
+         size--)
         tp_buffer_u8(out, (uint8_t)random_below(&seed, 4));
 }
 
@@ -116,15 +117,18 @@ static void note_method(void *methods, const tp_event *event)
 }
 
 /* Each method's id is one bit. */
-static uint64_t methods_named(tp_name_cache *cache, uint64_t address, int64_t from_ns, int64_t to_ns)
+static uint64_t methods_named(tp_name_cache *cache, uint64_t address, int64_t from_ns,
+                              int64_t to_ns)
 {
     const tp_schema sample = {.source = TP_SOURCE_SAMPLER};
     tp_mentions mentions = {0};
     tp_mentions_add(&mentions,
-                    &(tp_event){.schema = &sample, .stack = &(tp_stack){&address, .depth = 1}}, true);
+                    &(tp_event){.schema = &sample, .stack = &(tp_stack){&address, .depth = 1}},
+                    true);
     uint64_t methods = 0;
-    tp_name_cache_write(cache, &mentions,
-                        &(tp_name_output){{.self = &methods, .event = note_method}, from_ns, to_ns, true});
+    tp_name_cache_write(
+        cache, &mentions,
+        &(tp_name_output){{.self = &methods, .event = note_method}, from_ns, to_ns, true});
     tp_mentions_free(&mentions);
     return methods;
 }
@@ -178,7 +182,8 @@ static void assert_hidden(const char *path, const char *expected)
     tp_buffer scratch = {0};
     tp_utf8_to_utf16(&wide, path, strlen(path));
     tp_hide_user_names(wide.bytes, wide.size, sizeof(uint16_t));
-    assert_string_equal(tp_utf16_cstring(&scratch, (tp_utf16){wide.bytes, wide.size / 2}), expected);
+    assert_string_equal(tp_utf16_cstring(&scratch, (tp_utf16){wide.bytes, wide.size / 2}),
+                        expected);
     tp_buffer_free(&wide);
     tp_buffer_free(&scratch);
     free(text);
@@ -189,7 +194,8 @@ static void user_names_go_from_the_paths_of_each_system(void **state)
     (void)state;
     assert_hidden("/home/ada/app.dll", "/home/xxx/app.dll");
     assert_hidden("C:\\USERS\\Ada L\\app.pdb", "C:\\USERS\\xxxxx\\app.pdb");
-    assert_hidden("\"C:\\\\Users\\\\ada\",\"/mnt/c/Users/bo\"", "\"C:\\\\Users\\\\xxx\",\"/mnt/c/Users/xx\"");
+    assert_hidden("\"C:\\\\Users\\\\ada\",\"/mnt/c/Users/bo\"",
+                  "\"C:\\\\Users\\\\xxx\",\"/mnt/c/Users/xx\"");
     assert_hidden("/usr/share/homework/a", "/usr/share/homework/a");
 }
 
@@ -213,7 +219,8 @@ static void only_a_matched_route_proves_a_word_harmless(void **state)
     tp_text_scrubber_learn_route(&scrubber, "/docs/plans/merger", "[rest, plans/merger]");
     tp_text_scrubber_learn_route(&scrubber, "/Admin/Ban/eve", "[controller, Admin],[id, eve]");
     static const char *const KEPT[] = {"users", "orders", "docs", "Admin"};
-    static const char *const HIDDEN[] = {"ada", "payroll", "salaries.pdf", "merger", "plans", "eve"};
+    static const char *const HIDDEN[] = {"ada",    "payroll", "salaries.pdf",
+                                         "merger", "plans",   "eve"};
     for (size_t i = 0; i < TP_COUNT_OF(KEPT); i++)
         assert_true(scrubbed_has(&scrubber, KEPT[i], KEPT[i]));
     for (size_t i = 0; i < TP_COUNT_OF(HIDDEN); i++)
