@@ -77,8 +77,9 @@ static void on_stop(contention_tally *self, waiter *thread, const tp_event *even
 /* Once their session has been paused for its cost, open waits will never be seen to end. */
 static void on_session_state(contention_tally *self, tp_cursor payload)
 {
-    if (tp_cursor_u32(&payload) == TP_OWN_SESSION_WAITS &&
-        tp_cursor_u32(&payload) == TP_OWN_SESSION_OVER_BUDGET)
+    uint32_t session = tp_cursor_u32(&payload);
+    uint32_t state = tp_cursor_u32(&payload);
+    if (session == TP_OWN_SESSION_WAITS && state == TP_OWN_SESSION_OVER_BUDGET)
         TP_EACH (thread, self->waiters)
             thread->waiting = false;
 }
