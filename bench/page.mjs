@@ -1,6 +1,6 @@
 // How much recording slows a Blazor app: `--page` on a stock build, beside the build that .NET's own sampler needs.
 // needs: dotnet chromium emscripten
-import { existsSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { launchBrowser } from '../tests/support/browser.mjs';
 import { CHROME_BIN, pageOptions, phaseTimes, serve } from '../tests/support/own_browser.mjs';
@@ -10,12 +10,23 @@ import { median, printTable } from './support/measure.mjs';
 const RUNS = Number(process.env.RUNS ?? 7);
 const SLOW_RUNS = 1;
 
-const stock = join(project('tests/page/phases'), '10/wwwroot');
-const instrumented = join(root, 'build/bench/page');
-if (!existsSync(join(instrumented, 'wwwroot'))) {
-  const output = ['-o', instrumented, '--artifacts-path', `${instrumented}.obj`];
+/** A copy of a published app that runs each phase once. @param {string} published */
+function oneRound(published) {
+  const copy = scratch();
+  cpSync(join(published, 'wwwroot'), copy, { recursive: true });
+  const index = join(copy, 'index.html');
+  writeFileSync(index, readFileSync(index, 'utf8').replace('?? 3', '?? 1'));
+  return copy;
+}
+
+const relinked = join(root, 'build/bench/page');
+if (!existsSync(join(relinked, 'wwwroot'))) {
+  const output = ['-o', relinked, '--artifacts-path', `${relinked}.obj`];
   runOk(join(root, 'scripts/publish-with-diagnostics'), [join(root, 'tests/page/phases'), ...output], { timeout: 1_800_000 });
 }
+
+const stock = oneRound(join(project('tests/page/phases'), '10'));
+const instrumented = oneRound(relinked);
 
 /** @param {string} folder */
 async function unrecorded(folder) {
@@ -44,14 +55,18 @@ async function recorded(folder, ...options) {
 const ways = [
   { name: 'stock build, not recorded', runs: RUNS, run: () => unrecorded(stock) },
   { name: 'stock build, `collect --page`', runs: RUNS, run: () => recorded(stock) },
-  { name: 'instrumented build, not recorded', runs: SLOW_RUNS, run: () => unrecorded(join(instrumented, 'wwwroot')) },
+  { name: 'instrumented build, not recorded', runs: SLOW_RUNS, run: () => unrecorded(instrumented) },
   { name: "instrumented build, the runtime's sampler", runs: SLOW_RUNS, run: () => recorded(instrumented, '--sampler', 'runtime') },
 ];
 
 /** @type {Record<string, number>[][]} */
 const results = ways.map(() => []);
 for (let turn = 0; turn < RUNS; turn++) {
-  for (const [index, way] of ways.entries()) if (turn < way.runs) results[index].push(await way.run());
+  for (const [index, way] of ways.entries()) {
+    if (turn >= way.runs) continue;
+    results[index].push(await way.run());
+    console.error(way.name, JSON.stringify(results[index].at(-1)));
+  }
 }
 
 const phases = Object.keys(results[0][0]);

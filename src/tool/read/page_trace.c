@@ -187,29 +187,24 @@ static void put_sample(tp_page_trace *trace, uint32_t thread, int64_t time_ns, i
             .thread = thread, .capture_thread = thread, .frames = frames, .frame_count = depth});
 }
 
-void tp_page_trace_end(tp_page_trace *trace, int64_t time_ns)
-{
-    for (uint32_t thread = 1; thread <= trace->threads; thread++)
-        if (thread == 1 || !tp_map_get(&trace->idle_threads, thread))
-            put_sample(trace, thread, time_ns, 0, NULL, 0);
-    require(tp_nettrace_write_end(trace->writer));
-    tp_nettrace_writer_free(trace->writer);
-    tp_buffer_free(&trace->payload);
-    tp_buffer_free(&trace->key);
-    tp_map_free(&trace->sequence_times);
-    tp_map_free(&trace->idle_threads);
-    tp_intern_free(&trace->modules);
-    tp_intern_free(&trace->functions);
-    tp_intern_free(&trace->notes);
-    free(trace);
-}
-
 uint32_t tp_page_trace_thread(tp_page_trace *trace, const char *name)
 {
     tp_buffer_u64(&trace->payload, ++trace->threads);
     put_text(trace, name);
     put_description(trace, THREAD_NAME);
     return trace->threads;
+}
+
+static void name_module(tp_page_trace *trace, uint64_t id, const char *path)
+{
+    tp_buffer *payload = &trace->payload;
+    tp_buffer_u64(payload, id);
+    tp_buffer_u64(payload, id);                     /* assembly */
+    tp_buffer_zeros(payload, 2 * sizeof(uint32_t)); /* flags, reserved */
+    put_text(trace, path);
+    put_text(trace, "");       /* native image */
+    tp_buffer_u16(payload, 0); /* runtime instance */
+    put_description(trace, MODULE);
 }
 
 /* Returns its id, which is also its first address. */
@@ -220,15 +215,8 @@ static uint64_t module_of(tp_page_trace *trace, const char *path, bool is_manage
     uint64_t id = (index + 1) << MODULE_SHIFT;
     if (index < known)
         return id;
+    name_module(trace, id, path);
     tp_buffer *payload = &trace->payload;
-    tp_buffer_u64(payload, id);
-    tp_buffer_u64(payload, id);                     /* assembly */
-    tp_buffer_zeros(payload, 2 * sizeof(uint32_t)); /* flags, reserved */
-    put_text(trace, path);
-    put_text(trace, "");       /* native image */
-    tp_buffer_u16(payload, 0); /* runtime instance */
-    put_description(trace, MODULE);
-
     tp_buffer_u64(payload, id);
     tp_buffer_u64(payload, id);
     tp_buffer_u64(payload, UINT32_MAX);
@@ -240,31 +228,39 @@ static uint64_t module_of(tp_page_trace *trace, const char *path, bool is_manage
     return id;
 }
 
+/* A function's key is its module's id, its type and its name. */
+static void name_function(tp_page_trace *trace, uint64_t index)
+{
+    const tp_interned *entry = &trace->functions.entries.items[index];
+    tp_cursor key = tp_cursor_over(entry->bytes, entry->size);
+    uint64_t module = tp_cursor_u64(&key);
+    uint64_t start = module + index * FUNCTION_BYTES;
+    tp_buffer *payload = &trace->payload;
+    tp_buffer_u64(payload, start); /* id */
+    tp_buffer_u64(payload, module);
+    tp_buffer_u64(payload, start);
+    tp_buffer_u32(payload, FUNCTION_BYTES);
+    tp_buffer_u32(payload, 0); /* token */
+    tp_buffer_u32(payload, TP_METHOD_JITTED);
+    put_text(trace, tp_cursor_cstring(&key));
+    put_text(trace, tp_cursor_cstring(&key));
+    put_text(trace, "");       /* signature */
+    tp_buffer_u16(payload, 0); /* runtime instance */
+    put_description(trace, METHOD);
+}
+
 static uint64_t frame_of(tp_page_trace *trace, uint64_t module, const char *type, const char *name)
 {
     tp_buffer_clear(&trace->key);
     tp_buffer_u64(&trace->key, module);
     tp_buffer_put(&trace->key, type, strlen(type) + 1);
-    tp_buffer_text(&trace->key, name);
+    tp_buffer_put(&trace->key, name, strlen(name) + 1);
     size_t known = trace->functions.entries.count;
     uint64_t index = tp_intern(&trace->functions, trace->key.bytes, trace->key.size);
-    uint64_t start = module + index * FUNCTION_BYTES;
-    if (index == known) {
-        tp_buffer *payload = &trace->payload;
-        tp_buffer_u64(payload, start); /* id */
-        tp_buffer_u64(payload, module);
-        tp_buffer_u64(payload, start);
-        tp_buffer_u32(payload, FUNCTION_BYTES);
-        tp_buffer_u32(payload, 0); /* token */
-        tp_buffer_u32(payload, TP_METHOD_JITTED);
-        put_text(trace, type);
-        put_text(trace, name);
-        put_text(trace, "");       /* signature */
-        tp_buffer_u16(payload, 0); /* runtime instance */
-        put_description(trace, METHOD);
-    }
+    if (index == known)
+        name_function(trace, index);
     /* Readers look a caller up just before its address. */
-    return start + FUNCTION_BYTES / 2;
+    return module + index * FUNCTION_BYTES + FUNCTION_BYTES / 2;
 }
 
 uint64_t tp_page_trace_function(tp_page_trace *trace, const char *module, const char *name)
@@ -351,4 +347,32 @@ bool tp_page_trace_note(tp_page_trace *trace, const char *key, const char *text)
     put_text(trace, text);
     put_description(trace, NOTE);
     return true;
+}
+
+/* The stock tools name only the addresses that came before a name. */
+static void repeat_names(tp_page_trace *trace)
+{
+    tp_page_trace_settle(trace);
+    for (uint32_t i = 0; i < trace->functions.entries.count; i++)
+        name_function(trace, i);
+    for (uint32_t i = 0; i < trace->modules.entries.count; i++)
+        name_module(trace, (i + UINT64_C(1)) << MODULE_SHIFT, tp_intern_lookup(&trace->modules, i));
+}
+
+void tp_page_trace_end(tp_page_trace *trace, int64_t time_ns)
+{
+    for (uint32_t thread = 1; thread <= trace->threads; thread++)
+        if (thread == 1 || !tp_map_get(&trace->idle_threads, thread))
+            put_sample(trace, thread, time_ns, 0, NULL, 0);
+    repeat_names(trace);
+    require(tp_nettrace_write_end(trace->writer));
+    tp_nettrace_writer_free(trace->writer);
+    tp_buffer_free(&trace->payload);
+    tp_buffer_free(&trace->key);
+    tp_map_free(&trace->sequence_times);
+    tp_map_free(&trace->idle_threads);
+    tp_intern_free(&trace->modules);
+    tp_intern_free(&trace->functions);
+    tp_intern_free(&trace->notes);
+    free(trace);
 }
