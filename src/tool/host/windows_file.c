@@ -305,8 +305,8 @@ FILE *tp_native_create_unnamed(const char *path)
     return NULL;
 }
 
-int tp_native_name_file(FILE *file, const char *path)
+int tp_native_name_file(FILE *unnamed, const char *path)
 {
-    (void)file, (void)path;
+    (void)unnamed, (void)path;
     return ENOTSUP;
 }
