@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { listEvents } from '../support/events.mjs';
-import { assertNear, corpus, project, scratch, startFor, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, corpus, scratch, startFor, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace, hooksTrace } from '../viewer/browser_trace.mjs';
 import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
+import { loadedTrace } from './loaded_trace.mjs';
 
 const PRICE = 'Workload.Steady.Price';
 const price = (rows) => rows.find((row) => row.function === PRICE);
@@ -79,24 +80,25 @@ test('a change between recordings of one length is put in doubt, with the remedy
   assert.doesNotMatch(unequal.stderr, DOUBT);
 });
 
-test('runs of a fixed time pass when the machine was busy in one, by their recorded waits', (t) => {
-  const shop = join(project('examples/shop'), 'shop.dll');
-  const [cpu] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
-  const recordShop = (name) => {
-    const path = join(folder, `${name}.nettrace`);
-    tracepipe(['collect', '--duration', '2500ms', '-o', path, '--', 'taskset', '-c', cpu, 'dotnet', shop, '60'], { env: { DOTNET_PROCESSOR_COUNT: '2' } });
-    return path;
-  };
-  const alone = recordShop('alone');
-  const rivals = [1, 2, 3].map(() => startFor(t, 'taskset', ['-c', cpu, 'sh', '-c', 'while :; do :; done']));
-  const crowded = recordShop('crowded');
-  rivals.forEach((rival) => rival.kill());
-
-  const gate = ['diff', crowded, alone, '--fail-above', '25%'];
-  assert.equal(tryTracepipe([...gate, '--scale', 'none']).status, 6);
-  const { failed, notes } = tracepipeJson(gate);
-  assert.deepEqual([failed, notes.map(({ key }) => key)], [false, ['scale', 'busy_machine']]);
+test('more CPU time in a fixed time passes if the earlier run was waiting for it, and only then', () => {
+  const gate = (before) => tracepipeJson(['diff', before, loadedTrace(1, 0), '--fail-above', '5%']);
+  const { failed, scale, notes } = gate(loadedTrace(0.5, 0.5));
+  assert.deepEqual([failed, scale, notes.map(({ key }) => key)], [false, 0.5, ['scale', 'busy_machine']]);
+  assert.equal(tryTracepipe(['diff', loadedTrace(0.5, 0), loadedTrace(1, 0), '--fail-above', '5%']).status, 6);
 });
+
+for (const sampler of ['auto', 'runtime']) {
+  test(`a recording by the ${sampler} sampler holds the waits for a processor`, (t) => {
+    const [cpu] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
+    for (let rival = 0; rival < 2; rival++) startFor(t, 'taskset', ['-c', cpu, 'sh', '-c', 'while :; do :; done']);
+    const path = join(folder, `crowded-${sampler}.nettrace`);
+    tracepipe(['collect', '--sampler', sampler, '-o', path, '--', 'taskset', '-c', cpu, 'dotnet', workload(), 'story']);
+    const total = (field) => sum(listEvents(path, '--event', 'CpuWait').map(({ fields }) => fields[field]));
+    // On one core with two rivals, it gets at most about a third.
+    assert.ok(total('CpuNs') > 0 && total('CpuNs') < total('IntervalNs') / 2);
+    assert.ok(total('WaitNs') > total('CpuNs'));
+  });
+}
 
 test('times are not compared with counts', () => {
   const { status, stderr } = tryTracepipe(['diff', browserTrace(), first]);
@@ -145,7 +147,7 @@ test('other measures compare too, and a trace equals itself', () => {
 test('a gate never passes for want of samples, and bad arguments are refused', () => {
   const empty = tryTracepipe(['diff', first, corpus('filtrace-jit.nettrace'), '--fail-above', '5%']);
   assert.equal(empty.status, 2);
-  assert.match(empty.stderr, /filtrace-jit\.nettrace: the trace has no samples/);
+  assert.match(empty.stderr, /filtrace-jit\.nettrace: no samples were recorded/);
   for (const limit of ['five', '-5%', '5%%', 'nan', ''])
     assert.equal(tryTracepipe(['diff', first, second, `--fail-above=${limit}`]).status, 3, limit);
 

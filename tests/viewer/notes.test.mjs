@@ -5,18 +5,19 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { listEvents } from '../support/events.mjs';
-import { corpus, project, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { corpus, scratch, tracepipe, tracepipeJson } from '../support/tool.mjs';
 import { launch, visit } from './browsers.mjs';
+import { workload } from './story.mjs';
 import { amount, assertShows } from './tab.mjs';
 
 const browser = await launch('Chromium');
 after(() => browser.close());
 const folder = scratch();
-const shop = project('examples/shop');
+const program = workload();
 
-function record(name, program, ...options) {
+function record(name, assembly, ...options) {
   const path = join(folder, `${name}.nettrace`);
-  tracepipe(['collect', ...options, '-o', path, '--', 'dotnet', program, '1']);
+  tracepipe(['collect', ...options, '-o', path, '--', 'dotnet', assembly, 'story']);
   return path;
 }
 
@@ -27,8 +28,8 @@ function pageOf(...args) {
 }
 
 // The runtime's sampler, whose samples are split between running and waiting.
-const first = record('first', join(shop, 'shop.dll'), '--sampler', 'runtime');
-const second = record('second', join(shop, 'shop.dll'), '--sampler', 'runtime');
+const first = record('first', program, '--sampler', 'runtime');
+const second = record('second', program, '--sampler', 'runtime');
 
 async function assertHasNotes(user, notes) {
   assert.ok(notes.length > 0);
@@ -62,23 +63,23 @@ test("a snapshot's page has its report's notes", async (t) => {
 });
 
 test("a comparison's page has its notes, its filters and its measure", async (t) => {
-  const diff = ['diff', first, second, '--measure', 'exceptions', '--scale', 'total', '--from', '700ms'];
+  const diff = ['diff', first, second, '--measure', 'exceptions', '--scale', 'total', '--from', '100ms'];
   const user = await visit(t, browser, pageOf(...diff));
   const { notes, scale } = tracepipeJson(diff);
-  await assertHasNotes(user, [...notes, { text: 'Made with --from 700ms' }]);
+  await assertHasNotes(user, [...notes, { text: 'Made with --from 100ms' }]);
   assert.equal(notes.some(({ key }) => key === 'scale'), scale !== 1);
   assert.equal(await user.text('#total h3'), 'Change in exceptions');
 });
 
 test('a missing PDB is explained, in the notes and in place of the source', async (t) => {
   const bare = scratch();
-  copyFileSync(join(shop, 'shop.runtimeconfig.json'), join(bare, 'shop.runtimeconfig.json'));
-  const image = readFileSync(join(shop, 'shop.dll'));
-  image.write('gone.pdb', image.indexOf('shop.pdb'));
-  writeFileSync(join(bare, 'shop.dll'), image);
-  const user = await visit(t, browser, pageOf('view', record('bare', join(bare, 'shop.dll'))));
-  await user.click('#functions td:last-child', 'Cart.Total');
-  for (const place of ['#trust', '#detail']) assert.match(await user.text(place), /no PDB, as in shop.*--symbols/);
+  copyFileSync(program.replace(/dll$/, 'runtimeconfig.json'), join(bare, 'workload.runtimeconfig.json'));
+  const image = readFileSync(program);
+  image.write('missing!.pdb', image.indexOf('workload.pdb'));
+  writeFileSync(join(bare, 'workload.dll'), image);
+  const user = await visit(t, browser, pageOf('view', record('bare', join(bare, 'workload.dll'))));
+  await user.click('#functions td:last-child', 'Story.Spin');
+  for (const place of ['#trust', '#detail']) assert.match(await user.text(place), /no PDB, as in workload.*--symbols/);
 });
 
 test('the notes follow the selection', async (t) => {
@@ -102,8 +103,8 @@ test('My code gives the figures of --mine', async (t) => {
   await assertTableIs(user, tracepipeJson(['report', first, 'top', '--mine']));
   assert.doesNotMatch(await user.text('#functions'), /System/);
   await user.click('#measures button', 'Exceptions');
-  assert.match(await user.text('#hottest'), /100\.0%\s+Checkout\.(Coupon|PlaceOrder)/);
-  assert.match(await user.text('#top-labels'), /100\.0%\s+FormatException/);
+  assert.match(await user.text('#hottest'), /85\.7%\s+Story\.Refuse.*\s+14\.3%\s+\S*lambda/);
+  assert.match(await user.text('#top-labels'), /14\.3%\s+FormatException/);
 });
 
 test('the process picker gives the figures of --process', async (t) => {
@@ -112,7 +113,7 @@ test('the process picker gives the figures of --process', async (t) => {
   await assertTableIs(user, report('top'));
   assertShows(await user.text('#paused strong'), report('gc').paused_share);
   const { pid } = tracepipeJson(['info', second]);
-  await user.choose('#process', new RegExp(`^shop \\(${pid}\\)`));
+  await user.choose('#process', new RegExp(`^workload \\(${pid}\\)`));
   await user.reload();
   await assertTableIs(user, report('top', '--process', `${pid}`));
   assertShows(await user.text('#paused strong + p'), report('gc', '--process', `${pid}`).pause_ns);
@@ -128,7 +129,7 @@ test('code that could belong to several lines is shown with their range', async 
     return start + gzipSync(JSON.stringify(data)).toString('base64');
   };
   writeFileSync(path, readFileSync(path, 'utf8').replace(/(<script id="data"[^>]*>)([^<]*)/, widen));
-  const user = await visit(t, browser, path);
+  const user = await visit(t, browser, path, { fragment: '#selected=Workload.Story.Spin' });
   const [, from, to] = /(\d+)-(\d+)/.exec(await user.text('#source [aria-selected] td:nth-child(3)'));
   assert.equal(to - from, 2);
 });

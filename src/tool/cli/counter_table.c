@@ -110,7 +110,8 @@ void tp_table_counter_graph(tp_table *table, const tp_series *counter)
     tp_buffer graph = {0};
     for (size_t column = 0; column < columns; column++) {
         double height = tp_share(peaks[column] - low, high - low) * (double)tallest;
-        tp_buffer_text(&graph, isfinite(height) ? BARS[lround(height)] : " ");
+        tp_buffer_text(&graph,
+                       isfinite(height) && isfinite(peaks[column]) ? BARS[lround(height)] : " ");
     }
     add_text(table, &graph);
 }
