@@ -1,7 +1,7 @@
 /* What must hold for any heap graph, however damaged its source. */
 #pragma once
 
-#include "tool/query/heap_summary.h"
+#include "tool/query/heap/summary.h"
 #include "tool/read/gcdump.h"
 #include "tool/write/gcdump.h"
 

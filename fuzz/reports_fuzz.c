@@ -5,14 +5,14 @@
 #include "tool/model/folding.h"
 #include "tool/query/call_tree.h"
 #include "tool/query/counters.h"
-#include "tool/query/survey.h"
+#include "tool/query/highlights.h"
 #include "tool/query/trust.h"
 #include "tool/write/prometheus.h"
 
-static void use_samples(tp_profile *profile, tp_survey *survey, const tp_trace *trace)
+static void use_samples(tp_profile *profile, tp_highlight_finder *finder, const tp_trace *trace)
 {
     tp_hot_line own = tp_hot_line_of(profile);
-    tp_highlights highlights = tp_survey_highlights(survey, profile, &own);
+    tp_highlights highlights = tp_highlight_finder_finish(finder, profile, &own);
     (void)tp_profile_fold_plumbing(profile, 0);
     tp_calls calls = tp_call_tree(profile, 0);
     tp_calls callers = tp_caller_tree(profile, 0, 0);
@@ -59,17 +59,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     query->times_processes = true;
     const tp_result *samples =
         tp_query_measure(query, size % 2 ? &tp_measure_stock_time : &tp_measure_time, TP_STATE_ALL);
-    tp_survey *survey = tp_survey_new(query);
+    tp_highlight_finder *finder = tp_highlight_finder_new(query);
     tp_counters *counters = tp_counters_new(&(tp_counters_options){.filter = all});
     tp_query_add_sink(query, tp_counters_sink(counters));
 
     tp_error error;
     if (tp_query_run(query, &error)) {
-        use_samples(samples->profile, survey, query->trace);
+        use_samples(samples->profile, finder, query->trace);
         use_counters(counters);
     }
     tp_counters_free(counters);
-    tp_survey_free(survey);
+    tp_highlight_finder_free(finder);
     tp_query_free(query);
     (void)tp_file_remove(path);
     free(path);

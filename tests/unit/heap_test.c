@@ -1,9 +1,9 @@
 /* Heap graphs: dominators and retained sizes against their definitions, and the .gcdump codec. */
 #include "unit.h"
 
-#include "tool/query/dominators.h"
-#include "tool/query/heap_profile.h"
-#include "tool/query/heap_summary.h"
+#include "tool/query/heap/dominators.h"
+#include "tool/query/heap/profile.h"
+#include "tool/query/heap/summary.h"
 #include "tool/read/gcdump.h"
 #include "tool/write/gcdump.h"
 

@@ -7,7 +7,7 @@
 #include "tool/base/units.h"
 #include "tool/query/call_tree.h"
 #include "tool/query/line_totals.h"
-#include "tool/query/samples.h"
+#include "tool/query/measures/samples.h"
 #include "tool/query/totals.h"
 
 enum {

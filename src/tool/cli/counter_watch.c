@@ -70,19 +70,19 @@ static bool shares_meters(const tp_runtime *runtime)
 }
 
 /* One runtime at a time: the first, and after a page's reload the next. */
-static bool on_join(void *self, tp_target *target, tp_member *member)
+static bool on_join(void *self, tp_target *target, tp_session_group *group)
 {
     (void)target;
     counter_run *state = self;
     if (state->feed.sink_count > 0) {
         tp_log_note("Leaving out process %" PRIu64
                     ": counters are of one process. To watch it, use -p.",
-                    member->runtime->pid);
+                    group->runtime->pid);
         return false;
     }
     tp_counter_request *request = &state->request;
     request->session_id =
-        shares_meters(member->runtime) ? TP_SHARED_METRICS_SESSION : state->client_id;
+        shares_meters(group->runtime) ? TP_SHARED_METRICS_SESSION : state->client_id;
     tp_provider_list_free(&state->feed.request.providers);
     if (!tp_counter_request_add(request, &state->feed.request.providers, &state->failure))
         return false;
@@ -101,15 +101,15 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
     state->sink = tp_counters_sink(state->counters);
     state->feed.sinks = &state->sink;
     state->feed.sink_count = 1;
-    member->user = state;
-    tp_member_add(member, &state->feed);
+    group->user = state;
+    tp_session_group_add(group, &state->feed);
     return true;
 }
 
-static void on_leave(void *self, tp_member *member)
+static void on_leave(void *self, tp_session_group *group)
 {
     counter_run *state = self;
-    if (member->user)
+    if (group->user)
         state->feed.sink_count = 0;
 }
 

@@ -5,7 +5,7 @@
 #include "tool/base/error.h"
 #include "tool/base/notes.h"
 #include "tool/cli/table.h"
-#include "tool/query/heap_summary.h"
+#include "tool/query/heap/summary.h"
 
 /* Wherever `path` is NULL, a snapshot of the verb's TARGET stands in for the file. */
 

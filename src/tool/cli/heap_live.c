@@ -43,7 +43,7 @@ static uint32_t plan_buffer(const heap_snapshot_run *c, tp_pid pid)
     return plan.buffer_mb;
 }
 
-static bool join(void *self, tp_target *target, tp_member *member)
+static bool join(void *self, tp_target *target, tp_session_group *group)
 {
     (void)target;
     heap_snapshot_run *c = self;
@@ -57,7 +57,7 @@ static bool join(void *self, tp_target *target, tp_member *member)
     tp_sink sinks[] = {tp_heap_events_sink(c->events), tp_gc_sink(c->gc),
                        c->copy ? *c->copy : (tp_sink){0}};
     tp_feed feed = {
-        .request = {.buffer_mb = plan_buffer(c, member->runtime->os_pid),
+        .request = {.buffer_mb = plan_buffer(c, group->runtime->os_pid),
                     .rundown_keywords = RUNDOWN_MODULES,
                     .providers = {&provider, 1}},
         .sinks = sinks,
@@ -65,10 +65,10 @@ static bool join(void *self, tp_target *target, tp_member *member)
     };
     if (c->verbose)
         tp_log_note("Asking process %llu for a snapshot, with a buffer of up to %u MB",
-                    (unsigned long long)member->runtime->pid, feed.request.buffer_mb);
+                    (unsigned long long)group->runtime->pid, feed.request.buffer_mb);
     /* The reply comes only after the walk, so it is for `tick` to give up. */
-    member->runtime->patience_ns = INT64_MAX / 2;
-    tp_member_add(member, &feed);
+    group->runtime->patience_ns = INT64_MAX / 2;
+    tp_session_group_add(group, &feed);
     return true;
 }
 

@@ -58,25 +58,25 @@ static void count_loss(void *self, uint64_t capture_thread, uint64_t count, int6
     *(uint64_t *)self += count;
 }
 
-static void add_snapshot(live_listing *self, tp_member *member)
+static void add_snapshot(live_listing *self, tp_session_group *group)
 {
     tp_sink sink = tp_code_map_sink(self->listing.code);
     tp_feed feed = tp_plan_snapshot();
     feed.sinks = &sink;
     feed.sink_count = 1;
-    tp_member_add(member, &feed);
+    tp_session_group_add(group, &feed);
     tp_provider_list_free(&feed.request.providers);
 }
 
-static bool join_for_names(void *self, tp_target *target, tp_member *member)
+static bool join_for_names(void *self, tp_target *target, tp_session_group *group)
 {
     (void)target;
-    add_snapshot(self, member);
+    add_snapshot(self, group);
     return true;
 }
 
 /* Names share the events' session, so that each arrives before the stacks that need it. */
-static bool join(void *context, tp_target *target, tp_member *member)
+static bool join(void *context, tp_target *target, tp_session_group *group)
 {
     live_listing *self = context;
     tp_code_map *code = self->listing.code;
@@ -92,10 +92,10 @@ static bool join(void *context, tp_target *target, tp_member *member)
         tp_plan_enable_names(&feed.request.providers);
         feed.request.rundown_keywords = LEAST_RUNDOWN;
     }
-    tp_member_add(member, &feed);
+    tp_session_group_add(group, &feed);
     tp_provider_list_free(&feed.request.providers);
     if (code && !self->has_old_names && !target->holds_new_runtimes)
-        add_snapshot(self, member);
+        add_snapshot(self, group);
     self->has_old_names = false; /* should it join again */
     return true;
 }

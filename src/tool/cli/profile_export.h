@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tool/cli/command.h"
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/write/profile_formats.h"
 
 /* Reads the inputs, warns of anything lost or unnamed, and writes it. Every state is kept unless

@@ -1,7 +1,7 @@
 /* What the views of samples share. */
 #pragma once
 
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/cli/trust.h"
 
 /* --inclusive, and the stock tool's --verbose. */

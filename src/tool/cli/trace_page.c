@@ -7,8 +7,8 @@
 #include "tool/cli/trust.h"
 #include "tool/host/file.h"
 #include "tool/model/page_events.h"
-#include "tool/query/allocations.h"
-#include "tool/query/heap_profile.h"
+#include "tool/query/heap/profile.h"
+#include "tool/query/measures/allocations.h"
 #include "tool/query/scrub/query.h"
 #include "tool/read/heap_file.h"
 

@@ -2,9 +2,9 @@
 
 #include "common/clr_events.h"
 #include "common/own_events.h"
-#include "tool/query/idle_stacks.h"
+#include "tool/query/measures/idle_stacks.h"
+#include "tool/query/measures/sample_state.h"
 #include "tool/query/namer.h"
-#include "tool/query/sample_state.h"
 
 struct tp_event_selector {
     tp_tally *tally;

@@ -1,7 +1,7 @@
 /* Garbage collections, and the pauses that they cause. All times are wall time. */
 #pragma once
 
-#include "tool/query/allocations.h"
+#include "tool/query/measures/allocations.h"
 
 enum {
     TP_GC_UNKNOWN = -1,

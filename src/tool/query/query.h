@@ -11,7 +11,7 @@
 
 #include "tool/model/process.h"
 #include "tool/query/inputs.h"
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 #include "tool/query/requests/request.h"
 #include "tool/read/reader.h"
 #include "tool/symbols/my_code.h"

@@ -136,7 +136,7 @@ static void on_module(void *self, const tp_event *event)
     TP_PUSH(check->module_ids, tp_payload_integer(event, "ModuleID"));
 }
 
-static bool on_join(void *self, tp_target *target, tp_member *member)
+static bool on_join(void *self, tp_target *target, tp_session_group *group)
 {
     runtime_check *check = self;
     if (check->joined)
@@ -144,12 +144,12 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
     check->joined = true;
     tp_ipc_process_info info;
     tp_error error;
-    if (!tp_target_describe(target, member->runtime, &info, &error)) {
+    if (!tp_target_describe(target, group->runtime, &info, &error)) {
         add(check->findings, "runtime", TP_VERDICT_FAILED, tp_strdup(error.message));
         return true;
     }
     add(check->findings, "runtime", TP_VERDICT_OK,
-        tp_format("process %" PRIu64 " answers: version %.*s on %s %s.", member->runtime->pid,
+        tp_format("process %" PRIu64 " answers: version %.*s on %s %s.", group->runtime->pid,
                   (int)strcspn(info.runtime_version, "+"), info.runtime_version, info.os,
                   info.architecture));
     tp_ipc_process_info_free(&info);
@@ -157,10 +157,10 @@ static bool on_join(void *self, tp_target *target, tp_member *member)
     tp_sink sinks[] = {tp_code_map_sink(check->code),
                        {.self = check, .wants = wants_modules, .event = on_module}};
     tp_feed feed = tp_plan_snapshot();
-    feed.is_snapshot = member->runtime->socket_path != NULL;
+    feed.is_snapshot = group->runtime->socket_path != NULL;
     feed.sinks = sinks;
     feed.sink_count = TP_COUNT_OF(sinks);
-    tp_member_add(member, &feed);
+    tp_session_group_add(group, &feed);
     tp_provider_list_free(&feed.request.providers);
     return true;
 }

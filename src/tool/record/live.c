@@ -13,15 +13,15 @@ static const int64_t start_patience_ns = 2LL * TP_NS_PER_S;
 /* A runtime that the run has seen. It is held until it is gone, so that it does not join twice. */
 typedef struct seen_runtime {
     tp_runtime *runtime;
-    bool is_decided;   /* it has joined, or been left out */
-    tp_member *member; /* or NULL */
+    bool is_decided;         /* it has joined, or been left out */
+    tp_session_group *group; /* or NULL */
 } seen_runtime;
 
 typedef struct tp_live_state {
     tp_target *target;
     TP_VEC(seen_runtime) seen;
-    size_t member_count;
-    uint64_t bytes_of_past_members;
+    size_t group_count;
+    uint64_t bytes_of_past_groups;
     size_t past_sessions;
     bool is_pausing;
     bool has_undecided; /* a runtime has yet to describe itself */
@@ -57,31 +57,31 @@ static void resume(const tp_live *live, tp_runtime *runtime)
         tp_runtime_resume(runtime);
 }
 
-static bool wants_member(tp_live *live, tp_member *member)
+static bool wants_group(tp_live *live, tp_session_group *group)
 {
     tp_target *target = live->state->target;
-    if (is_stopping_sessions(live) || member->runtime->gone || target->process_ended)
+    if (is_stopping_sessions(live) || group->runtime->gone || target->process_ended)
         return false;
     if (live->join)
-        return live->join(live->self, target, member);
+        return live->join(live->self, target, group);
     if (live->status.joined == 0)
-        tp_member_add(member, &live->feed);
+        tp_session_group_add(group, &live->feed);
     return live->status.joined == 0;
 }
 
 static void join_or_leave_out(tp_live *live, seen_runtime *seen)
 {
     seen->is_decided = true;
-    tp_member *member = tp_member_new(seen->runtime);
-    if (!wants_member(live, member)) {
-        tp_member_free(member);
+    tp_session_group *group = tp_session_group_new(seen->runtime);
+    if (!wants_group(live, group)) {
+        tp_session_group_free(group);
         resume(live, seen->runtime);
         return;
     }
-    seen->member = member;
-    live->state->member_count++;
+    seen->group = group;
+    live->state->group_count++;
     live->status.joined++;
-    if (!member->sessions.count)
+    if (!group->sessions.count)
         start_clock(live);
 }
 
@@ -124,65 +124,65 @@ static bool has_worked(const tp_remote_session *session)
     return session->started && !session->failure;
 }
 
-static void remove_member(tp_live *live, seen_runtime *seen)
+static void remove_group(tp_live *live, seen_runtime *seen)
 {
-    tp_member *member = seen->member;
-    TP_EACH (session, member->sessions) {
+    tp_session_group *group = seen->group;
+    TP_EACH (session, group->sessions) {
         note_failure(live, *session);
-        live->state->bytes_of_past_members += (*session)->bytes;
+        live->state->bytes_of_past_groups += (*session)->bytes;
         live->state->past_sessions += has_worked(*session);
         live->status.cut += (*session)->started && !(*session)->complete;
     }
     /* One that waits for us must not be left waiting, unless we are about to end it. */
     if (live->status.stop != TP_STOP_FAILURE)
-        resume(live, member->runtime);
+        resume(live, group->runtime);
     if (live->leave)
-        live->leave(live->self, member);
-    tp_member_free(member);
-    seen->member = NULL;
-    live->state->member_count--;
+        live->leave(live->self, group);
+    tp_session_group_free(group);
+    seen->group = NULL;
+    live->state->group_count--;
 }
 
-static void advance_member(tp_live *live, seen_runtime *seen)
+static void advance_group(tp_live *live, seen_runtime *seen)
 {
-    tp_member *member = seen->member;
+    tp_session_group *group = seen->group;
     bool stops = is_stopping_sessions(live);
     if (stops)
-        tp_member_stop(member, tp_now_ns() - live->state->stop_ns < start_patience_ns);
+        tp_session_group_stop(group, tp_now_ns() - live->state->stop_ns < start_patience_ns);
     else
-        tp_member_start(member, !live->state->target->options.keep_suspended);
-    TP_EACH (session, member->sessions)
+        tp_session_group_start(group, !live->state->target->options.keep_suspended);
+    TP_EACH (session, group->sessions)
         if ((*session)->started && !(*session)->feed.is_optional)
             start_clock(live);
-    tp_member_check_silence(member);
-    /* A member without sessions lasts as long as its runtime. */
-    if (tp_member_is_idle(member) && (member->sessions.count || stops || member->runtime->gone))
-        remove_member(live, seen);
+    tp_session_group_check_silence(group);
+    /* A group without sessions lasts as long as its runtime. */
+    if (tp_session_group_is_idle(group) && (group->sessions.count || stops || group->runtime->gone))
+        remove_group(live, seen);
 }
 
 static void count_sessions(tp_live *live)
 {
-    live->status.bytes = live->state->bytes_of_past_members;
+    live->status.bytes = live->state->bytes_of_past_groups;
     live->status.started = live->state->past_sessions;
     TP_EACH (seen, live->state->seen) {
-        if (!seen->member)
+        if (!seen->group)
             continue;
-        TP_EACH (session, seen->member->sessions) {
+        TP_EACH (session, seen->group->sessions) {
             live->status.bytes += (*session)->bytes;
             live->status.started += has_worked(*session);
         }
     }
 }
 
-static void advance_members(tp_live *live)
+static void advance_groups(tp_live *live)
 {
     tp_live_state *state = live->state;
     count_sessions(live);
     size_t kept = 0;
     TP_EACH (seen, state->seen) {
-        if (seen->member)
-            advance_member(live, seen);
-        seen->runtime->held = seen->member || !seen->runtime->gone;
+        if (seen->group)
+            advance_group(live, seen);
+        seen->runtime->held = seen->group || !seen->runtime->gone;
         if (seen->runtime->held)
             state->seen.items[kept++] = *seen;
     }
@@ -195,7 +195,7 @@ static bool has_nothing_left_to_record(const tp_live *live)
     const tp_live_state *state = live->state;
     const tp_target *target = state->target;
     bool all_left =
-        live->status.joined && !state->member_count && !state->is_pausing && !state->has_undecided;
+        live->status.joined && !state->group_count && !state->is_pausing && !state->has_undecided;
     bool takes_more = live->join || target->kind == TP_TARGET_COMMAND;
     return tp_target_has_ended(target) ||
            (all_left && !(takes_more && tp_target_expects_more(target)));
@@ -245,8 +245,8 @@ bool tp_live_advance(tp_live *live)
     join_new_runtimes(live);
     look_for_stop(live);
     tick(live);
-    advance_members(live);
-    if (live->status.stop && !live->state->member_count)
+    advance_groups(live);
+    if (live->status.stop && !live->state->group_count)
         return false;
     tp_target_advance(live->state->target);
     return true;
@@ -265,10 +265,10 @@ bool tp_live_pause(tp_live *live, bool pauses)
     tp_live_state *state = live->state;
     if (pauses && !is_stopping_sessions(live))
         state->stop_ns = tp_now_ns();
-    bool is_complete = pauses && !state->member_count;
+    bool is_complete = pauses && !state->group_count;
     TP_EACH (seen, state->seen) {
         is_complete &= seen->is_decided && !seen->runtime->queue.count;
-        if (state->is_pausing && !pauses && !seen->member)
+        if (state->is_pausing && !pauses && !seen->group)
             seen->is_decided = false;
     }
     if (state->is_pausing && !pauses)
@@ -280,8 +280,8 @@ bool tp_live_pause(tp_live *live, bool pauses)
 void tp_live_abandon(tp_live *live)
 {
     TP_EACH (seen, live->state->seen)
-        if (seen->member)
-            tp_member_abandon(seen->member);
+        if (seen->group)
+            tp_session_group_abandon(seen->group);
 }
 
 static bool check_outcome(const tp_live *live, tp_error *error)

@@ -9,7 +9,7 @@
  * A target can be run more than once. */
 #pragma once
 
-#include "tool/record/member.h"
+#include "tool/record/session_group.h"
 #include "tool/target/target.h"
 
 typedef enum tp_stop_reason {
@@ -48,11 +48,12 @@ typedef struct tp_live {
 
     /* Every function may be NULL. */
     void *self;
-    /* A runtime has come. Call tp_member_add for each session wanted, and return false to leave it
-     * out. A launched one is still suspended. Under tp_live_run it may use tp_target_call. */
-    bool (*join)(void *self, tp_target *target, tp_member *member);
+    /* A runtime has come. Call tp_session_group_add for each session wanted, and return false to
+     * leave it out. A launched one is still suspended. Under tp_live_run it may use tp_target_call.
+     */
+    bool (*join)(void *self, tp_target *target, tp_session_group *group);
     /* Its sessions have ended. They and their schemas are freed after this call. */
-    void (*leave)(void *self, tp_member *member);
+    void (*leave)(void *self, tp_session_group *group);
     /* The tool has been suspended and continued. `gap` is a sentence that says what was missed. */
     void (*continued)(void *self, const char *gap);
     /* Called about every 50 ms, also while stopping. Returning false asks for the stop. */

@@ -91,7 +91,7 @@ static tp_sink add_source(void *output)
     return tp_outputs_add_source(output);
 }
 
-static void record_runtime(recorder *self, tp_member *member, tp_trace_output *output,
+static void record_runtime(recorder *self, tp_session_group *group, tp_trace_output *output,
                            tp_sampler *sampler)
 {
     tp_recording *recording = self->recording;
@@ -103,25 +103,25 @@ static void record_runtime(recorder *self, tp_member *member, tp_trace_output *o
     };
     tp_runtime_recorder_options options = {
         .plan = recording->plan,
-        .capabilities = tp_runtime_capabilities(self->target, member->runtime, sampler != NULL),
+        .capabilities = tp_runtime_capabilities(self->target, group->runtime, sampler != NULL),
         .sampler = output->sampler,
         .self = output,
         .add_source = add_source,
         .observers = observers,
         .observer_count = TP_COUNT_OF(observers),
     };
-    recorded_runtime *recorded = member->user = tp_alloc(1, sizeof *recorded);
-    *recorded = (recorded_runtime){tp_runtime_recorder_open(member, &options), output};
+    recorded_runtime *recorded = group->user = tp_alloc(1, sizeof *recorded);
+    *recorded = (recorded_runtime){tp_runtime_recorder_open(group, &options), output};
     TP_PUSH(self->runtimes, recorded);
 }
 
-static bool on_join(void *context, tp_target *target, tp_member *member)
+static bool on_join(void *context, tp_target *target, tp_session_group *group)
 {
     recorder *self = context;
-    const tp_runtime *runtime = member->runtime;
+    const tp_runtime *runtime = group->runtime;
     tp_sampler *sampler;
     tp_error error;
-    if (!arrange_sampling(self, member->runtime, &sampler, &error)) {
+    if (!arrange_sampling(self, group->runtime, &sampler, &error)) {
         if (self->outputs->all.count)
             tp_log_warning("%s", error.message);
         else
@@ -134,14 +134,14 @@ static bool on_join(void *context, tp_target *target, tp_member *member)
     if (!target->pid && self->outputs->all.count > 1)
         tp_log_note("Recording another %s to %s.", target->bridge ? "page" : "process",
                     output->path);
-    record_runtime(self, member, output, sampler);
+    record_runtime(self, group, output, sampler);
     return true;
 }
 
-static void on_leave(void *context, tp_member *member)
+static void on_leave(void *context, tp_session_group *group)
 {
     recorder *self = context;
-    recorded_runtime *recorded = member->user;
+    recorded_runtime *recorded = group->user;
     recorded->output->is_cut |= !tp_runtime_recorder_close(recorded->recorder);
     recorded->output->writers--;
     TP_EACH (listed, self->runtimes)

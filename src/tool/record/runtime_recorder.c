@@ -15,7 +15,7 @@
 static const int64_t rest_ns = 10LL * TP_NS_PER_S;
 
 struct tp_runtime_recorder {
-    tp_member *member;
+    tp_session_group *group;
     tp_runtime_recorder_options options; /* its observers do not outlast the opening */
     tp_feed_filter filters[TP_FEED_ROLES];
     int64_t restart_ns[TP_FEED_ROLES]; /* 0 unless the session rests */
@@ -75,27 +75,27 @@ static void add_feed(tp_runtime_recorder *self, const tp_runtime_recorder_option
     TP_VEC(tp_sink) sinks = {0};
     TP_PUSH(sinks, tp_feed_filter_open(&self->filters[role], options->plan, role, &feed,
                                        options->add_source(options->self)));
-    tp_pid pid = self->member->runtime->os_pid;
+    tp_pid pid = self->group->runtime->os_pid;
     if (pid)
         self->filters[role].clock_offset_ns = tp_time_namespace_offset_ns((uint32_t)pid) -
                                               tp_time_namespace_offset_ns((uint32_t)tp_own_pid());
     if (options->sampler && role >= TP_FEED_EVENTS)
         TP_PUSH(sinks,
-                tp_sampler_watch_runtime(options->sampler, (uint32_t)self->member->runtime->pid));
+                tp_sampler_watch_runtime(options->sampler, (uint32_t)self->group->runtime->pid));
     for (size_t i = 0; role == TP_FEED_EVENTS && i < options->observer_count; i++)
         TP_PUSH(sinks, options->observers[i]);
     feed.sinks = sinks.items;
     feed.sink_count = sinks.count;
-    tp_member_add(self->member, &feed);
+    tp_session_group_add(self->group, &feed);
     TP_VEC_FREE(sinks);
     tp_provider_list_free(&feed.request.providers);
 }
 
-tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
+tp_runtime_recorder *tp_runtime_recorder_open(tp_session_group *group,
                                               const tp_runtime_recorder_options *options)
 {
     tp_runtime_recorder *self = tp_alloc(1, sizeof *self);
-    self->member = member;
+    self->group = group;
     self->options = *options;
     /* Events go first where they can, so that a refusal comes before anything has started. But
      * their start is the recording's, which must miss no request. */
@@ -107,7 +107,7 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
     }
     if (options->capabilities.is_page)
         add_feed(self, options, TP_FEED_EVENTS);
-    tp_pid pid = member->runtime->os_pid;
+    tp_pid pid = group->runtime->os_pid;
     /* Its time is this machine's, which a trace of a remote runtime does not keep. */
     if (pid)
         tp_plan_write_event(options->plan, (uint32_t)pid, options->add_source(options->self));
@@ -118,14 +118,14 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
 }
 
 /* False while the filter's session has not ended. */
-static bool remove_session(tp_member *member, const tp_feed_filter *filter)
+static bool remove_session(tp_session_group *group, const tp_feed_filter *filter)
 {
-    TP_EACH (session, member->sessions) {
+    TP_EACH (session, group->sessions) {
         if ((*session)->feed.wants_stop != &filter->is_over_budget ||
             (*session)->state != TP_SESSION_ENDED)
             continue;
         tp_remote_session_free(*session);
-        *session = member->sessions.items[--member->sessions.count];
+        *session = group->sessions.items[--group->sessions.count];
         return true;
     }
     return false;
@@ -135,8 +135,8 @@ static void restart_when_rested(tp_runtime_recorder *self, tp_feed_role role)
 {
     if (!self->restart_ns[role])
         self->restart_ns[role] = tp_now_ns() + rest_ns;
-    if (tp_now_ns() < self->restart_ns[role] || self->member->runtime->gone ||
-        !remove_session(self->member, &self->filters[role]))
+    if (tp_now_ns() < self->restart_ns[role] || self->group->runtime->gone ||
+        !remove_session(self->group, &self->filters[role]))
         return;
     self->restart_ns[role] = 0;
     tp_feed_filter_free(&self->filters[role]);
@@ -155,7 +155,7 @@ void tp_runtime_recorder_tick(tp_runtime_recorder *recorder)
 bool tp_runtime_recorder_close(tp_runtime_recorder *recorder)
 {
     bool is_whole = true;
-    TP_EACH (session, recorder->member->sessions)
+    TP_EACH (session, recorder->group->sessions)
         is_whole &= !(*session)->started || (*session)->complete;
     if (recorder->thread_times)
         tp_thread_times_close(recorder->thread_times);

@@ -2,9 +2,9 @@
  * It knows nothing of files. Each stream goes to a sink that the caller makes. */
 #pragma once
 
-#include "tool/record/member.h"
 #include "tool/record/plan.h"
 #include "tool/record/sampler/sampler.h"
+#include "tool/record/session_group.h"
 #include "tool/target/target.h"
 
 typedef struct tp_runtime_recorder tp_runtime_recorder;
@@ -25,8 +25,8 @@ typedef struct tp_runtime_recorder_options {
 tp_capabilities tp_runtime_capabilities(const tp_target *target, const tp_runtime *runtime,
                                         bool os_samples);
 
-/* Call it from `join`. It adds the plan's sessions to the member. */
-tp_runtime_recorder *tp_runtime_recorder_open(tp_member *member,
+/* Call it from `join`. It adds the plan's sessions to the group. */
+tp_runtime_recorder *tp_runtime_recorder_open(tp_session_group *group,
                                               const tp_runtime_recorder_options *options);
 /* Call it from `tick`, until the stop begins. */
 void tp_runtime_recorder_tick(tp_runtime_recorder *recorder);

@@ -35,22 +35,22 @@ static void note_failure(tp_watch_targets *targets, const tp_error *error)
         targets->failure = *error;
 }
 
-static bool on_join(void *self, tp_target *target, tp_member *member)
+static bool on_join(void *self, tp_target *target, tp_session_group *group)
 {
     tp_watch_target *entry = self;
     tp_error error;
-    member->user = tp_watched_process_open(entry->all->watcher, target, member, &error);
-    if (!member->user) {
+    group->user = tp_watched_process_open(entry->all->watcher, target, group, &error);
+    if (!group->user) {
         note_failure(entry->all, &error);
         tp_live_stop(&entry->live, TP_STOP_FAILURE);
     }
-    return member->user != NULL;
+    return group->user != NULL;
 }
 
-static void on_leave(void *self, tp_member *member)
+static void on_leave(void *self, tp_session_group *group)
 {
     (void)self;
-    tp_watched_process_close(member->user);
+    tp_watched_process_close(group->user);
 }
 
 static bool start(tp_watch_targets *targets, tp_target_options options, uint64_t key,

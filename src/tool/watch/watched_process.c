@@ -23,7 +23,7 @@ struct tp_watched_process {
     uint32_t pid;
     char *title;
     char *symbols; /* see process_options.h */
-    tp_member *member;
+    tp_session_group *group;
     tp_plan plan;
 
     tp_chunk_writer *writer;
@@ -50,7 +50,7 @@ static void on_header(void *self, const tp_trace_header *header)
 
 static void find_symbols(tp_watched_process *process, const tp_event *process_info)
 {
-    tp_pid pid = process->member->runtime->os_pid;
+    tp_pid pid = process->group->runtime->os_pid;
     if (!pid || process->symbols)
         return;
     tp_buffer text = {0};
@@ -219,14 +219,14 @@ static void open_recorder(tp_watched_process *process)
 {
     const tp_watch_settings *settings = process->watcher->settings;
     process->triggers = (tp_triggers){.rules = settings->rules,
-                                      .pid = process->member->runtime->os_pid,
+                                      .pid = process->group->runtime->os_pid,
                                       .hang_ns = settings->before_ns / 2,
                                       .self = process,
                                       .fire = on_trigger};
     bool reads_counters = tp_rules_have(settings->rules, TP_RULE_COUNTER);
     tp_sink counters = reads_counters ? tp_triggers_counter_sink(&process->triggers) : (tp_sink){0};
     process->recorder = tp_runtime_recorder_open(
-        process->member,
+        process->group,
         &(tp_runtime_recorder_options){.plan = &process->plan,
                                        .capabilities = {.os_samples = process->sampler != NULL},
                                        .sampler = process->sampler,
@@ -249,16 +249,16 @@ static void free_process(tp_watched_process *process)
 }
 
 tp_watched_process *tp_watched_process_open(tp_watcher *watcher, tp_target *target,
-                                            tp_member *member, tp_error *error)
+                                            tp_session_group *group, tp_error *error)
 {
-    tp_runtime *runtime = member->runtime;
+    tp_runtime *runtime = group->runtime;
     tp_watched_process *process = tp_alloc(1, sizeof *process);
     *process = (tp_watched_process){.watcher = watcher,
                                     .number = ++watcher->process_count,
                                     .pid = (uint32_t)runtime->pid,
                                     .title = runtime->os_pid ? tp_process_title(runtime->os_pid)
                                                              : tp_strdup(target->title),
-                                    .member = member,
+                                    .group = group,
                                     .plan = *watcher->settings->plan};
     process->plan.rundown = TP_RUNDOWN_AT_START;
     if (!arrange_sampling(process, runtime, error)) {
@@ -276,9 +276,9 @@ tp_watched_process *tp_watched_process_open(tp_watcher *watcher, tp_target *targ
     return process;
 }
 
-static bool awaits_rundown(const tp_member *member)
+static bool awaits_rundown(const tp_session_group *group)
 {
-    TP_EACH (session, member->sessions)
+    TP_EACH (session, group->sessions)
         if ((*session)->feed.is_snapshot && (*session)->state != TP_SESSION_ENDED)
             return true;
     return false;
@@ -286,7 +286,7 @@ static bool awaits_rundown(const tp_member *member)
 
 void tp_watched_process_advance(tp_watched_process *process)
 {
-    bool awaits_names = awaits_rundown(process->member);
+    bool awaits_names = awaits_rundown(process->group);
     if (process->sampler)
         tp_sampler_drain(process->sampler);
     if (process->duty_cycle.runtime && !awaits_names)
@@ -305,9 +305,9 @@ static void fire_exit_rules(tp_watched_process *process, bool is_orderly)
             fire(process, rule, is_orderly ? "it exited" : "it crashed or was killed", !is_orderly);
 }
 
-static bool has_recorded(const tp_member *member)
+static bool has_recorded(const tp_session_group *group)
 {
-    TP_EACH (session, member->sessions)
+    TP_EACH (session, group->sessions)
         if ((*session)->bytes > 0)
             return true;
     return false;
@@ -316,7 +316,7 @@ static bool has_recorded(const tp_member *member)
 void tp_watched_process_close(tp_watched_process *process)
 {
     tp_watcher *watcher = process->watcher;
-    bool has_exited = !watcher->is_letting_go && has_recorded(process->member);
+    bool has_exited = !watcher->is_letting_go && has_recorded(process->group);
     tp_duty_cycle_close(&process->duty_cycle);
     bool is_whole = tp_runtime_recorder_close(process->recorder);
     if (process->sampler) {

@@ -36,7 +36,7 @@ typedef struct tp_watcher {
 
 /* Call it from `join`. NULL if the process cannot be recorded as was asked. */
 tp_watched_process *tp_watched_process_open(tp_watcher *watcher, tp_target *target,
-                                            tp_member *member, tp_error *error);
+                                            tp_session_group *group, tp_error *error);
 /* Call it every 50 ms or so. */
 void tp_watched_process_advance(tp_watched_process *process);
 void tp_watched_process_fire(tp_watched_process *process, const tp_rule *rule, const char *detail);

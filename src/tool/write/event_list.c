@@ -4,7 +4,7 @@
 #include "tool/base/units.h"
 #include "tool/host/memory_stream.h"
 #include "tool/model/payload.h"
-#include "tool/query/sample_state.h"
+#include "tool/query/measures/sample_state.h"
 
 #include <inttypes.h>
 

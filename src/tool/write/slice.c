@@ -2,7 +2,7 @@
 
 #include "common/own_events.h"
 #include "tool/model/runtime_events.h"
-#include "tool/query/sample_state.h"
+#include "tool/query/measures/sample_state.h"
 
 #include <strings.h>
 

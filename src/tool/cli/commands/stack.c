@@ -8,7 +8,7 @@
 #include "tool/cli/trust.h"
 #include "tool/host/process.h"
 #include "tool/host/procfs.h"
-#include "tool/query/samples.h"
+#include "tool/query/measures/samples.h"
 #include "tool/record/live.h"
 #include "tool/record/plan.h"
 #include "tool/symbols/symbol_server.h"
@@ -52,14 +52,14 @@ static void on_end(void *self, const tp_trace *trace)
     snapshot->trace = (tp_trace){.complete = trace->complete, .lost = trace->lost, .damage = ""};
 }
 
-static bool on_join(void *self, tp_target *target, tp_member *member)
+static bool on_join(void *self, tp_target *target, tp_session_group *group)
 {
     (void)target;
     stack_snapshot *snapshot = self;
     if (snapshot->pid)
         return false;
-    snapshot->pid = member->runtime->pid;
-    tp_member_add(member, &snapshot->feed);
+    snapshot->pid = group->runtime->pid;
+    tp_session_group_add(group, &snapshot->feed);
     return true;
 }
 
@@ -71,10 +71,10 @@ static bool on_tick(void *self, const tp_live_status *status)
 }
 
 /* The runtime's samples carry no thread names, but the OS has them. */
-static void on_leave(void *self, tp_member *member)
+static void on_leave(void *self, tp_session_group *group)
 {
     stack_snapshot *snapshot = self;
-    uint32_t pid = (uint32_t)member->runtime->os_pid;
+    uint32_t pid = (uint32_t)group->runtime->os_pid;
     tp_thread_ids threads = {0};
     tp_procfs_threads(pid, &threads);
     TP_EACH (thread, threads) {

@@ -1,11 +1,11 @@
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/cli/site.h"
 #include "tool/cli/symbol_options.h"
 #include "tool/cli/trust.h"
 #include "tool/query/allocation_sites.h"
-#include "tool/query/allocations.h"
+#include "tool/query/measures/allocations.h"
 
 #include <math.h>
 

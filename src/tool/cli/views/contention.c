@@ -1,6 +1,6 @@
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/cli/site.h"
 #include "tool/cli/symbol_options.h"
 #include "tool/cli/trust.h"

@@ -2,7 +2,7 @@
 #include "tool/base/log.h"
 #include "tool/cli/command.h"
 #include "tool/cli/counter_table.h"
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/cli/trust.h"
 
 #include <math.h>

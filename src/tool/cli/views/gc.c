@@ -1,7 +1,7 @@
 #include "tool/query/gc.h"
 #include "tool/base/units.h"
 #include "tool/cli/command.h"
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 #include "tool/cli/trust.h"
 #include "tool/model/runtime_events.h"
 

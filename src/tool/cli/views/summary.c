@@ -6,7 +6,7 @@
 #include "tool/cli/profile_views.h"
 #include "tool/cli/symbol_options.h"
 #include "tool/model/reshape.h"
-#include "tool/query/survey.h"
+#include "tool/query/highlights.h"
 
 #include <math.h>
 
@@ -125,7 +125,7 @@ static void print_text(const summary *result)
     print_next_step(result);
 }
 
-static void report(const tp_input *input, tp_survey *survey, tp_profile *samples)
+static void report(const tp_input *input, tp_highlight_finder *finder, tp_profile *samples)
 {
     const tp_args *args = input->args;
     summary result = {.input = input, .profile = samples};
@@ -135,7 +135,7 @@ static void report(const tp_input *input, tp_survey *survey, tp_profile *samples
         result.own.frame = &result.own_frame;
     }
     tp_profile_drop_inlined(samples); /* so that the functions are those of `top` */
-    result.highlights = tp_survey_highlights(survey, samples, &result.own);
+    result.highlights = tp_highlight_finder_finish(finder, samples, &result.own);
     result.processes = tp_process_list(input->query, tp_wants_json(args) ? SIZE_MAX : PROCESS_ROWS);
     result.table = tp_function_table(result.profile, false, tp_row_limit(args, DEFAULT_ROWS));
     (tp_wants_json(args) ? print_json : print_text)(&result);
@@ -153,13 +153,13 @@ static int run(const tp_args *args)
     input.query->times_processes = true;
     tp_result *samples = tp_input_measure(&input, &tp_measure_time, TP_STATE_RUNNING);
     samples->with_own_lines = true;
-    tp_survey *survey = tp_survey_new(input.query);
+    tp_highlight_finder *finder = tp_highlight_finder_new(input.query);
 
     tp_error error;
     bool ok = tp_input_read(&input, &error);
     if (ok)
-        report(&input, survey, samples->profile);
-    tp_survey_free(survey);
+        report(&input, finder, samples->profile);
+    tp_highlight_finder_free(finder);
     tp_input_close(&input);
     return ok ? TP_EXIT_OK : tp_error_report(&error);
 }

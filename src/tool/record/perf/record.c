@@ -19,8 +19,8 @@ typedef struct perf_session {
     tp_target *target;
     char *folder;
     tp_perf_recorder perf;
-    int64_t start_ns;        /* of perf; 0 until then */
-    const tp_member *listed; /* an attached runtime, whose code is being listed */
+    int64_t start_ns;               /* of perf; 0 until then */
+    const tp_session_group *listed; /* an attached runtime, whose code is being listed */
     tp_attached_dump dump;
     tp_error failure; /* its code is 0 while there is none */
 } perf_session;
@@ -36,19 +36,19 @@ static bool start_perf(perf_session *self, pid_t pid)
     return started;
 }
 
-static void add_feed(tp_member *member, tp_feed feed)
+static void add_feed(tp_session_group *group, tp_feed feed)
 {
-    tp_sink sink = tp_rewriter_add_source(member->user);
+    tp_sink sink = tp_rewriter_add_source(group->user);
     feed.sinks = &sink;
     feed.sink_count = 1;
-    tp_member_add(member, &feed);
+    tp_session_group_add(group, &feed);
     tp_provider_list_free(&feed.request.providers);
 }
 
-static bool join(void *context, tp_target *target, tp_member *member)
+static bool join(void *context, tp_target *target, tp_session_group *group)
 {
     perf_session *self = context;
-    tp_runtime *runtime = member->runtime;
+    tp_runtime *runtime = group->runtime;
     bool attached = target->kind != TP_TARGET_COMMAND;
     if (attached && (self->listed || self->start_ns))
         return false;
@@ -59,9 +59,9 @@ static bool join(void *context, tp_target *target, tp_member *member)
     if (attached)
         tp_perf_folder_retire(self->recording->output);
     char *path = tp_format("%s/%d.nettrace", self->folder, (int)runtime->pid);
-    member->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
+    group->user = tp_rewriter_open(&(tp_rewriter_options){.path = path}, &self->failure);
     free(path);
-    if (!member->user)
+    if (!group->user)
         return false;
 
     tp_feed new_code = {0};
@@ -69,34 +69,34 @@ static bool join(void *context, tp_target *target, tp_member *member)
                                self->recording->inlines ? INLINE_PROVIDERS : PLAIN_PROVIDERS,
                                TP_PROVIDER_DEFAULTS_TOOL, NULL) != 0)
         tp_out_of_memory();
-    add_feed(member, new_code);
+    add_feed(group, new_code);
     /* A launch needs no list: it sees all code arrive, and its jitdump names what is precompiled.
      */
     if (attached) {
-        add_feed(member, tp_plan_snapshot());
-        self->listed = member;
+        add_feed(group, tp_plan_snapshot());
+        self->listed = group;
     }
     return true;
 }
 
-static void leave(void *context, tp_member *member)
+static void leave(void *context, tp_session_group *group)
 {
     perf_session *self = context;
     self->listed = NULL;
     tp_error error;
-    if (!tp_rewriter_close(member->user, member->sessions.items[0]->complete, NULL, &error))
+    if (!tp_rewriter_close(group->user, group->sessions.items[0]->complete, NULL, &error))
         tp_log_warning("%s", error.message);
 }
 
 /* An attached runtime first lists and dumps its code, so that this work is not in the profile. */
 static void start_once_listed(perf_session *self)
 {
-    const tp_member *member = self->listed;
-    if (!member || member->sessions.items[1]->state != TP_SESSION_ENDED)
+    const tp_session_group *group = self->listed;
+    if (!group || group->sessions.items[1]->state != TP_SESSION_ENDED)
         return;
     self->listed = NULL;
-    tp_attached_dump_begin(&self->dump, self->target, member->runtime);
-    (void)start_perf(self, member->runtime->os_pid);
+    tp_attached_dump_begin(&self->dump, self->target, group->runtime);
+    (void)start_perf(self, group->runtime->os_pid);
 }
 
 static bool tick(void *context, const tp_live_status *status)

@@ -1,7 +1,7 @@
 /* The samples of any sampler, weighed and split into running and waiting. */
 #pragma once
 
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 
 typedef struct tp_samples tp_samples;
 

@@ -1,4 +1,4 @@
-#include "tool/query/exceptions.h"
+#include "tool/query/measures/exceptions.h"
 
 #include "common/utf.h"
 #include "tool/model/reshape.h"

@@ -1,4 +1,4 @@
-#include "tool/cli/measure.h"
+#include "tool/cli/measure_options.h"
 
 #include "tool/cli/table.h"
 

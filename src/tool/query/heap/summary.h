@@ -2,7 +2,7 @@
  * one snapshot to another. A summary outlives its graph. */
 #pragma once
 
-#include "tool/query/heap_paths.h"
+#include "tool/query/heap/paths.h"
 
 typedef struct tp_heap_total {
     uint32_t type; /* an id in the paths' names; types of one name count as one */

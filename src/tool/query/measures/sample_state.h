@@ -1,7 +1,7 @@
 /* Which events are samples, and whether a sample of the runtime's was waiting. */
 #pragma once
 
-#include "tool/query/blocking.h"
+#include "tool/query/measures/blocking.h"
 
 /* What `dotnet-trace collect-linux` writes. */
 static inline bool tp_is_universal_sample(const tp_schema *schema)

@@ -1,4 +1,4 @@
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 
 const tp_measure *const tp_measures[] = {
     &tp_measure_time,       &tp_measure_alloc, &tp_measure_exceptions,

@@ -1,7 +1,7 @@
 /* Who allocates: a profile of bytes, whose samples are labelled with the allocated type. */
 #pragma once
 
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 
 typedef enum tp_allocation_basis {
     TP_ALLOCATIONS_NONE,

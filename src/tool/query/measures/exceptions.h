@@ -1,7 +1,7 @@
 /* Thrown exceptions, caught or not. */
 #pragma once
 
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 
 /* In a profile of tp_measure_exceptions, each throw weighs 1 and is labelled with its type and
  * message. Stacks end at the code that threw, without the runtime's helpers. */

@@ -1,12 +1,12 @@
-#include "tool/query/samples.h"
+#include "tool/query/measures/samples.h"
 
 #include "common/own_events.h"
 #include "common/utf.h"
 #include "tool/model/runtime_events.h"
-#include "tool/query/blocking.h"
+#include "tool/query/measures/blocking.h"
+#include "tool/query/measures/sample_state.h"
+#include "tool/query/measures/wall_samples.h"
 #include "tool/query/namer.h"
-#include "tool/query/sample_state.h"
-#include "tool/query/wall_samples.h"
 
 #include <math.h>
 

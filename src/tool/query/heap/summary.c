@@ -1,7 +1,7 @@
-#include "tool/query/heap_summary.h"
+#include "tool/query/heap/summary.h"
 
 #include "tool/base/text.h"
-#include "tool/query/dominators.h"
+#include "tool/query/heap/dominators.h"
 
 static void add(tp_heap_total *sum, const tp_heap_total *part, int sign)
 {

@@ -1,7 +1,7 @@
-#include "tool/query/wall_samples.h"
+#include "tool/query/measures/wall_samples.h"
 
 #include "tool/base/units.h"
-#include "tool/query/blocking.h"
+#include "tool/query/measures/blocking.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "tool/query/survey.h"
+#include "tool/query/highlights.h"
 
 #include "tool/base/units.h"
 #include "tool/host/file.h"
@@ -28,7 +28,7 @@ static const double LEADING_LINE_SHARE = 0.25;
 static const double BEHIND = 0.999;
 static const double NOTABLE_LIBRARY_SHARE = 0.05;
 
-struct tp_survey {
+struct tp_highlight_finder {
     const tp_query *query;
     tp_gc *gc;
     const tp_result *allocations;
@@ -54,38 +54,38 @@ static bool lists_objects(void *self, const tp_schema *schema)
 static void on_objects(void *self, const tp_event *event)
 {
     (void)event;
-    ((tp_survey *)self)->has_snapshot = true;
+    ((tp_highlight_finder *)self)->has_snapshot = true;
 }
 
-tp_survey *tp_survey_new(tp_query *query)
+tp_highlight_finder *tp_highlight_finder_new(tp_query *query)
 {
-    tp_survey *survey = tp_alloc(1, sizeof *survey);
-    survey->query = query;
-    survey->gc = tp_gc_new(&query->filter);
-    survey->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
-    survey->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
-    survey->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
-    survey->jit = tp_query_jit(query);
-    survey->requests =
+    tp_highlight_finder *finder = tp_alloc(1, sizeof *finder);
+    finder->query = query;
+    finder->gc = tp_gc_new(&query->filter);
+    finder->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
+    finder->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    finder->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
+    finder->jit = tp_query_jit(query);
+    finder->requests =
         tp_query_requests(query, (tp_request_report_options){.details_per_route = 1});
-    survey->spans = tp_query_spans(query, false);
-    survey->counters =
+    finder->spans = tp_query_spans(query, false);
+    finder->counters =
         tp_counters_new(&(tp_counters_options){.filter = query->filter, .history = 1});
-    survey->loads.filter = &query->filter;
-    tp_query_add_sink(query, tp_page_loads_sink(&survey->loads));
-    tp_query_add_sink(query, tp_gc_sink(survey->gc));
-    tp_query_add_sink(query, tp_counters_sink(survey->counters));
+    finder->loads.filter = &query->filter;
+    tp_query_add_sink(query, tp_page_loads_sink(&finder->loads));
+    tp_query_add_sink(query, tp_gc_sink(finder->gc));
+    tp_query_add_sink(query, tp_counters_sink(finder->counters));
     tp_query_add_sink(query,
-                      (tp_sink){.self = survey, .wants = lists_objects, .event = on_objects});
-    return survey;
+                      (tp_sink){.self = finder, .wants = lists_objects, .event = on_objects});
+    return finder;
 }
 
-void tp_survey_free(tp_survey *survey)
+void tp_highlight_finder_free(tp_highlight_finder *finder)
 {
-    tp_gc_free(survey->gc);
-    tp_counters_free(survey->counters);
-    TP_VEC_FREE(survey->loads.all);
-    free(survey);
+    tp_gc_free(finder->gc);
+    tp_counters_free(finder->counters);
+    TP_VEC_FREE(finder->loads.all);
+    free(finder);
 }
 
 void tp_highlights_free(tp_highlights *highlights)
@@ -96,10 +96,10 @@ void tp_highlights_free(tp_highlights *highlights)
 }
 
 /* Takes `text`. */
-static void add(tp_survey *survey, const char *view, double stake_ns, char *text)
+static void add(tp_highlight_finder *finder, const char *view, double stake_ns, char *text)
 {
-    TP_PUSH(survey->highlights,
-            (tp_highlight){view, text, tp_share(stake_ns, survey->duration_ns)});
+    TP_PUSH(finder->highlights,
+            (tp_highlight){view, text, tp_share(stake_ns, finder->duration_ns)});
 }
 
 static tp_total heaviest(tp_totals totals)
@@ -132,9 +132,9 @@ static char *heaviest_place(tp_profile *profile)
                      function->name);
 }
 
-static double stake_of(const tp_survey *survey, const tp_profile *profile, double weight)
+static double stake_of(const tp_highlight_finder *finder, const tp_profile *profile, double weight)
 {
-    double share_ns = tp_share(weight, profile->weight) * survey->duration_ns;
+    double share_ns = tp_share(weight, profile->weight) * finder->duration_ns;
     return (profile->unit == TP_UNIT_NANOSECONDS ? fmin(weight, share_ns) : share_ns) *
            AVOIDABLE_CPU_SHARE;
 }
@@ -173,7 +173,8 @@ static char *describe_line(const tp_profile *profile, const tp_hot_line *own)
 }
 
 /* The user can change only their own code, so it leads where the hottest function is not theirs. */
-static void find_hot_code(tp_survey *survey, const tp_profile *profile, const tp_hot_line *own)
+static void find_hot_code(tp_highlight_finder *finder, const tp_profile *profile,
+                          const tp_hot_line *own)
 {
     tp_total total = tp_hottest_outside_background_jit(profile);
     if (total.self <= 0)
@@ -181,39 +182,39 @@ static void find_hot_code(tp_survey *survey, const tp_profile *profile, const tp
     tp_total overall = heaviest(tp_totals_by_function(profile));
     bool differs = overall.self - total.self > ROUNDING_SHARE * overall.self;
     const tp_function *function = &profile->functions.items[total.key];
-    double stake_ns = stake_of(survey, profile, total.self);
-    add(survey, "top", stake_ns,
+    double stake_ns = stake_of(finder, profile, total.self);
+    add(finder, "top", stake_ns,
         tp_format("%s takes %s of the %s%s.", function->name,
                   tp_show_share(tp_share(total.self, profile->weight)).text, clock_of(profile),
                   differs ? ", the most outside background compilation" : ""));
     if (!own->frame)
         return;
-    double own_ns = stake_of(survey, profile, own->weight);
+    double own_ns = stake_of(finder, profile, own->weight);
     bool leads = !function->mine && tp_share(own->weight, total.self) >= LEADING_LINE_SHARE;
-    add(survey, "lines", leads ? fmax(own_ns, stake_ns) : fmin(own_ns, stake_ns * BEHIND),
+    add(finder, "lines", leads ? fmax(own_ns, stake_ns) : fmin(own_ns, stake_ns * BEHIND),
         describe_line(profile, own));
 }
 
-static void find_pauses(tp_survey *survey)
+static void find_pauses(tp_highlight_finder *finder)
 {
-    const tp_gc_report *gc = tp_gc_result(survey->gc);
+    const tp_gc_report *gc = tp_gc_result(finder->gc);
     if (gc->collections.count == 0)
         return;
-    add(survey, "gc", (double)gc->pause_ns,
+    add(finder, "gc", (double)gc->pause_ns,
         tp_format("%s collection%s paused the program for %s of the wall time, %s at most.",
                   tp_show_count(gc->collections.count).text, tp_plural(gc->collections.count),
                   tp_show_share(tp_share((double)gc->pause_ns, (double)gc->duration_ns)).text,
                   tp_show_duration((double)gc->max_pause_ns).text));
 }
 
-static void find_allocations(tp_survey *survey)
+static void find_allocations(tp_highlight_finder *finder)
 {
-    tp_profile *profile = survey->allocations->profile;
+    tp_profile *profile = finder->allocations->profile;
     if (profile->count > 0) {
         tp_total type = heaviest(tp_totals_by_label(profile, TP_LABEL_TYPE));
         const char *name = tp_intern_lookup(&profile->strings, type.key);
         char *place = heaviest_place(profile);
-        add(survey, "alloc", profile->weight * ALLOCATED_BYTE_NS,
+        add(finder, "alloc", profile->weight * ALLOCATED_BYTE_NS,
             tp_format("About %s allocated, %s of it as %s%s.", tp_show_bytes(profile->weight).text,
                       tp_show_share(tp_share(type.self, profile->weight)).text,
                       *name ? name : "unnamed types", place));
@@ -221,12 +222,12 @@ static void find_allocations(tp_survey *survey)
     }
 }
 
-static void find_waits(tp_survey *survey)
+static void find_waits(tp_highlight_finder *finder)
 {
-    tp_profile *profile = survey->contention->profile;
+    tp_profile *profile = finder->contention->profile;
     if (profile->count > 0) {
         char *place = heaviest_place(profile);
-        add(survey, "contention", profile->weight,
+        add(finder, "contention", profile->weight,
             tp_format("%s wait%s for a lock took %s of wall time%s.",
                       tp_show_count(profile->count).text, tp_plural(profile->count),
                       tp_show_duration(profile->weight).text, place));
@@ -234,12 +235,12 @@ static void find_waits(tp_survey *survey)
     }
 }
 
-static void find_exceptions(tp_survey *survey)
+static void find_exceptions(tp_highlight_finder *finder)
 {
-    tp_profile *profile = survey->exceptions->profile;
+    tp_profile *profile = finder->exceptions->profile;
     if (profile->count > 0) {
         tp_total type = heaviest(tp_totals_by_label(profile, TP_LABEL_TYPE));
-        add(survey, "exceptions", (double)profile->count * THROW_NS,
+        add(finder, "exceptions", (double)profile->count * THROW_NS,
             tp_format("%s thrown, %s of them %s.", tp_show_count(profile->count).text,
                       tp_show_share(tp_share(type.self, profile->weight)).text,
                       tp_intern_lookup(&profile->strings, type.key)));
@@ -247,9 +248,9 @@ static void find_exceptions(tp_survey *survey)
 }
 
 /* A warm service still recompiles its hot methods, but in the background, which delays nobody. */
-static void find_compilations(tp_survey *survey)
+static void find_compilations(tp_highlight_finder *finder)
 {
-    const tp_jit_summary *jit = survey->jit;
+    const tp_jit_summary *jit = finder->jit;
     if (jit->total.count == 0)
         return;
     bool timed = jit->total.timed_count > 0;
@@ -268,13 +269,13 @@ static void find_compilations(tp_survey *survey)
                          tp_show_duration(delay_ns).text);
     else if (jit->background.count > 0)
         tp_buffer_printf(&text, "; the program waited for %s of them", tp_show_count(awaited).text);
-    add(survey, "jit", delay_ns, tp_format("%s.", tp_buffer_cstring(&text)));
+    add(finder, "jit", delay_ns, tp_format("%s.", tp_buffer_cstring(&text)));
     tp_buffer_free(&text);
 }
 
-static void find_counters(tp_survey *survey)
+static void find_counters(tp_highlight_finder *finder)
 {
-    tp_series_list list = tp_counters_list(survey->counters, false);
+    tp_series_list list = tp_counters_list(finder->counters, false);
     size_t names = 0;
     size_t providers = 0;
     TP_EACH (counter, list) {
@@ -284,25 +285,25 @@ static void find_counters(tp_survey *survey)
         names += is_new_provider || counter[-1]->name != (*counter)->name;
     }
     if (names > 0)
-        add(survey, "counters", 0,
+        add(finder, "counters", 0,
             tp_format("Readings of %s counter%s, from %s%s.", tp_show_count(names).text,
                       tp_plural(names), list.items[0]->provider,
                       providers > 1 ? " and others" : ""));
     TP_VEC_FREE(list);
 }
 
-static void find_startup(tp_survey *survey)
+static void find_startup(tp_highlight_finder *finder)
 {
-    const tp_page_load *first = survey->loads.all.items;
+    const tp_page_load *first = finder->loads.all.items;
     if (first)
-        add(survey, "startup", first->total_ns * AVOIDABLE_CPU_SHARE, tp_page_load_describe(first));
+        add(finder, "startup", first->total_ns * AVOIDABLE_CPU_SHARE, tp_page_load_describe(first));
 }
 
 /* Nobody takes a snapshot by chance, so it outranks the pause that it caused. */
-static void find_snapshot(tp_survey *survey)
+static void find_snapshot(tp_highlight_finder *finder)
 {
-    if (survey->has_snapshot)
-        add(survey, TP_HEAP_HIGHLIGHT, survey->duration_ns,
+    if (finder->has_snapshot)
+        add(finder, TP_HEAP_HIGHLIGHT, finder->duration_ns,
             tp_strdup("The trace holds a heap snapshot."));
 }
 
@@ -311,12 +312,12 @@ static void take_finding(void *self, const char *view, double delay_ns, char *te
     add(self, view, delay_ns, text);
 }
 
-static void find_delays(tp_survey *survey, const tp_profile *samples)
+static void find_delays(tp_highlight_finder *finder, const tp_profile *samples)
 {
-    tp_find_slow_requests(survey->requests, take_finding, survey);
-    tp_find_starvation(survey->requests, take_finding, survey);
-    if (samples->count == 0 && !tp_request_report_has_requests(survey->requests))
-        tp_find_long_spans(survey->spans, take_finding, survey);
+    tp_find_slow_requests(finder->requests, take_finding, finder);
+    tp_find_starvation(finder->requests, take_finding, finder);
+    if (samples->count == 0 && !tp_request_report_has_requests(finder->requests))
+        tp_find_long_spans(finder->spans, take_finding, finder);
 }
 
 static int compare_highlights(const void *left, const void *right)
@@ -326,21 +327,21 @@ static int compare_highlights(const void *left, const void *right)
     return a->stake != b->stake ? TP_COMPARE(b->stake, a->stake) : strcmp(a->view, b->view);
 }
 
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples,
-                                   const tp_hot_line *own)
+tp_highlights tp_highlight_finder_finish(tp_highlight_finder *finder, const tp_profile *samples,
+                                         const tp_hot_line *own)
 {
-    survey->highlights = (tp_highlights){0};
-    survey->duration_ns = survey->query->trace->process_ns;
-    find_hot_code(survey, samples, own);
-    find_delays(survey, samples);
-    find_pauses(survey);
-    find_allocations(survey);
-    find_waits(survey);
-    find_exceptions(survey);
-    find_compilations(survey);
-    find_counters(survey);
-    find_startup(survey);
-    find_snapshot(survey);
-    TP_SORT(survey->highlights, compare_highlights);
-    return survey->highlights;
+    finder->highlights = (tp_highlights){0};
+    finder->duration_ns = finder->query->trace->process_ns;
+    find_hot_code(finder, samples, own);
+    find_delays(finder, samples);
+    find_pauses(finder);
+    find_allocations(finder);
+    find_waits(finder);
+    find_exceptions(finder);
+    find_compilations(finder);
+    find_counters(finder);
+    find_startup(finder);
+    find_snapshot(finder);
+    TP_SORT(finder->highlights, compare_highlights);
+    return finder->highlights;
 }

@@ -1,4 +1,4 @@
-#include "tool/query/allocations.h"
+#include "tool/query/measures/allocations.h"
 
 #include "common/utf.h"
 #include "tool/base/text.h"

@@ -4,7 +4,7 @@
 #include "tool/model/request_events.h"
 #include "tool/model/reshape.h"
 #include "tool/model/runtime_events.h"
-#include "tool/query/measure.h"
+#include "tool/query/measures/measure.h"
 
 enum {
     STOP_DURATION_OFFSET = 3, /* after the flags and the runtime's id; since version 1 */

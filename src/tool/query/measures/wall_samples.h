@@ -4,7 +4,7 @@
  * are held until a watermark. */
 #pragma once
 
-#include "tool/query/idle_stacks.h"
+#include "tool/query/measures/idle_stacks.h"
 #include "tool/query/tally_private.h"
 
 /* The kinds of the tally's entries. */

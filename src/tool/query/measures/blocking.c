@@ -1,4 +1,4 @@
-#include "tool/query/blocking.h"
+#include "tool/query/measures/blocking.h"
 
 #include "tool/base/text.h"
 

@@ -1,9 +1,9 @@
-#include "tool/query/heap_profile.h"
+#include "tool/query/heap/profile.h"
 
 #include "tool/base/text.h"
 #include "tool/host/file.h"
-#include "tool/query/dominators.h"
-#include "tool/query/heap_paths.h"
+#include "tool/query/heap/dominators.h"
+#include "tool/query/heap/paths.h"
 
 /* From this depth on, a chain grows only by types that are new to it, so that a long list of
  * alternating types does not become a stack as deep. Retained sizes stay exact. */

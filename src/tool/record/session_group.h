@@ -1,32 +1,32 @@
-/* One runtime's part in a run: its sessions, and the order in which they start. */
+/* One runtime's sessions in a run, and the order in which they start. */
 #pragma once
 
 #include "tool/record/pool_warmup.h"
 
-typedef struct tp_member {
+typedef struct tp_session_group {
     tp_runtime *runtime;
     void *user; /* for `join` to set */
     TP_VEC(tp_remote_session *) sessions;
     tp_pool_warmup warmup;
-} tp_member;
+} tp_session_group;
 
-tp_member *tp_member_new(tp_runtime *runtime);
-void tp_member_free(tp_member *member);
+tp_session_group *tp_session_group_new(tp_runtime *runtime);
+void tp_session_group_free(tp_session_group *group);
 
 /* Sessions start in the order that they are added. A feed without providers adds none. */
-void tp_member_add(tp_member *member, const tp_feed *feed);
+void tp_session_group_add(tp_session_group *group, const tp_feed *feed);
 
 /* Starts the next session that is due, and with `resumes` lets the runtime run once they have
  * started. Call it before each turn of the loop. */
-void tp_member_start(tp_member *member, bool resumes);
+void tp_session_group_start(tp_session_group *group, bool resumes);
 /* Stops every session. With `lets_start_finish`, one whose start is on its way is left for a later
  * call, so that the runtime is not left with a session that nobody stops. */
-void tp_member_stop(tp_member *member, bool lets_start_finish);
+void tp_session_group_stop(tp_session_group *group, bool lets_start_finish);
 
 /* Ends every session now, keeping what has arrived. */
-void tp_member_abandon(tp_member *member);
+void tp_session_group_abandon(tp_session_group *group);
 /* See tp_remote_session_check_silence. */
-void tp_member_check_silence(tp_member *member);
+void tp_session_group_check_silence(tp_session_group *group);
 
 /* Whether every session has ended. */
-bool tp_member_is_idle(const tp_member *member);
+bool tp_session_group_is_idle(const tp_session_group *group);

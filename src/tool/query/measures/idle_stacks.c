@@ -1,4 +1,4 @@
-#include "tool/query/idle_stacks.h"
+#include "tool/query/measures/idle_stacks.h"
 
 #include "tool/query/tally_private.h"
 

@@ -16,13 +16,13 @@ typedef struct tp_highlight {
 typedef TP_VEC(tp_highlight) tp_highlights;
 void tp_highlights_free(tp_highlights *highlights);
 
-typedef struct tp_survey tp_survey;
+typedef struct tp_highlight_finder tp_highlight_finder;
 
 /* Adds its measures and sinks to the query. */
-tp_survey *tp_survey_new(tp_query *query);
-void tp_survey_free(tp_survey *survey);
+tp_highlight_finder *tp_highlight_finder_new(tp_query *query);
+void tp_highlight_finder_free(tp_highlight_finder *finder);
 
 /* After the run. `samples` are those of the running threads, with their functions marked as the
  * user's or not, and `own` is the hottest line in them. */
-tp_highlights tp_survey_highlights(tp_survey *survey, const tp_profile *samples,
-                                   const tp_hot_line *own);
+tp_highlights tp_highlight_finder_finish(tp_highlight_finder *finder, const tp_profile *samples,
+                                         const tp_hot_line *own);

@@ -1,4 +1,4 @@
-#include "tool/query/heap_paths.h"
+#include "tool/query/heap/paths.h"
 
 #include "tool/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "tool/query/sample_state.h"
+#include "tool/query/measures/sample_state.h"
 
 #include "common/clr_events.h"
 

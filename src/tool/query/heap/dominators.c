@@ -3,7 +3,7 @@
  *
  * Nodes are renamed by their depth-first number, called a vertex here. The root is vertex 0, so 0
  * also serves as "none" wherever the root cannot occur. */
-#include "tool/query/dominators.h"
+#include "tool/query/heap/dominators.h"
 
 static const uint32_t unvisited = UINT32_MAX;
 
