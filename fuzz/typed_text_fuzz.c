@@ -1,6 +1,7 @@
-/* Text that people save: response files, and logs with stack traces. */
+/* Text that people type or save: times, response files, and logs with stack traces. */
 #include "tool/base/text.h"
 #include "tool/host/response_file.h"
+#include "tool/query/time_bounds.h"
 #include "tool/symbols/logged_stack.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -13,9 +14,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     tp_words words = {0};
     (void)tp_response_split(text, &words);
-    TP_EACH (word, words)
+    TP_EACH (word, words) {
+        tp_time_bound bound;
+        (void)tp_parse_time_bound(*word, &bound);
         if (strpbrk(*word, "\"\r\n"))
             abort();
+    }
     tp_words_free(&words);
 
     /* Without a PDB, nothing may change. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { runOk, scratch, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
-import { collection, fileOf, folderOf, processTrace, selfMs, waitStart, waitStop } from './synthetic.mjs';
+import { collection, EPOCH, fileOf, folderOf, processTrace, selfMs, waitStart, waitStop } from './synthetic.mjs';
 
 const MS = 1e6;
 const report = (...args) => tracepipeJson(['report', ...args]);
@@ -62,9 +62,36 @@ test('times count from the earliest start, from the end, or by the clock', () =>
   assert.deepEqual(selfMs(local), expected);
 });
 
+test('a date is taken as alerts, dashboards and the names of chunks give it', () => {
+  const second = Date.parse(EPOCH) / 1000 + 4;
+  for (const from of ['2026-03-14 15:00:04 +0000 UTC', '2026-03-14 16:00:04.000 +0100 CET', '2026-03-14 15:00:04 GMT', '20260314T150004Z',
+    `${second}`, `${second}.000`, `${second}000`]) {
+    assert.deepEqual(top(build, '--from', from), { 'Csc.Parse': 1000 }, from);
+  }
+  for (const from of ['2026-03-14 16:00:04 CET', '2026-03-14', '2026-3-14T15:00Z']) assert.equal(tryTracepipe(['report', build, '--from', from]).status, 3, from);
+});
+
+test('for a time of day, the date that is offered selects that moment', () => {
+  for (const [TZ, time, meant] of [['CET-1', '16:00:04', '2026-03-14T16:00:04'], ['NZDT-13', '4:00:04', '2026-03-15T04:00:04'], ['EST5', '15:00:04', '2026-03-14T15:00:04Z']]) {
+    const env = { TZ };
+    assert.deepEqual(selfMs(tracepipeJson(['report', build, 'top', '--from', meant], { env })), { 'Csc.Parse': 1000 });
+    assert.ok(tryTracepipe(['report', build, '--from', time], { env }).stderr.includes(`--from ${meant}. `), TZ);
+    assert.ok(tracepipeJson(['report', build, 'top', '--to', time], { env }).notes[0].text.includes(`--to ${meant} `), TZ);
+  }
+});
+
+test('a copy or a slice beside its original is pointed out', () => {
+  const folder = folderOf({ 'app.nettrace': chunk(0), 'other.nettrace': chunk(0, 8) });
+  const keys = () => report(folder, 'top').notes.map((note) => note.key);
+  assert.deepEqual(keys(), []);
+  tracepipe(['slice', join(folder, 'app.nettrace'), '--to', '100ms', '-o', join(folder, 'spike.nettrace')]);
+  assert.deepEqual(keys(), ['same_recording']);
+  assert.match(tracepipe(['report', folder]).stdout, /app.nettrace and \S+spike.nettrace come from one recording/);
+});
+
 test('a time that misses the recording is explained', () => {
   for (const [from, status, pattern] of [
-    ['15:00:02', 2, /counts from the start.*--from 2026-03-14T15:00:02 .*runs from 2026-03-14T15:00:00.000Z to 2026-03-14T15:00:05.000Z/],
+    ['15:00:02', 2, /counts from the start.*--from 2026-03-14T15:00:02Z?\. .*runs from 2026-03-14T15:00:00.000Z to 2026-03-14T15:00:05.000Z/],
     ['2026-03-15T00:00Z', 2, /the recording runs from 2026-03-14T15:00:00.000Z/],
     ['2026-02-30T00:00Z', 3, /--from takes a time such as/],
   ]) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -13,6 +14,9 @@ enum {
     HOURS = 24,
     MINUTES = 60,
     SECONDS = 60,
+    /* Of the times since 1970, from 2001 on. */
+    UNIX_SECONDS_DIGITS = 10,
+    UNIX_MILLISECONDS_DIGITS = 13,
 };
 
 /* Reads text from left to right. A failure is sticky. */
@@ -33,15 +37,27 @@ static void skip_spaces(date_scanner *in)
     in->at += strspn(in->at, " ");
 }
 
-/* Takes one of `separators`, if any are given, and then a number of exactly `digits` digits. */
+static bool take_word(date_scanner *in, const char *word)
+{
+    bool found = strncmp(in->at, word, strlen(word)) == 0;
+    in->at += found ? strlen(word) : 0;
+    return found;
+}
+
+/* Takes one of `separators`, if there is one, and then a number of exactly `digits` digits. */
 static int take_number(date_scanner *in, const char *separators, int digits, int least, int most)
 {
-    in->failed |= *separators && !take_one_of(in, separators);
+    (void)take_one_of(in, separators);
     int number = 0;
     for (; digits > 0 && isdigit((unsigned char)*in->at); digits--)
         number = number * 10 + (*in->at++ - '0');
     in->failed |= digits > 0 || number < least || number > most;
     return in->failed ? least : number;
+}
+
+static bool has_number_next(const date_scanner *in)
+{
+    return *in->at == ':' || isdigit((unsigned char)*in->at);
 }
 
 static int64_t take_fraction_ns(date_scanner *in)
@@ -57,15 +73,17 @@ static int64_t take_fraction_ns(date_scanner *in)
 static bool take_zone(date_scanner *in, int *offset_s)
 {
     skip_spaces(in);
-    bool is_utc = strncmp(in->at, "UTC", strlen("UTC")) == 0;
-    in->at += is_utc ? strlen("UTC") : 0;
+    bool is_utc = take_word(in, "UTC") || take_word(in, "GMT");
     int sign = *in->at == '-' ? -1 : 1;
     if (!take_one_of(in, "+-"))
         return is_utc || take_one_of(in, "Zz");
     int minutes = take_number(in, "", 2, 0, HOURS - 1) * MINUTES;
-    if (take_one_of(in, ":") || isdigit((unsigned char)*in->at))
-        minutes += take_number(in, "", 2, 0, MINUTES - 1);
+    if (has_number_next(in))
+        minutes += take_number(in, ":", 2, 0, MINUTES - 1);
     *offset_s = sign * minutes * SECONDS;
+    /* Go, and so Alertmanager, repeats the zone by name: "+0100 CET". */
+    skip_spaces(in);
+    in->at += strspn(in->at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     return true;
 }
 
@@ -76,19 +94,36 @@ static int days_in_month(int year, int month)
     return DAYS[month] + (month == 1 && is_leap);
 }
 
+static bool parse_unix_time(const char *text, int64_t *unix_ns)
+{
+    size_t digits = strspn(text, "0123456789");
+    if (digits != UNIX_SECONDS_DIGITS && digits != UNIX_MILLISECONDS_DIGITS)
+        return false;
+    int64_t unit_ns = digits == UNIX_SECONDS_DIGITS ? TP_NS_PER_S : TP_NS_PER_MS;
+    int64_t units = strtoll(text, NULL, 10);
+    date_scanner in = {.at = text + digits};
+    int64_t fraction_ns = digits == UNIX_SECONDS_DIGITS ? take_fraction_ns(&in) : 0;
+    if (*in.at || units >= INT64_MAX / unit_ns)
+        return false;
+    *unix_ns = units * unit_ns + fraction_ns;
+    return true;
+}
+
 bool tp_parse_date(const char *text, int64_t *unix_ns)
 {
     date_scanner in = {.at = text};
     struct tm date = {.tm_isdst = -1};
     skip_spaces(&in);
+    if (parse_unix_time(in.at, unix_ns))
+        return true;
     int year = take_number(&in, "", 4, FIRST_YEAR, LAST_YEAR);
     date.tm_year = year - TM_YEAR_BASE;
     date.tm_mon = take_number(&in, "-", 2, 1, MONTHS) - 1;
     date.tm_mday = take_number(&in, "-", 2, 1, days_in_month(year, date.tm_mon));
     date.tm_hour = take_number(&in, "Tt ", 2, 0, HOURS - 1);
     date.tm_min = take_number(&in, ":", 2, 0, MINUTES - 1);
-    if (take_one_of(&in, ":"))
-        date.tm_sec = take_number(&in, "", 2, 0, SECONDS);
+    if (has_number_next(&in))
+        date.tm_sec = take_number(&in, ":", 2, 0, SECONDS);
     int64_t fraction_ns = take_fraction_ns(&in);
     int offset_s = 0;
     bool has_zone = take_zone(&in, &offset_s);

@@ -179,10 +179,13 @@ static void check_operands(const tp_args *args)
     if (args->operands.count < command->min_operands)
         tp_usage_error(args, "something is missing. Usage: tracepipe %s %s", command->name,
                        command->usage);
-    if (args->operands.count > command->max_operands)
-        tp_usage_error(args, "'%s' was not expected.%s",
-                       tp_args_operand(args, command->max_operands),
-                       command->launches ? " Put '--' before a command to launch." : "");
+    if (args->operands.count <= command->max_operands)
+        return;
+    const char *extra = tp_args_operand(args, command->max_operands);
+    if (command->launches)
+        tp_usage_error(args, "'%s' was not expected. Put '--' before a command to launch.", extra);
+    tp_usage_error(args, "'%s' was not expected. Usage: tracepipe %s %s", extra, command->name,
+                   command->usage);
 }
 
 void tp_args_parse(tp_args *args, const tp_command *command, char **argv)

@@ -20,11 +20,6 @@ bool tp_queued_stream_close(FILE *stream, const char *path, tp_error *error);
 /* The bytes that wait for the stream's reader; 0 for a stream that is not queued. */
 size_t tp_queued_stream_backlog(FILE *stream);
 
-static inline bool tp_queued_stream_is_behind(FILE *stream)
-{
-    return tp_queued_stream_backlog(stream) > TP_WRITE_QUEUE_BACKLOG_BYTES;
-}
-
 /* The user wants the tool to end, so from here on a reader that has stalled is not waited for. */
 void tp_queued_streams_hurry(void);
 

@@ -1,7 +1,7 @@
 #include "tool/query/inputs.h"
 
-#include "tool/base/date.h"
 #include "tool/base/text.h"
+#include "tool/base/units.h"
 #include "tool/host/disk.h"
 #include "tool/host/file.h"
 #include "tool/host/folder.h"
@@ -19,16 +19,6 @@ enum {
 
 /* About 36 years. Further offsets come from damaged headers, and would overflow. */
 static const double MOST_OFFSET_NS = 0x1p60;
-
-bool tp_parse_time_bound(const char *text, tp_time_bound *bound)
-{
-    *bound = (tp_time_bound){.origin = TP_TIME_OF_DAY, .text = text};
-    if (tp_parse_date(text, &bound->ns))
-        return true;
-    text += strspn(text, " ");
-    bound->origin = *text == '-' ? TP_TIME_BEFORE_END : TP_TIME_AFTER_START;
-    return tp_parse_duration(text + (*text == '-'), &bound->ns);
-}
 
 bool tp_is_trace_name(const char *name)
 {
@@ -310,21 +300,6 @@ static int64_t find_end(tp_inputs *inputs)
     return end_ns;
 }
 
-static int64_t settle(tp_time_bound bound, int64_t origin_unix_ns, int64_t end_ns,
-                      int64_t otherwise_ns)
-{
-    switch (bound.origin) {
-    case TP_TIME_AFTER_START:
-        return bound.ns;
-    case TP_TIME_BEFORE_END:
-        return end_ns - bound.ns;
-    case TP_TIME_OF_DAY:
-        return bound.ns - origin_unix_ns;
-    default:
-        return otherwise_ns;
-    }
-}
-
 static bool has_origin(const tp_inputs *inputs, tp_time_origin origin)
 {
     return inputs->from.origin == origin || inputs->to.origin == origin;
@@ -334,8 +309,8 @@ static bool choose_times(tp_inputs *inputs, int64_t origin_unix_ns, tp_filter *f
                          tp_notes *notes, tp_error *error)
 {
     int64_t end_ns = has_origin(inputs, TP_TIME_BEFORE_END) ? find_end(inputs) : 0;
-    filter->from_ns = settle(inputs->from, origin_unix_ns, end_ns, filter->from_ns);
-    filter->to_ns = settle(inputs->to, origin_unix_ns, end_ns, filter->to_ns);
+    filter->from_ns = tp_time_bound_settle(inputs->from, origin_unix_ns, end_ns, filter->from_ns);
+    filter->to_ns = tp_time_bound_settle(inputs->to, origin_unix_ns, end_ns, filter->to_ns);
     if (filter->from_ns >= filter->to_ns)
         return tp_fail(error, TP_EXIT_USAGE, "--from must be earlier than --to.");
     size_t count = inputs->files.count;
@@ -345,11 +320,35 @@ static bool choose_times(tp_inputs *inputs, int64_t origin_unix_ns, tp_filter *f
         inputs->files.items[i].is_left_out |=
             !tp_chunk_follows(inputs->files.items[i].offset_ns, filter->to_ns);
     drop_left_out(inputs);
-    if (inputs->files.count < count)
+    size_t skipped = count - inputs->files.count;
+    if (skipped > 0)
         tp_notes_explain(notes, "skipped_files",
-                         "%zu of the %zu traces lie outside these times, and were not read.",
-                         count - inputs->files.count, count);
+                         "%zu of the %zu traces %s outside these times, and %s not read.", skipped,
+                         count, skipped == 1 ? "lies" : "lie", skipped == 1 ? "was" : "were");
     return true;
+}
+
+/* A copy or a slice keeps the pid and the start of its original. Two slices may not overlap, so
+ * neither file is left out. */
+static void warn_of_copies(const tp_inputs *inputs, tp_notes *notes)
+{
+    tp_map firsts = {0}; /* from a pid and a start to an index + 1 */
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        const tp_input_file *file = &inputs->files.items[i];
+        if (file->header.start_unix_ns <= 0)
+            continue;
+        uint64_t *first =
+            tp_map_at(&firsts, tp_hash_mix(file->header.pid, (uint64_t)file->header.start_unix_ns));
+        if (*first) {
+            tp_notes_warn(notes, "same_recording",
+                          "%s and %s come from one recording, so whatever both hold is counted "
+                          "twice. Name only one of them.",
+                          inputs->files.items[*first - 1].path, file->path);
+            break;
+        }
+        *first = i + 1;
+    }
+    tp_map_free(&firsts);
 }
 
 bool tp_inputs_find(tp_inputs *inputs, const tp_selection *selection, tp_filter *filter,
@@ -378,40 +377,8 @@ bool tp_inputs_find(tp_inputs *inputs, const tp_selection *selection, tp_filter 
         return false;
     filter->pids = inputs->pids.items;
     filter->pid_count = inputs->pids.count;
-    return choose_times(inputs, origin_unix_ns, filter, notes, error);
-}
-
-bool tp_inputs_check_times(const tp_inputs *inputs, const tp_filter *filter, const tp_trace *whole,
-                           tp_notes *notes, tp_error *error)
-{
-    bool is_late = filter->from_ns > whole->end_ns;
-    if (!is_late && (filter->to_ns > 0 || inputs->to.origin != TP_TIME_OF_DAY))
-        return true;
-    const tp_time_bound *bound = is_late ? &inputs->from : &inputs->to;
-    uint64_t origin_ns = (uint64_t)whole->header.start_unix_ns;
-    tp_shown first = tp_show_date((int64_t)origin_ns);
-    tp_shown last = tp_show_date((int64_t)(origin_ns + (uint64_t)whole->span.to_ns));
-    tp_shown length = tp_show_duration((double)whole->span.to_ns);
-    if (bound->origin == TP_TIME_OF_DAY && is_late)
-        return tp_fail(error, TP_EXIT_FAILED,
-                       "--from %s is %s, but the recording runs from %s to %s. A time without a "
-                       "zone is local.",
-                       bound->text, tp_show_date(bound->ns).text, first.text, last.text);
-    if (bound->origin == TP_TIME_OF_DAY)
-        return tp_fail(error, TP_EXIT_FAILED,
-                       "--to %s is %s, but the recording starts at %s. A time without a zone is "
-                       "local.",
-                       bound->text, tp_show_date(bound->ns).text, first.text);
-    if (bound->origin != TP_TIME_AFTER_START)
-        return true;
-    if (strchr(bound->text, ':'))
-        return tp_fail(error, TP_EXIT_FAILED,
-                       "--from %s counts from the start, and the recording ends after %s. For a "
-                       "time of day, give the date too: --from %.*sT%s (add Z for UTC). The "
-                       "recording runs from %s to %s.",
-                       bound->text, length.text, (int)strlen("YYYY-MM-DD"), first.text, bound->text,
-                       first.text, last.text);
-    tp_notes_warn(notes, "past_the_end", "--from %s lies past the end of the recording, at %s.",
-                  bound->text, length.text);
+    if (!choose_times(inputs, origin_unix_ns, filter, notes, error))
+        return false;
+    warn_of_copies(inputs, notes);
     return true;
 }

@@ -1,32 +1,13 @@
 /* Which files a query reads, and where each lies on the recording's clock. */
 #pragma once
 
-#include "tool/base/error.h"
-#include "tool/base/notes.h"
-#include "tool/model/filter.h"
-
-typedef enum tp_time_origin {
-    TP_TIME_UNBOUNDED,
-    TP_TIME_AFTER_START,
-    TP_TIME_BEFORE_END,
-    TP_TIME_OF_DAY, /* since 1970 */
-} tp_time_origin;
-
-/* The value of --from or --to. */
-typedef struct tp_time_bound {
-    tp_time_origin origin;
-    int64_t ns;
-    const char *text; /* as it was typed */
-} tp_time_bound;
-
-/* Accepts a duration, one with a minus before it, and a date with a time. */
-bool tp_parse_time_bound(const char *text, tp_time_bound *bound);
+#include "tool/query/time_bounds.h"
 
 typedef struct tp_selection {
     const char *const *paths; /* traces and folders of them; "-" is standard input */
     size_t path_count;
-    const char *const
-        *processes; /* pids, names or arguments, which may have a `*`; none keeps all */
+    /* Pids, names or arguments, which may have a `*`. None keeps all. */
+    const char *const *processes;
     size_t process_count;
     tp_time_bound from;
     tp_time_bound to;
@@ -53,11 +34,6 @@ typedef struct tp_inputs {
 bool tp_inputs_find(tp_inputs *inputs, const tp_selection *selection, tp_filter *filter,
                     tp_notes *notes, tp_error *error);
 void tp_inputs_free(tp_inputs *inputs);
-
-/* After reading: says so if the times lie outside the recording. That is an error where they were
- * meant as a time of day. */
-bool tp_inputs_check_times(const tp_inputs *inputs, const tp_filter *filter, const tp_trace *whole,
-                           tp_notes *notes, tp_error *error);
 
 /* Whether a file's name ends as that of a trace does, with or without compression. */
 bool tp_is_trace_name(const char *name);

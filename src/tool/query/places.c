@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-bool tp_is_gc_poll(const char *function)
+/* Whether a method is where the runtime parks a thread in order to sample it. */
+static bool is_gc_poll(const char *function)
 {
     return tp_text_starts_with(function, "System.Threading.Thread.") && strstr(function, "PollGC");
 }
@@ -130,7 +131,7 @@ static void add_named(tp_places *places, tp_place *at, uint64_t address,
         places->lines ? tp_lines_resolve(places->lines, code, address, evidence, source) : 1;
     /* A stub is no method, so its label must not raise the share of methods that have names. */
     at->managed = code->module->kind == TP_FUNCTION_MANAGED && !(code->flags & TP_METHOD_HELPER);
-    at->gc_poll = tp_is_gc_poll(code->name);
+    at->gc_poll = is_gc_poll(code->name);
     for (size_t i = count; i-- > 0;) {
         const tp_source_frame *frame = &source[i];
         bool inlined = frame->function != NULL;

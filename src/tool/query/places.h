@@ -46,6 +46,3 @@ typedef struct tp_place_walk {
 uint32_t tp_places_next(tp_places *places, tp_place_walk *walk, uint64_t address);
 
 void tp_note_missing_aot_symbols(tp_notes *notes, const char *program);
-
-/* Whether a method is where the runtime parks a thread in order to sample it. */
-bool tp_is_gc_poll(const char *function);

@@ -498,6 +498,6 @@ bool tp_query_run(tp_query *query, tp_error *error)
         return false; /* with the last file's error */
     }
     finish(query);
-    return tp_inputs_check_times(&query->inputs, &query->filter, query->trace, &query->notes,
-                                 error);
+    return tp_time_bounds_check(query->inputs.from, query->inputs.to, &query->filter, query->trace,
+                                &query->notes, error);
 }
