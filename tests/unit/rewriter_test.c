@@ -16,6 +16,7 @@ enum {
     SOURCES = 3,
     MAX_PAYLOAD_BYTES = 4000,
     MAX_DEPTH = 6,
+    FIRST_LOSS_NS = 150 * TP_NS_PER_MS,
 };
 
 static const tp_schema SCHEMA = {.provider = "Test", .name = "Event", .id = 1};
@@ -96,11 +97,12 @@ typedef struct {
     int64_t times_ns[SOURCES];
     contents sent;
     uint64_t seed;
+    uint64_t loss_odds; /* one event in this many follows a loss */
 } recording;
 
 static void begin(recording *run, uint32_t version)
 {
-    *run = (recording){.path = "/tmp/tp-rewriter-XXXXXX", .seed = version};
+    *run = (recording){.path = "/tmp/tp-rewriter-XXXXXX", .seed = version, .loss_odds = 100};
     close(mkstemp(run->path));
     tp_error error;
     run->rewriter =
@@ -138,7 +140,8 @@ static void send_event(recording *run, size_t source)
         event.payload_bytes = (uint32_t)(run->sent.events / 64 % 24);
     }
     const tp_sink *sink = &run->sinks[source];
-    if (random_below(seed, 100) == 0) {
+    /* A loss before a thread's first event is moved after it, for TraceEvent's sake. */
+    if (event.time_ns > FIRST_LOSS_NS && random_below(seed, run->loss_odds) == 0) {
         sink->loss(sink->self, event.capture_thread, 7, event.time_ns);
         run->sent.lost += 7;
         run->sent.digest += tp_hash_mix(1, (uint64_t)event.time_ns);
@@ -185,6 +188,23 @@ static void merges_sources_even_when_one_is_silent(void **state)
         assert_int_equal(totals.delayed, 0);
         assert_true(read.watermarks >= 3);
     }
+}
+
+/* The events of a source that is ahead are held back for a sequence point, and the other's not. */
+static void keeps_a_loss_in_place_when_its_source_lags(void **state)
+{
+    (void)state;
+    recording run;
+    begin(&run, 4);
+    run.loss_odds = 2;
+    run.times_ns[0] = 100 * TP_NS_PER_MS;
+    for (int i = 0; i < 10000; i++)
+        for (size_t source = 0; source < SOURCES; source++) {
+            run.sinks[source].watermark(run.sinks[source].self, run.times_ns[source]);
+            send_event(&run, source);
+        }
+    contents read = finish(&run, true, NULL);
+    assert_int_equal(read.digest, run.sent.digest);
 }
 
 static void delays_an_event_whose_place_is_closed(void **state)
@@ -272,6 +292,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merges_sources_even_when_one_is_silent),
+        cmocka_unit_test(keeps_a_loss_in_place_when_its_source_lags),
         cmocka_unit_test(delays_an_event_whose_place_is_closed),
         cmocka_unit_test(is_readable_after_each_flush),
         cmocka_unit_test(keeps_what_fitted_when_a_write_fails),

@@ -34,7 +34,7 @@ typedef struct http_exchange {
 /* Free `authority_text` in either case. */
 static bool parse_url(const char *url, url_parts *parts)
 {
-    *parts = (url_parts){.is_secure = tp_text_starts_with(url, "https://")};
+    *parts = (url_parts){.is_secure = tp_text_starts_with(url, "https://"), .path = ""};
     if (!parts->is_secure && !tp_text_starts_with(url, "http://"))
         return false;
     const char *authority = strstr(url, "//") + strlen("//");

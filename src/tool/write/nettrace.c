@@ -54,6 +54,7 @@ struct tp_rewriter {
     int64_t barrier_ns; /* INT64_MAX while there is none */
     TP_VEC(tp_nettrace_event) held;
     tp_arena held_data;
+    tp_map held_threads; /* the capture threads of those events */
     unsigned flushes_held;
 };
 
@@ -150,6 +151,7 @@ static void lift_barrier(tp_rewriter *rewriter, bool with_point)
     }
     rewriter->held.count = 0;
     tp_arena_free(&rewriter->held_data);
+    tp_map_clear(&rewriter->held_threads);
 }
 
 /* Whether each source has passed the barrier, or is silent and so presumably has. */
@@ -188,6 +190,7 @@ static void hold_event(tp_rewriter *rewriter, const tp_nettrace_event *event)
     copy.related_activity_id = keep(rewriter, event->related_activity_id, TP_GUID_BYTES);
     copy.labels = event->label_count ? keep_labels(rewriter, event) : NULL;
     TP_PUSH(rewriter->held, copy);
+    tp_map_at(&rewriter->held_threads, event->capture_thread);
 
     size_t bytes = rewriter->held.count * sizeof copy + rewriter->held_data.total_bytes;
     if (bytes > MAX_HELD_BYTES ||
@@ -341,8 +344,8 @@ static void on_loss(void *self, uint64_t capture_thread, uint64_t count, int64_t
     source *from = self;
     tp_rewriter *rewriter = from->rewriter;
     uint64_t thread = capture_thread + from->capture_offset;
-    /* A loss must not overtake the events before it, or readers would pair events across it. */
-    if (rewriter->held.count > 0)
+    /* A loss must keep its place among its thread's events, or readers would pair across it. */
+    if (tp_map_find(&rewriter->held_threads, thread))
         TP_PUSH(rewriter->held, (tp_nettrace_event){.metadata_id = HELD_LOSS,
                                                     .time = count,
                                                     .capture_thread = thread,
@@ -430,6 +433,7 @@ bool tp_rewriter_close(tp_rewriter *rewriter, bool complete, tp_rewriter_totals 
     TP_VEC_FREE(rewriter->sources);
     TP_VEC_FREE(rewriter->labels);
     TP_VEC_FREE(rewriter->held);
+    tp_map_free(&rewriter->held_threads);
     tp_map_free(&rewriter->thread_names);
     tp_intern_free(&rewriter->names);
     tp_nettrace_writer_free(rewriter->writer);
