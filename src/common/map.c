@@ -61,12 +61,14 @@ uint64_t *tp_map_find(const tp_map *map, uint64_t key)
 
 uint64_t *tp_map_insert(tp_map *map, uint64_t key)
 {
-    uint64_t *value = tp_map_find(map, key);
-    if (value)
-        return value;
-    if (key != 0 && map->count >= map->capacity / 4 * 3 && !grow(map))
-        return NULL;
-    tp_map_entry *entry = key == 0 ? &map->zero : probe(map, key);
+    tp_map_entry *entry = key == 0 ? &map->zero : map->entries ? probe(map, key) : NULL;
+    if (key == 0 ? map->has_zero : entry && entry->key == key)
+        return &entry->value;
+    if (key != 0 && (!entry || map->count >= map->capacity / 4 * 3)) {
+        if (!grow(map))
+            return NULL;
+        entry = probe(map, key);
+    }
     *entry = (tp_map_entry){key, 0};
     map->has_zero |= key == 0;
     map->count++;

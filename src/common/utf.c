@@ -68,16 +68,31 @@ static uint32_t utf16_next(tp_cursor *text)
     return FIRST_SUPPLEMENTARY + ((unit - HIGH_SURROGATE) << SURROGATE_BITS) + low - LOW_SURROGATE;
 }
 
+/* Copies the ASCII at the start of `units`. In a trace that is nearly always all of it. */
+static void copy_ascii(tp_buffer *out, tp_cursor *units)
+{
+    const uint8_t *from = units->at;
+    size_t count = tp_cursor_left(units) / sizeof(uint16_t);
+    if (!tp_buffer_reserve(out, count))
+        return;
+    uint8_t *to = out->bytes + out->size;
+    size_t copied = 0;
+    for (uint16_t unit; copied < count; to[copied++] = (uint8_t)unit) {
+        memcpy(&unit, from + copied * sizeof unit, sizeof unit);
+        if (unit >= CONTINUATION)
+            break;
+    }
+    out->size += copied;
+    tp_cursor_skip(units, copied * sizeof(uint16_t));
+}
+
 void tp_utf16_to_utf8(tp_buffer *out, tp_utf16 text)
 {
     tp_cursor units = tp_cursor_over(text.bytes, text.units * sizeof(uint16_t));
-    while (tp_cursor_left(&units) > 0) {
-        uint32_t character = utf16_next(&units);
-        if (character < CONTINUATION)
-            tp_buffer_u8(out, (uint8_t)character);
-        else
-            tp_utf8_put(out, character);
-    }
+    if (!TP_PREFERS_SIZE)
+        copy_ascii(out, &units);
+    while (tp_cursor_left(&units) > 0)
+        tp_utf8_put(out, utf16_next(&units));
 }
 
 void tp_utf8_to_utf16(tp_buffer *out, const char *text, size_t size)

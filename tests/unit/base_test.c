@@ -166,6 +166,8 @@ static void patterns_take_brackets_literally(void **state)
     assert_true(tp_text_matches("System.Byte[]", "byte[]"));
     assert_true(tp_text_matches("List`1[System.Int32].Add", "list*[*].add"));
     assert_false(tp_text_matches("Shop.Cart.Total", "Cart*"));
+    assert_true(tp_text_matches_path("C:\\dotnet\\dotnet/sdk\\a.dll", "*dotnet?sdk?*"));
+    assert_false(tp_text_matches_path("/Dotnet/sdk/dotnet.sdk/a.dll", "*dotnet?sdk?*"));
 }
 
 static void interning_gives_dense_ids(void **state)

@@ -193,28 +193,45 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Not fnmatch: the brackets of generic and array types must stand for themselves. */
-bool tp_text_matches(const char *text, const char *pattern)
+static bool same_in_path(char wanted, char found)
 {
-    if (!strchr(pattern, '*'))
-        return strcasestr(text, pattern) != NULL;
+    return wanted == '?' ? found == '/' || found == '\\' : wanted == found;
+}
+
+/* Not fnmatch: the brackets of generic and array types must stand for themselves. */
+static inline bool matches_whole(const char *text, const char *pattern, bool (*same)(char, char))
+{
     const char *after_star = NULL;
     const char *retry = NULL;
     while (*text) {
         if (*pattern == '*') {
             after_star = ++pattern;
             retry = text;
-        } else if (same_letter(*pattern, *text)) {
+        } else if (same(*pattern, *text)) {
             pattern++;
             text++;
         } else if (after_star) {
+            do
+                retry++;
+            while (*retry && !same(*after_star, *retry));
             pattern = after_star;
-            text = ++retry;
+            text = retry;
         } else {
             return false;
         }
     }
     return pattern[strspn(pattern, "*")] == '\0';
+}
+
+bool tp_text_matches(const char *text, const char *pattern)
+{
+    return strchr(pattern, '*') ? matches_whole(text, pattern, same_letter)
+                                : strcasestr(text, pattern) != NULL;
+}
+
+bool tp_text_matches_path(const char *text, const char *pattern)
+{
+    return matches_whole(text, pattern, same_in_path);
 }
 
 size_t tp_text_distance(const char *a, const char *b)

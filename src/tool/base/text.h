@@ -24,6 +24,8 @@ bool tp_text_starts_with(const char *text, const char *prefix);
 bool tp_text_ends_with(const char *text, const char *suffix);
 /* What a user means by a name: a substring, or with `*` a pattern for the whole. Ignores case. */
 bool tp_text_matches(const char *text, const char *pattern);
+/* A pattern for the whole text, where case counts and a `?` is a slash of either kind. */
+bool tp_text_matches_path(const char *text, const char *pattern);
 /* The number of edits between two short words, for suggesting the one that was meant. */
 size_t tp_text_distance(const char *a, const char *b);
 

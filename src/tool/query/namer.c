@@ -84,7 +84,7 @@ static bool find_places(tp_namer *namer, const tp_tally_entry *entry, const uint
     for (uint32_t i = 0; i < depth; i++) {
         if (addresses[i] == TP_AWAIT_ADDRESS) {
             TP_PUSH(namer->path, AWAIT_PLACE);
-            walk.evidence = (tp_frame_evidence){.is_call = true};
+            tp_place_walk_restart(&walk);
             callee = NULL;
             continue;
         }

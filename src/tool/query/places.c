@@ -16,7 +16,6 @@ void tp_places_free(tp_places *places)
 {
     TP_VEC_FREE(places->all);
     TP_VEC_FREE(places->frames);
-    TP_VEC_FREE(places->found);
     tp_intern_free(&places->keys);
     tp_buffer_free(&places->name);
     tp_aot_name_free(&places->aot_name);
@@ -170,20 +169,34 @@ static uint32_t find_place(tp_places *places, const tp_place_walk *walk, uint64_
         address = tp_code_map_call_address(places->code, address);
     const tp_code *code = tp_code_map_find(places->code, walk->pid, address, walk->time_ns);
     tp_place at = {.first_frame = (uint32_t)places->frames.count,
-                   .code = code && code->name ? code : NULL};
+                   .code = code && code->name ? code : NULL,
+                   .found = code};
     if (at.code)
         add_named(places, &at, address, &evidence);
     else
         add_unnamed(places, &at, walk->pid, address, code);
     TP_PUSH(places->all, at);
-    TP_PUSH(places->found, code);
+    return index;
+}
+
+static uint32_t find_caller(tp_places *places, const tp_place_walk *walk, uint64_t address)
+{
+    const tp_place *known = &places->all.items[walk->callee - 1];
+    if (known->last_caller && known->last_caller_address == address)
+        return known->last_caller - 1;
+    uint32_t index = find_place(places, walk, address);
+    tp_place *callee = &places->all.items[walk->callee - 1]; /* the list may have moved */
+    callee->last_caller_address = address;
+    callee->last_caller = index + 1;
     return index;
 }
 
 uint32_t tp_places_next(tp_places *places, tp_place_walk *walk, uint64_t address)
 {
-    uint32_t index = find_place(places, walk, address);
-    const tp_code *code = places->found.items[index];
+    uint32_t index =
+        walk->callee ? find_caller(places, walk, address) : find_place(places, walk, address);
+    walk->callee = index + 1;
+    const tp_code *code = places->all.items[index].found;
     tp_frame_evidence *evidence = &walk->evidence;
     evidence->is_call = true;
     /* A throw passes through native code of the runtime, which has no name. */

@@ -35,31 +35,9 @@ static const char *const FOREIGN_FUNCTIONS[] = {
     "Rh*",           "WKS::*",   "SVR::*",      "[*",         NULL,
 };
 
-/* Case counts, a `?` is a slash of either kind, and a `*` is any text. */
-static bool matches(const char *text, const char *pattern)
-{
-    const char *after_star = NULL;
-    const char *retry = NULL;
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (*pattern == '?' ? *text == '/' || *text == '\\' : *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
-}
-
 static bool matches_any(const char *text, const char *const *patterns)
 {
-    while (*patterns && !matches(text, *patterns))
+    while (*patterns && !tp_text_matches_path(text, *patterns))
         patterns++;
     return *patterns != NULL;
 }
