@@ -431,6 +431,18 @@ int tp_nettrace_write_thread_end(tp_nettrace_writer *writer, uint32_t process_id
     return status(writer);
 }
 
+static void put_sequence_number(const tp_nettrace_writer *writer, tp_buffer *out,
+                                const thread_state *thread)
+{
+    if (!tp_nettrace_is_v6(writer->version)) {
+        tp_buffer_u64(out, thread->index);
+        tp_buffer_u32(out, thread->sequence);
+    } else {
+        tp_buffer_varint(out, thread->index);
+        tp_buffer_varint(out, thread->sequence);
+    }
+}
+
 /* Lists only the threads with a loss to show; for the others readers know the number already. */
 static void put_sequence_numbers(tp_nettrace_writer *writer, tp_buffer *out)
 {
@@ -441,14 +453,16 @@ static void put_sequence_numbers(tp_nettrace_writer *writer, tp_buffer *out)
         thread_state *thread = first_thread(&writer->threads) + i;
         if (thread->lost == 0)
             continue;
-        settle_loss(thread);
-        if (!tp_nettrace_is_v6(writer->version)) {
-            tp_buffer_u64(out, thread->index);
-            tp_buffer_u32(out, thread->sequence);
-        } else {
-            tp_buffer_varint(out, thread->index);
-            tp_buffer_varint(out, thread->sequence);
+        /* In version 4 TraceEvent counts from a thread's first number above 0. Listing the first
+         * loss by itself lets it count all the others. */
+        if (thread->sequence == 0 && !tp_nettrace_is_v6(writer->version)) {
+            thread->sequence++;
+            thread->lost--;
+            put_sequence_number(writer, out, thread);
+            listed++;
         }
+        settle_loss(thread);
+        put_sequence_number(writer, out, thread);
         listed++;
     }
     if (!out->failed)

@@ -61,6 +61,7 @@ test('one command records a served app from before Main', async (t) => {
 
   assert.equal(checkAndPool(file).complete, true);
   assert.match(tracepipe(['report', file, 'callers', 'CreateDefault']).stdout, /Main/);
+  assert.match(tracepipe(['report', file, 'lines']).stdout, /Mono, the runtime in the browser, writes no maps/);
   assert.match(runOk(stock('dotnet-trace'), ['report', file, 'topN']).stdout, /FindBestDiscount/);
 });
 

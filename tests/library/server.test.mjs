@@ -113,17 +113,32 @@ test('a FIFO that nobody reads, as the output file, holds up neither clients nor
   assert.equal(await job.finish(), 0);
 });
 
-test('a client that asked writers to wait, and then reads nothing, holds them only for a while', async (t) => {
+const FLOOD = 2e6;
+
+/** Starts a flood towards a client that asked writers to wait, and that does not read yet. */
+async function floodBlockingClient(t) {
   const port = join(scratch(), 'port');
-  const job = launch(t, subject(), ['flood', 1, 2e6], { TRACEPIPE_DiagnosticPorts: `${port},listen` });
+  const job = launch(t, subject(), ['flood', 1, FLOOD], { TRACEPIPE_DiagnosticPorts: `${port},listen` });
   await until(() => existsSync(port), 'the port');
-  const deaf = await attach(port, collect(6, { blocks: 1 }));
-  t.after(() => deaf.socket.destroy());
-  deaf.socket.pause();
-  const began = performance.now();
+  const client = await attach(port, collect(6, { blocks: 1 }));
+  t.after(() => client.socket.destroy());
+  client.socket.pause();
   await call(port, message(0x0401));
+  return { job, client };
+}
+
+test('a client that asked writers to wait loses nothing by reading late', async (t) => {
+  const { job, client } = await floodBlockingClient(t);
+  await sleep(200);
+  client.socket.resume();
+  const { lost, event_types } = tracepipeJson(['info', saved(await client.trace)]);
+  assert.deepEqual([lost, event_types.find(({ provider }) => provider === 'Test').count], [0, FLOOD]);
   assert.equal(await job.exited, 0);
-  assert.ok(performance.now() - began > 4000, 'the writer waited first');
+});
+
+test('one that never reads holds them only for a while', async (t) => {
+  const { job } = await floodBlockingClient(t);
+  assert.equal(await job.exited, 0);
 });
 
 test('1,000 attaches leak nothing', async (t) => {

@@ -82,17 +82,19 @@ export async function call(path, bytes) {
   return { error: reply[17] === 0xff ? reply.readUInt32LE(20) : 0, payload: reply.subarray(20, size), rest: reply.subarray(size) };
 }
 
-/** Starts a session. `stop()` gives its trace. */
+/** Starts a session. `stop()` gives its trace, and so does `trace` once the session ends by itself. */
 export async function attach(path, request) {
   const socket = await open(path);
   const all = readAll(socket);
   socket.write(request);
   const [first] = await once(socket, 'data');
+  const trace = all.then((bytes) => bytes.subarray(28));
   return {
     socket,
+    trace,
     async stop() {
       await call(path, message(0x0201, first.subarray(20, 28)));
-      return (await all).subarray(28);
+      return trace;
     },
   };
 }

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
-import { binary, project, run, scratch, tracepipe, tryTracepipe, until } from '../support/tool.mjs';
+import { binary, project, run, runOk, scratch, tracepipe, tryTracepipe, until } from '../support/tool.mjs';
 import {
   assertComplete, assertNamed, background, childTraces, collect, events, FOREVER_MS, hasSampled, HOT, newTrace,
   startWorkload, workload,
@@ -38,6 +38,12 @@ test('a soft limit on descriptors is raised for the tool, and not for the comman
   const result = run('prlimit', ['--nofile=256:4096', binary, 'collect', '--providers', 'Any:*', '-o', trace, '--', 'sh', '-c', script]);
   assert.equal(result.status, 0, result.stderr);
   assert.equal(childTraces(trace).length, 100);
+});
+
+test('CPUs that are offline do not stop the sampling of the others', () => {
+  const trace = newTrace();
+  runOk(join(dirname(children), 'one-cpu-online'), [binary, 'collect', '--sampler', 'os', '-o', trace, '--', ...workload('spin', 300)]);
+  assertNamed(trace);
 });
 
 const stateOf = (pid) => readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)[0];

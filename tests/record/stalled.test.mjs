@@ -4,10 +4,11 @@ import { closeSync, constants, createReadStream, openSync, readFileSync, writeFi
 import { join } from 'node:path';
 import test from 'node:test';
 import { judgeCount } from '../support/judge.mjs';
-import { binary, runOk, scratch, until } from '../support/tool.mjs';
+import { assertNear, binary, runOk, scratch, until } from '../support/tool.mjs';
 import { background, FOREVER_MS, info, newTrace, startWorkload } from './support.mjs';
 
 const MEMORY_LIMIT_KIB = 160 * 1024;
+const MOST_THREADS = 20;
 
 /** A FIFO that is held open, and that nobody reads. */
 function stalledPipe(t, { full }) {
@@ -96,9 +97,9 @@ test('what `collect` leaves out for a slow reader is in the trace as lost', asyn
   writeFileSync(trace, await output());
   const { complete, events, lost } = info(trace);
   assert.ok(complete && leftOut > 0 && lost >= leftOut, `${lost} lost, ${leftOut} left out`);
-  // TraceEvent does not count the losses of a thread of which it never sees an event.
   const judged = judgeCount(trace);
   assert.deepEqual([judged.error, judged.events], [null, events]);
+  assertNear(judged.lost, lost, MOST_THREADS, 'the loss by TraceEvent, which misses one for each thread without an event');
 });
 
 test('`events` leaves out whole lines, and counts them', async (t) => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { assertNear, project, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, project, root, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 
 // Left alone, its size follows the processor's cache, and a large one would see no collection.
 const SMALL_GEN0 = { DOTNET_GCgen0size: '0x400000' };
@@ -14,6 +14,7 @@ function record(name, ...command) {
 }
 
 const trace = record('shop.nettrace', join(project('examples/shop'), 'shop.dll'), '2');
+const sampledByOs = join(root, 'tests/cli/released/os-v4.nettrace.zst');
 const report = (...args) => tracepipeJson(['report', trace, ...args]);
 const row = (result, name) => result.rows.find((each) => each.function.endsWith(name));
 
@@ -70,6 +71,14 @@ test('filters divide the samples without losing any', () => {
 test('an empty report blames the filter that emptied it', () => {
   assert.match(tracepipe(['report', trace, 'top', '--from', '1h']).stdout, /No samples match --from/);
 });
+
+for (const view of ['top', 'lines']) {
+  test(`${view} --inclusive leads with the program, not with the runtime's host`, () => {
+    const leader = (...options) => tracepipe(['report', sampledByOs, view, '--inclusive', '-n', '1', ...options]).stdout.split('\n')[2];
+    assert.match(leader(), /Shop\.(Program\.Main|Checkout\.PlaceOrder)/);
+    assert.doesNotMatch(leader('--all-frames'), /Shop/);
+  });
+}
 
 test('a name that nothing matches is an error', () => {
   const result = tryTracepipe(['report', trace, 'callers', 'NoSuchMethod']);

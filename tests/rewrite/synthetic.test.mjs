@@ -55,6 +55,15 @@ test('a slice shows only the losses that may be its own', () => {
   }
 });
 
+// Version 4 has no way to show TraceEvent the first of them.
+for (const [version, judged] of [['4', 43], ['6', 44]]) {
+  test(`TraceEvent counts the losses of a thread that has no event, in version ${version}`, () => {
+    const file = save(simple({}).thread(2).events([first({})]).sequencePoint(at(10), [[2, 44]]).end());
+    const { out } = rewrite(file, '--nettrace-version', version);
+    assert.deepEqual([judgeCount(out).lost, tracepipeJson(['info', out]).lost], [judged, 44]);
+  });
+}
+
 test("a slice holds only its part of a thread's CPU time", () => {
   const second = 10_000_000;
   const readings = [100, 500, 1300, 1500, 1900];

@@ -17,6 +17,10 @@ static const double DEFAULT_MIN_PERCENT = 1;
 
 const tp_option tp_tree_options[] = {
     {"min-share", NULL, TP_OPTION_TEXT, "PERCENT", "leave out calls below this [1%]"},
+    {0},
+};
+
+const tp_option tp_folding_options[] = {
     {"all-frames", NULL, TP_OPTION_SWITCH, NULL,
      "also show async, thread-pool and start-up plumbing, and whole names"},
     {0},
@@ -32,7 +36,7 @@ static bool shows_everything(const tp_args *args)
     return tp_args_switch(args, "all-frames", tp_wants_json(args));
 }
 
-void tp_fold_for_tree(const tp_args *args, tp_profile *profile, uint32_t kept)
+void tp_fold_callers(const tp_args *args, tp_profile *profile, uint32_t kept)
 {
     if (!shows_everything(args) && tp_profile_fold_plumbing(profile, kept))
         tp_notes_explain(&profile->notes, "folded",

@@ -9,7 +9,7 @@ static int print(const tp_input *input, tp_profile *profile)
     if (profile->count > 0 &&
         !tp_find_function(profile, tp_report_operand(input->args), &function, &error))
         return tp_error_report(&error);
-    tp_fold_for_tree(input->args, profile, function);
+    tp_fold_callers(input->args, profile, function);
     tp_calls calls = tp_caller_tree(profile, function, tp_least_share(input->args));
     tp_print_calls(input, profile, "Callers", &calls, false);
     TP_VEC_FREE(calls);
@@ -26,6 +26,6 @@ const tp_variant tp_view_callers = {
     .operand = "NAME",
     .summary = "the paths that lead to one function",
     .rank = -6,
-    .options = {tp_tree_options},
+    .options = {tp_tree_options, tp_folding_options},
     .run = run,
 };

@@ -1,4 +1,5 @@
 #include "tool/base/units.h"
+#include "tool/cli/call_rows.h"
 #include "tool/cli/command.h"
 #include "tool/cli/line_report.h"
 #include "tool/cli/site.h"
@@ -55,8 +56,11 @@ static bool print(const tp_line_report *report, tp_error *error)
 {
     (void)error;
     tp_table table = {.columns = columns, .limit = tp_row_limit(report->args, TEXT_ROWS)};
+    bool by_total = tp_args_switch(report->args, "inclusive", false);
+    if (by_total)
+        tp_fold_callers(report->args, report->profile, UINT32_MAX);
     tp_totals totals = tp_totals_by_line(report->profile);
-    if (tp_args_switch(report->args, "inclusive", false))
+    if (by_total)
         tp_totals_sort_by_total(&totals);
     TP_EACH (total, totals)
         add_row(report, total, &table);
@@ -75,6 +79,6 @@ const tp_variant tp_view_lines = {
     .name = "lines",
     .summary = "the source lines that take the most time",
     .rank = -5,
-    .options = {options, tp_symbol_options},
+    .options = {options, tp_folding_options, tp_symbol_options},
     .run = run,
 };

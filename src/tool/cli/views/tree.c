@@ -4,7 +4,7 @@
 
 static int print(const tp_input *input, tp_profile *profile)
 {
-    tp_fold_for_tree(input->args, profile, UINT32_MAX);
+    tp_fold_callers(input->args, profile, UINT32_MAX);
     tp_calls calls = tp_call_tree(profile, tp_least_share(input->args));
     tp_print_calls(input, profile, "Call tree", &calls, true);
     TP_VEC_FREE(calls);
@@ -20,6 +20,6 @@ const tp_variant tp_view_tree = {
     .name = "tree",
     .summary = "who calls whom, from the top down",
     .rank = -7,
-    .options = {tp_tree_options},
+    .options = {tp_tree_options, tp_folding_options},
     .run = run,
 };
