@@ -5,6 +5,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { binary, cache, project, root, scratch, startFor, sum, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { compile } from '../truth/check.mjs';
 import { stacksOf } from '../truth/stacks.mjs';
 import { lineOf, recordWork } from './support.mjs';
 
@@ -94,6 +95,17 @@ test('an allocation is on the line that makes its type, and a wait on the line t
     assert.deepEqual([...lineOfType(type)], [`${at(`allocates ${name}`)}`]);
   const waits = report(trace, 'contention').rows.filter((row) => row.function === 'Calls.Work.Locks');
   assert.deepEqual([...new Set(waits.map((row) => row.line))], [at('locks')]);
+});
+
+test('in unoptimised code, a Lock and a method that left by a tail call are on their own lines', () => {
+  const source = join(root, 'tests/lines/unoptimised.cs');
+  const trace = record(SAMPLING, ['dotnet', compile(source, scratch()).plain], { env: { DOTNET_TC_CallCounting: '0' } });
+  const stacks = stacksOf(trace);
+  const range = (name, last) => `Unoptimised.${name}:${lineOf(`${name} locks`, source)}${last ? `-${lineOf(last, source)}` : ''}`;
+  assert.deepEqual(callSites(stacks, 'System.Threading.Lock.EnterScope').filter((site) => site.startsWith('Unoptimised')).sort(),
+    [range('ByName'), range('First', 'First works'), range('Later', 'Later works'), range('OnOneLine')]);
+  assert.deepEqual(callSites(stacks, 'Unoptimised.Forward'), [`Unoptimised.Merged:${lineOf('calls Forward', source)}`]);
+  assert.deepEqual(callSites(stacks, 'Unoptimised.Build'), [`Unoptimised.Forward:${lineOf('calls Build', source)}`]);
 });
 
 test("the demo's lines are right", () => {

@@ -7,7 +7,7 @@ import { binary, runOk, scratch, tracepipe, tracepipeJson } from '../support/too
 import { fileOf, selfMs } from './synthetic.mjs';
 
 const CORE = 'System.Private.CoreLib';
-const POOL = ['Thread.StartCallback', 'ThreadPoolWorkQueue.Dispatch', 'ExecutionContext.RunInternal'].map((name) => `${CORE}!System.Threading.${name}`).join(';');
+const POOL = ['Thread.StartCallback', 'ThreadPoolWorkQueue.Dispatch', 'ThreadPool+<>c.<.cctor>b__52_0', 'ExecutionContext.RunInternal'].map((name) => `${CORE}!System.Threading.${name}`).join(';');
 
 const shop = (folder, pdbRoot = '/home/build') => fileOf({
   command: `dotnet ${folder}/Shop.dll`,

@@ -78,6 +78,20 @@ static unsafe class Known
                 turns++;
     }
 
+    static void Pinning()
+    {
+        for (int i = 0; i < 10_000; i++)
+            GCHandle.Alloc(gate).Free();
+    }
+
+    static readonly object[] references = new object[1000];
+
+    static void Copying()
+    {
+        for (int i = 0; i < 1000; i++)
+            Array.Copy(references, 1, references, 0, references.Length - 1);
+    }
+
     [DllImport("libz.so.1")]
     static extern int compress(byte* to, ref long toBytes, byte* from, long fromBytes);
 

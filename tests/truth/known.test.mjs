@@ -12,9 +12,9 @@ const folder = scratch();
 const app = compile(join(root, 'tests/truth/known.cs'), folder, HOSTS[8]).plain;
 const OPTIMISED = { DOTNET_TieredCompilation: '0', DOTNET_ROLL_FORWARD: 'LatestMajor' };
 
-function record(name, steps, { host = 'dotnet', env = {} } = {}) {
+function record(name, steps, { host = 'dotnet', seconds = '0.3' } = {}) {
   const trace = join(folder, `${name}.nettrace`);
-  tracepipe(['collect', '-o', trace, '--rate', '1999', '--', host, app, '0.3', ...steps], { env: { ...OPTIMISED, ...env } });
+  tracepipe(['collect', '-o', trace, '--rate', '1999', '--', host, app, seconds, ...steps], { env: OPTIMISED });
   return trace;
 }
 
@@ -35,11 +35,12 @@ const WORK = [
   ['Throwing', '[exceptions]', 0.5, ['[locks]']],
   ['Loading', '[type loading]', 0.4, ['[exceptions]']],
   ['Locking', '[locks]', 0.5, ['[exceptions]', '[GC]', '[allocation]']],
+  ['Pinning', '[GC handles]', 0.2, ['[exceptions]', '[allocation]']],
 ];
 
 for (const [version, host] of Object.entries(HOSTS)) {
   test(`.NET ${version}: the runtime's time is labelled by what it does, under the right callers`, () => {
-    const trace = record(version, [...WORK.map(([step]) => step), 'Calling'], { host });
+    const trace = record(version, [...WORK.map(([step]) => step), 'Copying', 'Calling'], { host, seconds: '0.2' });
     const stacks = stacksOf(trace);
     for (const [step, label, least, unrelated] of WORK) {
       assertShare(under(stacks, step), has(label), least, `${label} in ${step}`);
@@ -48,6 +49,9 @@ for (const [version, host] of Object.entries(HOSTS)) {
     assertShare(stacks, (stack) => !isBareRuntime(stack), 0.98, 'labelled');
     assertShare(stacks, (stack) => !isIncomplete(stack), 0.995, 'whole');
     assertShare(under(stacks, 'Loading'), has('RuntimeTypeHandle_Instantiate'), 0.4, 'named by its QCall');
+    assertShare(under(stacks, 'Copying'), (stack) => /;Buffer_+BulkMoveWithWriteBarrier/.test(path(stack)), 0.5, 'named by its FCall');
+    assertShare(under(stacks, 'Throwing'), (stack) => !path(stack).includes('Known.Throwing;[libcoreclr.so]'), 0.9, 'the throw helper');
+    assertShare(stacks.filter((stack) => /start_thread;[^;]+;\w*send\b/.test(path(stack))), has('[event tracing]'), 1, 'the sender of events');
     assertShare(under(stacks, 'Allocating').filter(has('[allocation]')),
       (stack) => path(stack).includes('Known.Allocating;Known.Outer;Known.Allocate;[allocation]'), 0.995, 'callers without frames');
     for (const library of ['libz.so', 'libcrypto.so']) {
@@ -70,7 +74,7 @@ function assertGcAgreesWithEvents(trace) {
     if (collector === event.thread) counts[isLabelled ? 'both' : 'onlyEvents']++;
     else if (isLabelled) counts.onlyLabel++;
   }
-  assert.ok(counts.both > 300 && counts.onlyEvents + counts.onlyLabel < 0.1 * counts.both, JSON.stringify(counts));
+  assert.ok(counts.both > 200 && counts.onlyEvents + counts.onlyLabel < 0.1 * counts.both, JSON.stringify(counts));
 }
 
 test('a deep stack gets its root from a shallower sample, or hangs under a frame that says it was cut', () => {

@@ -35,9 +35,8 @@ static const char *const TASK_PLUMBING[] = {
     ".TrySet",
 };
 
-static bool is_plumbing(const tp_function *function)
+static bool names_plumbing(const char *name)
 {
-    const char *name = function->name;
     if (!tp_text_starts_with(name, "System."))
         return false;
     for (size_t i = 0; i < TP_COUNT_OF(PLUMBING); i++)
@@ -50,6 +49,13 @@ static bool is_plumbing(const tp_function *function)
         if (tp_text_starts_with(strrchr(name, '.'), TASK_PLUMBING[i]))
             return true;
     return false;
+}
+
+/* A lambda's own name no longer shows the class that the compiler made for it. */
+static bool is_plumbing(const tp_function *function)
+{
+    return names_plumbing(function->name) ||
+           (function->symbols && names_plumbing(function->symbols));
 }
 
 /* A frame that stands for no code, but says something of the stack: that it was cut, for one. */

@@ -134,6 +134,12 @@ static site_fit best_fit_through(tp_method_ref method, int depth)
     return il->code_bytes > USUAL_INLINEE_BYTES || depth >= USUAL_DEPTH ? FIT_REMOTE : FIT_INLINED;
 }
 
+/* Unoptimised code inlines nothing, but what it calls may leave by a tail call. */
+static bool may_follow_tail_call(const tp_effect *effect)
+{
+    return effect->kind == TP_EFFECT_CALL && !effect->is_implicit;
+}
+
 static site_fit fit_of_site(tp_site_search *search, tp_binary *binary,
                             const tp_il_instruction *site, int depth)
 {
@@ -154,9 +160,13 @@ static site_fit fit_of_site(tp_site_search *search, tp_binary *binary,
     if (!target->method.binary || is_dispatched(site, target->method) ||
         cell_of(target->method, TP_MD_METHOD_DEF_RVA) == 0)
         return FIT_UNKNOWN;
-    if (!search->may_inline || !tp_method_may_vanish(target->method))
+    bool is_called = !search->may_inline && depth == 0;
+    if ((is_called && !may_follow_tail_call(&search->effect)) ||
+        !tp_method_may_vanish(target->method))
         return FIT_NONE;
     site_fit inner = fit_of_method(search, target->method, depth + 1);
+    if (is_called)
+        return inner >= FIT_REMOTE ? FIT_REMOTE : FIT_NONE;
     return TP_MIN(inner, best_fit_through(target->method, depth));
 }
 
@@ -263,6 +273,9 @@ static bool choose_best(site_choice *choice, site_test *test)
     choice->least = FIT_INLINED;
     if (choose(choice, test))
         return true;
+    /* The map of unoptimised code is too good for so weak a sign to overrule it. */
+    if (!choice->search->may_inline && test != fits_in_scope)
+        return false;
     choice->least = FIT_REMOTE;
     return choose(choice, test);
 }

@@ -45,6 +45,8 @@ static tp_effect effect_of_native_call(tp_lines *lines, const tp_code *callee)
         return (tp_effect){.kind = TP_EFFECT_ALLOCATION, .is_implicit = strcmp(name, "[GC]") == 0};
     if (strcmp(name, "[locks]") == 0)
         return (tp_effect){.kind = TP_EFFECT_LOCK, .is_implicit = true};
+    if (strcmp(name, "[exceptions]") == 0)
+        return (tp_effect){.kind = TP_EFFECT_THROW, .is_implicit = true};
     /* The runtime's other helpers serve nearly every kind of instruction. */
     if (*name == '[' || (!*name && strstr(callee->module->name, "coreclr")))
         return (tp_effect){.kind = TP_EFFECT_NONE};

@@ -1,5 +1,7 @@
 #include "tool/symbols/images.h"
 
+#include "tool/symbols/lock_points.h"
+
 typedef struct cached_method {
     bool has_points;
     tp_sequence_points points;
@@ -133,10 +135,14 @@ static cached_method *method_of(tp_binary *image, uint32_t token)
 const tp_sequence_points *tp_binary_points(tp_binary *image, uint32_t method)
 {
     cached_method *cached = method_of(image, method);
-    if (!cached->has_points && tp_pdb_of(image) &&
-        !tp_pdb_points(tp_pdb_of(image), method, &cached->points))
-        tp_binary_warn_of_damage(image, method);
+    if (cached->has_points)
+        return &cached->points;
     cached->has_points = true;
+    if (tp_pdb_of(image) && !tp_pdb_points(tp_pdb_of(image), method, &cached->points))
+        tp_binary_warn_of_damage(image, method);
+    if (cached->points.count > 0 && tp_assembly_of(image))
+        tp_lock_points_add(&cached->points, tp_binary_il(image, method),
+                           &tp_assembly_of(image)->metadata);
     return &cached->points;
 }
 

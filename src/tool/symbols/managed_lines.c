@@ -110,6 +110,11 @@ static tp_line_gap check_symbols(tp_method_ref method)
     return check_pdb(method.binary);
 }
 
+static uint32_t last_line_of(const tp_sequence_point *point)
+{
+    return point->is_range ? point->end_line : point->line;
+}
+
 static tp_line_gap set_point(tp_lines *lines, tp_method_ref method, const tp_sequence_point *point,
                              tp_source_frame *frame)
 {
@@ -122,6 +127,8 @@ static tp_line_gap set_point(tp_lines *lines, tp_method_ref method, const tp_seq
     }
     tp_lines_set_line(lines, frame, tp_buffer_cstring(&lines->scratch), point->line,
                       extent_of(tp_binary_points(method.binary, method.token), point));
+    if (last_line_of(point) > point->line)
+        frame->last_line = TP_MAX(frame->last_line, last_line_of(point));
     tp_lines_facts(lines, frame->file)->document = (tp_document){pdb, point->document};
     return TP_GAP_NONE;
 }
@@ -147,7 +154,7 @@ static tp_line_gap set_sites(tp_lines *lines, tp_method_ref method, const tp_sit
         if (!point || (first && point->document != first->document))
             continue;
         first = first && first->line <= point->line ? first : point;
-        last_line = TP_MAX(last_line, point->line);
+        last_line = TP_MAX(last_line, last_line_of(point));
     }
     if (!first)
         return tp_managed_line_at(lines, method, otherwise, frame);

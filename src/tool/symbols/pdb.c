@@ -36,9 +36,10 @@ bool tp_pdb_open(tp_metadata *pdb, tp_cursor bytes, const char *name, tp_error *
 static void read_span(tp_cursor *blob, tp_sequence_point *point, int64_t *last_line)
 {
     uint32_t extra_lines = tp_blob_unsigned(blob);
-    bool has_width = tp_blob_unsigned(blob) != 0; /* signed or not, zero is spelled the same */
+    uint32_t width = tp_blob_unsigned(blob); /* unsigned only within one line */
     point->line = point->end_line = 0;
-    if (extra_lines == 0 && !has_width)
+    point->is_brace = extra_lines == 0 && width == 1;
+    if (extra_lines == 0 && width == 0)
         return;
     *last_line = *last_line < 0 ? tp_blob_unsigned(blob) : *last_line + tp_blob_signed(blob);
     (void)tp_blob_unsigned(blob); /* the column */

@@ -12,6 +12,8 @@ typedef struct tp_sequence_point {
     uint32_t document; /* a token */
     uint32_t line;     /* 0 for a hidden point */
     uint32_t end_line;
+    bool is_brace; /* it is one character wide */
+    bool is_range; /* the statement is on one of those lines; see lock_points.h */
 } tp_sequence_point;
 
 typedef TP_VEC(tp_sequence_point) tp_sequence_points;

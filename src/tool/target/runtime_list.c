@@ -127,7 +127,8 @@ static void close_idle_connections(tp_runtime_list *runtime_list)
 void tp_runtime_list_advance(tp_runtime_list *runtime_list)
 {
     tp_port_copies_advance(&runtime_list->port_copies);
-    if (runtime_list->listener && !runtime_list->of_pages && tp_descriptors_are_short())
+    if (runtime_list->listener && !runtime_list->of_pages && runtime_list->runtimes.count > 1 &&
+        tp_descriptors_are_short())
         close_idle_connections(runtime_list);
     size_t kept = 0;
     TP_EACH (item, runtime_list->runtimes) {

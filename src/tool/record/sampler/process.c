@@ -117,8 +117,8 @@ static uint32_t walk_user_stack(tp_sampled_process *process, tp_sampled_thread *
     uint64_t walked[TP_WALK_MAX_FRAMES];
     for (uint32_t i = 0; i < walk.depth; i++)
         walked[i] = walk.frames[i].address;
-    uint32_t depth =
-        tp_runtime_frames_label(&process->labeller, thread->name, walked, walk.depth, frames);
+    uint32_t depth = tp_runtime_frames_label(&process->labeller, thread->name,
+                                             &thread->sends_events, walked, walk.depth, frames);
     frames[depth] = marker_of(&walk);
     return depth + (frames[depth] != 0);
 }

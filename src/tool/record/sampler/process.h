@@ -21,6 +21,7 @@ typedef struct tp_sampled_thread {
     uint32_t inner_id; /* 0 until its first sample */
     uint64_t origin;   /* + 1; likewise */
     bool name_written;
+    bool sends_events;
     char name[TP_THREAD_NAME_BYTES];
     int64_t throttled_at_ns; /* or 0 */
     tp_known_stack known_stack;

@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 enum {
-    MAX_KNOWN_ADDRESSES = 1 << 17
+    MAX_KNOWN_ADDRESSES = 1 << 17,
+    THREAD_START_FRAMES = 2, /* of the C library */
 };
 
 static const char *const work_names[] = {
     [TP_WORK_UNKNOWN] = "[.NET runtime]",
     [TP_WORK_GC] = "[GC]",
+    [TP_WORK_GC_HANDLES] = "[GC handles]",
     [TP_WORK_JIT] = "[JIT]",
     [TP_WORK_ALLOCATION] = "[allocation]",
     [TP_WORK_EXCEPTIONS] = "[exceptions]",
@@ -57,6 +59,7 @@ typedef enum {
 typedef struct {
     uint8_t owner; /* frame_owner */
     uint8_t work;  /* tp_runtime_work */
+    bool is_send;
     uint32_t name; /* a label + 1, or 0 */
 } frame_facts;
 
@@ -121,7 +124,8 @@ static frame_facts examine(tp_runtime_frames *labeller, uint64_t address, bool i
         return (frame_facts){.owner = IN_OTHER_CODE, .work = TP_WORK_SHUTDOWN};
     if (!(is_jit || is_gc || is_library || image->holds_runtime) || image->has_all_symbols ||
         (named && *named->name != '['))
-        return (frame_facts){.owner = IN_OTHER_CODE};
+        return (frame_facts){.owner = IN_OTHER_CODE,
+                             .is_send = named && tp_text_ends_with(named->name, "send")};
     if (is_jit || is_gc)
         return (frame_facts){.owner = IN_RUNTIME, .work = is_jit ? TP_WORK_JIT : TP_WORK_UNKNOWN};
 
@@ -210,8 +214,27 @@ static tp_runtime_work work_of_thread(const char *name)
     return TP_WORK_UNKNOWN;
 }
 
+/* On a launch, the thread that sends the runtime's events has the program's name. But it is the
+ * only one of the runtime's own that writes to a socket. */
+static bool is_sending_events(tp_runtime_frames *labeller, const uint64_t *frames, uint32_t depth)
+{
+    uint32_t next = 0;
+    bool sends = false;
+    for (; next < depth && !sends; next++) {
+        frame_facts facts = facts_of(labeller, frames[next] - (next > 0), false);
+        if (facts.owner != IN_OTHER_CODE)
+            return false;
+        sends = facts.is_send;
+    }
+    uint32_t first = next;
+    while (next < depth && facts_of(labeller, frames[next] - 1, false).owner >= IN_RUNTIME)
+        next++;
+    return next > first && next + THREAD_START_FRAMES == depth;
+}
+
 uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread_name,
-                                 const uint64_t *frames, uint32_t depth, uint64_t *out)
+                                 bool *sends_events, const uint64_t *frames, uint32_t depth,
+                                 uint64_t *out)
 {
     if (labeller->generation != labeller->space->generation ||
         labeller->known.count > MAX_KNOWN_ADDRESSES)
@@ -219,7 +242,8 @@ uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread
     labeller->generation = labeller->space->generation;
 
     labelling pass = {.space = labeller->space, .out = out};
-    begin_work(&pass, work_of_thread(thread_name));
+    *sends_events = *sends_events || is_sending_events(labeller, frames, depth);
+    begin_work(&pass, *sends_events ? TP_WORK_TRACING : work_of_thread(thread_name));
     bool is_entry = false;
     for (uint32_t i = depth; i-- > 0;) {
         frame_facts facts = facts_of(labeller, frames[i] - (i > 0), is_entry);

@@ -22,6 +22,7 @@ typedef struct tp_runtime_frames {
 void tp_runtime_frames_free(tp_runtime_frames *labeller);
 
 /* Rewrites the user's part of a stack, leaf first, into `out`, which has room for twice as many
- * frames. Returns how many those are. */
+ * frames. Returns how many those are. `*sends_events` is kept for each thread, and starts false. */
 uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread_name,
-                                 const uint64_t *frames, uint32_t depth, uint64_t *out);
+                                 bool *sends_events, const uint64_t *frames, uint32_t depth,
+                                 uint64_t *out);

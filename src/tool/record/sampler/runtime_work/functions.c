@@ -29,6 +29,8 @@ enum {
 };
 /* movdqa [rsp + n], xmm7: a thunk that keeps every argument for the method that it prepares. */
 static const uint8_t saves_last_argument[] = {0x66, 0x0F, 0x7F, 0x7C, 0x24};
+/* The code and the flags that begin the record of a managed exception, since .NET 9. */
+static const uint8_t exception_record[] = {0x52, 0x43, 0x43, 0xE0, 0x81, 0x00, 0x00, 0x00};
 
 static const struct {
     const char *prefix;
@@ -49,10 +51,16 @@ static const struct {
 };
 
 typedef struct {
+    uint64_t start;
+    bool is_jump;
+} callee;
+
+typedef struct {
     tp_runtime_work work;
     bool is_thunk;
+    bool throws;
     size_t callee_count;
-    uint64_t *callees;
+    callee *callees;
 } function_scan;
 
 static uint64_t relative_target(const uint8_t *operand, uint64_t operand_address)
@@ -76,7 +84,7 @@ static bool checks_object_size(const uint8_t *code, size_t size)
 static void scan_code(tp_runtime_functions *functions, uint64_t start, const uint8_t *code,
                       size_t size, function_scan *scan)
 {
-    TP_VEC(uint64_t) callees = {0};
+    TP_VEC(callee) callees = {0};
     for (size_t at = 1; at + sizeof(int32_t) <= size; at++) {
         uint8_t last = code[at - 1];
         uint8_t before = at > 1 ? code[at - 2] : 0;
@@ -88,7 +96,7 @@ static void scan_code(tp_runtime_functions *functions, uint64_t start, const uin
                    (before == OP_TWO_BYTES && (last & OP_JUMP_IF_MASK) == OP_JUMP_IF)) {
             uint64_t target = relative_target(code + at, start + at);
             if (target - start >= size && tp_runtime_function_starts_at(&functions->tables, target))
-                TP_PUSH(callees, target);
+                TP_PUSH(callees, (callee){target, last != OP_CALL});
         }
     }
     scan->is_thunk = size <= THUNK_BYTES;
@@ -97,6 +105,9 @@ static void scan_code(tp_runtime_functions *functions, uint64_t start, const uin
         scan->work = TP_WORK_FIRST_CALL;
     if (!scan->work && checks_object_size(code, size))
         scan->work = TP_WORK_ALLOCATION;
+    scan->throws = memmem(code, size, exception_record, sizeof exception_record) != NULL;
+    if (scan->throws)
+        scan->work = TP_WORK_EXCEPTIONS;
     scan->callee_count = callees.count;
     if (callees.count > 0)
         scan->callees =
@@ -133,7 +144,7 @@ static bool allocates(tp_runtime_functions *functions, uint64_t start, int calls
     else if (calls-- == 0)
         return false;
     for (size_t i = 0; i < scan->callee_count; i++)
-        if (allocates(functions, scan->callees[i], calls, thunks))
+        if (allocates(functions, scan->callees[i].start, calls, thunks))
             return true;
     return false;
 }
@@ -155,9 +166,18 @@ static bool follows_lock_call(tp_runtime_functions *functions, uint64_t start)
             continue;
         const function_scan *scan = scan_of(functions, named->key);
         for (size_t i = 0; i < scan->callee_count; i++)
-            if (scan->callees[i] == start)
+            if (scan->callees[i].start == start)
                 return true;
     }
+    return false;
+}
+
+static bool is_throw_helper(tp_runtime_functions *functions, uint64_t start)
+{
+    const function_scan *scan = scan_of(functions, start);
+    for (size_t i = 0; i < scan->callee_count; i++)
+        if (scan_of(functions, scan->callees[i].start)->throws)
+            return true;
     return false;
 }
 
@@ -171,8 +191,37 @@ static tp_runtime_work work_of_entry(tp_runtime_functions *functions, uint64_t s
         work = TP_WORK_LOCKS;
     if (!work && allocates(functions, start, MAX_CALLS, MAX_THUNKS))
         work = TP_WORK_ALLOCATION;
+    if (!work && is_throw_helper(functions, start))
+        work = TP_WORK_EXCEPTIONS;
     *tp_map_at(&functions->tables.helpers, start) = work;
     return work;
+}
+
+static void add_jump_names(tp_runtime_functions *functions, uint64_t start, const char *name)
+{
+    const function_scan *scan = scan_of(functions, start);
+    for (size_t i = 0; i < scan->callee_count; i++) {
+        if (!scan->callees[i].is_jump)
+            continue;
+        uint64_t *slot = tp_map_at(&functions->jump_names, scan->callees[i].start);
+        *slot = (uintptr_t)(*slot && *slot != (uintptr_t)name ? "" : name);
+    }
+}
+
+/* A small FCall may end in a jump, and so leave no frame. Where it jumps to has its name, unless
+ * another jumps there too. */
+static const char *name_by_jump(tp_runtime_functions *functions, uint64_t start)
+{
+    const tp_runtime_tables *tables = &functions->tables;
+    size_t position = 0;
+    size_t index;
+    for (const tp_map_entry *named;
+         !functions->has_jump_names && (named = tp_map_next(&tables->names, &position));)
+        if (tp_runtime_function_at(tables, named->key, &index) &&
+            tables->starts.items[index + 1] - named->key <= THUNK_BYTES)
+            add_jump_names(functions, named->key, (const char *)(uintptr_t)named->value);
+    functions->has_jump_names = true;
+    return (const char *)(uintptr_t)tp_map_get(&functions->jump_names, start);
 }
 
 tp_runtime_function tp_runtime_function_find(tp_runtime_functions *functions, uint64_t address,
@@ -182,16 +231,20 @@ tp_runtime_function tp_runtime_function_find(tp_runtime_functions *functions, ui
     if (!tp_runtime_function_at(&functions->tables, address, &index))
         return (tp_runtime_function){0};
     uint64_t start = functions->tables.starts.items[index];
+    if (!is_entry)
+        return (tp_runtime_function){NULL, scan_of(functions, start)->work};
     const char *name = (const char *)(uintptr_t)tp_map_get(&functions->tables.names, start);
-    if (is_entry && name && *name)
+    if (name && *name)
         return (tp_runtime_function){name, work_of_name(name)};
-    return (tp_runtime_function){NULL, is_entry ? work_of_entry(functions, start)
-                                                : scan_of(functions, start)->work};
+    tp_runtime_work work = work_of_entry(functions, start);
+    name = work || name ? NULL : name_by_jump(functions, start);
+    return (tp_runtime_function){name && *name ? name : NULL, work};
 }
 
 void tp_runtime_functions_free(tp_runtime_functions *functions)
 {
     tp_runtime_tables_free(&functions->tables);
     tp_map_free(&functions->scans);
+    tp_map_free(&functions->jump_names);
     tp_arena_free(&functions->arena);
 }

@@ -14,6 +14,8 @@ typedef struct tp_runtime_functions {
     tp_runtime_tables tables;
     tp_byte_source code; /* x86-64 only; else leave `read` NULL */
     tp_map scans;        /* by start */
+    tp_map jump_names;   /* from a start to the name of the FCall that jumps there */
+    bool has_jump_names;
     tp_arena arena;
 } tp_runtime_functions;
 

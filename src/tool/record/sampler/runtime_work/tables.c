@@ -25,6 +25,8 @@ static const struct {
     {"Thread::SuspendAllThreads", TP_WORK_GC},
     {"Thread::SuspendRuntime", TP_WORK_GC},
     {"Hijacking return address", TP_WORK_GC},
+    {"CreateHandle: ", TP_WORK_GC_HANDLES},
+    {"DestroyHandle: ", TP_WORK_GC_HANDLES},
     {"jit lock", TP_WORK_JIT},
     {"il stub gen lock", TP_WORK_JIT},
     {"Processing exception at", TP_WORK_EXCEPTIONS},

@@ -9,6 +9,7 @@
 typedef enum tp_runtime_work {
     TP_WORK_UNKNOWN,
     TP_WORK_GC,
+    TP_WORK_GC_HANDLES,
     TP_WORK_JIT,
     TP_WORK_ALLOCATION,
     TP_WORK_EXCEPTIONS,

@@ -9,9 +9,8 @@ enum {
     MAX_METHOD_BYTES = 1 << 20,
     MAX_FUNCLETS = 1024,
     SEARCH_BYTES = 2048,
-    USER_ADDRESS_BITS = 47,
-    /* Constants in code are mostly smaller than this, and the runtime's heaps lie above it. */
-    LOWEST_HEAP_BITS = 32,
+    /* The runtime's heaps are closer than this, and few words of code look as if they were. */
+    HEAP_DISTANCE_BITS = 43,
 };
 
 typedef struct {
@@ -35,12 +34,16 @@ static bool rows_are_of_one_method(const code_header *header)
     return true;
 }
 
+static bool may_point_at_header(uint64_t word, uint64_t code)
+{
+    uint64_t distance = word > code ? word - code : code - word;
+    return distance >> HEAP_DISTANCE_BITS == 0 && word % sizeof(uint32_t) == 0;
+}
+
 static bool read_header(tp_byte_source memory, uint64_t address, code_header *header)
 {
     const size_t short_bytes = offsetof(code_header, rows) + sizeof(tp_function_row);
-    if (address >> USER_ADDRESS_BITS || !(address >> LOWEST_HEAP_BITS) ||
-        address % sizeof(uint32_t) ||
-        memory.read(memory.self, address, header, short_bytes) != short_bytes ||
+    if (memory.read(memory.self, address, header, short_bytes) != short_bytes ||
         header->row_count == 0 || header->row_count > TP_COUNT_OF(header->rows))
         return false;
     size_t more_bytes = (header->row_count - 1) * sizeof(tp_function_row);
@@ -60,7 +63,8 @@ tp_unwind_rule tp_jit_rule_at(tp_byte_source memory, uint64_t heap_start, uint64
             return (tp_unwind_rule){.kind = TP_RULE_UNKNOWN};
         for (size_t at = size; at >= METHOD_ALIGNMENT; at -= METHOD_ALIGNMENT) {
             code_header header;
-            if (!read_header(memory, words[at / TP_WORD_BYTES - 1], &header))
+            uint64_t word = words[at / TP_WORD_BYTES - 1];
+            if (!may_point_at_header(word, address) || !read_header(memory, word, &header))
                 continue;
             tp_function_table table = {.code = memory,
                                        .base = end - size + at - header.rows[0].start,
