@@ -4,7 +4,7 @@
 #include "tool/query/requests/tracker.h"
 
 enum {
-    KINDS = TP_EVENT_SAMPLE + 1,
+    KINDS = TP_REQUEST_EVENTS,
     THREADS = 4,
     LOSS = 0xFF,
 };
@@ -82,6 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (out.size > strlen(text))
         abort();
     tp_route_name(&out, &(tp_route_facts){"GET", text, "", text + strlen(text) + 1, 0});
+    tp_route_merge(&out, text, text + strlen(text) + 1);
     tp_buffer_free(&out);
     free(text);
     return 0;

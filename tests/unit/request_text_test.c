@@ -65,6 +65,11 @@ static void a_route_is_rebuilt_from_its_values(void **state)
         {"/f/1.1", "[kind, 1],[name, 1]", "GET /f/{name}.{kind}"},
         {"/Home/Item/3", "[controller, Home],[action, Item],[id, 3]", "GET /Home/Item/{id}"},
         {"/list/2", "[page, 2],[sort, ]", "GET /list/{page}"},
+        {"/wiki/ada/edit", "[page, ada],[action, edit]", "GET /wiki/{page}/{action}"},
+        {"/Admin/Users/7", "[area, Admin],[page, /Users],[id, 7]", "GET /Admin/Users/{id}"},
+        {"/Users/Edit", "[page, /Users/Edit]", "GET /Users/Edit"},
+        {"/orders/", "", "GET /orders"},
+        {"/", "", "GET /"},
         {"/a/b, c", "[x, b, c]", "GET /a/{x}"},
         {"/a/17/3f2504e0-4f89-11d3-9a0c-0305e82c3301/cafe", NULL, "GET /a/{id}/{id}/cafe"},
     };

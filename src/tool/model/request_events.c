@@ -22,6 +22,7 @@ static const struct {
     {TP_SOURCE_OWN, TP_OWN_CONTEXT_SWITCH, TP_EVENT_CONTEXT_SWITCH},
     {TP_SOURCE_OWN, TP_OWN_SAMPLES_LOST, TP_EVENT_SAMPLES_LOST},
     {TP_SOURCE_OWN, TP_OWN_SESSION_STATE, TP_EVENT_SESSION_STATE},
+    {TP_SOURCE_OWN, TP_OWN_THREAD_STACK, TP_EVENT_THREAD_STACK},
 };
 
 /* Some of these providers number their events in the order of first use. */
@@ -59,6 +60,12 @@ tp_request_event tp_request_event_of(const tp_schema *schema)
             strcmp(schema->provider, BY_NAME[i].provider) == 0)
             return BY_NAME[i].event;
     return TP_EVENT_UNRELATED;
+}
+
+uint32_t tp_pool_adjustment_reason(tp_cursor *payload)
+{
+    tp_cursor_skip(payload, sizeof(double) + sizeof(uint32_t)); /* throughput, goal */
+    return tp_cursor_u32(payload);
 }
 
 bool tp_utf16_is(tp_utf16 text, const char *word)

@@ -30,10 +30,20 @@ enum {
     TP_FRAMEWORK_DEQUEUE = 31,
 };
 
-/* An event of our own provider. u32 Session (tp_own_session), u32 State (tp_own_session_state):
- * which of the events about requests and waits the trace has from now on. */
+/* Why the thread pool changed its size. */
 enum {
-    TP_OWN_SESSION_STATE = 20
+    TP_POOL_REASON_STARVATION = 6,
+    TP_POOL_REASON_BLOCKING = 8, /* a thread is in Task.Wait or .Result */
+};
+
+/* Events of our own provider. */
+enum {
+    /* u32 Session (tp_own_session), u32 State (tp_own_session_state): which of the events about
+     * requests and waits the trace has from now on. */
+    TP_OWN_SESSION_STATE = 20,
+    /* u64 Thread. The event's stack is that of a thread which was outside managed code, as a
+     * blocked one is. */
+    TP_OWN_THREAD_STACK = 21,
 };
 
 typedef enum tp_own_session {
@@ -81,9 +91,14 @@ typedef enum tp_request_event {
     TP_EVENT_SAMPLES_LOST,
     TP_EVENT_SESSION_STATE,
     TP_EVENT_SAMPLE,
+    TP_EVENT_THREAD_STACK,
+    TP_REQUEST_EVENTS,
 } tp_request_event;
 
 tp_request_event tp_request_event_of(const tp_schema *schema);
+
+/* Reads it from the payload of TP_EVENT_POOL_ADJUSTMENT. */
+uint32_t tp_pool_adjustment_reason(tp_cursor *payload);
 
 /* Whether the text equals an ASCII word. */
 bool tp_utf16_is(tp_utf16 text, const char *word);

@@ -1,5 +1,6 @@
 #include "tool/record/feed_filter.h"
 
+#include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
 #include "tool/base/units.h"
@@ -13,15 +14,12 @@ enum {
     /* An event without one costs a fifth of that. */
     QUEUE_BUDGET_FACTOR = 4,
     /* Beyond any that a session with our fixed providers has. */
-    STATE_SCHEMA_INDEX = 1023,
+    OWN_SCHEMA_INDEX = 1023,
 };
-
-/* On a real thread, `dotnet-trace report` would take our event for a sample. */
-#define NO_THREAD UINT32_MAX
 
 static const tp_wire_field STATE_FIELDS[] = {{.name = "Session", .type = TP_TYPE_U32},
                                              {.name = "State", .type = TP_TYPE_U32}};
-static const tp_schema STATE_SCHEMA = {.index = STATE_SCHEMA_INDEX,
+static const tp_schema STATE_SCHEMA = {.index = OWN_SCHEMA_INDEX,
                                        .source = TP_SOURCE_OWN,
                                        .provider = TP_OWN_PROVIDER,
                                        .name = "SessionState",
@@ -30,25 +28,55 @@ static const tp_schema STATE_SCHEMA = {.index = STATE_SCHEMA_INDEX,
                                        .fields = STATE_FIELDS,
                                        .field_count = TP_COUNT_OF(STATE_FIELDS)};
 
+static const tp_wire_field STACK_FIELDS[] = {{.name = "Thread", .type = TP_TYPE_U64}};
+static const tp_schema STACK_SCHEMA = {.index = OWN_SCHEMA_INDEX,
+                                       .source = TP_SOURCE_OWN,
+                                       .provider = TP_OWN_PROVIDER,
+                                       .name = "ThreadStack",
+                                       .id = TP_OWN_THREAD_STACK,
+                                       .level = TP_PROVIDER_LEVEL_INFO,
+                                       .fields = STACK_FIELDS,
+                                       .field_count = TP_COUNT_OF(STACK_FIELDS)};
+
 static const tp_own_session SESSIONS[TP_FEED_ROLES] = {
     [TP_FEED_WAITS] = TP_OWN_SESSION_WAITS,       [TP_FEED_CALLS] = TP_OWN_SESSION_CALLS,
     [TP_FEED_AWAITS] = TP_OWN_SESSION_AWAITS,     [TP_FEED_QUEUE] = TP_OWN_SESSION_QUEUE,
     [TP_FEED_REQUESTS] = TP_OWN_SESSION_REQUESTS,
 };
 
+static void write_own_event(const tp_feed_filter *self, tp_event event)
+{
+    event.thread = event.capture_thread = TP_OWN_NO_THREAD;
+    event.pid = self->header.pid;
+    event.pointer_bytes = self->header.pointer_bytes;
+    if (!self->to.wants || self->to.wants(self->to.self, event.schema))
+        self->to.event(self->to.self, &event);
+}
+
 static void write_state(const tp_feed_filter *self, int64_t time_ns, tp_own_session_state state)
 {
     const uint32_t payload[] = {SESSIONS[self->role], state};
-    if (self->to.wants && !self->to.wants(self->to.self, &STATE_SCHEMA))
+    write_own_event(self, (tp_event){.schema = &STATE_SCHEMA,
+                                     .time_ns = time_ns,
+                                     .payload = (const uint8_t *)payload,
+                                     .payload_bytes = sizeof payload});
+}
+
+/* As a sample it would count in the profile. */
+static void write_stack(tp_feed_filter *self, const tp_event *sample)
+{
+    tp_cursor payload = tp_event_payload(sample);
+    if (!sample->stack)
         return;
-    self->to.event(self->to.self, &(tp_event){.schema = &STATE_SCHEMA,
-                                              .time_ns = time_ns,
-                                              .thread = NO_THREAD,
-                                              .capture_thread = NO_THREAD,
-                                              .pid = self->header.pid,
-                                              .pointer_bytes = self->header.pointer_bytes,
-                                              .payload = (const uint8_t *)payload,
-                                              .payload_bytes = sizeof payload});
+    self->stalls->frames += sample->stack->depth;
+    if (tp_cursor_u32(&payload) != TP_SAMPLE_EXTERNAL ||
+        (*tp_map_at(&self->stacked_threads, sample->thread))++)
+        return;
+    write_own_event(self, (tp_event){.schema = &STACK_SCHEMA,
+                                     .time_ns = sample->time_ns,
+                                     .stack = sample->stack,
+                                     .payload = (const uint8_t *)&sample->thread,
+                                     .payload_bytes = sizeof sample->thread});
 }
 
 /* 0 for no limit. */
@@ -73,7 +101,7 @@ static void spend(tp_feed_filter *self, int64_t time_ns)
         self->credited_ns = time_ns;
     }
     self->credit -= 1 / factor;
-    self->is_over_budget = self->credit < 0;
+    self->wants_stop = self->is_over_budget = self->credit < 0;
     if (self->is_over_budget)
         write_state(self, self->credited_ns, TP_OWN_SESSION_OVER_BUDGET);
 }
@@ -182,6 +210,12 @@ static void on_event(void *context, const tp_event *original)
     uint32_t index = event.schema->index;
     tp_request_event kind =
         index < self->kinds.count ? self->kinds.items[index] : TP_EVENT_UNRELATED;
+    if (self->role == TP_FEED_STACKS) {
+        write_stack(self, &event);
+        return;
+    }
+    if (self->stalls)
+        tp_stall_detector_add(self->stalls, kind, &event, self->header.start_ticks + event.time_ns);
     spend(self, event.time_ns);
     if (SESSIONS[self->role] && (kind == TP_EVENT_UNRELATED || self->is_over_budget))
         return;
@@ -212,11 +246,15 @@ static void on_header(void *context, const tp_trace_header *header)
         self->to.header(self->to.self, &self->header);
     if (SESSIONS[self->role])
         write_state(self, 0, TP_OWN_SESSION_STARTED);
+    /* The runtime's sampler takes its first stacks as it starts. */
+    self->wants_stop = self->role == TP_FEED_STACKS;
 }
 
 static void on_loss(void *context, uint64_t capture_thread, uint64_t count, int64_t time_ns)
 {
     const tp_feed_filter *self = context;
+    if (self->stalls && self->role == TP_FEED_REQUESTS)
+        tp_stall_detector_forget(self->stalls);
     if (self->to.loss && !self->is_over_budget)
         self->to.loss(self->to.self, capture_thread, count, time_ns);
 }
@@ -254,13 +292,14 @@ tp_sink tp_feed_filter_open(tp_feed_filter *filter, const tp_plan *plan, tp_feed
                                  .watermark = on_watermark,
                                  .thread_name = on_thread_name,
                                  .end = on_end};
-    feed->wants_stop = &filter->is_over_budget;
+    feed->wants_stop = &filter->wants_stop;
     return tp_event_filter_sink(&filter->first);
 }
 
 void tp_feed_filter_free(tp_feed_filter *filter)
 {
     TP_VEC_FREE(filter->kinds);
+    tp_map_free(&filter->stacked_threads);
     tp_buffer_free(&filter->payload);
     tp_buffer_free(&filter->text);
     tp_buffer_free(&filter->masked);

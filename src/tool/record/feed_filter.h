@@ -5,14 +5,17 @@
 
 #include "tool/record/event_filter.h"
 #include "tool/record/plan.h"
+#include "tool/record/stall_detector.h"
 
 typedef struct tp_feed_filter {
     const tp_plan *plan;
     tp_feed_role role;
     tp_sink to;
     tp_event_filter first; /* the sink that the session sees; it leads to this one */
-    int64_t
-        clock_offset_ns; /* how far the runtime's clock is ahead of ours; set it after opening */
+    /* Set these two after opening. */
+    int64_t clock_offset_ns;   /* how far the runtime's clock is ahead of ours */
+    tp_stall_detector *stalls; /* or NULL */
+
     tp_trace_header header;
     TP_VEC(uint8_t) kinds; /* a tp_request_event, by schema index */
     tp_buffer payload;
@@ -21,6 +24,8 @@ typedef struct tp_feed_filter {
     double credit; /* the events that the budget still allows */
     int64_t credited_ns;
     bool is_over_budget;
+    bool wants_stop;
+    tp_map stacked_threads; /* of TP_FEED_STACKS, which keeps one stack of each */
 } tp_feed_filter;
 
 /* Sets up `filter`, links `feed` to it, and returns the sink for the session. The filter must stay

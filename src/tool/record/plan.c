@@ -110,6 +110,14 @@ tp_feed tp_plan_snapshot(void)
     return feed;
 }
 
+static void plan_stacks(tp_feed *feed)
+{
+    tp_provider_set_enable(&feed->request.providers, TP_SAMPLE_PROVIDER, SAMPLER_KEYWORDS,
+                           TP_PROVIDER_LEVEL_INFO);
+    feed->request.stacks = true;
+    feed->stops_first = true; /* or the sampler would run throughout the closing rundown */
+}
+
 tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_role role)
 {
     tp_feed feed = {0};
@@ -121,6 +129,8 @@ tp_feed tp_plan_feed(const tp_plan *plan, tp_capabilities capabilities, tp_feed_
         tp_plan_request_feed(plan, role, &feed);
     else if (role == TP_FEED_SNAPSHOT && !capabilities.from_start && lists_code(plan))
         feed = tp_plan_snapshot();
+    else if (role == TP_FEED_STACKS)
+        plan_stacks(&feed);
     feed.is_optional = role != TP_FEED_EVENTS;
     feed.is_awaited = feed.is_snapshot && capabilities.is_page;
     return feed;

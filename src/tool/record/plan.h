@@ -58,6 +58,7 @@ typedef enum tp_feed_role {
     TP_FEED_EVENTS,
     TP_FEED_NAMES,
     TP_FEED_SNAPSHOT,
+    TP_FEED_STACKS, /* every thread's, once: see stall_detector.h */
     TP_FEED_ROLES,
 } tp_feed_role;
 

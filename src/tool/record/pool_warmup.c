@@ -35,18 +35,20 @@ static bool has_variable(tp_pid pid, const char *name)
     return has;
 }
 
-/* Such a runtime turns its meters on before it runs the program, and would give no reading. */
-static bool waits_at_start_up(tp_pid pid)
+bool tp_runtime_waits_at_start_up(tp_pid pid)
 {
     return (has_variable(pid, "DOTNET_DefaultDiagnosticPortSuspend") ||
             has_variable(pid, "DOTNET_DiagnosticPorts")) &&
            !has_thread(pid, ".NET Finalizer");
 }
 
-/* Where counters are polled already, our interval would replace that of their listener for good. */
+/* Where counters are polled already, our interval would replace that of their listener for good.
+ * A runtime that waits turns its meters on before it runs the program, and would give no reading.
+ */
 static bool needs_warmup(tp_pid pid)
 {
-    return has_thread(pid, ".NET ") && !has_thread(pid, ".NET Counter") && !waits_at_start_up(pid);
+    return has_thread(pid, ".NET ") && !has_thread(pid, ".NET Counter") &&
+           !tp_runtime_waits_at_start_up(pid);
 }
 
 static void on_event(void *self, const tp_event *event)

@@ -19,3 +19,6 @@ typedef struct tp_pool_warmup {
 
 /* Whether the feed may start now. Until then, call it before each turn of the loop. */
 bool tp_pool_warmup_advance(tp_pool_warmup *warmup, tp_runtime *runtime, const tp_feed *feed);
+
+/* Whether a local process's runtime waits for a tool to resume it. */
+bool tp_runtime_waits_at_start_up(tp_pid pid);

@@ -14,12 +14,26 @@
 /* A session that went over its budget starts again after so long. */
 static const int64_t rest_ns = 10LL * TP_NS_PER_S;
 
+enum {
+    FIRST_FEEDS = TP_FEED_ROLES - 1 /* all but TP_FEED_STACKS */
+};
+
+/* Events go first where they can, so that a refusal comes before anything has started. */
+static const tp_feed_role USUAL_ORDER[FIRST_FEEDS] = {
+    TP_FEED_EVENTS, TP_FEED_NAMES,  TP_FEED_SNAPSHOT, TP_FEED_WAITS,
+    TP_FEED_CALLS,  TP_FEED_AWAITS, TP_FEED_QUEUE,    TP_FEED_REQUESTS};
+/* Their start is the recording's, which must miss no request, and none of a page's samples. */
+static const tp_feed_role EVENTS_LAST[FIRST_FEEDS] = {
+    TP_FEED_NAMES,  TP_FEED_SNAPSHOT, TP_FEED_WAITS,    TP_FEED_CALLS,
+    TP_FEED_AWAITS, TP_FEED_QUEUE,    TP_FEED_REQUESTS, TP_FEED_EVENTS};
+
 struct tp_runtime_recorder {
     tp_session_group *group;
     tp_runtime_recorder_options options; /* its observers do not outlast the opening */
     tp_feed_filter filters[TP_FEED_ROLES];
     int64_t restart_ns[TP_FEED_ROLES]; /* 0 unless the session rests */
     tp_thread_times *thread_times;
+    tp_stall_detector stalls;
 };
 
 static bool has_old_images(const char *runtime_folder)
@@ -66,6 +80,15 @@ tp_capabilities tp_runtime_capabilities(const tp_target *target, const tp_runtim
                              .os_samples = os_samples};
 }
 
+/* Only a process of this machine shares our clock. Who turns sampling off gets no stacks. */
+static bool takes_stacks(const tp_runtime_recorder *self)
+{
+    const tp_plan *plan = self->options.plan;
+    tp_capabilities capabilities = self->options.capabilities;
+    return (plan->is_default || plan->requests) && self->group->runtime->os_pid &&
+           (capabilities.os_samples || tp_plan_needs_runtime_sampler(plan, capabilities));
+}
+
 static void add_feed(tp_runtime_recorder *self, const tp_runtime_recorder_options *options,
                      tp_feed_role role)
 {
@@ -76,10 +99,17 @@ static void add_feed(tp_runtime_recorder *self, const tp_runtime_recorder_option
     TP_PUSH(sinks, tp_feed_filter_open(&self->filters[role], options->plan, role, &feed,
                                        options->add_source(options->self)));
     tp_pid pid = self->group->runtime->os_pid;
+    /* While the runtime lists its code, a method that runs for the first time has to wait. The
+     * events of requests need such methods, so they would stall the first requests. */
+    feed.is_awaited |=
+        feed.is_snapshot && options->plan->requests && pid && !tp_runtime_waits_at_start_up(pid);
     if (pid)
         self->filters[role].clock_offset_ns = tp_time_namespace_offset_ns((uint32_t)pid) -
                                               tp_time_namespace_offset_ns((uint32_t)tp_own_pid());
-    if (options->sampler && role >= TP_FEED_EVENTS)
+    /* Without context switches, no stack can be matched to a request's time. */
+    if (takes_stacks(self) && (role != TP_FEED_REQUESTS || options->capabilities.os_samples))
+        self->filters[role].stalls = &self->stalls;
+    if (options->sampler && (role >= TP_FEED_EVENTS || feed.request.stacks))
         TP_PUSH(sinks,
                 tp_sampler_watch_runtime(options->sampler, (uint32_t)self->group->runtime->pid));
     for (size_t i = 0; role == TP_FEED_EVENTS && i < options->observer_count; i++)
@@ -97,16 +127,10 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_session_group *group,
     tp_runtime_recorder *self = tp_alloc(1, sizeof *self);
     self->group = group;
     self->options = *options;
-    /* Events go first where they can, so that a refusal comes before anything has started. But
-     * their start is the recording's, which must miss no request. */
-    size_t first = options->plan->requests ? 0 : TP_FEED_EVENTS;
-    for (size_t i = 0; i < TP_FEED_ROLES; i++) {
-        tp_feed_role role = (first + i) % TP_FEED_ROLES;
-        if (role != TP_FEED_EVENTS || !options->capabilities.is_page)
-            add_feed(self, options, role);
-    }
-    if (options->capabilities.is_page)
-        add_feed(self, options, TP_FEED_EVENTS);
+    const tp_feed_role *order =
+        options->capabilities.is_page || options->plan->requests ? EVENTS_LAST : USUAL_ORDER;
+    for (size_t i = 0; i < FIRST_FEEDS; i++)
+        add_feed(self, options, order[i]);
     tp_pid pid = group->runtime->os_pid;
     /* Its time is this machine's, which a trace of a remote runtime does not keep. */
     if (pid)
@@ -121,7 +145,7 @@ tp_runtime_recorder *tp_runtime_recorder_open(tp_session_group *group,
 static bool remove_session(tp_session_group *group, const tp_feed_filter *filter)
 {
     TP_EACH (session, group->sessions) {
-        if ((*session)->feed.wants_stop != &filter->is_over_budget ||
+        if ((*session)->feed.wants_stop != &filter->wants_stop ||
             (*session)->state != TP_SESSION_ENDED)
             continue;
         tp_remote_session_free(*session);
@@ -143,11 +167,23 @@ static void restart_when_rested(tp_runtime_recorder *self, tp_feed_role role)
     add_feed(self, &self->options, role);
 }
 
+static void take_stacks_when_stalled(tp_runtime_recorder *self)
+{
+    tp_feed_filter *filter = &self->filters[TP_FEED_STACKS];
+    if (filter->plan && !remove_session(self->group, filter))
+        return;
+    tp_feed_filter_free(filter);
+    *filter = (tp_feed_filter){0};
+    if (!self->group->runtime->gone && tp_stall_detector_take(&self->stalls, tp_now_ns()))
+        add_feed(self, &self->options, TP_FEED_STACKS);
+}
+
 void tp_runtime_recorder_tick(tp_runtime_recorder *recorder)
 {
     for (tp_feed_role role = 0; role < TP_FEED_ROLES; role++)
         if (recorder->filters[role].is_over_budget)
             restart_when_rested(recorder, role);
+    take_stacks_when_stalled(recorder);
     if (recorder->thread_times)
         tp_thread_times_tick(recorder->thread_times);
 }
@@ -161,6 +197,7 @@ bool tp_runtime_recorder_close(tp_runtime_recorder *recorder)
         tp_thread_times_close(recorder->thread_times);
     for (tp_feed_role role = 0; role < TP_FEED_ROLES; role++)
         tp_feed_filter_free(&recorder->filters[role]);
+    tp_stall_detector_free(&recorder->stalls);
     free(recorder);
     return is_whole;
 }

@@ -118,7 +118,7 @@ bool tp_page_requests_settle(tp_page_requests *requests, tp_notes *notes)
         TP_EACH (detail, report->routes.items[i]->slowest)
             show_request(requests, report->routes.items[i], detail);
     tp_coverage_note_requests(&report->tracker->coverage, notes);
-    tp_coverage_note_waits(report->tracker, false, notes);
+    tp_coverage_note_waits(report, false, notes);
     tp_coverage_note_queueing(report->tracker, notes);
     if (report->routes.count > MOST_ROUTES)
         tp_notes_explain(notes, "routes_cut", "Of %zu routes, the %d with the most time are shown.",

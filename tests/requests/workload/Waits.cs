@@ -1,5 +1,6 @@
 using System.Collections.Concurrent;
 using System.Diagnostics;
+using System.Runtime.CompilerServices;
 
 /// <summary>Routes that wait, and answer with the nanoseconds that they waited.</summary>
 static class Waits
@@ -22,10 +23,11 @@ static class Waits
         return NsSince(start);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Sleep(int ms)
     {
         var start = Stopwatch.GetTimestamp();
-        Thread.Sleep(ms);
+        Thread.Sleep(ms); // waits: sleep
         return NsSince(start);
     }
 

@@ -56,10 +56,7 @@ static class Work
     {
         long used = 0;
         for (var i = 0; i < 10; i++)
-        {
-            await Task.Yield();
-            used += Burn(100);
-        }
+            used += await Task.Run(() => Burn(100));
         return used;
     }
 

@@ -126,7 +126,7 @@ static int print(const tp_input *input, const tp_request_report *report)
                       "%s requests have this id, and this is the slowest. To choose another, add "
                       "--route.",
                       tp_show_count(matches).text);
-    tp_coverage_note_waits(report->tracker, detail->request.time_ns[TP_TIME_BLOCKED] > 0, notes);
+    tp_coverage_note_waits(report, detail->request.time_ns[TP_TIME_BLOCKED] > 0, notes);
     tp_coverage_note_queueing(report->tracker, notes);
     (tp_wants_json(input->args) ? print_json : print_text)(input, report, detail);
     return TP_EXIT_OK;

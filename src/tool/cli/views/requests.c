@@ -14,6 +14,7 @@ enum {
 
 /* A route's lesser delays are shown if they take this share of its time. */
 static const double SMALLEST_SHARE = 0.15;
+static const double SMALLEST_FIRST_SHARE = 0.05;
 
 static const tp_option OPTIONS[] = {
     {"slowest", NULL, TP_OPTION_SWITCH, NULL, "a row for each request, the slowest first"},
@@ -74,30 +75,34 @@ static void print_routes(const tp_request_report *report, size_t limit)
     tp_table_free(&table);
 }
 
-/* Time that has no line says nothing that the table of routes has not. */
-static void add_delays(tp_table *table, const tp_request_report *report, const tp_route *route)
+/* Time that has no line says nothing that the table of routes has not. Returns the shares' sum. */
+static double add_delays(tp_table *table, const tp_request_report *report, const tp_route *route)
 {
     tp_delays delays = tp_delays_of_route(report, route);
     /* On a busy machine, waiting for a CPU would make every line look small. */
     double own_ns = tp_route_all_ns(route) - (double)route->all_time_ns[TP_TIME_RUNNABLE];
     size_t shown = 0;
+    double shares = 0;
     TP_EACH (delay, delays) {
         double share = tp_share((double)delay->total_ns, tp_route_all_ns(route));
-        bool is_worth = shown == 0 || (double)delay->total_ns >= SMALLEST_SHARE * own_ns ||
-                        tp_delay_repeats(delay);
+        bool is_worth =
+            (double)delay->total_ns >= (shown ? SMALLEST_SHARE : SMALLEST_FIRST_SHARE) * own_ns ||
+            tp_delay_repeats(delay);
         if (!tp_delay_is_located(delay) || !is_worth || shown == TEXT_DELAYS_PER_ROUTE)
             continue;
         char *text = tp_delay_text(delay);
         tp_table_text(table, shown++ ? "" : route->name);
         tp_table_number(table, share);
+        shares += share;
         tp_table_text(table, tp_time_kind_name(delay->kind));
         tp_table_text(table, text);
         free(text);
     }
     TP_VEC_FREE(delays);
+    return shares;
 }
 
-static void print_delays(const tp_request_report *report, size_t limit)
+static void print_delays(const tp_request_report *report, size_t limit, tp_notes *notes)
 {
     static const tp_column COLUMNS[] = {{NULL, "Route", TP_COLUMN_TEXT},
                                         {NULL, "Share", TP_COLUMN_SHARE},
@@ -105,8 +110,13 @@ static void print_delays(const tp_request_report *report, size_t limit)
                                         {NULL, "Where", TP_COLUMN_TEXT},
                                         {0}};
     tp_table table = {.columns = COLUMNS};
+    bool overlap = false;
     for (size_t i = 0; i < tp_rows_shown(report->routes.count, limit); i++)
-        add_delays(&table, report, report->routes.items[i]);
+        overlap |= add_delays(&table, report, report->routes.items[i]) > 1;
+    if (overlap)
+        tp_notes_explain(
+            notes, "steps_overlap",
+            "A route's shares add up to over 100%% where it did several things at once.");
     if (table.cells.count > 0) {
         putchar('\n');
         tp_print_heading("Where each route's time went");
@@ -141,7 +151,7 @@ static void print_slowest(const tp_request_report *report)
 
 static int print(const tp_input *input, const tp_request_report *report)
 {
-    tp_coverage_note_waits(report->tracker, false, &input->query->notes);
+    tp_coverage_note_waits(report, false, &input->query->notes);
     tp_coverage_note_queueing(report->tracker, &input->query->notes);
     if (tp_wants_json(input->args)) {
         print_json(input, report);
@@ -155,7 +165,7 @@ static int print(const tp_input *input, const tp_request_report *report)
         print_slowest(report);
     } else {
         print_routes(report, tp_row_limit(input->args, TEXT_ROWS));
-        print_delays(report, tp_row_limit(input->args, TEXT_ROWS));
+        print_delays(report, tp_row_limit(input->args, TEXT_ROWS), &input->query->notes);
     }
     tp_trust_print(input->trace, NULL);
     if (report->routes.count > 0) {

@@ -120,8 +120,15 @@ static void add_notes(const tp_request_report *report, const tp_thread_pool *poo
         tp_notes_explain(notes, "queueing", "%s", TP_QUEUEING_SENTENCE);
     if (pool->starved_ns > 0 && blocked->count == 0)
         tp_notes_explain(notes, "no_blocking",
-                         "No wait was reported on its threads. They may be busy (see `top`), or in "
-                         "Thread.Sleep or a native call (see `collect --profile thread-time`).");
+                         "Its threads were not seen to block. They may be busy: see `top`.");
+    bool has_estimate = false;
+    TP_EACH (wait, pool->waits)
+        has_estimate |= wait->is_estimate && wait->met_starvation &&
+                        tp_step_sites_is_on_pool(&report->tracker->sites, wait->site);
+    if (has_estimate)
+        tp_notes_explain(notes, "blocking_estimated",
+                         "Waits without an event were seen in stacks that were taken during the "
+                         "starvation. Each sighting counts as a wait of up to 500 ms.");
     if (pool->sizes.count == 0)
         tp_notes_explain(
             notes, "no_pool_size",
@@ -132,7 +139,7 @@ static void add_notes(const tp_request_report *report, const tp_thread_pool *poo
         tp_notes_explain(notes, "no_queue", "The queue is recorded with --requests.");
     tp_coverage_note_rest(coverage, TP_OWN_SESSION_QUEUE, notes);
     if (pool->starved_ns > 0)
-        tp_coverage_note_waits(report->tracker, true, notes);
+        tp_coverage_note_waits(report, true, notes);
 }
 
 static int print(const tp_input *input, const tp_request_report *report)

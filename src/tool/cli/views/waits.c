@@ -12,7 +12,7 @@ static int print(const tp_input *input, const tp_request_report *report)
 {
     size_t limit = tp_row_limit(input->args, TEXT_ROWS);
     tp_delays waits = tp_delays_waiting(report);
-    tp_coverage_note_waits(report->tracker, true, &input->query->notes);
+    tp_coverage_note_waits(report, true, &input->query->notes);
     if (tp_wants_json(input->args)) {
         tp_json json = tp_request_json_begin(input, report);
         tp_waits_json(&json, "rows", &waits, limit);

@@ -4,22 +4,9 @@
 
 enum {
     MAX_OPEN_CALLS = 1024, /* of one request */
-    MAX_TEXT_BYTES = 32 << 20,
     HTTP_PORT = 80,
     HTTPS_PORT = 443,
 };
-
-uint32_t tp_tracker_keep_text(tp_request_tracker *tracker)
-{
-    const char *text = tp_buffer_cstring(&tracker->scratch);
-    uint32_t id;
-    if (tracker->texts.arena.total_bytes < MAX_TEXT_BYTES)
-        return tp_intern_text(&tracker->texts, text);
-    if (tp_intern_find(&tracker->texts, text, strlen(text), &id))
-        return id;
-    tracker->coverage.merged_names++;
-    return tp_intern_text(&tracker->texts, "(others)");
-}
 
 static uint32_t describe(tp_request_tracker *tracker, const tp_event_record *record,
                          const tp_record_detail *detail)

@@ -74,14 +74,21 @@ void tp_coverage_note_queueing(const tp_request_tracker *tracker, tp_notes *note
                       tp_show_duration((double)starved_ns).text, TP_QUEUEING_SENTENCE);
 }
 
-void tp_coverage_note_waits(const tp_request_tracker *tracker, bool is_about_blocking,
+void tp_coverage_note_waits(const tp_request_report *report, bool is_about_blocking,
                             tp_notes *notes)
 {
+    const tp_request_tracker *tracker = report->tracker;
     const tp_request_coverage *coverage = &tracker->coverage;
     if (tp_step_sites_have_inlined_handler(&tracker->sites))
         tp_notes_explain(notes, "inlined_handler",
                          "A lambda_method is code that ASP.NET Core generated for a route. The JIT "
                          "inlined the route's short handler into it, so look for the line there.");
+    if (report->has_guessed_lines)
+        tp_notes_explain(
+            notes, "blocking_sampled",
+            "Thread.Sleep and native calls have no event, so their lines come from stacks "
+            "that were taken now and then. A route's time in them is measured, but "
+            "its split between lines, and their counts, are estimates.");
     tp_coverage_note_rest(coverage, TP_OWN_SESSION_WAITS, notes);
     tp_coverage_note_rest(coverage, TP_OWN_SESSION_AWAITS, notes);
     if (is_about_blocking && !coverage->has_wait_events)
@@ -89,7 +96,7 @@ void tp_coverage_note_waits(const tp_request_tracker *tracker, bool is_about_blo
             notes, "no_wait_events",
             coverage->has_session[TP_OWN_SESSION_WAITS]
                 ? "The runtime reported no blocking waits. Before .NET 9 it has no such "
-                  "event, and only --requests finds the line of a Task.Wait."
+                  "event, so lines come from --requests, or from stacks taken in a stall."
                 : "Blocking waits were not recorded. The default recording has them.");
     if (coverage->started > 0 && !coverage->has_await_events &&
         !coverage->has_session[TP_OWN_SESSION_AWAITS])

@@ -108,9 +108,13 @@ static tp_delay delay_of_total(const tp_request_report *report, const tp_step_to
 tp_delays tp_delays_of_route(const tp_request_report *report, const tp_route *route)
 {
     delay_merger merger = {0};
-    TP_EACH (total, report->totals)
-        if (total->route == route)
-            add(&merger, delay_of_total(report, total));
+    TP_EACH (total, report->totals) {
+        if (total->route != route)
+            continue;
+        tp_delay delay = delay_of_total(report, total);
+        delay.total_ns = total->covered_ns;
+        add(&merger, delay);
+    }
     return finish(&merger, TP_DELAYS_BY_BOTH);
 }
 
@@ -181,7 +185,7 @@ tp_delays tp_delays_blocking_pool(const tp_request_report *report, const tp_thre
     delay_merger merger = {0};
     TP_EACH (wait, pool->waits) {
         if (!tp_step_sites_is_on_pool(&report->tracker->sites, wait->site) ||
-            (pool->starved_ns > 0 && !wait->met_starvation))
+            ((pool->starved_ns > 0 || wait->is_estimate) && !wait->met_starvation))
             continue;
         tp_delay delay = tp_delay_of_step(
             report,
@@ -223,7 +227,7 @@ static const char *why_no_line(tp_time_kind kind)
     static const char *const REASONS[TP_TIME_KINDS] = {
         [TP_TIME_CPU] = "(between samples)",
         [TP_TIME_RUNNABLE] = "(waiting for a CPU)",
-        [TP_TIME_BLOCKED] = "(no event: Thread.Sleep, a native call, or a wait within the runtime)",
+        [TP_TIME_BLOCKED] = "(Thread.Sleep, a native call or the runtime; no stack was taken)",
     };
     return REASONS[kind] ? REASONS[kind] : "(no line recorded)";
 }

@@ -163,14 +163,16 @@ static void decode(tp_record_queue *queue, tp_event_record *record, const tp_eve
         record->thread = (uint32_t)tp_cursor_u64(payload);
         record->small = (uint16_t)tp_cursor_u32(payload);
         break;
+    case TP_EVENT_THREAD_STACK:
+        record->thread = (uint32_t)tp_cursor_u64(payload);
+        break;
     case TP_EVENT_SUSPEND: {
         uint32_t reason = tp_cursor_u32(payload);
         record->small = reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION;
         break;
     }
     case TP_EVENT_POOL_ADJUSTMENT:
-        tp_cursor_skip(payload, sizeof(double) + sizeof(uint32_t)); /* throughput, goal */
-        record->small = (uint16_t)tp_cursor_u32(payload);
+        record->small = (uint16_t)tp_pool_adjustment_reason(payload);
         break;
     case TP_EVENT_WORKER_START:
     case TP_EVENT_WORKER_STOP:

@@ -8,7 +8,7 @@
 #include "tool/query/requests/sites.h"
 
 enum {
-    TP_RECORD_LOSS = TP_EVENT_SAMPLE + 1, /* events of the thread were dropped */
+    TP_RECORD_LOSS = TP_REQUEST_EVENTS, /* events of the thread were dropped */
 };
 
 /* The order of the texts of TP_EVENT_DIAGNOSTIC. Its `small` has a bit for each that is there. */

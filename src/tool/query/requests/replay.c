@@ -4,7 +4,6 @@
 #include "tool/query/requests/tracker_private.h"
 
 enum {
-    MAX_ROUTES = 2000,
     FIRST_SERVER_ERROR = 500,
     TASK_WAIT_BLOCKS = 1,
 };
@@ -55,6 +54,7 @@ static void set_activity(tp_tracked_process *process, tp_tracked_thread *thread,
 {
     tp_tracked_request *before = thread->request;
     tp_tracked_request *request = find_request(process, activity);
+    tp_wait_wake(process, thread);
     thread->activity = *activity;
     thread->state = TP_OWN_THREAD_RUNNING;
     thread->is_lost = false;
@@ -88,13 +88,7 @@ static void name_route(tp_request_tracker *tracker, tp_tracked_request *request,
                                     .mvc_route = tp_request_text(tracker, request->mvc_route),
                                     .values = values,
                                     .status = request->request.status});
-    const char *name = tp_buffer_cstring(&tracker->scratch);
-    uint32_t *route = &request->request.route;
-    if (tp_intern_find(&tracker->texts, name, strlen(name), route))
-        return;
-    bool is_full = tracker->route_count++ >= MAX_ROUTES;
-    tracker->coverage.merged_names += is_full;
-    *route = tp_intern_text(&tracker->texts, is_full ? "(other routes)" : name);
+    request->request.route = tp_tracker_keep_route(tracker);
 }
 
 /* Its threads and awaits go on without it. */
@@ -238,8 +232,10 @@ static void take_sample(tp_tracked_process *process, tp_tracked_thread *thread,
 static void switch_thread(tp_tracked_process *process, tp_tracked_thread *thread,
                           tp_own_thread_state state)
 {
-    process->has_switches = process->tracker->coverage.has_switches = true;
+    thread->has_switched = process->has_switches = process->tracker->coverage.has_switches = true;
+    tp_wait_wake(process, thread);
     thread->state = state;
+    thread->blocked_ns = process->now_ns;
     thread->is_paused |= process->is_paused && state == TP_OWN_THREAD_RUNNING;
     tp_split_update(process, thread->request);
 }
@@ -407,6 +403,9 @@ static void take_record(tp_tracked_process *process, tp_tracked_thread *thread,
     case TP_EVENT_SAMPLE:
         take_sample(process, thread, detail);
         break;
+    case TP_EVENT_THREAD_STACK:
+        tp_wait_locate(process, thread, site_of(process, thread, detail));
+        break;
     case TP_EVENT_AWAIT_BEGIN:
     case TP_EVENT_AWAIT_END:
         take_task_wait(process, thread, record, detail);
@@ -472,7 +471,10 @@ void tp_replay_finish(tp_tracked_process *process)
 {
     tp_request_coverage *coverage = &process->tracker->coverage;
     EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
-    tp_wait_stop(process, thread, thread->wait_source);
+    {
+        tp_wait_wake(process, thread);
+        tp_wait_stop(process, thread, thread->wait_source);
+    }
     TP_VEC(tp_tracked_request *) open = {0};
     EACH_IN_MAP(tp_tracked_request, request, &process->requests)
     TP_PUSH(open, request);

@@ -6,11 +6,17 @@ enum {
     SPARE_LISTED = 1024
 };
 
+/* Of the time that has a stack. A smaller guess is not worth a note. */
+static const double SMALLEST_GUESS = 0.05;
+/* It fits an int64_t, whatever times a damaged trace has. */
+static const double LARGEST_ESTIMATE = 0x1p62;
+
 /* By the id of a call's text. */
 typedef struct tp_call_text {
     uint32_t alike;   /* the same without its values; 0 until that is known */
     uint64_t request; /* the number of the latest that made such a call */
     uint64_t count;   /* in that one */
+    int64_t first_ns; /* the earliest start of those */
 } tp_call_text;
 
 static tp_route *find_route(tp_request_report *report, uint32_t name)
@@ -35,7 +41,7 @@ static tp_call_text *call_text(tp_request_report *report, uint32_t text)
 static uint32_t alike_text(tp_request_report *report, const tp_step *step)
 {
     if (step->kind != TP_TIME_DATABASE)
-        return step->what;
+        return tp_url_patterns_apply(&report->url_patterns, step);
     if (!call_text(report, step->what)->alike) {
         tp_buffer masked = {0};
         tp_sql_mask(&masked, tp_request_text(report->tracker, step->what));
@@ -54,8 +60,7 @@ static bool is_total_of(const tp_step_total *total, const tp_route *route, const
            total->step.holder.kind == step->holder.kind;
 }
 
-static tp_step_total *find_total(tp_request_report *report, const tp_route *route,
-                                 const tp_step *step)
+static tp_step_total *find_total(tp_request_report *report, tp_route *route, const tp_step *step)
 {
     uint64_t hash =
         tp_hash_mix((uintptr_t)route + step->kind, (uint64_t)step->site << 32 | step->what);
@@ -71,12 +76,13 @@ static tp_step_total *find_total(tp_request_report *report, const tp_route *rout
     }
 }
 
-static tp_step_total *add_step(tp_request_report *report, const tp_route *route, tp_step step)
+static tp_step_total *add_step(tp_request_report *report, tp_route *route, tp_step step)
 {
     step.what = alike_text(report, &step);
     tp_step_total *total = find_total(report, route, &step);
     total->count++;
     total->step.duration_ns = tp_add_times(total->step.duration_ns, step.duration_ns);
+    total->covered_ns = tp_add_times(total->covered_ns, step.duration_ns);
     total->max_ns = TP_MAX(total->max_ns, step.duration_ns);
     return total;
 }
@@ -87,19 +93,33 @@ static bool is_sampled(tp_time_kind kind)
     return kind == TP_TIME_CPU || kind == TP_TIME_RUNNABLE || kind == TP_TIME_UNKNOWN;
 }
 
+/* A request's calls must come from the last to end, so that what they cover only grows back. */
+static void count_call(tp_request_report *report, tp_step_total *total, const tp_step *step,
+                       uint64_t request)
+{
+    tp_call_text *text = call_text(report, total->step.what);
+    if (text->request != request)
+        *text = (tp_call_text){.alike = text->alike, .request = request, .first_ns = INT64_MAX};
+    int64_t end_ns = step->start_ns + step->duration_ns;
+    if (end_ns > text->first_ns)
+        total->covered_ns -= end_ns - TP_MAX(step->start_ns, text->first_ns);
+    text->first_ns = TP_MIN(text->first_ns, step->start_ns);
+    text->count++;
+    total->most_in_request = TP_MAX(total->most_in_request, text->count);
+}
+
 static void add_steps(tp_request_report *report, tp_route *route, const tp_ended_request *ended)
 {
-    for (const tp_step *step = ended->steps; step < ended->steps + ended->step_count; step++) {
+    for (size_t i = 0; i < ended->step_count; i++)
+        tp_url_patterns_learn(&report->url_patterns, &ended->steps[i]);
+    for (size_t i = ended->step_count; i-- > 0;) {
+        const tp_step *step = &ended->steps[i];
         if (is_sampled(step->kind) && !step->site)
             continue;
         route->samples[step->kind]++;
         tp_step_total *total = add_step(report, route, *step);
-        if (!total->step.what)
-            continue;
-        tp_call_text *text = call_text(report, total->step.what);
-        text->count = text->request == ended->request->number ? text->count + 1 : 1;
-        text->request = ended->request->number;
-        total->most_in_request = TP_MAX(total->most_in_request, text->count);
+        if (total->step.what)
+            count_call(report, total, step, ended->request->number);
     }
 }
 
@@ -184,8 +204,11 @@ static void on_background(void *self, uint32_t pid, const tp_step *step)
     tp_request_report *report = self;
     const tp_query *query = report->query;
     if (tp_filter_keeps_time(&query->filter, step->start_ns) &&
-        tp_filter_keeps_process(&query->filter, pid) && !tp_request_filter_is_set(&query->requests))
+        tp_filter_keeps_process(&query->filter, pid) &&
+        !tp_request_filter_is_set(&query->requests)) {
+        tp_url_patterns_learn(&report->url_patterns, step);
         add_step(report, NULL, *step);
+    }
 }
 
 /* Of two that start together, the longer holds the other. */
@@ -201,8 +224,11 @@ static void finish_route(tp_request_report *report, tp_route *route)
 {
     route->latency = tp_latency_of(route->durations_ns.items, route->durations_ns.count);
     TP_VEC_FREE(route->durations_ns);
-    TP_EACH (detail, route->slowest)
+    TP_EACH (detail, route->slowest) {
         TP_SORT(detail->steps, by_start);
+        TP_EACH (step, detail->steps)
+            step->what = tp_url_patterns_apply(&report->url_patterns, step);
+    }
     for (tp_time_kind kind = 0; kind < TP_TIME_KINDS; kind++) {
         if (is_sampled(kind) && route->all_time_ns[kind] > 0 && route->samples[kind] == 0) {
             add_step(report, route, (tp_step){.kind = kind});
@@ -219,12 +245,50 @@ static int by_falling_total(const void *left, const void *right)
                                       : strcmp(a->name, b->name);
 }
 
+static int64_t *unreported_blocking(const tp_request_report *report, const tp_step_total *total)
+{
+    tp_route *route = total->route;
+    if (!route || total->step.kind != TP_TIME_BLOCKED)
+        return NULL;
+    if (tp_step_sites_is_taken(&report->tracker->sites, total->step.site))
+        return &route->blocked_with_stack_ns;
+    return total->step.site ? NULL : &route->blocked_without_stack_ns;
+}
+
+/* Stacks are taken only now and then, so they stand for all such blocking of their route. */
+static void share_out_blocking(tp_request_report *report)
+{
+    TP_EACH (total, report->totals) {
+        int64_t *sum_ns = unreported_blocking(report, total);
+        if (sum_ns)
+            *sum_ns = tp_add_times(*sum_ns, total->step.duration_ns);
+    }
+    size_t kept = 0;
+    TP_EACH (total, report->totals) {
+        const tp_route *route = total->route;
+        if (unreported_blocking(report, total) && route->blocked_with_stack_ns > 0) {
+            double more =
+                (double)route->blocked_without_stack_ns / (double)route->blocked_with_stack_ns;
+            report->has_guessed_lines |= more >= SMALLEST_GUESS;
+            if (!total->step.site)
+                continue;
+            total->count += (uint64_t)TP_MIN(more * (double)total->count, LARGEST_ESTIMATE);
+            total->covered_ns = total->step.duration_ns = tp_add_times(
+                total->step.duration_ns,
+                (int64_t)TP_MIN(more * (double)total->step.duration_ns, LARGEST_ESTIMATE));
+        }
+        report->totals.items[kept++] = *total;
+    }
+    report->totals.count = kept;
+}
+
 static void finish(void *self, tp_query *query)
 {
     (void)query;
     tp_request_report *report = self;
     tp_request_tracker_finish(report->tracker);
     keep_slowest_listed(report);
+    tp_url_patterns_spread(&report->url_patterns);
     TP_EACH (route, report->routes)
         finish_route(report, *route);
     TP_SORT(report->routes, by_falling_total);
@@ -232,9 +296,12 @@ static void finish(void *self, tp_query *query)
     TP_EACH (total, report->totals) {
         tp_time_kind kind = total->step.kind;
         if (total->route && is_sampled(kind))
-            total->step.duration_ns = total->route->all_time_ns[kind] /
-                                      (int64_t)total->route->samples[kind] * (int64_t)total->count;
+            total->covered_ns = total->step.duration_ns = total->route->all_time_ns[kind] /
+                                                          (int64_t)total->route->samples[kind] *
+                                                          (int64_t)total->count;
+        total->step.what = tp_url_patterns_apply(&report->url_patterns, &total->step);
     }
+    share_out_blocking(report);
 }
 
 static void begin(void *self, tp_pass *pass)
@@ -269,6 +336,7 @@ static void free_report(void *self)
     TP_VEC_FREE(report->call_texts);
     tp_map_free(&report->routes_by_name);
     tp_map_free(&report->total_numbers);
+    tp_url_patterns_free(&report->url_patterns);
     tp_request_tracker_free(report->tracker);
     free(report);
 }
@@ -281,6 +349,7 @@ const tp_request_report *tp_query_requests(tp_query *query, tp_request_report_op
     report->options = options;
     report->tracker = tp_request_tracker_new(
         (tp_request_listener){.self = report, .request = on_request, .background = on_background});
+    report->url_patterns.tracker = report->tracker;
     report->tracker->keeps_samples = options.needs_samples;
     tp_query_add_analysis(
         query,

@@ -2,7 +2,7 @@
  * slowest in full. */
 #pragma once
 
-#include "tool/query/requests/tracker.h"
+#include "tool/query/requests/url_patterns.h"
 
 /* A request with its steps, in the order of their starts. */
 typedef struct tp_request_detail {
@@ -24,6 +24,8 @@ typedef struct tp_route {
     TP_VEC(int64_t) durations_ns;
     int64_t all_time_ns[TP_TIME_KINDS]; /* with the unfinished */
     uint64_t samples[TP_TIME_KINDS];
+    int64_t blocked_with_stack_ns; /* of the blocking that no event told of */
+    int64_t blocked_without_stack_ns;
 } tp_route;
 
 static inline double tp_route_all_ns(const tp_route *route)
@@ -36,8 +38,9 @@ static inline double tp_route_all_ns(const tp_route *route)
 
 /* The steps that agree in all but their times. */
 typedef struct tp_step_total {
-    const tp_route *route; /* NULL outside requests */
-    tp_step step;          /* its duration is their sum */
+    tp_route *route;    /* NULL outside requests */
+    tp_step step;       /* its duration is their sum */
+    int64_t covered_ns; /* the same, but alike calls in parallel count once */
     uint64_t count;
     int64_t max_ns;
     uint64_t most_in_request; /* of calls with its text, at any site */
@@ -61,12 +64,15 @@ typedef struct tp_request_report {
     uint64_t unfinished_count; /* and that did not */
     TP_VEC(tp_request) listed; /* the slowest first */
     TP_VEC(tp_step_total) totals;
+    bool
+        has_guessed_lines; /* some blocking without a line was put down to that of other blocking */
 
     const tp_query *query;
     tp_request_report_options options;
     tp_map routes_by_name;
     tp_map total_numbers;
     TP_VEC(struct tp_call_text) call_texts;
+    tp_url_patterns url_patterns;
 } tp_request_report;
 
 /* Adds the analysis to a query, which frees it. It is filled in by the run. A request is selected

@@ -42,28 +42,48 @@ void tp_route_guess(tp_buffer *out, const char *path)
     }
 }
 
-/* These choose the handler, so they are part of the route. */
-static bool names_handler(const route_parameter *value)
+bool tp_route_merge(tp_buffer *out, const char *call, const char *other)
 {
-    static const char *const NAMES[] = {"controller", "action", "area", "page"};
-    bool is_page_number = isdigit((unsigned char)*value->text);
-    for (size_t i = 0; i < TP_COUNT_OF(NAMES) && !is_page_number; i++)
+    for (bool is_host = true;; is_host = false) {
+        size_t length = strcspn(call, "/");
+        size_t other_length = strcspn(other, "/");
+        bool is_same = length == other_length && memcmp(call, other, length) == 0;
+        if ((is_host && !is_same) || call[length] != other[other_length])
+            return false;
+        if (is_same)
+            tp_buffer_put(out, call, length);
+        else
+            tp_buffer_text(out, "{id}");
+        if (!call[length])
+            return true;
+        tp_buffer_u8(out, '/');
+        call += length + 1;
+        other += other_length + 1;
+    }
+}
+
+/* In MVC and Razor Pages these choose the handler, so they are part of the route. A Razor page's
+ * own name begins with a slash, and is not found in the path. */
+static bool names_handler(const route_parameter *value, const char *all_values)
+{
+    static const char *const NAMES[] = {"controller", "action", "area"};
+    for (size_t i = 0; i < TP_COUNT_OF(NAMES); i++)
         if (strlen(NAMES[i]) == value->name_length &&
             memcmp(NAMES[i], value->name, value->name_length) == 0)
-            return true;
+            return strstr(all_values, "[controller, ") || strstr(all_values, "[page, /");
     return false;
 }
 
-static void parse_values(route_values *values, const char *at)
+static void parse_values(route_values *values, const char *text)
 {
-    while (*at == '[' && values->count < MAX_VALUES) {
+    for (const char *at = text; *at == '[' && values->count < MAX_VALUES;) {
         const char *next = strstr(at, "],[");
         const char *end = next ? next : at + strlen(at) - 1;
         const char *comma = strstr(at, ", ");
         if (comma && comma + 2 < end) {
             route_parameter value = {at + 1, (size_t)(comma - at - 1), comma + 2,
                                      (size_t)(end - comma - 2), NULL};
-            if (!names_handler(&value))
+            if (!names_handler(&value, text))
                 values->items[values->count++] = value;
         }
         at = next ? next + 2 : "";
@@ -114,6 +134,7 @@ static void find_values(route_values *values, const char *path, bool whole_segme
     }
 }
 
+/* Routing ignores a slash at the end. */
 static void rebuild_template(tp_buffer *out, const tp_route_facts *facts)
 {
     char path[MAX_PATH_BYTES];
@@ -123,7 +144,7 @@ static void rebuild_template(tp_buffer *out, const tp_route_facts *facts)
     parse_values(&values, facts->values);
     find_values(&values, path, true);
     find_values(&values, path, false);
-    for (const char *at = path; *at;) {
+    for (const char *at = path; *at && (at == path || strcmp(at, "/") != 0);) {
         const route_parameter *value = values.items;
         while (value < values.items + values.count && value->found != at)
             value++;

@@ -17,3 +17,7 @@ void tp_route_name(tp_buffer *out, const tp_route_facts *facts);
 
 /* Appends the path, with "{id}" for each segment that is a number, a GUID or a hash. */
 void tp_route_guess(tp_buffer *out, const char *path);
+
+/* Appends a call such as "GET host/users/ada", with "{id}" for each segment in which the other
+ * differs. False if they differ in method, host or number of segments. */
+bool tp_route_merge(tp_buffer *out, const char *call, const char *other);

@@ -1,6 +1,8 @@
 #include "tool/query/requests/sites.h"
 
+#include "common/clr_events.h"
 #include "tool/base/text.h"
+#include "tool/model/request_events.h"
 #include "tool/query/namer.h"
 #include "tool/query/requests/async_stack.h"
 
@@ -33,7 +35,10 @@ uint32_t tp_step_sites_add_stack(tp_step_sites *sites, const tp_event *event)
         TP_PUSH(sites->stacks,
                 (tp_site_stack){.first_ns = event->time_ns,
                                 .pid = event->pid,
-                                .is_sample = event->schema->source == TP_SOURCE_SAMPLER});
+                                .is_sample = event->schema->source == TP_SOURCE_SAMPLER,
+                                .is_taken =
+                                    tp_schema_is(event->schema, TP_SOURCE_OWN, TP_OWN_THREAD_STACK),
+                                .is_on_pool = depth >= TP_RUNTIME_MAX_FRAMES});
     return id + 1;
 }
 
@@ -78,21 +83,29 @@ static bool is_means_of_waiting(const tp_function *function)
            tp_text_starts_with(function->name, "System.Threading.");
 }
 
+/* ASP.NET Core calls a handler from generated code, which the JIT optimizes at once. */
+static bool is_inlined_handler(const char *function)
+{
+    return tp_text_starts_with(function, "dynamicClass.lambda_method");
+}
+
 static void find_places(tp_step_sites *sites, tp_site_stack *found, const tp_profile *profile,
                         uint32_t stack)
 {
     bool is_past_resumption = false;
+    bool is_in_framework = false;
     for (; stack != TP_ROOT_STACK; stack = profile->stacks.items[stack].parent) {
         const tp_function *function = tp_profile_function(profile, stack);
-        found->is_on_pool |= strstr(function->name, "WorkerThread.WorkerThreadStart") ||
-                             strstr(function->name, "ThreadPoolWorkQueue.Dispatch");
+        found->is_on_pool |= strstr(function->name, "ThreadPoolWorkQueue.Dispatch") != NULL;
         is_past_resumption |= tp_is_async_resumption(function->name);
         if (is_past_resumption || found->mine)
             continue;
         if (function->mine && !function->unnamed)
             found->mine = keep_place(sites, profile, stack);
-        else if (!found->any && !is_means_of_waiting(function))
+        else if ((!found->any && !is_means_of_waiting(function)) ||
+                 (!is_in_framework && is_inlined_handler(function->name)))
             found->any = keep_place(sites, profile, stack);
+        is_in_framework |= tp_text_starts_with(function->name, "Microsoft.AspNetCore.");
     }
 }
 
@@ -162,11 +175,16 @@ bool tp_step_sites_is_on_pool(const tp_step_sites *sites, uint32_t site)
     return site && stack_of(sites, site)->is_on_pool;
 }
 
+bool tp_step_sites_is_taken(const tp_step_sites *sites, uint32_t site)
+{
+    return site && stack_of(sites, site)->is_taken;
+}
+
 bool tp_step_sites_have_inlined_handler(const tp_step_sites *sites)
 {
     TP_EACH (stack, sites->stacks)
         if (!stack->is_sample && !stack->mine && stack->any &&
-            tp_text_starts_with(stack->any->function, "dynamicClass.lambda_method"))
+            is_inlined_handler(stack->any->function))
             return true;
     return false;
 }

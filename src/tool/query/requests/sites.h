@@ -29,7 +29,8 @@ typedef struct tp_site_stack {
     int64_t first_ns;
     uint32_t pid;
     bool is_sample;
-    bool is_on_pool;          /* its root is a thread-pool worker's */
+    bool is_taken;            /* from a blocked thread, and not from an event */
+    bool is_on_pool;          /* in a work item of the thread pool, or too deep to tell */
     const tp_code_line *mine; /* its innermost frame of the user's own code, or NULL */
     const tp_code_line *any;  /* its innermost frame that is no means of waiting, or NULL */
 } tp_site_stack;
@@ -68,6 +69,7 @@ void tp_step_sites_name(tp_step_sites *sites, tp_pass *pass);
  * innermost of other code. Never NULL. */
 const tp_code_line *tp_step_sites_place(const tp_step_sites *sites, uint32_t site);
 bool tp_step_sites_is_on_pool(const tp_step_sites *sites, uint32_t site);
+bool tp_step_sites_is_taken(const tp_step_sites *sites, uint32_t site);
 
 /* Whether some wait or call has no frame of the user's, but one of a generated method. */
 bool tp_step_sites_have_inlined_handler(const tp_step_sites *sites);

@@ -6,8 +6,6 @@
 #include "tool/base/units.h"
 
 enum {
-    REASON_STARVATION = 6,
-    REASON_COOPERATIVE_BLOCKING = 8,
     /* The first few threads for blocking come at once, and delay nothing. */
     FEWEST_THREADS_FOR_BLOCKING = 4,
     MOST_ITEMS_QUEUED = 1 << 20,
@@ -19,6 +17,8 @@ static const int64_t blocking_gap_ns = 600LL * TP_NS_PER_MS;
 /* It reports starvation when no item has left the queue for this long. */
 static const int64_t runtime_patience_ns = 500LL * TP_NS_PER_MS;
 static const int64_t starved_delay_ns = TP_NS_PER_S;
+/* The recorder takes the threads' stacks within so long of a sign. */
+static const int64_t stacks_delay_ns = 2LL * TP_NS_PER_S;
 
 tp_thread_pool tp_thread_pool_of(uint32_t pid)
 {
@@ -59,7 +59,7 @@ static void resize(tp_thread_pool *pool, int64_t time_ns, uint32_t threads, bool
             has_grown ? TP_MAX(threads, 1) - 1 : threads + 1;
     TP_PUSH(pool->sizes, (tp_pool_size){time_ns, threads});
     pool->most_threads = TP_MAX(pool->most_threads, threads);
-    if (has_grown && pool->adjustment_reason == REASON_COOPERATIVE_BLOCKING)
+    if (has_grown && pool->adjustment_reason == TP_POOL_REASON_BLOCKING)
         add_starvation(pool, (tp_starvation){time_ns, time_ns, 1, false});
 }
 
@@ -99,7 +99,7 @@ void tp_thread_pool_add(tp_thread_pool *pool, tp_request_event kind, int64_t tim
         resize(pool, time_ns, (uint32_t)value, kind == TP_EVENT_WORKER_START);
     } else if (kind == TP_EVENT_POOL_ADJUSTMENT) {
         pool->adjustment_reason = value;
-        if (value == REASON_STARVATION)
+        if (value == TP_POOL_REASON_STARVATION)
             add_starvation(pool, (tp_starvation){time_ns - runtime_patience_ns, time_ns, 1, true});
     } else if (kind == TP_EVENT_ENQUEUE) {
         if (pool->enqueued_ns.count >= MOST_ITEMS_QUEUED)
@@ -110,7 +110,7 @@ void tp_thread_pool_add(tp_thread_pool *pool, tp_request_event kind, int64_t tim
     }
 }
 
-void tp_thread_pool_add_wait(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns)
+static tp_pool_wait *add_wait(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns)
 {
     uint64_t *number = tp_map_at(&pool->wait_numbers, (uint64_t)wait->site << 8 | wait->kind);
     if (!*number) {
@@ -121,7 +121,19 @@ void tp_thread_pool_add_wait(tp_thread_pool *pool, const tp_step *wait, int64_t 
     total->count++;
     total->wait_ns = tp_add_times(total->wait_ns, end_ns - wait->start_ns);
     total->max_ns = TP_MAX(total->max_ns, end_ns - wait->start_ns);
-    total->met_starvation |= pool->last_starved_ns >= wait->start_ns;
+    return total;
+}
+
+void tp_thread_pool_add_wait(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns)
+{
+    add_wait(pool, wait, end_ns)->met_starvation |= pool->last_starved_ns >= wait->start_ns;
+}
+
+void tp_thread_pool_add_estimate(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns)
+{
+    tp_pool_wait *total = add_wait(pool, wait, end_ns);
+    total->is_estimate = true;
+    total->met_starvation |= pool->last_starved_ns >= wait->start_ns - stacks_delay_ns;
 }
 
 void tp_thread_pool_add_gap(tp_thread_pool *pool, tp_time_range gap)

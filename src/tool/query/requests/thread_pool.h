@@ -31,6 +31,7 @@ typedef struct tp_pool_wait {
     int64_t wait_ns;
     int64_t max_ns;
     bool met_starvation;
+    bool is_estimate; /* from stacks alone */
 } tp_pool_wait;
 
 #define TP_POOL_TICK_NS INT64_C(100000000)
@@ -62,5 +63,7 @@ void tp_thread_pool_free(tp_thread_pool *pool);
 void tp_thread_pool_add(tp_thread_pool *pool, tp_request_event kind, int64_t time_ns,
                         uint64_t value);
 void tp_thread_pool_add_wait(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns);
+/* The same for a wait of which only one moment was seen. */
+void tp_thread_pool_add_estimate(tp_thread_pool *pool, const tp_step *wait, int64_t end_ns);
 void tp_thread_pool_add_gap(tp_thread_pool *pool, tp_time_range gap);
 void tp_thread_pool_finish(tp_thread_pool *pool);

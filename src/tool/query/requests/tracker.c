@@ -2,10 +2,15 @@
 #include "tool/base/units.h"
 #include "tool/query/requests/tracker_private.h"
 
+#include <ctype.h>
+#include <strings.h>
+
 enum {
     FEWEST_TO_SORT = 16 * 1024,
     /* A file without sequence points promises no order. Beyond this the older half is played. */
     MOST_RECORDS_HELD = 1024 * 1024,
+    MAX_TEXT_BYTES = 32 << 20,
+    MAX_ROUTES = 2000,
 };
 
 /* A file's promises of order do not cover the next chunk of the same recording. */
@@ -38,10 +43,41 @@ void tp_request_tracker_free(tp_request_tracker *tracker)
     TP_VEC_FREE(tracker->kinds);
     TP_VEC_FREE(tracker->cached_stacks);
     tp_map_free(&tracker->process_numbers);
+    tp_map_free(&tracker->routes);
     tp_step_sites_free(&tracker->sites);
     tp_intern_free(&tracker->texts);
     tp_buffer_free(&tracker->scratch);
     free(tracker);
+}
+
+uint32_t tp_tracker_keep_text(tp_request_tracker *tracker)
+{
+    const char *text = tp_buffer_cstring(&tracker->scratch);
+    uint32_t id;
+    if (tracker->texts.arena.total_bytes < MAX_TEXT_BYTES)
+        return tp_intern_text(&tracker->texts, text);
+    if (tp_intern_find(&tracker->texts, text, strlen(text), &id))
+        return id;
+    tracker->coverage.merged_names++;
+    return tp_intern_text(&tracker->texts, "(others)");
+}
+
+uint32_t tp_tracker_keep_route(tp_request_tracker *tracker)
+{
+    const char *name = tp_buffer_cstring(&tracker->scratch);
+    uint64_t hash = 0;
+    for (const char *at = name; *at; at++)
+        hash = tp_hash_mix(hash, (uint64_t)tolower((unsigned char)*at));
+    for (uint32_t id; (id = (uint32_t)tp_map_get(&tracker->routes, hash)); hash++)
+        if (strcasecmp(name, tp_request_text(tracker, id)) == 0)
+            return id;
+    if (tracker->routes.count >= MAX_ROUTES) {
+        tracker->coverage.merged_names++;
+        return tp_intern_text(&tracker->texts, "(other routes)");
+    }
+    uint32_t id = tp_intern_text(&tracker->texts, name);
+    *tp_map_at(&tracker->routes, hash) = id;
+    return id;
 }
 
 static tp_tracked_process *find_process(tp_request_tracker *tracker, uint32_t pid)
@@ -83,6 +119,7 @@ static bool needs_stack(const tp_request_tracker *tracker, tp_request_event kind
     case TP_EVENT_LOCK_START:
     case TP_EVENT_WAIT_START:
     case TP_EVENT_GC_TRIGGERED:
+    case TP_EVENT_THREAD_STACK:
         return !tracker->listener.work;
     default:
         return false;

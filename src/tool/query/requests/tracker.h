@@ -68,7 +68,7 @@ typedef struct tp_request_tracker {
     struct tp_tracked_process *last_process;
     TP_VEC(uint8_t) kinds; /* a tp_request_event, by schema index */
     TP_VEC(struct tp_cached_stack) cached_stacks;
-    size_t route_count;
+    tp_map routes; /* their ids among the texts, by a hash */
     tp_buffer scratch;
 } tp_request_tracker;
 

@@ -20,6 +20,9 @@ typedef struct tp_tracked_thread {
     struct tp_tracked_thread *next_of_request;
     uint64_t left_request; /* the number of the one that it last left */
     tp_own_thread_state state;
+    int64_t blocked_ns;    /* since when it is; before any switch, its latest stack's time */
+    uint32_t blocked_site; /* where, if no event told but its stack was taken meanwhile */
+    bool has_switched;
     bool is_paused; /* by the collector */
     bool is_lost;   /* events were, so that its request is in doubt */
 
@@ -121,8 +124,12 @@ void tp_call_set_method(tp_tracked_process *process, tp_tracked_request *request
                         const tp_event_record *record, const char *method);
 /* The call inside which a thread runs, or NULL. */
 tp_open_call *tp_call_of_thread(const tp_tracked_thread *thread);
-/* The id of the text in the tracker's scratch, or of a stand-in if there are too many. */
+
+/* tracker.c. The id of the text in the tracker's scratch, or of a stand-in if there are too many.
+ */
 uint32_t tp_tracker_keep_text(tp_request_tracker *tracker);
+/* The same for a route. Routing ignores letter case, so the first spelling stands for all. */
+uint32_t tp_tracker_keep_route(tp_request_tracker *tracker);
 
 /* awaits.c. */
 void tp_await_begin(tp_tracked_process *process, tp_tracked_thread *thread,
@@ -141,5 +148,9 @@ void tp_wait_start(tp_tracked_process *process, tp_tracked_thread *thread, tp_wa
 void tp_wait_stop(tp_tracked_process *process, tp_tracked_thread *thread, tp_wait_source source);
 /* For a wait whose end will not come. */
 void tp_wait_forget(tp_tracked_thread *thread);
+/* A thread's stack was taken while it was outside managed code. */
+void tp_wait_locate(tp_tracked_process *process, tp_tracked_thread *thread, uint32_t site);
+/* Call this when a thread runs again, before its state says so. */
+void tp_wait_wake(tp_tracked_process *process, tp_tracked_thread *thread);
 /* Tells those that wait for a thread's lock what it is doing. */
 void tp_wait_tell_waiters(tp_tracked_thread *holder, tp_time_kind kind, uint32_t site);

@@ -4,6 +4,10 @@
 
 /* A holder's sample from this long before the wait still tells what it is doing. */
 static const int64_t recent_sample_ns = 3LL * TP_NS_PER_MS;
+/* A thread blocks so briefly within the runtime, and also for the taking of its stack. */
+static const int64_t brief_ns = 3LL * TP_NS_PER_MS;
+/* The pool has stood still for so long when the runtime calls it starved. */
+static const int64_t longest_estimate_ns = 500LL * TP_NS_PER_MS;
 
 void tp_wait_tell_waiters(tp_tracked_thread *holder, tp_time_kind kind, uint32_t site)
 {
@@ -65,6 +69,48 @@ void tp_wait_forget(tp_tracked_thread *thread)
         link = &(*link)->next_waiter;
     *link = thread->next_waiter;
     thread->watched_holder = NULL;
+}
+
+/* With no context switch of the thread, it is known only that the thread was there at this moment.
+ */
+static void estimate_wait(tp_tracked_process *process, tp_tracked_thread *thread, uint32_t site)
+{
+    tp_step wait = {.start_ns = TP_MAX(thread->blocked_ns, process->now_ns - longest_estimate_ns),
+                    .kind = TP_TIME_BLOCKED,
+                    .site = site};
+    tp_thread_pool_add_estimate(&process->pool, &wait, process->now_ns);
+    thread->blocked_ns = process->now_ns;
+}
+
+void tp_wait_locate(tp_tracked_process *process, tp_tracked_thread *thread, uint32_t site)
+{
+    if (thread->wait_source)
+        return;
+    if (!thread->has_switched) {
+        estimate_wait(process, thread, site);
+        return;
+    }
+    if (thread->state != TP_OWN_THREAD_BLOCKED || thread->is_paused ||
+        process->now_ns - thread->blocked_ns < brief_ns)
+        return;
+    thread->blocked_site = site;
+    tp_tracked_request *request = thread->request;
+    if (request && request->current.kind == TP_TIME_BLOCKED && !request->current.site &&
+        !request->is_in_own_step)
+        request->current.site = site;
+}
+
+void tp_wait_wake(tp_tracked_process *process, tp_tracked_thread *thread)
+{
+    if (thread->state != TP_OWN_THREAD_BLOCKED)
+        return;
+    tp_step wait = {
+        .start_ns = thread->blocked_ns, .kind = TP_TIME_BLOCKED, .site = thread->blocked_site};
+    if (wait.site)
+        tp_thread_pool_add_wait(&process->pool, &wait, process->now_ns);
+    if (!thread->wait_source && !thread->is_paused && process->now_ns - wait.start_ns >= brief_ns)
+        tp_wait_tell_waiters(thread, TP_TIME_BLOCKED, wait.site);
+    thread->blocked_site = TP_NO_SITE;
 }
 
 void tp_wait_stop(tp_tracked_process *process, tp_tracked_thread *thread, tp_wait_source source)

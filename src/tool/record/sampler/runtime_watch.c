@@ -1,6 +1,7 @@
 #include "tool/record/sampler/runtime_watch.h"
 
 #include "common/clr_events.h"
+#include "tool/model/request_events.h"
 
 typedef struct runtime_watch {
     const tp_map *processes;
@@ -24,7 +25,8 @@ static void on_header(void *self, const tp_trace_header *header)
 static bool wants(void *self, const tp_schema *schema)
 {
     (void)self;
-    return schema->source == TP_SOURCE_RUNTIME || tp_managed_names_want(schema);
+    return schema->source == TP_SOURCE_RUNTIME || tp_managed_names_want(schema) ||
+           tp_request_event_of(schema) != TP_EVENT_UNRELATED;
 }
 
 static void on_unload(tp_sampled_process *process, tp_cursor payload)
