@@ -1,4 +1,5 @@
 /* PE files, Webcil and single-file bundles, with every cell of their metadata. */
+#include "tool/record/page/mono_aot_names.h"
 #include "tool/symbols/assembly.h"
 #include "tool/symbols/bundle.h"
 #include "tool/symbols/inflate.h"
@@ -30,6 +31,24 @@ static void read_row(const tp_assembly *assembly, uint32_t token, tp_buffer *see
     tp_metadata_method_name(metadata, token, seen);
 }
 
+/* Each key, twice over and without its colon, is a symbol that gets far in the search. */
+static void name_compiled_methods(tp_cursor bytes)
+{
+    tp_mono_aot_names names = {0};
+    tp_mono_aot_names_add(&names, bytes);
+    for (uint32_t i = 0; i < TP_MIN(names.keys.entries.count, MAX_ROWS); i++) {
+        const char *key = tp_intern_lookup(&names.keys, i);
+        char *symbol = tp_format("%s_%s", key, key);
+        for (char *colon = symbol; (colon = strchr(colon, ':'));)
+            *colon = '_';
+        const tp_mono_method *method = tp_mono_aot_names_find(&names, symbol);
+        if (method && !(method->assembly && method->type && method->name))
+            abort();
+        free(symbol);
+    }
+    tp_mono_aot_names_free(&names);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     tp_cursor bytes = tp_cursor_over(data, size);
@@ -42,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tp_assembly assembly;
     tp_error error;
     if (tp_assembly_open(&assembly, bytes, "input", &error)) {
+        name_compiled_methods(bytes);
         (void)tp_inflate_exact(assembly.embedded_pdb, assembly.embedded_bytes, &seen);
         for (tp_md_table table = 0; table < TP_MD_TABLE_COUNT; table++)
             for (uint32_t row = 0;

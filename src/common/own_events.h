@@ -81,4 +81,7 @@ typedef enum tp_own_module_kind {
     TP_OWN_MODULE_KERNEL = 2,
     /* Holds managed code, so a frame without a name there counts as an unnamed managed frame. */
     TP_OWN_MODULE_MANAGED = 3,
+    /* Of a web page, whose addresses each stand for a whole function. */
+    TP_OWN_MODULE_PAGE_SCRIPT = 4, /* JavaScript or WebAssembly */
+    TP_OWN_MODULE_PAGE_ASSEMBLY = 5,
 } tp_own_module_kind;

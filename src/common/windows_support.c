@@ -33,7 +33,9 @@ char *tp_windows_utf8(const wchar_t *wide)
 static wchar_t *join(const wchar_t *prefix, const wchar_t *rest)
 {
     wchar_t *whole = calloc(wcslen(prefix) + wcslen(rest) + 1, sizeof *whole);
-    return whole ? wcscat(wcscpy(whole, prefix), rest) : NULL;
+    if (whole)
+        wcscat(wcscpy(whole, prefix), rest);
+    return whole;
 }
 
 wchar_t *tp_windows_path(const char *path)

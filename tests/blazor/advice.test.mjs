@@ -4,17 +4,15 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { listen } from '../support/page.mjs';
-import { root, runOk, scratch, tryTracepipe } from '../support/tool.mjs';
+import { project, scratch, tryTracepipe } from '../support/tool.mjs';
 import { app, openTab } from './shop.mjs';
 
 const DIAGNOSTICS = /<EnableDiagnostics>true<\/EnableDiagnostics>/;
 const collect = (folder) => ['collect', '--browser', '--serve', folder, '-o', join(scratch(), 'app.nettrace')];
 
 test('a stock app is told which properties to add', async (t) => {
-  const cwd = scratch();
-  cpSync(join(root, 'examples/blazor'), cwd, { recursive: true, filter: (path) => !/\/(bin|obj)$/.test(path) });
-  runOk('dotnet', ['publish', '-o', 'out', '-p:PublishTrimmed=false', '-p:WasmBuildNative=false'], { cwd });
-  const published = join(cwd, 'out');
+  const published = scratch();
+  cpSync(join(project('tests/page/phases'), '10/wwwroot'), join(published, 'wwwroot'), { recursive: true });
 
   const result = tryTracepipe([...collect(published), '--listen', '127.0.0.1:0']);
   assert.equal(result.status, 1);

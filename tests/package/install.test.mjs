@@ -129,9 +129,11 @@ test('without Emscripten, packing the browser library says what is missing', () 
 test('plain CMake builds and installs a clone', () => {
   const cwd = scratch();
   runOk('git', ['clone', '--quiet', '--depth=1', pathToFileURL(root).href, 'source'], { cwd });
-  // Without optimisation, which the other builds cover, it takes a third of the time.
-  runOk('cmake', ['-S', 'source', '-B', 'source/out', '-DCMAKE_BUILD_TYPE=None'], { cwd });
-  runOk('cmake', ['--build', 'source/out', '--parallel', '2'], { cwd, timeout: 900_000 });
-  runOk('cmake', ['--install', 'source/out', '--prefix', 'prefix'], { cwd });
+  // With the release preset's flags and depth of folder, ccache has the objects already.
+  const flags = ['-DCMAKE_C_FLAGS_RELEASE=-O2 -g1 -DNDEBUG', `-DTRACEPIPE_WERROR=${process.env.CI ?? ''}`];
+  const out = 'source/build/plain';
+  runOk('cmake', ['-S', 'source', '-B', out, ...flags], { cwd });
+  runOk('cmake', ['--build', out, '--parallel', '2'], { cwd, timeout: 900_000 });
+  runOk('cmake', ['--install', out, '--prefix', 'prefix'], { cwd });
   isComplete(join(cwd, 'prefix'));
 });

@@ -8,11 +8,13 @@ import { cache, root, runOk, scratch } from '../support/tool.mjs';
 import { assertTime, record, topOf } from './support.mjs';
 
 const EMSCRIPTEN = process.env.EMSCRIPTEN_BIN ?? join(cache, 'emscripten-3.1.58/bin');
+// These spare a new machine the building of system libraries that go unused.
+const FEW_LIBRARIES = ['-sDEFAULT_TO_CXX=0', '-sAUTO_NATIVE_LIBRARIES=0'];
 
 function build(...flags) {
   const cwd = scratch();
   const env = { PATH: `${EMSCRIPTEN}:${process.env.PATH}` };
-  runOk('emcc', ['-O2', ...flags, join(root, 'tests/page/loops/loops.c'), '-o', 'loops.js'], { cwd, env });
+  runOk('emcc', ['-O2', ...FEW_LIBRARIES, ...flags, join(root, 'tests/page/loops/loops.c'), '-o', 'loops.js'], { cwd, env });
   writeFileSync(join(cwd, 'index.html'), '<script src="loops.js"></script>');
   return cwd;
 }

@@ -1,6 +1,7 @@
 // A stock Blazor app that times its own phases.
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, cpSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import test from 'node:test';
 import { CHROME_BIN, phaseTimes } from '../support/own_browser.mjs';
@@ -76,6 +77,10 @@ for (const major of ['10', '9', '8']) {
     });
 
     if (major !== '10') return;
+    await t.test('a report by line says why there is none', () => {
+      const reasons = tracepipeJson(['report', job.file, 'lines']).rows.map((row) => row.why_no_line);
+      assert.deepEqual([...new Set(reasons)], ['in a page']);
+    });
     await t.test('dotnet-trace reads the file', () => {
       assert.match(runOk(stock('dotnet-trace'), ['report', job.file, 'topN', '-n', '10']).stdout, /Work\.Loop/);
     });
@@ -109,6 +114,42 @@ test("a runtime that fails the check gives V8's profile, and says so", async (t)
   assert.deepEqual(top.keys, ['no_managed_stacks']);
   assert.ok(!top.rows.some((row) => row.module === 'Phases'));
   assert.ok(top.totalMs('mono_interp_exec_method') > 0.95 * sum(Object.values(phaseTimes(job.stderr))));
+});
+
+test("code that was compiled ahead of time is named from the assemblies in the page's memory", async (t) => {
+  // Compiling takes minutes. So the runtime only says that it was, and its functions get symbols of the forms that Mono's compiler writes.
+  const compiled = Object.entries({
+    Phases_Phases_Work_Loop: 'Phases Phases.Work.Loop',
+    Phases_Phases_Order_get_Customer: 'Phases Phases.Order.get_Customer',
+    Phases_Phases_Order__ctor_Phases_Order: 'Phases Phases.Order..ctor',
+    ut_corlib_System_TimeSpan_Equals_object: 'System.Private.CoreLib System.TimeSpan.Equals',
+    corlib_string_Concat_string_string: 'System.Private.CoreLib System.String.Concat',
+    System_Private_Uri_System_Uri_InFact_System_Uri_Flags: 'System.Private.Uri System.Uri.InFact',
+    aot_instances_System_Span_1_T_DOUBLE_Fill_T_DOUBLE: 'System.Private.CoreLib System.Span`1.Fill',
+    Phases_System_Collections_Generic_List_1_Phases_Order_ToArray: 'System.Private.CoreLib System.Collections.Generic.List`1.ToArray',
+    aot_instances_System_Collections_Generic_Dictionary_2_ValueCollection_Enumerator_TKey_INT_TValue_REF_MoveNext:
+      'System.Private.CoreLib System.Collections.Generic.Dictionary`2+ValueCollection+Enumerator.MoveNext',
+    // Either Sort or Add could be the method, and the other part of a type's name.
+    Phases_System_Collections_Generic_List_1_Shop_Sort_Add_Shop_Sort: undefined,
+    Phases_Phases_Work_Absent: undefined,
+  });
+  const packs = scratch();
+  const pack = 'microsoft.netcore.app.runtime.mono.browser-wasm';
+  const installed = join(process.env.NUGET_PACKAGES ?? join(homedir(), '.nuget/packages'), pack);
+  for (const version of readdirSync(installed)) {
+    const [from, to] = [installed, join(packs, pack)].map((folder) => join(folder, version, 'runtimes/browser-wasm/native/dotnet.native'));
+    cpSync(`${from}.wasm`, `${to}.wasm`);
+    const symbols = readFileSync(`${from}.js.symbols`, 'utf8');
+    writeFileSync(`${to}.js.symbols`, symbols.replace(/^(\d+):.*/gm, (_, index) => `${index}:${compiled[index % compiled.length][0]}`));
+  }
+  const start = "Blazor.start({ configureRuntime: (dotnet) => dotnet.withEnvironmentVariable('MONO_AOT_MODE', 'aot') })";
+  const html = readFileSync(join(site, 'index.html'), 'utf8').replace('.js">', `.js" autostart="false"></script><script>${start}`);
+  const job = await record(t, `${await serveFor(t, site, { 'index.html': html })}?rounds=0`, { env: { NUGET_PACKAGES: packs } });
+
+  assert.match(job.stderr, /compiled ahead of time/);
+  const rows = topOf(job.file).rows.filter((row) => /^(Phases|System\.|dotnet\.native\.wasm)/.test(row.module));
+  const expected = compiled.map(([symbol, name]) => name ?? `dotnet.native.wasm ${symbol}`);
+  assert.deepEqual(rows.map((row) => `${row.module} ${row.function}`).sort(), expected.sort());
 });
 
 test('an ordinary user gets the same, with the sandbox on wherever it can run', async (t) => {

@@ -93,6 +93,7 @@ test('what cannot be opened is named, with the remedy', async (t) => {
   for (const [result, status, message] of [
     [collect(stopped), 1, /ERR_CONNECTION_REFUSED.*server is running/],
     [collect(scratch()), 2, /has no index\.html/],
+    [collect('localhost:5000'), 2, /begins with http:/],
     [collect(stopped, '/no/browser'), 1, /\/no\/browser: cannot start it.*CHROME_BIN/],
     [collect(stopped, '/bin/false'), 1, /\/bin\/false did not start/],
   ]) {

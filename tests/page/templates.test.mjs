@@ -20,6 +20,9 @@ const SLOW_METHOD = `
 }
 `;
 
+// Compressing the framework's files is most of a first build, and changes nothing that the page runs.
+const QUICK_BUILD = { CompressionEnabled: 'false' };
+
 const prefix = scratch();
 runOk('cmake', ['--install', preset('release'), '--prefix', prefix]);
 
@@ -31,7 +34,7 @@ for (const { template, server, counter } of [
     const cwd = scratch();
     runOk('dotnet', ['new', ...template, '--name', 'Shop', '--output', '.', '--no-update-check'], { cwd });
     appendFileSync(join(cwd, counter), SLOW_METHOD);
-    const app = startFor(t, 'dotnet', ['run', '--project', server, '--urls', 'http://127.0.0.1:0'], { cwd, detached: true });
+    const app = startFor(t, 'dotnet', ['run', '--project', server, '--urls', 'http://127.0.0.1:0'], { cwd, env: QUICK_BUILD, detached: true });
     t.after(() => process.kill(-app.pid, 'SIGKILL'));
     const [, url] = await app.waitFor(/Now listening on: (\S+)/);
 

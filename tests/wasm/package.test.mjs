@@ -1,6 +1,6 @@
 // The npm package, used outside the checkout.
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
@@ -120,11 +120,10 @@ test('collectCpuSamples() downloads a trace that names the working function', as
   assert.deepEqual(tab.errors, []);
 });
 
-for (const exceptions of ['-fexceptions', '-fwasm-exceptions']) {
+// em++ would first build all of libc++ for each kind.
+for (const [exceptions, libraries] of [['-fexceptions', '-lc++abi'], ['-fwasm-exceptions', '-lc++abi -lunwind']]) {
   test(`a C++ exception leaves no frame behind: ${exceptions}`, async (t) => {
-    const source = join(root, 'tests/wasm/thrower.cpp');
-    runOk('sh', ['-c', `em++ "$0" ${flagsFor('--hooks')} -O1 ${exceptions} -o app.js`, source], { cwd, env });
-    const tab = await open(t, cwd, { session: {} });
+    const tab = await openApp(t, '--hooks', `-O1 ${exceptions} ${libraries}`, { session: {} }, join(root, 'tests/wasm/thrower.cpp'));
     await tab.hasRun();
     const file = await tab.save(() => globalThis.tracepipe.startupSession.stop());
     const depths = judgeEvents(file).filter((event) => event.provider === 'Example-Shop').map((event) => event.stack.length);
@@ -149,8 +148,13 @@ test('pkg-config gives flags that work', async (t) => {
 
 for (const [way, setting] of [['find_package', `tracepipe_DIR=${DIST}/lib/cmake/tracepipe`], ['FetchContent', `CHECKOUT=${root}`]]) {
   test(`CMake's targets work in any order, and production overrides the options: ${way}`, async (t) => {
-    const build = scratch();
-    const settings = [setting, 'CMAKE_BUILD_TYPE=MinSizeRel', 'CMAKE_DISABLE_FIND_PACKAGE_Threads=ON'].map((text) => `-D${text}`);
+    // Beside the library's own build and with its flags, so that ccache has the objects already.
+    const build = join(root, 'build/wasm', way);
+    rmSync(build, { recursive: true, force: true });
+    const settings = [
+      setting, 'CMAKE_BUILD_TYPE=MinSizeRel', 'CMAKE_DISABLE_FIND_PACKAGE_Threads=ON', `TRACEPIPE_WERROR=${process.env.CI ?? ''}`,
+      `CMAKE_C_COMPILER_LAUNCHER=env;CCACHE_BASEDIR=${root};CCACHE_NOHASHDIR=1;ccache`,
+    ].map((text) => `-D${text}`);
     runOk('emcmake', ['cmake', '-S', join(root, 'tests/wasm/consumer'), '-B', build, '-G', 'Ninja', ...settings], { env });
     runOk('ninja', ['-C', build], { env });
     const [profiled, shipped] = await Promise.all(['profiled', 'shipped'].map((name) => {

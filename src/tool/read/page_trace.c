@@ -221,7 +221,7 @@ static uint64_t module_of(tp_page_trace *trace, const char *path, bool is_manage
     tp_buffer_u64(payload, id);
     tp_buffer_u64(payload, UINT32_MAX);
     tp_buffer_u64(payload, id); /* load bias */
-    tp_buffer_u32(payload, is_managed ? TP_OWN_MODULE_MANAGED : TP_OWN_MODULE_ELF);
+    tp_buffer_u32(payload, is_managed ? TP_OWN_MODULE_PAGE_ASSEMBLY : TP_OWN_MODULE_PAGE_SCRIPT);
     put_text(trace, path);
     put_text(trace, ""); /* build id */
     put_description(trace, NATIVE_MODULE);

@@ -139,7 +139,11 @@ static void on_native_module(tp_code_map *map, const tp_event *event, tp_sightin
         tp_code_map_name_module(map, event->pid, module_id, take_text(map, &payload));
     module->build_id = take_text(map, &payload);
     module->load_bias = load_bias;
-    module->kind = module_kind == TP_OWN_MODULE_MANAGED  ? TP_FUNCTION_MANAGED
+    bool is_managed =
+        module_kind == TP_OWN_MODULE_MANAGED || module_kind == TP_OWN_MODULE_PAGE_ASSEMBLY;
+    module->is_of_page =
+        module_kind == TP_OWN_MODULE_PAGE_SCRIPT || module_kind == TP_OWN_MODULE_PAGE_ASSEMBLY;
+    module->kind = is_managed                            ? TP_FUNCTION_MANAGED
                    : module_kind == TP_OWN_MODULE_KERNEL ? TP_FUNCTION_KERNEL
                                                          : TP_FUNCTION_NATIVE;
     code.module = module;

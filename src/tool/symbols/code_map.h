@@ -16,6 +16,7 @@ typedef struct tp_module {
     uint64_t load_bias; /* native modules: address minus ELF virtual address */
     const char *build_id;
     bool is_native_aot; /* a .NET program that was compiled to native code */
+    bool is_of_page;    /* its addresses each stand for a whole function */
 } tp_module;
 
 /* One body of a method or native function, or a mapping in which nothing closer is known. */

@@ -212,7 +212,8 @@ size_t tp_lines_resolve(tp_lines *lines, const tp_code *code, uint64_t address,
         return may_host ? tp_managed_lines_add_hosted(lines, code, evidence, frames) : count;
     if (code->module->kind == TP_FUNCTION_KERNEL || resolve_registered(lines, code, offset, frames))
         return count;
-    tp_line_gap gap = code->module->kind == TP_FUNCTION_MANAGED
+    tp_line_gap gap = code->module->is_of_page ? TP_GAP_PAGE
+                      : code->module->kind == TP_FUNCTION_MANAGED
                           ? tp_managed_lines_resolve(lines, code, offset, evidence, frames, &count)
                           : resolve_native(lines, code, address, frames, &count);
     if (gap != TP_GAP_NONE && code->name)
@@ -273,6 +274,7 @@ static const struct {
     [TP_GAP_WRONG_PDB] = {"no PDB", "The one that was found is of another build, or unreadable. "
                                     "Give the right one with --symbols DIR."},
     [TP_GAP_NO_DWARF] = {"no DWARF", "Build with -g, or give the debug files with --symbols DIR."},
+    [TP_GAP_PAGE] = {"in a page", "A page's samples tell functions apart, but not their lines."},
 };
 
 const char *tp_line_gap_label(tp_line_gap gap)

@@ -75,6 +75,7 @@ typedef enum tp_line_gap {
     TP_GAP_NO_PDB,
     TP_GAP_WRONG_PDB,
     TP_GAP_NO_DWARF,
+    TP_GAP_PAGE,
     TP_GAP_COUNT
 } tp_line_gap;
 

@@ -88,35 +88,35 @@
     return [];
   }
 
-  /** What the tool needs to find the interpreter's frames, and to check how it reads them. @param {any} exports */
-  function describeInterpreter(exports) {
-    const { read, call } = textsOf(exports);
-    if (!(exports.memory.buffer instanceof ArrayBuffer)) return { obstacle: 'threads' };
-    if (read(call('mono_wasm_getenv', 'MONO_AOT_MODE'))) return { obstacle: 'aot' };
+  /** Writes random bytes by which the tool finds the memory. @param {any} exports */
+  function markMemory(exports) {
     const marker = crypto.getRandomValues(new Uint8Array(MARKER_BYTES));
     const markerAddress = exports.malloc(MARKER_BYTES);
     new Uint8Array(exports.memory.buffer).set(marker, markerAddress);
+    return { marker: [...marker], markerAddress, memoryBytes: exports.memory.buffer.byteLength };
+  }
+
+  /** What the tool needs to find the interpreter's frames, and to check how it reads them. @param {any} exports */
+  function describeInterpreter(exports) {
+    const { call } = textsOf(exports);
     const library = call('mono_wasm_assembly_load', 'System.Private.CoreLib');
     const type = call('mono_wasm_assembly_find_class', library, 'System', 'Object');
     return {
-      marker: [...marker],
-      markerAddress,
-      memoryBytes: exports.memory.buffer.byteLength,
       stackTop: (exports.stackSave ?? exports.emscripten_stack_get_current)(),
       knownMethod: call('mono_wasm_assembly_find_method', type, 'ToString', 0),
       calls: callInstructions(exports),
     };
   }
 
-  /** @param {any} exports */
-  function announceRuntime(exports) {
-    let interpreter = {};
+  /** @param {any} exports @param {object[]} assemblies whose metadata names code that was compiled ahead of time */
+  function describeRuntime(exports, assemblies) {
     try {
-      interpreter = describeInterpreter(exports);
+      if (!(exports.memory.buffer instanceof ArrayBuffer)) return { hasThreads: true };
+      const isCompiled = textsOf(exports).call('mono_wasm_getenv', 'MONO_AOT_MODE');
+      return { ...markMemory(exports), ...(isCompiled ? { assemblies } : describeInterpreter(exports)) };
     } catch {
-      // The tool says that it does not know this runtime.
+      return {}; // the tool says that it does not know this runtime
     }
-    report('runtime', interpreter);
   }
 
   /** Has the runtime log its collections, unless the app set up that log for itself. @param {any} exports */
@@ -234,19 +234,25 @@
       const compiled = now();
       awaitsNames = true;
       read = textsOf(exports).read;
+      /** @type {object[]} */
+      const assemblies = [];
+      const addAssembly = (/** @type {number} */ name, /** @type {number} */ address, /** @type {number} */ size) => {
+        assemblies.push({ address: address >>> 0, size });
+        return exports.mono_wasm_add_assembly(name, address, size);
+      };
       const start = (/** @type {unknown[]} */ ...parameters) => {
         const starting = now();
         isOurLog = logCollections(exports);
         exports.mono_wasm_load_runtime(...parameters);
         const marks = { compiled, starting, started: now() };
-        announceRuntime(exports);
+        report('runtime', describeRuntime(exports, assemblies));
         const goOn = () => (awaitsNames = false);
         reportBuild(downloads()).then(goOn, goOn);
         afterFirstRender(() => reportStartup(downloads(), marks));
       };
       // .NET 9 and later check how many parameters an export takes.
       Object.defineProperty(start, 'length', { value: exports.mono_wasm_load_runtime.length });
-      Object.defineProperty(instance, 'exports', { value: { ...exports, mono_wasm_load_runtime: start } });
+      Object.defineProperty(instance, 'exports', { value: { ...exports, mono_wasm_add_assembly: addAssembly, mono_wasm_load_runtime: start } });
     };
   }
 

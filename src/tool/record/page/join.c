@@ -21,6 +21,33 @@ static bool is_framework(const tp_v8_node *node)
     return node->is_wasm || !*node->url || strstr(node->url, "/_framework/");
 }
 
+/* With its frame made here, the node does not get the advice that is meant for other modules. */
+static void explain_unnamed(tp_join *join, tp_v8_node *node)
+{
+    node->frame = tp_page_trace_function(join->trace, RUNTIME_MODULE, node->name);
+    (void)tp_page_trace_note(
+        join->trace, TP_NOTE_NO_WASM_NAMES,
+        "The functions of " RUNTIME_MODULE " have no names. Publish a relinked or AOT-compiled app "
+        "with -p:WasmEmitSymbolMap=true. For any other, build a Blazor app of the same .NET "
+        "version on this machine, and record again.");
+}
+
+static void name_runtime_node(tp_join *join, tp_v8_node *node)
+{
+    bool is_unnamed = tp_text_starts_with(node->name, TP_V8_UNNAMED_WASM);
+    if (is_unnamed && join->symbols.names.count == 0) {
+        explain_unnamed(join, node);
+    } else if (is_unnamed) {
+        uint64_t index = strtoull(node->name + strlen(TP_V8_UNNAMED_WASM), NULL, DECIMAL);
+        const char *name = tp_runtime_symbols_find(&join->symbols, index);
+        node->name = name ? name : node->name;
+    }
+    const tp_mono_method *method = tp_mono_aot_names_find(&join->compiled, node->name);
+    if (method)
+        node->frame =
+            tp_page_trace_method(join->trace, method->assembly, method->type, method->name);
+}
+
 /* Gives the runtime's functions their names, and one module whatever its fingerprint is. */
 static void name_nodes(tp_join *join, tp_v8_profile *profile)
 {
@@ -30,11 +57,7 @@ static void name_nodes(tp_join *join, tp_v8_profile *profile)
             continue;
         has_runtime = true;
         node->url = RUNTIME_MODULE;
-        if (!tp_text_starts_with(node->name, TP_V8_UNNAMED_WASM))
-            continue;
-        uint64_t index = strtoull(node->name + strlen(TP_V8_UNNAMED_WASM), NULL, DECIMAL);
-        const char *name = tp_runtime_symbols_find(&join->symbols, index);
-        node->name = name ? name : node->name;
+        name_runtime_node(join, node);
     }
     /* The jiterpreter's traces are pieces of the method that the interpreter is in. */
     TP_EACH (node, profile->nodes)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tool/read/v8_profile.h"
+#include "tool/record/page/mono_aot_names.h"
 #include "tool/record/page/mono_sampler.h"
 #include "tool/record/page/runtime_symbols.h"
 
@@ -16,6 +17,7 @@ typedef struct tp_join {
     uint32_t thread;
     int64_t written_ns; /* the end of what has been written */
     tp_runtime_symbols symbols;
+    tp_mono_aot_names compiled;
     tp_mono_samples managed; /* not yet written, after the last one that has been */
     tp_map method_frames;
 } tp_join;

@@ -1,69 +1,34 @@
 #include "tool/record/page/mono_sampler.h"
 
 #include "tool/base/units.h"
-#include "tool/host/process_memory.h"
 
 #include <uv.h>
 
 struct tp_mono_sampler {
     tp_mono_sampler_options options;
     uv_thread_t thread;
-
-    /* The thread's own. */
-    int pid;
-    uint64_t base; /* V8 reserves all of a memory's range, so it stays here as it grows */
-    tp_mono_walker *walker;
+    tp_mono_walker *walker; /* the thread's own */
 
     uv_mutex_t lock; /* guards the rest */
     uv_cond_t wake;
     bool is_stopping;
-    tp_mono_obstacle obstacle;
+    bool has_failed;
     tp_mono_samples samples;
 };
 
 static bool read_memory(void *self, uint32_t address, void *into, size_t size)
 {
-    const tp_mono_sampler *sampler = self;
-    return tp_process_memory_read(sampler->pid, sampler->base + address, into, size);
-}
-
-static bool find_memory_in(tp_mono_sampler *sampler, int pid)
-{
-    const tp_mono_sampler_options *options = &sampler->options;
-    tp_memory_regions regions = {0};
-    bool found = false;
-    (void)tp_process_memory_regions(pid, &regions);
-    for (size_t i = 0; i < regions.count && !found; i++) {
-        uint8_t marker[TP_MONO_MARKER_BYTES];
-        sampler->pid = pid;
-        sampler->base = regions.items[i].start;
-        found = regions.items[i].size >= options->facts.memory_bytes &&
-                read_memory(sampler, options->marker_address, marker, sizeof marker) &&
-                memcmp(marker, options->marker, sizeof marker) == 0;
-    }
-    TP_VEC_FREE(regions);
-    return found;
-}
-
-static tp_mono_obstacle attach(tp_mono_sampler *sampler)
-{
-    TP_EACH (pid, sampler->options.pids) {
-        if (!find_memory_in(sampler, *pid))
-            continue;
-        sampler->walker =
-            tp_mono_walker_new((tp_mono_memory){read_memory, sampler}, &sampler->options.facts);
-        return sampler->walker ? TP_MONO_NO_OBSTACLE : TP_MONO_UNKNOWN_LAYOUT;
-    }
-    return TP_MONO_DENIED;
+    return tp_page_memory_read(self, address, into, size);
 }
 
 static void run(void *self)
 {
     tp_mono_sampler *sampler = self;
-    tp_mono_obstacle obstacle = attach(sampler);
+    tp_mono_memory memory = {read_memory, &sampler->options.memory};
+    sampler->walker = tp_mono_walker_new(memory, &sampler->options.facts);
     uv_mutex_lock(&sampler->lock);
-    sampler->obstacle = obstacle;
-    while (!obstacle && !sampler->is_stopping) {
+    sampler->has_failed = !sampler->walker;
+    while (sampler->walker && !sampler->is_stopping) {
         uv_mutex_unlock(&sampler->lock);
         int64_t time_ns = tp_now_ns();
         tp_mono_sample sample = {time_ns, tp_mono_walk(sampler->walker)};
@@ -100,17 +65,16 @@ void tp_mono_sampler_free(tp_mono_sampler *sampler)
     uv_mutex_destroy(&sampler->lock);
     tp_mono_walker_free(sampler->walker);
     TP_VEC_FREE(sampler->samples);
-    TP_VEC_FREE(sampler->options.pids);
     free(sampler);
 }
 
-tp_mono_obstacle tp_mono_sampler_take(tp_mono_sampler *sampler, tp_mono_samples *samples)
+bool tp_mono_sampler_take(tp_mono_sampler *sampler, tp_mono_samples *samples)
 {
     uv_mutex_lock(&sampler->lock);
     TP_EACH (sample, sampler->samples)
         TP_PUSH(*samples, *sample);
     sampler->samples.count = 0;
-    tp_mono_obstacle obstacle = sampler->obstacle;
+    bool has_failed = sampler->has_failed;
     uv_mutex_unlock(&sampler->lock);
-    return obstacle;
+    return !has_failed;
 }

@@ -9,11 +9,24 @@
 #include <math.h>
 
 #define ONLY_V8 " C# shows as the interpreter, mono_interp_exec_method, and the rest is whole."
+#define NO_STACKS(cause) "There are no C# stacks, because " cause ONLY_V8
+#define UNREADABLE                                                                             \
+    "the page's memory could not be read. That takes leave to trace a child process, and a " \
+    "browser outside Snap or Flatpak."
+
+#define DENIED NO_STACKS(UNREADABLE)
+#define THREADS NO_STACKS("this runtime was built with threads.")
+#define UNKNOWN_LAYOUT NO_STACKS("this runtime is not laid out as those of .NET 8 to 10 are.")
+#define COMPILED                                                                           \
+    "This app was compiled ahead of time. Methods that were left to the interpreter show as " \
+    "mono_interp_exec_method."
+#define COMPILED_AND_DENIED COMPILED " The others have the compiler's names, because " UNREADABLE
 
 enum {
     SHA256_BYTES = 32,
     KILOBYTE = 1024,
     US_PER_MS = 1000,
+    MAX_ASSEMBLIES_BYTES = 256 << 20,
 };
 
 /* Mono's reasons for a collection, and the nearest of the GCStart event's. */
@@ -28,16 +41,6 @@ static void note(tp_page_thread *thread, const char *key, const char *text)
         tp_log_warning("%s", text);
 }
 
-static void note_obstacle(tp_page_thread *thread, tp_mono_obstacle obstacle)
-{
-    note(thread, TP_NOTE_NO_MANAGED_STACKS,
-         obstacle == TP_MONO_DENIED
-             ? "There are no C# stacks, because the page's memory could not be read. That takes "
-               "leave to trace a child process, and a browser outside Snap or Flatpak." ONLY_V8
-             : "There are no C# stacks, because this runtime is not laid out as those of .NET 8 "
-               "to 10 are." ONLY_V8);
-}
-
 static void drop_sampler(tp_page_thread *thread)
 {
     tp_join_drop_managed(&thread->join);
@@ -45,16 +48,18 @@ static void drop_sampler(tp_page_thread *thread)
     thread->sampler = NULL;
 }
 
+static void forget_report(tp_page_thread *thread)
+{
+    json_decref(thread->runtime);
+    thread->runtime = NULL;
+}
+
 static void take_managed_samples(tp_page_thread *thread)
 {
-    if (!thread->sampler)
+    if (!thread->sampler || (tp_mono_sampler_take(thread->sampler, &thread->join.managed) &&
+                             !tp_join_is_mostly_unreadable(&thread->join)))
         return;
-    tp_mono_obstacle obstacle = tp_mono_sampler_take(thread->sampler, &thread->join.managed);
-    if (!obstacle && tp_join_is_mostly_unreadable(&thread->join))
-        obstacle = TP_MONO_UNKNOWN_LAYOUT;
-    if (!obstacle)
-        return;
-    note_obstacle(thread, obstacle);
+    note(thread, TP_NOTE_NO_MANAGED_STACKS, UNKNOWN_LAYOUT);
     drop_sampler(thread);
 }
 
@@ -66,7 +71,8 @@ static void end_runtime(tp_page_thread *thread)
         tp_join_write(&thread->join, &(tp_v8_profile){.end_ns = tp_now_ns()});
     drop_sampler(thread);
     tp_runtime_symbols_free(&thread->join.symbols);
-    thread->awaits_processes = false;
+    tp_mono_aot_names_free(&thread->join.compiled);
+    forget_report(thread);
 }
 
 static void on_profile(tp_page_thread *thread, const json_t *parameters)
@@ -96,60 +102,88 @@ static void copy_bytes(const json_t *array, uint8_t *bytes, size_t count)
         bytes[i] = (uint8_t)as_u32(json_array_get(array, i));
 }
 
-static void on_processes(void *self, const json_t *result)
+static bool find_memory(const json_t *runtime, const json_t *processes, tp_page_memory *memory)
 {
-    tp_page_thread *thread = self;
-    if (!thread->awaits_processes)
-        return;
-    thread->awaits_processes = false;
-    tp_mono_sampler_options options = thread->next_sampler;
-    const json_t *processes = json_object_get(result, "processInfo");
+    tp_page_marker marker = {.address = u32_at(runtime, "markerAddress"),
+                             .memory_bytes = u32_at(runtime, "memoryBytes")};
+    copy_bytes(json_object_get(runtime, "marker"), marker.bytes, sizeof marker.bytes);
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
-        if (strcmp(tp_json_text_at(process, "type"), "renderer") == 0)
-            TP_PUSH(options.pids, (int)u32_at(process, "id"));
+        if (strcmp(tp_json_text_at(process, "type"), "renderer") == 0 &&
+            tp_page_memory_find(memory, (int)u32_at(process, "id"), &marker))
+            return true;
+    }
+    return false;
+}
+
+static void start_sampler(tp_page_thread *thread, const json_t *runtime, tp_page_memory memory)
+{
+    tp_mono_sampler_options options = {
+        .facts = {.memory_bytes = u32_at(runtime, "memoryBytes"),
+                  .stack_top = u32_at(runtime, "stackTop"),
+                  .known_method = u32_at(runtime, "knownMethod")},
+        .memory = memory,
+        .period_ns = thread->clock.period_ns,
+    };
+    const json_t *calls = json_object_get(runtime, "calls");
+    options.facts.call_count = TP_MIN(json_array_size(calls), (size_t)TP_MONO_MAX_CALLS);
+    for (size_t i = 0; i < options.facts.call_count; i++) {
+        const json_t *call = json_array_get(calls, i);
+        options.facts.calls[i] =
+            (tp_mono_call){(uint16_t)u32_at(call, "opcode"), (uint16_t)u32_at(call, "length"),
+                           json_is_true(json_object_get(call, "isDirect"))};
     }
     thread->sampler = tp_mono_sampler_start(&options);
 }
 
-static void start_sampler(tp_page_thread *thread, const json_t *report)
+static void read_assemblies(tp_page_thread *thread, const json_t *assemblies, tp_page_memory memory)
 {
-    tp_mono_sampler_options *options = &thread->next_sampler;
-    *options = (tp_mono_sampler_options){
-        .facts = {.memory_bytes = u32_at(report, "memoryBytes"),
-                  .stack_top = u32_at(report, "stackTop"),
-                  .known_method = u32_at(report, "knownMethod")},
-        .marker_address = u32_at(report, "markerAddress"),
-        .period_ns = thread->clock.period_ns,
-    };
-    copy_bytes(json_object_get(report, "marker"), options->marker, sizeof options->marker);
-    const json_t *calls = json_object_get(report, "calls");
-    options->facts.call_count = TP_MIN(json_array_size(calls), (size_t)TP_MONO_MAX_CALLS);
-    for (size_t i = 0; i < options->facts.call_count; i++) {
-        const json_t *call = json_array_get(calls, i);
-        options->facts.calls[i] =
-            (tp_mono_call){(uint16_t)u32_at(call, "opcode"), (uint16_t)u32_at(call, "length"),
-                           json_is_true(json_object_get(call, "isDirect"))};
+    size_t bytes_left = MAX_ASSEMBLIES_BYTES;
+    for (size_t i = 0; i < json_array_size(assemblies); i++) {
+        const json_t *assembly = json_array_get(assemblies, i);
+        size_t size = u32_at(assembly, "size");
+        if (size > bytes_left)
+            continue;
+        bytes_left -= size;
+        void *bytes = tp_alloc(size, 1);
+        if (tp_page_memory_read(&memory, u32_at(assembly, "address"), bytes, size))
+            tp_mono_aot_names_add(&thread->join.compiled, tp_cursor_over(bytes, size));
+        free(bytes);
     }
-    thread->awaits_processes = true;
-    tp_chromium_ask(thread->chromium, "", "SystemInfo.getProcessInfo", NULL, on_processes, thread);
 }
 
-static void on_runtime(tp_page_thread *thread, const json_t *report)
+static void on_processes(void *self, const json_t *result)
+{
+    tp_page_thread *thread = self;
+    if (!thread->runtime)
+        return;
+    /* Only a runtime that was compiled ahead of time lists them. */
+    const json_t *assemblies = json_object_get(thread->runtime, "assemblies");
+    tp_page_memory memory;
+    bool is_found = find_memory(thread->runtime, json_object_get(result, "processInfo"), &memory);
+    if (is_found && assemblies)
+        read_assemblies(thread, assemblies, memory);
+    else if (is_found)
+        start_sampler(thread, thread->runtime, memory);
+    if (assemblies)
+        note(thread, TP_NOTE_NO_MANAGED_STACKS, is_found ? COMPILED : COMPILED_AND_DENIED);
+    else if (!is_found)
+        note(thread, TP_NOTE_NO_MANAGED_STACKS, DENIED);
+    forget_report(thread);
+}
+
+static void on_runtime(tp_page_thread *thread, json_t *report)
 {
     drop_sampler(thread);
-    const char *obstacle = tp_json_text_at(report, "obstacle");
-    if (strcmp(obstacle, "threads") == 0)
-        note(thread, TP_NOTE_NO_MANAGED_STACKS,
-             "There are no C# stacks, because this runtime was built with threads." ONLY_V8);
-    else if (strcmp(obstacle, "aot") == 0)
-        note(thread, TP_NOTE_NO_MANAGED_STACKS,
-             "This app was compiled ahead of time. Its methods have the compiler's names, and "
-             "those left to the interpreter show as mono_interp_exec_method.");
-    else if (json_object_get(report, "marker"))
-        start_sampler(thread, report);
-    else
-        note_obstacle(thread, TP_MONO_UNKNOWN_LAYOUT);
+    forget_report(thread);
+    tp_mono_aot_names_free(&thread->join.compiled);
+    if (!json_object_get(report, "marker")) {
+        bool has_threads = json_is_true(json_object_get(report, "hasThreads"));
+        note(thread, TP_NOTE_NO_MANAGED_STACKS, has_threads ? THREADS : UNKNOWN_LAYOUT);
+        return;
+    }
+    thread->runtime = json_incref(report);
+    tp_chromium_ask(thread->chromium, "", "SystemInfo.getProcessInfo", NULL, on_processes, thread);
 }
 
 static void on_build(tp_page_thread *thread, const json_t *report)

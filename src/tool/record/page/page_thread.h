@@ -11,8 +11,7 @@ typedef struct tp_page_thread {
     tp_page_clock clock;
     tp_join join;
     tp_mono_sampler *sampler;
-    tp_mono_sampler_options next_sampler; /* while the browser lists its processes */
-    bool awaits_processes;
+    json_t *runtime; /* the agent's report of one, while the browser lists its processes */
     int awaited_profiles;
     bool has_ended;
 } tp_page_thread;

@@ -210,6 +210,10 @@ static bool is_unpublished(const char *root)
 bool tp_site_open_any(tp_site *site, const char *folder, tp_error *error)
 {
     *site = (tp_site){.root = tp_path_resolve(folder)};
+    if (!site->root && strchr(folder, ':'))
+        return tp_fail(error, TP_EXIT_FAILED,
+                       "%s is not a folder. An address for --page begins with http:// or https://.",
+                       folder);
     if (!site->root)
         return tp_file_fail(error, folder, "serve", ENOENT);
     if (!tp_file_is_folder(site->root))
