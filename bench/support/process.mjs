@@ -1,9 +1,15 @@
 // What a running process has used so far.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 
-/** Of the threads that it has now, from the scheduler, which counts in nanoseconds. @param {number} pid */
-export const cpuSeconds = (pid) =>
-  readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8')), 0) / 1e9;
+const TICKS_PER_SECOND = 100;
+const USER_TIME_FIELD = 11; // of those that follow the name
+
+/** User and kernel time, of threads that have ended too. @param {number} pid */
+export function cpuSeconds(pid) {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  const [user, kernel] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ').slice(USER_TIME_FIELD).map(Number);
+  return (user + kernel) / TICKS_PER_SECOND;
+}
 
 /** @param {number} pid @param {'VmRSS' | 'VmHWM' | 'RssAnon'} kind */
 export const residentMiB = (pid, kind) => Number(new RegExp(`${kind}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;

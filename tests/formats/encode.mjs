@@ -1,3 +1,4 @@
+// @ts-nocheck: a benchmark imports this test helper, which has no types.
 // An encoder of NetTrace written from the specification alone. It shares nothing with the
 // product's writer, so that a misreading of the format cannot cancel itself out.
 

@@ -1,3 +1,4 @@
+// @ts-nocheck: a benchmark imports this test helper, which has no types.
 // Traces of made-up requests, whose every nanosecond is known.
 import { FREQUENCY, join, START_TICKS, Trace4, u16, u32, u64, utf16 } from '../formats/encode.mjs';
 

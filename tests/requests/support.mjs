@@ -1,3 +1,4 @@
+// @ts-nocheck: a benchmark imports this test helper, which has no types.
 // Services under load, and recordings of them.
 import assert from 'node:assert/strict';
 import { chownSync, existsSync, readdirSync, readFileSync } from 'node:fs';
