@@ -59,18 +59,31 @@ uint64_t *tp_map_find(const tp_map *map, uint64_t key)
     return entry->key == key ? &entry->value : NULL;
 }
 
+static tp_map_entry *insert_zero(tp_map *map)
+{
+    if (!map->has_zero) {
+        map->zero = (tp_map_entry){0};
+        map->has_zero = true;
+        map->count++;
+    }
+    return &map->zero;
+}
+
 uint64_t *tp_map_insert(tp_map *map, uint64_t key)
 {
-    tp_map_entry *entry = key == 0 ? &map->zero : map->entries ? probe(map, key) : NULL;
-    if (key == 0 ? map->has_zero : entry && entry->key == key)
+    if (key == 0)
+        return &insert_zero(map)->value;
+    if (map->capacity == 0 && !grow(map))
+        return NULL;
+    tp_map_entry *entry = probe(map, key);
+    if (entry->key == key)
         return &entry->value;
-    if (key != 0 && (!entry || map->count >= map->capacity / 4 * 3)) {
+    if (map->count >= map->capacity / 4 * 3) {
         if (!grow(map))
             return NULL;
         entry = probe(map, key);
     }
     *entry = (tp_map_entry){key, 0};
-    map->has_zero |= key == 0;
     map->count++;
     return &entry->value;
 }

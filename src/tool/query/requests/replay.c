@@ -37,13 +37,13 @@ static tp_tracked_request *find_request(const tp_tracked_process *process,
     return tp_pointer_from(tp_activity_find(&process->requests, activity));
 }
 
-static void leave_request(tp_tracked_thread *thread)
+static void leave_request(tp_tracked_request *request, tp_tracked_thread *thread)
 {
-    tp_tracked_thread **link = &thread->request->first_thread;
+    tp_tracked_thread **link = &request->first_thread;
     while (*link != thread)
         link = &(*link)->next_of_request;
     *link = thread->next_of_request;
-    thread->left_request = thread->request->request.number;
+    thread->left_request = request->request.number;
     if (thread->caller_request == thread->left_request)
         thread->caller_request = thread->resumed_task = 0;
     thread->request = NULL;
@@ -59,7 +59,7 @@ static void set_activity(tp_tracked_process *process, tp_tracked_thread *thread,
     thread->state = TP_OWN_THREAD_RUNNING;
     thread->is_lost = false;
     if (before && request != before) {
-        leave_request(thread);
+        leave_request(before, thread);
         tp_split_update(process, before);
     }
     if (request && request != before) {
@@ -95,7 +95,7 @@ static void name_route(tp_request_tracker *tracker, tp_tracked_request *request,
 static void release_request(tp_tracked_process *process, tp_tracked_request *request)
 {
     while (request->first_thread)
-        leave_request(request->first_thread);
+        leave_request(request, request->first_thread);
     tp_awaits_forget(request);
     tp_map_remove(&process->requests, request->activity);
     TP_PUSH(process->unused_requests, request);
@@ -246,8 +246,7 @@ static void pause_threads(tp_tracked_process *process, bool is_paused)
     if (process->is_paused == is_paused)
         return;
     process->is_paused = is_paused;
-    EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
-    {
+    EACH_IN_MAP (tp_tracked_thread, thread, &process->threads) {
         thread->is_paused = is_paused && thread->state != TP_OWN_THREAD_BLOCKED;
         tp_split_update(process, thread->request);
     }
@@ -257,8 +256,7 @@ static void forget_awaits(tp_tracked_process *process)
 {
     if (process->awaits.count == 0)
         return;
-    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
-    {
+    EACH_IN_MAP (tp_tracked_request, request, &process->requests) {
         tp_awaits_forget(request);
         tp_split_update(process, request);
     }
@@ -299,8 +297,7 @@ static void take_session_state(tp_tracked_process *process, uint64_t session, ui
     process->resting_since_ns[session] = process->now_ns;
     if (session == TP_OWN_SESSION_AWAITS)
         forget_awaits(process);
-    EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
-    {
+    EACH_IN_MAP (tp_tracked_thread, thread, &process->threads) {
         if ((session == TP_OWN_SESSION_WAITS && thread->wait_source == TP_WAIT_HANDLE) ||
             (session == TP_OWN_SESSION_AWAITS && thread->wait_source == TP_WAIT_TASK))
             tp_wait_stop(process, thread, thread->wait_source);
@@ -470,14 +467,13 @@ static int by_number(const void *left, const void *right)
 void tp_replay_finish(tp_tracked_process *process)
 {
     tp_request_coverage *coverage = &process->tracker->coverage;
-    EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
-    {
+    EACH_IN_MAP (tp_tracked_thread, thread, &process->threads) {
         tp_wait_wake(process, thread);
         tp_wait_stop(process, thread, thread->wait_source);
     }
     TP_VEC(tp_tracked_request *) open = {0};
-    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
-    TP_PUSH(open, request);
+    EACH_IN_MAP (tp_tracked_request, request, &process->requests)
+        TP_PUSH(open, request);
     TP_SORT(open, by_number);
     TP_EACH (request, open) {
         /* Its stop may be among the lost events, and it would then pass for the slowest. */
@@ -507,10 +503,10 @@ static void free_request(tp_tracked_request *request)
 
 void tp_replay_free(tp_tracked_process *process)
 {
-    EACH_IN_MAP(tp_tracked_thread, thread, &process->threads)
-    free(thread);
-    EACH_IN_MAP(tp_tracked_request, request, &process->requests)
-    free_request(request);
+    EACH_IN_MAP (tp_tracked_thread, thread, &process->threads)
+        free(thread);
+    EACH_IN_MAP (tp_tracked_request, request, &process->requests)
+        free_request(request);
     TP_EACH (request, process->unused_requests)
         free_request(*request);
     TP_VEC_FREE(process->unused_requests);

@@ -64,8 +64,7 @@ typedef struct tp_request_report {
     uint64_t unfinished_count; /* and that did not */
     TP_VEC(tp_request) listed; /* the slowest first */
     TP_VEC(tp_step_total) totals;
-    bool
-        has_guessed_lines; /* some blocking without a line was put down to that of other blocking */
+    bool has_guessed_lines; /* blocking without a stack got the lines of blocking with one */
 
     const tp_query *query;
     tp_request_report_options options;

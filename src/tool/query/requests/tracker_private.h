@@ -125,8 +125,7 @@ void tp_call_set_method(tp_tracked_process *process, tp_tracked_request *request
 /* The call inside which a thread runs, or NULL. */
 tp_open_call *tp_call_of_thread(const tp_tracked_thread *thread);
 
-/* tracker.c. The id of the text in the tracker's scratch, or of a stand-in if there are too many.
- */
+/* tracker.c. The id of the text in `scratch`, or of a stand-in if there are too many. */
 uint32_t tp_tracker_keep_text(tp_request_tracker *tracker);
 /* The same for a route. Routing ignores letter case, so the first spelling stands for all. */
 uint32_t tp_tracker_keep_route(tp_request_tracker *tracker);

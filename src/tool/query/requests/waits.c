@@ -71,8 +71,7 @@ void tp_wait_forget(tp_tracked_thread *thread)
     thread->watched_holder = NULL;
 }
 
-/* With no context switch of the thread, it is known only that the thread was there at this moment.
- */
+/* Without context switches, it is known only that the thread was there at this moment. */
 static void estimate_wait(tp_tracked_process *process, tp_tracked_thread *thread, uint32_t site)
 {
     tp_step wait = {.start_ns = TP_MAX(thread->blocked_ns, process->now_ns - longest_estimate_ns),

@@ -22,12 +22,23 @@ static const struct {
     const char *type;
     const char *word;
 } KEYWORDS[] = {
-    {"System.Boolean", "bool"},    {"System.Byte", "byte"},     {"System.Char", "char"},
-    {"System.Double", "double"},   {"System.Int16", "int16"},   {"System.Int32", "int"},
-    {"System.Int64", "long"},      {"System.IntPtr", "intptr"}, {"System.Object", "object"},
-    {"System.SByte", "sbyte"},     {"System.Single", "single"}, {"System.String", "string"},
-    {"System.UInt16", "uint16"},   {"System.UInt32", "uint"},   {"System.UInt64", "ulong"},
-    {"System.UIntPtr", "uintptr"}, {"System.TypedReference", "typedbyref"},
+    {"System.Boolean", "bool"},
+    {"System.Byte", "byte"},
+    {"System.Char", "char"},
+    {"System.Double", "double"},
+    {"System.Int16", "int16"},
+    {"System.Int32", "int"},
+    {"System.Int64", "long"},
+    {"System.IntPtr", "intptr"},
+    {"System.Object", "object"},
+    {"System.SByte", "sbyte"},
+    {"System.Single", "single"},
+    {"System.String", "string"},
+    {"System.UInt16", "uint16"},
+    {"System.UInt32", "uint"},
+    {"System.UInt64", "ulong"},
+    {"System.UIntPtr", "uintptr"},
+    {"System.TypedReference", "typedbyref"},
 };
 
 void tp_mono_aot_names_free(tp_mono_aot_names *names)

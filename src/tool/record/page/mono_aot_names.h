@@ -1,7 +1,7 @@
 /* The C# names of functions that Mono has compiled ahead of time.
  *
- * The compiler calls one ASSEMBLY_NAMESPACE_TYPE_METHOD_ARGUMENTS, with an underscore for nearly all
- * punctuation. Only the assemblies' metadata can tell where each part ends. */
+ * The compiler calls one ASSEMBLY_NAMESPACE_TYPE_METHOD_ARGUMENTS, with an underscore for nearly
+ * all punctuation. Only the assemblies' metadata can tell where each part ends. */
 #pragma once
 
 #include "tool/base/intern.h"

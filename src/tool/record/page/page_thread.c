@@ -10,14 +10,14 @@
 
 #define ONLY_V8 " C# shows as the interpreter, mono_interp_exec_method, and the rest is whole."
 #define NO_STACKS(cause) "There are no C# stacks, because " cause ONLY_V8
-#define UNREADABLE                                                                             \
+#define UNREADABLE                                                                           \
     "the page's memory could not be read. That takes leave to trace a child process, and a " \
     "browser outside Snap or Flatpak."
 
 #define DENIED NO_STACKS(UNREADABLE)
 #define THREADS NO_STACKS("this runtime was built with threads.")
 #define UNKNOWN_LAYOUT NO_STACKS("this runtime is not laid out as those of .NET 8 to 10 are.")
-#define COMPILED                                                                           \
+#define COMPILED                                                                              \
     "This app was compiled ahead of time. Methods that were left to the interpreter show as " \
     "mono_interp_exec_method."
 #define COMPILED_AND_DENIED COMPILED " The others have the compiler's names, because " UNREADABLE
