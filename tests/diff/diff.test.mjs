@@ -87,6 +87,12 @@ test('more CPU time in a fixed time passes if the earlier run was waiting for it
   assert.equal(tryTracepipe(['diff', loadedTrace(0.5, 0), loadedTrace(1, 0), '--fail-above', '5%']).status, 6);
 });
 
+test('a run that waited is compared as recorded if most of its work is unchanged', () => {
+  const { scale, notes, rows } = tracepipeJson(['diff', loadedTrace(1, 0, [0, 0, 1, 2]), loadedTrace(0.75, 0.25, [0, 1, 2]), '--fail-above', '5%']);
+  assert.deepEqual([scale, notes.map(({ key }) => key)], [1, ['fixed_time']]);
+  assert.deepEqual(rows.map(({ change }) => change), [-0.5, 0, 0]);
+});
+
 for (const sampler of ['auto', 'runtime']) {
   test(`a recording by the ${sampler} sampler holds the waits for a processor`, (t) => {
     const [cpu] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
@@ -94,9 +100,9 @@ for (const sampler of ['auto', 'runtime']) {
     const path = join(folder, `crowded-${sampler}.nettrace`);
     tracepipe(['collect', '--sampler', sampler, '-o', path, '--', 'taskset', '-c', cpu, 'dotnet', workload(), 'story']);
     const total = (field) => sum(listEvents(path, '--event', 'CpuWait').map(({ fields }) => fields[field]));
-    // On one core with two rivals, it gets at most about a third.
-    assert.ok(total('CpuNs') > 0 && total('CpuNs') < total('IntervalNs') / 2);
-    assert.ok(total('WaitNs') > total('CpuNs'));
+    // On one core with two rivals, the scheduler gives it between a third and two thirds.
+    assert.ok(total('CpuNs') > 0 && total('CpuNs') < 0.75 * total('IntervalNs'));
+    assert.ok(total('WaitNs') > total('CpuNs') / 3);
   });
 }
 

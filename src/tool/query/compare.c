@@ -121,6 +121,14 @@ static size_t pool_agreeing(const comparer *self, double scale, amounts *pool)
     return votes;
 }
 
+static bool is_mostly_unchanged(const comparer *self)
+{
+    amounts pool;
+    return pool_agreeing(self, 1, &pool) >= 2 &&
+           2 * pool.weight[TP_BEFORE] >= self->whole.weight[TP_BEFORE] &&
+           2 * pool.weight[TP_AFTER] >= self->whole.weight[TP_AFTER];
+}
+
 /* Takes the scale under which the fewest functions changed. One function alone cannot show that the
  * whole recording differs, and in a tie the weights stand as recorded. */
 static void choose_common_scale(comparer *self)
@@ -402,6 +410,7 @@ tp_comparison tp_compare(const tp_profile *before, const tp_profile *after, tp_s
     TP_EACH (sample, merged->samples)
         add_sample(&self.self[tp_profile_frame(merged, sample->stack)->function], sample);
 
+    self.result.is_mostly_unchanged = is_mostly_unchanged(&self);
     if (scaling == TP_SCALING_AUTO)
         choose_common_scale(&self);
     else if (scaling != TP_SCALING_NONE)

@@ -14,9 +14,7 @@ typedef enum tp_scaling {
     TP_SCALING_AUTO,  /* by the factor that most functions share, if it is not 1 */
     TP_SCALING_NONE,  /* compare the weights as recorded */
     TP_SCALING_TOTAL, /* compare shares of the whole */
-    /* The same for runs that did different amounts of work, but had the same start-up to pay for.
-     */
-    TP_SCALING_WORK,
+    TP_SCALING_WORK,  /* the same, for runs whose work differed but whose start-up did not */
 } tp_scaling;
 
 typedef struct tp_change {
@@ -31,7 +29,8 @@ typedef struct tp_change {
 typedef struct tp_comparison {
     /* Both profiles, without lines. A sample's thread is its side. */
     tp_profile *merged;
-    double scale; /* every weight of the later profile has been multiplied by this */
+    double scale;             /* every weight of the later profile has been multiplied by this */
+    bool is_mostly_unchanged; /* as recorded, in functions that have most of each side's weight */
     tp_change whole;
     /* Significant ones first, slower before faster; then by size. */
     TP_VEC(tp_change) changes;

@@ -347,6 +347,25 @@ static bool check_limit(const diff *self, tp_error *error)
         show_growth(failure).text, 100 * self->limit);
 }
 
+/* If most of the time is unchanged, both runs did the same work, whatever their load was. */
+static void compare_sides(diff *self)
+{
+    const tp_profile *before = self->sides[TP_BEFORE].profile;
+    const tp_profile *after = self->sides[TP_AFTER].profile;
+    tp_scaling scaling = (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO);
+    self->comparison = tp_compare(before, after, scaling);
+    self->differs_by_load =
+        scaling == TP_SCALING_AUTO && !self->comparison.is_mostly_unchanged &&
+        are_equally_long(self) &&
+        tp_cpu_demand_differs_by_load(&self->demands[TP_BEFORE], &self->demands[TP_AFTER]);
+    if (!self->differs_by_load)
+        return;
+    tp_comparison_free(&self->comparison);
+    /* --from is taken to skip the start-up. */
+    scaling = tp_args_has(self->args, "from") ? TP_SCALING_TOTAL : TP_SCALING_WORK;
+    self->comparison = tp_compare(before, after, scaling);
+}
+
 static bool compare(diff *self, tp_error *error)
 {
     if (self->sides[TP_BEFORE].profile->unit != self->sides[TP_AFTER].profile->unit)
@@ -354,15 +373,7 @@ static bool compare(diff *self, tp_error *error)
                        "%s and %s cannot be compared: one sampler measures time, and the other "
                        "only counts. Record both the same way.",
                        self->sides[TP_BEFORE].input.path, self->sides[TP_AFTER].input.path);
-    tp_scaling scaling = (tp_scaling)tp_args_choice(self->args, "scale", TP_SCALING_AUTO);
-    self->differs_by_load =
-        scaling == TP_SCALING_AUTO && are_equally_long(self) &&
-        tp_cpu_demand_differs_by_load(&self->demands[TP_BEFORE], &self->demands[TP_AFTER]);
-    /* --from is taken to skip the start-up. */
-    if (self->differs_by_load)
-        scaling = tp_args_has(self->args, "from") ? TP_SCALING_TOTAL : TP_SCALING_WORK;
-    self->comparison =
-        tp_compare(self->sides[TP_BEFORE].profile, self->sides[TP_AFTER].profile, scaling);
+    compare_sides(self);
     self->notes = comparison_notes(self);
     const char *output = tp_args_text(self->args, "output", NULL);
     bool page_takes_stdout = output && strcmp(output, "-") == 0;
