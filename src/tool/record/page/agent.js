@@ -108,12 +108,12 @@
     };
   }
 
-  /** @param {any} exports @param {object[]} assemblies whose metadata names code that was compiled ahead of time */
-  function describeRuntime(exports, assemblies) {
+  /** @param {any} exports */
+  function describeRuntime(exports) {
     try {
       if (!(exports.memory.buffer instanceof ArrayBuffer)) return { hasThreads: true };
       const isCompiled = textsOf(exports).call('mono_wasm_getenv', 'MONO_AOT_MODE');
-      return { ...markMemory(exports), ...(isCompiled ? { assemblies } : describeInterpreter(exports)) };
+      return { ...markMemory(exports), ...(isCompiled ? { isCompiled: true } : describeInterpreter(exports)) };
     } catch {
       return {}; // the tool says that it does not know this runtime
     }
@@ -234,10 +234,13 @@
       const compiled = now();
       awaitsNames = true;
       read = textsOf(exports).read;
-      /** @type {object[]} */
-      const assemblies = [];
+      // Their metadata names code that was compiled ahead of time. Most arrive after the start.
+      /** @type {object[] | undefined} */
+      let earlyAssemblies = [];
       const addAssembly = (/** @type {number} */ name, /** @type {number} */ address, /** @type {number} */ size) => {
-        assemblies.push({ address: address >>> 0, size });
+        const assembly = { address: address >>> 0, size };
+        if (earlyAssemblies) earlyAssemblies.push(assembly);
+        else report('assembly', assembly);
         return exports.mono_wasm_add_assembly(name, address, size);
       };
       const start = (/** @type {unknown[]} */ ...parameters) => {
@@ -245,7 +248,8 @@
         isOurLog = logCollections(exports);
         exports.mono_wasm_load_runtime(...parameters);
         const marks = { compiled, starting, started: now() };
-        report('runtime', describeRuntime(exports, assemblies));
+        report('runtime', { ...describeRuntime(exports), assemblies: earlyAssemblies });
+        earlyAssemblies = undefined;
         const goOn = () => (awaitsNames = false);
         reportBuild(downloads()).then(goOn, goOn);
         afterFirstRender(() => reportStartup(downloads(), marks));

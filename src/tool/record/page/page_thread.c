@@ -48,8 +48,11 @@ static void drop_sampler(tp_page_thread *thread)
     thread->sampler = NULL;
 }
 
-static void forget_report(tp_page_thread *thread)
+static void forget_runtime(tp_page_thread *thread)
 {
+    drop_sampler(thread);
+    tp_mono_aot_names_free(&thread->join.compiled);
+    thread->assembly_bytes_left = 0;
     json_decref(thread->runtime);
     thread->runtime = NULL;
 }
@@ -69,10 +72,8 @@ static void end_runtime(tp_page_thread *thread)
     take_managed_samples(thread);
     if (thread->sampler)
         tp_join_write(&thread->join, &(tp_v8_profile){.end_ns = tp_now_ns()});
-    drop_sampler(thread);
+    forget_runtime(thread);
     tp_runtime_symbols_free(&thread->join.symbols);
-    tp_mono_aot_names_free(&thread->join.compiled);
-    forget_report(thread);
 }
 
 static void on_profile(tp_page_thread *thread, const json_t *parameters)
@@ -116,13 +117,13 @@ static bool find_memory(const json_t *runtime, const json_t *processes, tp_page_
     return false;
 }
 
-static void start_sampler(tp_page_thread *thread, const json_t *runtime, tp_page_memory memory)
+static void start_sampler(tp_page_thread *thread, const json_t *runtime)
 {
     tp_mono_sampler_options options = {
         .facts = {.memory_bytes = u32_at(runtime, "memoryBytes"),
                   .stack_top = u32_at(runtime, "stackTop"),
                   .known_method = u32_at(runtime, "knownMethod")},
-        .memory = memory,
+        .memory = thread->memory,
         .period_ns = thread->clock.period_ns,
     };
     const json_t *calls = json_object_get(runtime, "calls");
@@ -136,47 +137,52 @@ static void start_sampler(tp_page_thread *thread, const json_t *runtime, tp_page
     thread->sampler = tp_mono_sampler_start(&options);
 }
 
-static void read_assemblies(tp_page_thread *thread, const json_t *assemblies, tp_page_memory memory)
+static void on_assembly(tp_page_thread *thread, json_t *assembly)
 {
-    size_t bytes_left = MAX_ASSEMBLIES_BYTES;
-    for (size_t i = 0; i < json_array_size(assemblies); i++) {
-        const json_t *assembly = json_array_get(assemblies, i);
-        size_t size = u32_at(assembly, "size");
-        if (size > bytes_left)
-            continue;
-        bytes_left -= size;
-        void *bytes = tp_alloc(size, 1);
-        if (tp_page_memory_read(&memory, u32_at(assembly, "address"), bytes, size))
-            tp_mono_aot_names_add(&thread->join.compiled, tp_cursor_over(bytes, size));
-        free(bytes);
+    if (thread->runtime) {
+        json_array_append(json_object_get(thread->runtime, "assemblies"), assembly);
+        return;
     }
+    size_t size = u32_at(assembly, "size");
+    if (size == 0 || size > thread->assembly_bytes_left)
+        return;
+    thread->assembly_bytes_left -= size;
+    void *bytes = tp_alloc(size, 1);
+    if (tp_page_memory_read(&thread->memory, u32_at(assembly, "address"), bytes, size))
+        tp_mono_aot_names_add(&thread->join.compiled, tp_cursor_over(bytes, size));
+    free(bytes);
+}
+
+static void start_naming_compiled_code(tp_page_thread *thread, const json_t *runtime)
+{
+    thread->assembly_bytes_left = MAX_ASSEMBLIES_BYTES;
+    const json_t *assemblies = json_object_get(runtime, "assemblies");
+    for (size_t i = 0; i < json_array_size(assemblies); i++)
+        on_assembly(thread, json_array_get(assemblies, i));
 }
 
 static void on_processes(void *self, const json_t *result)
 {
     tp_page_thread *thread = self;
-    if (!thread->runtime)
+    json_t *runtime = thread->runtime;
+    if (!runtime)
         return;
-    /* Only a runtime that was compiled ahead of time lists them. */
-    const json_t *assemblies = json_object_get(thread->runtime, "assemblies");
-    tp_page_memory memory;
-    bool is_found = find_memory(thread->runtime, json_object_get(result, "processInfo"), &memory);
-    if (is_found && assemblies)
-        read_assemblies(thread, assemblies, memory);
-    else if (is_found)
-        start_sampler(thread, thread->runtime, memory);
-    if (assemblies)
-        note(thread, TP_NOTE_NO_MANAGED_STACKS, is_found ? COMPILED : COMPILED_AND_DENIED);
-    else if (!is_found)
-        note(thread, TP_NOTE_NO_MANAGED_STACKS, DENIED);
-    forget_report(thread);
+    thread->runtime = NULL;
+    bool is_compiled = json_is_true(json_object_get(runtime, "isCompiled"));
+    if (!find_memory(runtime, json_object_get(result, "processInfo"), &thread->memory)) {
+        note(thread, TP_NOTE_NO_MANAGED_STACKS, is_compiled ? COMPILED_AND_DENIED : DENIED);
+    } else if (is_compiled) {
+        note(thread, TP_NOTE_NO_MANAGED_STACKS, COMPILED);
+        start_naming_compiled_code(thread, runtime);
+    } else {
+        start_sampler(thread, runtime);
+    }
+    json_decref(runtime);
 }
 
 static void on_runtime(tp_page_thread *thread, json_t *report)
 {
-    drop_sampler(thread);
-    forget_report(thread);
-    tp_mono_aot_names_free(&thread->join.compiled);
+    forget_runtime(thread);
     if (!json_object_get(report, "marker")) {
         bool has_threads = json_is_true(json_object_get(report, "hasThreads"));
         note(thread, TP_NOTE_NO_MANAGED_STACKS, has_threads ? THREADS : UNKNOWN_LAYOUT);
@@ -245,6 +251,8 @@ static void on_report(tp_page_thread *thread, const char *text)
     const char *kind = tp_json_text_at(report, "kind");
     if (strcmp(kind, "runtime") == 0)
         on_runtime(thread, report);
+    else if (strcmp(kind, "assembly") == 0)
+        on_assembly(thread, report);
     else if (strcmp(kind, "build") == 0)
         on_build(thread, report);
     else if (strcmp(kind, "symbols") == 0 && thread->join.symbols.names.count == 0)

@@ -12,6 +12,8 @@ typedef struct tp_page_thread {
     tp_join join;
     tp_mono_sampler *sampler;
     json_t *runtime; /* the agent's report of one, while the browser lists its processes */
+    tp_page_memory memory;
+    size_t assembly_bytes_left; /* that may be read; 0 unless code was compiled ahead of time */
     int awaited_profiles;
     bool has_ended;
 } tp_page_thread;
