@@ -75,7 +75,11 @@ set(has_devtools $<BOOL:$<TARGET_PROPERTY:TRACEPIPE_HAS_DEVTOOLS>>)
 set(pre_js --pre-js=$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${scripts_destination}>)
 set(diagnostics_roots -Wl,--undefined=tp_page_start,--undefined=tp_page_thread_check)
 target_compile_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:-finstrument-functions-after-inlining>)
-target_link_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:--profiling-funcs>)
+# With -flto the calls of the hooks appear only after the linker has chosen what to load.
+foreach(flag --profiling-funcs -Wl,--undefined=__cyg_profile_func_enter,--undefined=__cyg_profile_func_exit
+             -Wl,--undefined=emscripten_return_address)
+  target_link_options(tracepipe_hooks INTERFACE $<${is_diagnostics}:${flag}>)
+endforeach()
 target_link_options(tracepipe_disabled_static INTERFACE ${pre_js}/tracepipe-disabled.js)
 target_link_options(tracepipe_static INTERFACE ${pre_js}/tracepipe.js ${diagnostics_roots})
 foreach(flag ${pre_js}/tracepipe-devtools.js --profiling-funcs

@@ -44,7 +44,9 @@ async function entryNames({ page }) {
 }
 
 test('a program that is built from it traces itself, with minified names and to its exit', async (t) => {
-  const tab = await openApp(t, '--hooks', '-Os -flto -sMODULARIZE -sEXIT_RUNTIME');
+  // With -flto on the link too, Emscripten would first build its C library anew.
+  runOk('sh', ['-c', `emcc -c "$0" ${flagsFor('--hooks --compile')} -Os -flto -o small.o`, SMALL], { cwd, env });
+  const tab = await openApp(t, '--hooks', '-Os -sMODULARIZE -sEXIT_RUNTIME', { session: {} }, 'small.o');
   const file = await tab.save(async () => (await globalThis.Module({ tracepipeConfig: { environment: { A: 'b' } } })).tracepipe.startupSession.stop());
   const { complete, event_types } = tracepipeJson(['info', file]);
   assert.deepEqual([complete, event_types.find((type) => type.name === 'order_placed').count], [true, 1]);
@@ -121,7 +123,7 @@ test('collectCpuSamples() downloads a trace that names the working function', as
 });
 
 // em++ would first build all of libc++ for each kind.
-for (const [exceptions, libraries] of [['-fexceptions', '-lc++abi'], ['-fwasm-exceptions', '-lc++abi -lunwind']]) {
+for (const [exceptions, libraries] of [['-fexceptions', '-lc++abi -lexceptions.js'], ['-fwasm-exceptions', '-lc++abi -lunwind']]) {
   test(`a C++ exception leaves no frame behind: ${exceptions}`, async (t) => {
     const tab = await openApp(t, '--hooks', `-O1 ${exceptions} ${libraries}`, { session: {} }, join(root, 'tests/wasm/thrower.cpp'));
     await tab.hasRun();

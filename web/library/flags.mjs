@@ -30,6 +30,8 @@ const link = [
   `--pre-js=${scripts}/${flavour}.js`,
   !isProduction && '-Wl,--undefined=tp_page_start,--undefined=tp_page_thread_check',
   (has('--hooks') || has('--devtools')) && '--profiling-funcs',
+  // With -flto the calls of the hooks appear only after the linker has chosen what to load.
+  has('--hooks') && '-Wl,--undefined=__cyg_profile_func_enter,--undefined=__cyg_profile_func_exit,--undefined=emscripten_return_address',
   has('--devtools') && `--pre-js=${scripts}/tracepipe-devtools.js -Wl,--undefined=tp_devtools_observe,--undefined=tp_hook_depth`,
 ];
 console.log([...compile, ...(options.includes('--compile') ? [] : link)].filter(Boolean).join(' '));
