@@ -58,6 +58,7 @@ typedef enum tp_own_session {
 typedef enum tp_own_session_state {
     TP_OWN_SESSION_STARTED = 1,
     TP_OWN_SESSION_OVER_BUDGET = 2, /* it was ended, because it cost too much */
+    TP_OWN_SESSION_PLANNED = 3,     /* it will start once the runtime has listed its code */
 } tp_own_session_state;
 
 typedef enum tp_request_event {

@@ -53,9 +53,10 @@ static void write_own_event(const tp_feed_filter *self, tp_event event)
         self->to.event(self->to.self, &event);
 }
 
-static void write_state(const tp_feed_filter *self, int64_t time_ns, tp_own_session_state state)
+static void write_state(const tp_feed_filter *self, tp_feed_role role, int64_t time_ns,
+                        tp_own_session_state state)
 {
-    const uint32_t payload[] = {SESSIONS[self->role], state};
+    const uint32_t payload[] = {SESSIONS[role], state};
     write_own_event(self, (tp_event){.schema = &STATE_SCHEMA,
                                      .time_ns = time_ns,
                                      .payload = (const uint8_t *)payload,
@@ -103,7 +104,7 @@ static void spend(tp_feed_filter *self, int64_t time_ns)
     self->credit -= 1 / factor;
     self->wants_stop = self->is_over_budget = self->credit < 0;
     if (self->is_over_budget)
-        write_state(self, self->credited_ns, TP_OWN_SESSION_OVER_BUDGET);
+        write_state(self, self->role, self->credited_ns, TP_OWN_SESSION_OVER_BUDGET);
 }
 
 static void copy_up_to(tp_feed_filter *self, const uint8_t *from, const uint8_t *end)
@@ -245,7 +246,10 @@ static void on_header(void *context, const tp_trace_header *header)
     if (self->to.header)
         self->to.header(self->to.self, &self->header);
     if (SESSIONS[self->role])
-        write_state(self, 0, TP_OWN_SESSION_STARTED);
+        write_state(self, self->role, 0, TP_OWN_SESSION_STARTED);
+    /* Readers look for a sign of requests only among a trace's first events. */
+    if (self->role == TP_FEED_SNAPSHOT && self->plan->requests)
+        write_state(self, TP_FEED_REQUESTS, 0, TP_OWN_SESSION_PLANNED);
     /* The runtime's sampler takes its first stacks as it starts. */
     self->wants_stop = self->role == TP_FEED_STACKS;
 }

@@ -53,6 +53,7 @@ static class Waits
 
     static readonly Lazy<object[]> Heap = new(() => [.. Enumerable.Range(0, 2_000_000).Select(_ => new object())]);
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Collect()
     {
         GC.KeepAlive(Heap.Value);

@@ -252,6 +252,15 @@ static void pause_threads(tp_tracked_process *process, bool is_paused)
     }
 }
 
+/* The runtime may name a collection's cause before it pauses the threads, or after. */
+static void locate_collection(tp_tracked_process *process, uint32_t site)
+{
+    process->gc_site = site;
+    EACH_IN_MAP (tp_tracked_thread, thread, &process->threads)
+        if (thread->request && thread->request->current.kind == TP_TIME_GC)
+            thread->request->current.site = site;
+}
+
 static void forget_awaits(tp_tracked_process *process)
 {
     if (process->awaits.count == 0)
@@ -287,7 +296,7 @@ static void end_rest(tp_tracked_process *process, uint64_t session)
 
 static void take_session_state(tp_tracked_process *process, uint64_t session, uint64_t state)
 {
-    if (session >= TP_OWN_SESSIONS)
+    if (session >= TP_OWN_SESSIONS || state == TP_OWN_SESSION_PLANNED)
         return;
     process->tracker->coverage.has_session[session] = true;
     end_rest(process, session);
@@ -350,7 +359,7 @@ static void take_process_event(tp_tracked_process *process, tp_tracked_thread *t
 {
     switch (record->kind) {
     case TP_EVENT_GC_TRIGGERED:
-        process->gc_site = site_of(process, thread, detail);
+        locate_collection(process, site_of(process, thread, detail));
         break;
     case TP_EVENT_SUSPEND:
     case TP_EVENT_RESTART:
