@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!nowhere)
         nowhere = fopen("/dev/null", "we");
     tp_code_map *code = tp_code_map_new();
-    tp_event_list *list = tp_event_list_new(nowhere, (tp_event_format)(size % 3), code);
+    tp_event_list *list = tp_event_list_new(nowhere, (tp_event_format)(size % 3), true);
+    tp_event_list_name_by(list, code);
     tp_sink sink = {.self = list, .event = list_event};
     tp_reader_options listing = {.sinks = &sink, .sink_count = 1, .time_order = size % 2};
 

@@ -26,7 +26,7 @@ async function recordUntilHot(t, options, address) {
 }
 
 test('events', async (t) => {
-  const job = open(t, ['events', '--clrevents', 'jit']);
+  const job = open(t, ['events', '--clrevents', 'jit', '--clreventlevel', '5']);
   await job.waitFor(/Method\/Load.*FindBestDiscount/);
   await stop(job);
 });

@@ -227,7 +227,7 @@ test('a name with quotes, markup and a semicolon stays one frame', () => {
 test('nothing to export is an error that says why, and leaves no file', () => {
   const path = join(scratch(), 'none.json');
   for (const [args, message] of [
-    [[corpus('filtrace-jit.nettrace')], /has no samples/],
+    [[corpus('filtrace-jit.nettrace')], /no samples were recorded/],
     [[story, '--include', 'no such function'], /no samples match/],
   ]) {
     const { status, stderr } = tryTracepipe(['convert', ...args, '--format', 'speedscope', '-o', path]);

@@ -93,7 +93,7 @@ test('without allocation events, the server collector still gives a rate', () =>
   const gc = assertAgreesWithRuntime(run);
   assert.equal(gc.allocation_basis, 'heap sizes');
   assertNear(gc.allocated_bytes / run.own.allocated, 0.95, 0.1, 'allocated');
-  assert.match(tracepipe(['report', run.file, 'alloc']).stdout, /no allocation events/);
+  assert.match(tracepipe(['report', run.file, 'alloc']).stdout, /No allocations found.*--profile gc-verbose/);
 });
 
 test('percentiles and the time filter follow from the rows', () => {

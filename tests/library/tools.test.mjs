@@ -66,7 +66,7 @@ test('the sampler finds a known split, and interrupts no sleep', () => {
 });
 
 test('under a seccomp filter it does so at scheduler ticks, and the trace says how far apart they are', () => {
-  const events = jsonLines(tracepipe(['events', profileSplit({ SANDBOXED: '1' }), '--json']).stdout);
+  const events = jsonLines(tracepipe(['events', profileSplit({ SANDBOXED: '1' }), '--all', '--json']).stdout);
   const periodNs = Number(events.find((event) => event.name === 'SamplerInfo').fields.PeriodNs);
   const weights = weightsOf(events);
   assertNear(weights[weights.length >> 1] / periodNs, 1, 0.6, 'the usual sample, in periods');

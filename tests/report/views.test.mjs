@@ -103,14 +103,13 @@ test('a method that was recompiled in mid-loop is not shown as its own caller', 
   assert.doesNotMatch(stacks, /Program\.Main[^;\n]*;[^;\n]*Program\.Main/);
 });
 
-test('a report says that such a method hides its caller, and its advice works', () => {
-  const callers = (env) => {
-    const file = join(scratch(), 'os.nettrace');
-    tracepipe(['collect', '--sampler', 'os', '--rate', '999', '-o', file, '--', 'dotnet', join(project('tests/report/recursion'), 'recursion.dll')], { env });
-    return tracepipe(['report', file, 'callers', 'Descend']).stdout;
-  };
-  assert.match(callers({}), /skip the caller.*DOTNET_TC_QuickJitForLoops=0/);
-  assert.doesNotMatch(callers({ DOTNET_TC_QuickJitForLoops: '0' }), /skip the caller/);
+test('such a method keeps its caller', () => {
+  const file = join(scratch(), 'os.nettrace');
+  tracepipe(['collect', '--sampler', 'os', '--rate', '999', '-o', file, '--', 'dotnet', join(project('tests/report/recursion'), 'recursion.dll')]);
+  assert.match(tracepipe(['report', file, 'jit', '--include', 'Descend']).stdout, /OSR/i);
+  const [own, caller] = tracepipe(['report', file, 'callers', 'Descend']).stdout.split('\n').slice(2).map((row) => row.trim().split(/ +/));
+  assert.equal(caller[1], 'Program.Main');
+  assertNear(parseFloat(caller[0]), parseFloat(own[0]), 1);
 });
 
 test('stacks that the runtime cut at 100 frames are counted, and a file watcher waits', () => {
