@@ -10,6 +10,9 @@ const FILE_TIMEOUT_MS = 30 * 60 * 1000;
 // Tests spend much of their time waiting for a recording to end, so one more than the cores pays.
 const SIDE_BY_SIDE = Math.min(availableParallelism() + 1, 4);
 
+// These take longest, so they start first, and the run does not end with one of them alone.
+const LONG_SUITES = ['wasm', 'package', 'lines', 'viewer', 'blazor', 'unit', 'page', 'requests', 'record', 'watch'];
+
 const folder = join(root, 'tests');
 const known = readdirSync(folder).filter((name) => existsSync(join(folder, name, 'needs')));
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
@@ -46,7 +49,7 @@ async function runSuite(suite, missingNeeds) {
 async function runAll() {
   const missingNeeds = findMissingNeeds();
   const results = new Map();
-  const waiting = [...chosen];
+  const waiting = [...new Set([...LONG_SUITES.filter((suite) => chosen.includes(suite)), ...chosen])];
   const work = async () => {
     for (let suite; (suite = waiting.shift()); ) results.set(suite, await runSuite(suite, missingNeeds));
   };
