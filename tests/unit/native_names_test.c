@@ -3,6 +3,7 @@
 #include "tool/record/sampler/address_space.h"
 #include "tool/symbols/demangle.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -17,7 +18,7 @@ static void search_mapping(void *self, const tp_mapping *mapping)
     if (wanted->address < mapping->start || wanted->address >= mapping->end)
         return;
     const tp_native_image *image =
-        tp_native_image_of(&wanted->symbols, (uint32_t)getpid(), mapping);
+        tp_native_image_of(&wanted->symbols, (uint32_t)getpid(), mapping, 0);
     wanted->found = tp_native_function_at(image, wanted->address - mapping->start + image->origin);
 }
 
@@ -91,10 +92,27 @@ static void a_demangled_name_has_no_return_type(void **state)
     }
 }
 
+static void a_file_that_is_written_anew_has_another_version(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/tp-version-XXXXXX";
+    int fd = mkstemp(path);
+    struct stat status;
+    assert_int_equal(fstat(fd, &status), 0);
+    tp_mapping mapping = {.inode = status.st_ino, .path = path};
+    uint64_t first = tp_native_file_version((uint32_t)getpid(), &mapping);
+    assert_int_equal(tp_native_file_version((uint32_t)getpid(), &mapping), first);
+    assert_int_equal(write(fd, "x", 1), 1);
+    assert_int_not_equal(tp_native_file_version((uint32_t)getpid(), &mapping), first);
+    close(fd);
+    unlink(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_a_function_of_this_program),
+        cmocka_unit_test(a_file_that_is_written_anew_has_another_version),
         cmocka_unit_test(later_mappings_replace_parts_of_earlier_ones),
         cmocka_unit_test(a_demangled_name_has_no_return_type),
     };

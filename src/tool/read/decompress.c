@@ -68,7 +68,7 @@ struct tp_decompressor {
     ZSTD_DStream *zstd;
     zip_member member;
     char fault[MESSAGE_BYTES];
-    uint8_t output[OUTPUT_BYTES];
+    uint8_t *output; /* made at its first use, which a live stream never has */
 };
 
 tp_decompressor *tp_decompressor_new(tp_byte_consumer *consume, void *self)
@@ -90,6 +90,7 @@ void tp_decompressor_free(tp_decompressor *stream)
     inflateEnd(&stream->zlib);
     ZSTD_freeDStream(stream->zstd);
     tp_buffer_free(&stream->gathered);
+    free(stream->output);
     free(stream);
 }
 
@@ -176,6 +177,13 @@ static void start_inflating(tp_decompressor *stream, int window_bits)
         tp_out_of_memory();
 }
 
+static uint8_t *output_of(tp_decompressor *stream)
+{
+    if (!stream->output)
+        stream->output = tp_alloc(OUTPUT_BYTES, 1);
+    return stream->output;
+}
+
 /* Returns true at the end of the deflate stream. */
 static bool inflate_some(tp_decompressor *stream, tp_cursor *input)
 {
@@ -184,11 +192,11 @@ static bool inflate_some(tp_decompressor *stream, tp_cursor *input)
     do {
         zlib->next_in = input->at;
         zlib->avail_in = (uInt)TP_MIN(tp_cursor_left(input), OUTPUT_BYTES);
-        zlib->next_out = stream->output;
-        zlib->avail_out = sizeof stream->output;
+        zlib->next_out = output_of(stream);
+        zlib->avail_out = OUTPUT_BYTES;
         status = inflate(zlib, Z_NO_FLUSH);
         advance(stream, input, (size_t)(zlib->next_in - input->at));
-        emit(stream, stream->output, sizeof stream->output - zlib->avail_out);
+        emit(stream, stream->output, OUTPUT_BYTES - zlib->avail_out);
     } while (status == Z_OK && zlib->avail_out == 0 && stream->stage != STOPPED);
     if (status != Z_OK && status != Z_BUF_ERROR && status != Z_STREAM_END)
         fail(stream, zlib->msg ? zlib->msg : "an error");
@@ -204,7 +212,7 @@ static void read_gzip(tp_decompressor *stream, tp_cursor *input)
 
 static void read_zstd(tp_decompressor *stream, tp_cursor *input)
 {
-    ZSTD_outBuffer out = {stream->output, sizeof stream->output, 0};
+    ZSTD_outBuffer out = {output_of(stream), OUTPUT_BYTES, 0};
     do {
         ZSTD_inBuffer in = {input->at, tp_cursor_left(input), 0};
         out.pos = 0;

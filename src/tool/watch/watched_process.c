@@ -135,6 +135,14 @@ static void request_names(void *self)
         tp_sampler_write_names(process->sampler, process->pid);
 }
 
+static const tp_sampler *newest_sampler(const tp_watcher *watcher)
+{
+    const tp_sampler *newest = NULL;
+    TP_EACH (process, watcher->processes)
+        newest = (*process)->sampler ? (*process)->sampler : newest;
+    return newest;
+}
+
 static bool open_os_sampler(tp_watched_process *process, tp_pid pid, tp_error *error)
 {
     if (!pid)
@@ -146,6 +154,8 @@ static bool open_os_sampler(tp_watched_process *process, tp_pid pid, tp_error *e
         tp_sampler_open(&(tp_sampler_options){.pid = (uint32_t)pid,
                                               .hz = process->watcher->settings->sample_hz,
                                               .context_switches = process->plan.requests,
+                                              .sink_keeps_rundown = true,
+                                              .sibling = newest_sampler(process->watcher),
                                               .self = process,
                                               .open_process = on_sampled_process},
                         error);

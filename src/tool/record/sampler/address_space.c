@@ -156,13 +156,15 @@ void tp_address_space_reset(tp_address_space *space, const tp_address_space *par
 
 /* The image of a region's native code, or NULL if it holds managed code: generated, in an
  * assembly, or appended to the program of a single-file app. */
-static const tp_native_image *native_image(tp_address_space *space, const tp_mapping *mapping)
+static const tp_native_image *native_image(tp_address_space *space, const tp_region *region)
 {
+    const tp_mapping *mapping = &region->mapping;
     const char *extension = strrchr(mapping->path, '.');
     if (tp_is_generated_code(mapping->path) ||
         (extension && strncasecmp(extension, ".dll", strlen(".dll")) == 0))
         return NULL;
-    const tp_native_image *image = tp_native_image_of(space->symbols, space->stream->pid, mapping);
+    const tp_native_image *image =
+        tp_native_image_of(space->symbols, space->stream->pid, mapping, region->file_version);
     return image->is_elf && !image->has_code ? NULL : image;
 }
 
@@ -170,7 +172,8 @@ static tp_region *sampled_region(tp_address_space *space, uint64_t address)
 {
     tp_region *region = region_at(&space->regions, address);
     if (region && !region->is_sampled) {
-        region->image = native_image(space, &region->mapping);
+        region->file_version = tp_native_file_version(space->stream->pid, &region->mapping);
+        region->image = native_image(space, region);
         region->is_sampled = true;
     }
     return region;

@@ -12,6 +12,7 @@ typedef struct tp_region {
     tp_mapping mapping;
     /* The rest is filled in when a sample first lands here. */
     bool is_sampled;
+    uint64_t file_version;
     const tp_native_image *image; /* NULL for managed code */
     uint64_t module_id;           /* once it has been announced */
 } tp_region;

@@ -42,6 +42,7 @@ struct tp_managed_names {
     tp_map files_by_start; /* to an index + 1 */
     TP_VEC(sampled_address) sampled;
     bool knows_old_code; /* of all that was there when the events began */
+    bool skips_rundown;
     int64_t doubt_ns;
 };
 
@@ -51,6 +52,11 @@ tp_managed_names *tp_managed_names_new(bool from_start)
     names->knows_old_code = from_start;
     names->doubt_ns = INT64_MAX;
     return names;
+}
+
+void tp_managed_names_skip_rundown(tp_managed_names *names)
+{
+    names->skips_rundown = true;
 }
 
 void tp_managed_names_free(tp_managed_names *names)
@@ -106,7 +112,8 @@ static void add_method(tp_managed_names *names, const tp_event *event)
         names->knows_old_code = true;
         if (*index && names->code.items[*index - 1].end >= code.end)
             return;
-        code.rundown = keep_payload(names, event);
+        if (!names->skips_rundown)
+            code.rundown = keep_payload(names, event);
         code.version = event->schema->version;
     }
     if (*index == 0) {

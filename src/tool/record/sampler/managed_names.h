@@ -16,6 +16,8 @@ typedef struct tp_managed_names tp_managed_names;
 
 /* `from_start`: the process is watched from before its runtime started. */
 tp_managed_names *tp_managed_names_new(bool from_start);
+/* For a sink that keeps the rundown itself: that is most of the memory here. */
+void tp_managed_names_skip_rundown(tp_managed_names *names);
 void tp_managed_names_free(tp_managed_names *names);
 
 bool tp_managed_names_want(const tp_schema *schema);

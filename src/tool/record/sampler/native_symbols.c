@@ -169,11 +169,24 @@ bool tp_native_map_file(uint32_t pid, const tp_mapping *mapping, tp_mapped_file 
     return mapped;
 }
 
-const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
-                                          const tp_mapping *mapping)
+uint64_t tp_native_file_version(uint32_t pid, const tp_mapping *mapping)
 {
-    char *key = tp_format("%" PRIu64 " %" PRIu64 " %s", mapping->inode, mapping->file_offset,
-                          mapping->path);
+    char *path = tp_native_file_path(pid, mapping);
+    struct stat status;
+    bool is_found = path && stat(path, &status) == 0;
+    free(path);
+    if (!is_found)
+        return 0;
+    uint64_t hash = tp_hash_mix(status.st_ino, (uint64_t)status.st_size);
+    return tp_hash_mix(tp_hash_mix(hash, (uint64_t)status.st_ctim.tv_sec),
+                       (uint64_t)status.st_ctim.tv_nsec);
+}
+
+const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
+                                          const tp_mapping *mapping, uint64_t file_version)
+{
+    char *key =
+        tp_format("%" PRIu64 " %" PRIu64 " %s", file_version, mapping->file_offset, mapping->path);
     uint32_t index = tp_intern_text(&symbols->keys, key);
     free(key);
     if (index < symbols->images.count)

@@ -37,9 +37,13 @@ typedef struct tp_native_symbols {
 
 void tp_native_symbols_free(tp_native_symbols *symbols);
 
+/* Tells the file behind a mapping from others that have had its path and its inode number, as the
+ * next deployment's often has. */
+uint64_t tp_native_file_version(uint32_t pid, const tp_mapping *mapping);
+
 /* Never NULL: an image that cannot be read has no functions. */
 const tp_native_image *tp_native_image_of(tp_native_symbols *symbols, uint32_t pid,
-                                          const tp_mapping *mapping);
+                                          const tp_mapping *mapping, uint64_t file_version);
 
 /* Sorts an image's functions, keeps one for each address, and stretches those without a size to
  * the next, unless `gaps` says that some are missing. */

@@ -1,13 +1,32 @@
 #include "tool/record/sampler/process.h"
 
 #include "tool/base/text.h"
+#include "tool/base/units.h"
 
-void tp_sampled_files_free(tp_sampled_files *files)
+/* Nothing is forgotten while it has a user, so sharing for good would grow with each deployment. */
+static const int64_t shared_for_ns = 3600LL * TP_NS_PER_S;
+
+tp_sampled_files *tp_sampled_files_acquire(tp_sampled_files *other)
 {
+    int64_t now_ns = tp_monotonic_ns();
+    tp_sampled_files *files = other;
+    if (!other || now_ns - other->made_ns > shared_for_ns) {
+        files = tp_alloc(1, sizeof *files);
+        files->made_ns = now_ns;
+    }
+    files->users++;
+    return files;
+}
+
+void tp_sampled_files_release(tp_sampled_files *files)
+{
+    if (--files->users > 0)
+        return;
     tp_runtime_files_free(&files->runtimes);
     tp_unwind_files_free(&files->unwind);
     tp_native_symbols_free(&files->symbols);
     tp_kernel_symbols_free(&files->kernel);
+    free(files);
 }
 
 tp_sampled_process *tp_sampled_process_new(tp_sampled_files *files, uint32_t pid, bool from_start)

@@ -7,15 +7,19 @@
 #include "tool/record/sampler/unwind/inference.h"
 #include "tool/record/sampler/unwind_rules.h"
 
-/* What is read once for all processes. A zeroed one is empty. */
+/* What is read once for all processes, also those of several samplers. */
 typedef struct tp_sampled_files {
+    size_t users;
+    int64_t made_ns;
     tp_native_symbols symbols;
     tp_kernel_symbols kernel;
     tp_unwind_files unwind;
     tp_runtime_files runtimes;
 } tp_sampled_files;
 
-void tp_sampled_files_free(tp_sampled_files *files);
+/* Takes a share of `other`, which may be NULL, or makes new ones. */
+tp_sampled_files *tp_sampled_files_acquire(tp_sampled_files *other);
+void tp_sampled_files_release(tp_sampled_files *files);
 
 typedef struct tp_sampled_thread {
     uint32_t inner_id; /* 0 until its first sample */

@@ -34,7 +34,7 @@ struct tp_sampler {
     tp_perf_records exits;       /* of threads, in place of records that may have been lost */
     tp_runtime_watches watches;
     bool has_lost;
-    tp_sampled_files files;
+    tp_sampled_files *files;
 };
 
 static void *pointer_in(const tp_map *map, uint64_t key)
@@ -51,9 +51,13 @@ static void *next_pointer(const tp_map *map, size_t *position)
 static tp_sampled_process *need_process(tp_sampler *sampler, uint32_t pid)
 {
     uint64_t *slot = tp_map_at(&sampler->processes, pid);
-    if (*slot == 0)
-        *slot = (uintptr_t)tp_sampled_process_new(
-            &sampler->files, pid, pid != sampler->options.pid || sampler->options.before_exec);
+    if (*slot == 0) {
+        tp_sampled_process *process = tp_sampled_process_new(
+            sampler->files, pid, pid != sampler->options.pid || sampler->options.before_exec);
+        if (sampler->options.sink_keeps_rundown)
+            tp_managed_names_skip_rundown(process->space.managed);
+        *slot = (uintptr_t)process;
+    }
     return pointer_in(&sampler->processes, pid);
 }
 
@@ -434,6 +438,7 @@ tp_sampler *tp_sampler_open(const tp_sampler_options *options, tp_error *error)
     sampler->start_ns = sampler->now_ns = tp_monotonic_ns();
     sampler->period_ns = TP_NS_PER_S / hz;
     sampler->events = events;
+    sampler->files = tp_sampled_files_acquire(options->sibling ? options->sibling->files : NULL);
     sampler->watches.processes = &sampler->processes;
     if (attach(sampler, need_process(sampler, options->pid), error))
         return sampler;
@@ -468,7 +473,7 @@ void tp_sampler_free(tp_sampler *sampler)
         tp_sampled_process_free(each);
     tp_map_free(&sampler->processes);
     tp_runtime_watches_free(&sampler->watches);
-    tp_sampled_files_free(&sampler->files);
+    tp_sampled_files_release(sampler->files);
     TP_VEC_FREE(sampler->records);
     TP_VEC_FREE(sampler->markers);
     TP_VEC_FREE(sampler->exits);

@@ -18,9 +18,11 @@ typedef struct tp_sampler tp_sampler;
 
 typedef struct tp_sampler_options {
     uint32_t pid;
-    bool before_exec;      /* the process is being held before exec, where sampling will start */
-    uint32_t hz;           /* samples per second of CPU time; 0 takes the default */
-    bool context_switches; /* also write TP_OWN_CONTEXT_SWITCH events */
+    bool before_exec;        /* the process is being held before exec, where sampling will start */
+    uint32_t hz;             /* samples per second of CPU time; 0 takes the default */
+    bool context_switches;   /* also write TP_OWN_CONTEXT_SWITCH events */
+    bool sink_keeps_rundown; /* so sampled methods need not be named again */
+    const tp_sampler *sibling; /* an open one whose symbols this may share, or NULL */
     void *self;
     /* Asks where a process's events go: for `pid` at the first drain, and for a child at its first
      * sample. False leaves that process out. */

@@ -66,7 +66,7 @@ static unwind_file *file_of(tp_unwind_rules *rules, const tp_region *region, uin
     tp_unwind_files *files = rules->files;
     const tp_mapping *mapping = &region->mapping;
     /* The path is interned. */
-    const uint64_t key[] = {mapping->inode, mapping->file_offset, (uintptr_t)mapping->path};
+    const uint64_t key[] = {region->file_version, mapping->file_offset, (uintptr_t)mapping->path};
     uint32_t index = tp_intern(&files->file_keys, key, sizeof key);
     if (index == files->files.count)
         TP_PUSH(files->files, open_file(region, rules->space->stream->pid, file_offset));
