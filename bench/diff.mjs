@@ -13,6 +13,7 @@ const [cpu] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/stat
 function buildSlowerShop() {
   const [source, out] = [scratch(), join(scratch(), 'shop')];
   cpSync(join(root, 'examples/shop'), source, { recursive: true });
+  cpSync(join(root, 'examples/Directory.Build.props'), join(source, 'Directory.Build.props'));
   const file = join(source, 'Checkout.cs');
   writeFileSync(file, readFileSync(file, 'utf8').replace('percent < 400', 'percent < 800'));
   runOk(join(root, 'scripts/build-project'), [source, out]);
