@@ -193,6 +193,15 @@ static void on_restart(replay *r, const tp_gc_record *record)
                     record->time_ns);
 }
 
+/* A session that is stopped during a collection ends right after it, often before the restart. */
+static void end_last_pause(replay *r)
+{
+    const tp_gc_collection *last = r->pausing ? &r->pausing->collection : NULL;
+    if (last && last->kind != TP_GC_BACKGROUND && last->end_ns != TP_GC_UNKNOWN)
+        on_restart(r, &(tp_gc_record){
+                          .time_ns = last->end_ns, .thread = r->pausing_thread, .pid = last->pid});
+}
+
 static void on_start(replay *r, const tp_gc_record *record)
 {
     draft *started = &r->drafts[r->count++];
@@ -307,6 +316,7 @@ static size_t replay_process(tp_gc *gc, size_t first)
     replay r = {.gc = gc, .drafts = tp_alloc(starts, sizeof *r.drafts)};
     for (size_t i = first; i < end; i++)
         replay_record(&r, &records[i]);
+    end_last_pause(&r);
     for (size_t i = 0; i < r.count; i++) {
         const tp_gc_collection *collection = &r.drafts[i].collection;
         if (tp_filter_keeps_time(&gc->filter, collection->start_ns)) {
