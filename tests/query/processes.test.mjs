@@ -44,9 +44,15 @@ test('a folder merges by names, and each process has a row', () => {
   assert.match(tracepipe(['report', build]).stdout, /2 processes\n.*\n +11 +csc +3.00 s +75.0%.*Csc.Parse[^]*Next: .* --process 11/);
 });
 
+test('the next command quotes a path as sh, cmd and PowerShell all read it', () => {
+  const cwd = folderOf({ 'my app.nettrace': chunk(0), '$1.nettrace': chunk(0) });
+  assert.match(tracepipe(['report', 'my app.nettrace'], { cwd }).stdout, /^my app.nettrace: [^]*Next: tracepipe report "my app.nettrace" /);
+  assert.match(tracepipe(['report', '$1.nettrace'], { cwd }).stdout, /Next: tracepipe report '\$1.nettrace' /);
+});
+
 test('--process takes a pid or a name, and says what there is', () => {
   for (const choice of ['11', 'CSC', 'c*', '*.cs']) assert.deepEqual(top(build, '--process', choice), { 'Csc.Parse': 2500, 'Cli.Main': 500 });
-  assert.match(tracepipe(['report', build, '--process', 'c*']).stdout, /Next: tracepipe report \S+ --process 'c\*' \w+/);
+  assert.match(tracepipe(['report', build, '--process', 'c*']).stdout, /Next: tracepipe report \S+ --process "c\*" \w+/);
   const wrong = tryTracepipe(['report', build, '--process', 'vbc']);
   assert.equal(wrong.status, 2);
   assert.match(wrong.stderr, /no process matches --process. The recording has dotnet, csc/);
@@ -101,6 +107,12 @@ test('a time that misses the recording is explained', () => {
   }
   assert.ok(report(build, 'top', '--from', '1h').notes.some((note) => note.key === 'past_the_end'));
   assert.match(tryTracepipe(['report', '-', '--from', '-1s'], { input: chunk(0) }).stderr, /can be read only once/);
+});
+
+test('a pause counts although the recording ends just before its restart', () => {
+  const more = [...collection(100, 10), ...collection(990, 7, 2).slice(0, -1)];
+  const gc = report(fileOf({ work: [['App!App.Main', 1000]], more }), 'gc');
+  assert.deepEqual([gc.pauses, gc.pause_ns / MS, gc.rows.map((row) => row.pause_ns / MS)], [2, 17, [10, 7]]);
 });
 
 test('collections of all processes add up, over the time that each lived', () => {

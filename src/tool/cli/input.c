@@ -114,11 +114,12 @@ static tp_time_bound parse_time(const tp_args *args, const char *option)
 void tp_input_open_all(tp_input *input, const tp_args *args, const char *const *paths, size_t count)
 {
     *input = (tp_input){.args = args,
-                        .path = tp_spell_paths(paths, count),
+                        .typed = tp_spell_paths(paths, count),
                         .my_modules = tp_args_all(args, "my-code"),
                         .routes = tp_args_all(args, "route"),
                         .includes = tp_args_all(args, "include"),
                         .excludes = tp_args_all(args, "exclude")};
+    input->path = tp_strdup(count == 1 ? paths[0] : input->typed);
     parse_threads(input);
     tp_filter filter = tp_filter_all();
     filter.threads = input->threads.items;
@@ -170,6 +171,7 @@ void tp_input_close(tp_input *input)
 {
     tp_query_free(input->query);
     free(input->path);
+    free(input->typed);
     TP_VEC_FREE(input->threads);
     TP_VEC_FREE(input->my_modules);
     TP_VEC_FREE(input->routes);

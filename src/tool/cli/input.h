@@ -32,7 +32,8 @@ const char *tp_report_operand(const tp_args *args);
 typedef struct tp_input {
     const tp_args *args;
     tp_query *query;       /* its filter's states are all, unless --state was given */
-    char *path;            /* the inputs, as they would be typed again */
+    char *path;            /* the one input, or else `typed` */
+    char *typed;           /* the inputs, as they would be typed again */
     const tp_trace *trace; /* after reading: the query's */
 
     TP_VEC(uint64_t) threads;

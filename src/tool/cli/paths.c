@@ -10,9 +10,11 @@ enum {
 
 static const char SHELL_CHARACTERS[] = " \t\n'\"$&;|<>()[]{}*?`#!";
 
-bool tp_needs_quotes(const char *word)
+/* Double quotes where they do, since cmd knows no others. */
+void tp_spell_word(tp_buffer *out, const char *word)
 {
-    return strpbrk(word, SHELL_CHARACTERS) != NULL;
+    const char *quote = strpbrk(word, "\"$`!") ? "'" : strpbrk(word, SHELL_CHARACTERS) ? "\"" : "";
+    tp_buffer_printf(out, "%s%s%s", quote, word, quote);
 }
 
 static size_t shared_prefix(const char *a, const char *b, size_t most)
@@ -56,8 +58,8 @@ char *tp_spell_paths(const char *const *paths, size_t count)
         return spelled;
     tp_buffer text = {0};
     for (size_t i = 0; i < count; i++) {
-        const char *quote = count > 1 && strchr(paths[i], ' ') ? "'" : "";
-        tp_buffer_printf(&text, "%s%s%s%s", i > 0 ? " " : "", quote, paths[i], quote);
+        tp_buffer_text(&text, i > 0 ? " " : "");
+        tp_spell_word(&text, paths[i]);
     }
     spelled = tp_strdup(tp_buffer_cstring(&text));
     tp_buffer_free(&text);

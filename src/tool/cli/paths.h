@@ -1,11 +1,10 @@
 /* The paths of a verb's inputs and of its output. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "tool/base/memory.h"
 
-/* Whether a shell would split or expand the word. */
-bool tp_needs_quotes(const char *word);
+/* Appends the word, in quotes if a shell would split or expand it. */
+void tp_spell_word(tp_buffer *out, const char *word);
 
 /* The paths as they could be typed: a pattern such as "app.*nettrace" where one names just these.
  * Free it. */

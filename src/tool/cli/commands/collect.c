@@ -236,13 +236,15 @@ static void suggest_reading(const tp_args *args, const tp_outputs *outputs)
         if ((*output)->totals.bytes > 0)
             TP_PUSH(paths, (*output)->path);
     char *all = tp_spell_paths(paths.items, paths.count);
+    char *main_file = tp_spell_paths((const char *[]){first->path}, 1);
     if (paths.count <= 1 || strcasestr(tp_args_text(args, "profile", ""), "pgo"))
-        suggest_next_step(args, first->path);
+        suggest_next_step(args, main_file);
     else if (is_sdk_tool(first))
         suggest_next_step(args, all);
     else
         tp_log_note("Next: tracepipe report %s, or for %s alone: tracepipe report %s", all,
-                    *first->title ? first->title : "the largest", first->path);
+                    *first->title ? first->title : "the largest", main_file);
+    free(main_file);
     free(all);
     TP_VEC_FREE(paths);
 }
@@ -287,8 +289,10 @@ static int record_page(const tp_args *args)
     tp_error error;
     bool ok = tp_page_collect(args, path, &error) &&
               (!format || tp_convert(args, format, path, NULL, &error));
+    char *typed = tp_spell_paths((const char *[]){path}, 1);
     if (ok && !format && !tp_outputs_is_stream(path))
-        suggest_next_step(args, path);
+        suggest_next_step(args, typed);
+    free(typed);
     free(path);
     return ok ? TP_EXIT_OK : tp_error_report(&error);
 }

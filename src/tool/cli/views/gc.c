@@ -110,7 +110,7 @@ static void point_to_large_objects(const tp_input *input, const tp_gc_report *re
         report->allocation_basis == TP_ALLOCATIONS_NONE
             ? ", record with --profile gc-verbose, and then run"
             : "");
-    tp_print_line("  tracepipe report %s alloc --heap large --by line", input->path);
+    tp_print_line("  tracepipe report %s alloc --heap large --by line", input->typed);
 }
 
 static double paused_share(const tp_gc_report *report)

@@ -170,7 +170,7 @@ static int print(const tp_input *input, const tp_request_report *report)
     tp_trust_print(input->trace, NULL);
     if (report->routes.count > 0) {
         putchar('\n');
-        tp_print_line("Next: tracepipe report %s request %s", input->path,
+        tp_print_line("Next: tracepipe report %s request %s", input->typed,
                       report->options.listed_count ? "ID" : "slowest --route ROUTE");
     }
     return TP_EXIT_OK;

@@ -70,11 +70,12 @@ static char *spell_selection(const tp_input *input)
 {
     const tp_option *const filters[TP_MAX_OPTION_GROUPS] = {tp_filter_options};
     tp_buffer text = {0};
-    tp_buffer_text(&text, input->path);
+    tp_buffer_text(&text, input->typed);
     TP_EACH (given, input->args->given) {
-        const char *quote = tp_needs_quotes(given->text) ? "'" : "";
-        if (tp_groups_have(filters, given->option->name))
-            tp_buffer_printf(&text, " --%s %s%s%s", given->option->name, quote, given->text, quote);
+        if (!tp_groups_have(filters, given->option->name))
+            continue;
+        tp_buffer_printf(&text, " --%s ", given->option->name);
+        tp_spell_word(&text, given->text);
     }
     char *spelled = tp_strdup(tp_buffer_cstring(&text));
     tp_buffer_free(&text);
@@ -84,7 +85,7 @@ static char *spell_selection(const tp_input *input)
 static void print_next_step(const summary *result)
 {
     const tp_input *input = result->input;
-    const char *path = input->path;
+    const char *path = input->typed;
     char *selection = spell_selection(input);
     const char *view = result->highlights.count > 0 ? result->highlights.items[0].view : NULL;
     if (view && strcmp(view, TP_HEAP_HIGHLIGHT) == 0)
