@@ -114,6 +114,8 @@ static unsafe class Known
         Deflate();
         for (int i = 0; i < 20; i++)
             kept = System.Security.Cryptography.SHA256.HashData(text);
+        for (int i = 0; i < 10; i++)
+            kept = System.Security.Cryptography.SHA512.HashData(text);
         kept = key.SignData(text, System.Security.Cryptography.HashAlgorithmName.SHA256, System.Security.Cryptography.RSASignaturePadding.Pkcs1);
     }
 

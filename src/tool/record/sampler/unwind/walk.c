@@ -4,6 +4,7 @@
 
 enum {
     MAX_STUB_WORDS = 3,
+    MAX_MOVING_FRAME_BYTES = 4096,
     ARM64_ADDRESS_BITS = 48, /* those above may hold a signature */
 };
 
@@ -142,6 +143,28 @@ static step_result step_out_of_stub(walker *self, int words)
     return result;
 }
 
+/* The kernel copies nothing from below the stack pointer. */
+static bool keeps_cfa_in_red_zone(const tp_unwind_rule *rule, tp_machine machine)
+{
+    return rule->flags & TP_RULE_CFA_IS_LOADED && rule->cfa_base == machine.sp &&
+           rule->cfa_offset < 0;
+}
+
+/* OpenSSL's SHA-2 for AVX2 does so while its frame grows. The word that it copied there is still in
+ * the frame, above the hashed data: the first that points up the stack at a return address. */
+static step_result step_by_original_cfa(walker *self, tp_unwind_rule rule)
+{
+    uint64_t sp = self->registers[self->sample->machine.sp];
+    for (rule.cfa_offset = 0; rule.cfa_offset < MAX_MOVING_FRAME_BYTES;
+         rule.cfa_offset += TP_WORD_BYTES) {
+        uint64_t cfa;
+        if (find_cfa(self, &rule, &cfa) == STEP_DONE && cfa > plus(sp, rule.cfa_offset) &&
+            cfa <= sp + MAX_MOVING_FRAME_BYTES && step(self, rule) == STEP_DONE)
+            return STEP_DONE;
+    }
+    return STEP_FAILED;
+}
+
 static step_result step_by_guess(walker *self, bool is_leaf)
 {
     tp_machine machine = self->sample->machine;
@@ -156,6 +179,8 @@ static step_result step_out(walker *self, bool is_leaf)
 {
     bool has_rule = self->rule.kind == TP_RULE_STEP;
     step_result result = has_rule ? step(self, self->rule) : STEP_FAILED;
+    if (result == STEP_FAILED && keeps_cfa_in_red_zone(&self->rule, self->sample->machine))
+        result = step_by_original_cfa(self, self->rule);
     if (result != STEP_FAILED)
         return result;
     if (!has_rule && is_leaf && self->rule.kind == TP_RULE_STUB)
