@@ -20,6 +20,7 @@ test('its traces of both versions and both samplers open whole', () => {
     assert.deepEqual([info.version, info.events, info.lost, info.missing_stacks], [version, events, 0, 0]);
     const top = tracepipeJson(['report', trace, 'top']);
     assert.deepEqual([top.clock, top.sampler, top.sampled_ns], ['cpu', sampler, ns]);
+    assert.equal(top.notes.some((note) => note.key === 'frame_pointers' && note.warning), sampler === 'os');
     assert.ok(top.named_share > 0.999 && top.rows.some((row) => row.function === 'Shop.Cart.Total'));
   }
 });

@@ -5,7 +5,7 @@ import { f64, join, START_TICKS, Trace4, u16, u32, u64, utf16 } from '../formats
 import { scratch } from '../support/tool.mjs';
 
 const TICKS_PER_MS = 10_000;
-const [CPU_CLOCK, MANAGED, MAX_FRAMES] = [1, 2, 127];
+const [CPU_CLOCK, MANAGED, MAX_FRAMES] = [1, 2, 0];
 // Of the header's fields in a file of version 4.
 const [DATE_OFFSET, TICKS_OFFSET, PID_OFFSET] = [53, 69, 89];
 export const EPOCH = '2026-03-14T15:00:00Z';

@@ -33,7 +33,7 @@ void tp_trust_json(tp_json *json, const tp_trace *trace, const tp_profile *profi
     if (profile) {
         tp_json_number(json, "named_share", profile->named_share);
         tp_json_uint(json, "cut_stacks", profile->cut_count);
-        tp_json_uint(json, "broken_stacks", profile->broken_count);
+        tp_json_uint(json, "broken_stacks", profile->broken_count + profile->gapped_count);
         tp_json_string(json, "coverage", tp_coverage_name(profile->coverage));
     }
     tp_notes notes = tp_trust_notes(trace, profile);

@@ -65,7 +65,7 @@ static void add_stack_notes(const tp_profile *profile, tp_notes *notes)
     if (tp_share((double)profile->gapped_count, (double)profile->count) >= NOTABLE_GAPPED_SHARE)
         tp_notes_warn(notes, "skipped_callers",
                       "%s of the stacks skip the caller of a method that was recompiled in "
-                      "mid-loop. For whole totals, record with DOTNET_TC_QuickJitForLoops=0.",
+                      "mid-loop.",
                       share_of_events(profile, profile->gapped_count).text);
     if (profile->overflow_count > 0)
         tp_notes_warn(notes, "too_many_stacks",
