@@ -132,23 +132,27 @@ test("code that was compiled ahead of time is named from the assemblies in the p
     // Either Sort or Add could be the method, and the other part of a type's name.
     Phases_System_Collections_Generic_List_1_Shop_Sort_Add_Shop_Sort: undefined,
     Phases_Phases_Work_Absent: undefined,
+    corlib_wrapper_delegate_invoke__Module_invoke_void: 'left out',
+    aot_instances_aot_wrapper_gsharedvt_out_sig_i4_i4: 'left out',
   });
-  const packs = scratch();
+  // The map that fits is among several, where `dotnet publish` leaves it.
+  const solution = scratch();
   const pack = 'microsoft.netcore.app.runtime.mono.browser-wasm';
   const installed = join(process.env.NUGET_PACKAGES ?? join(homedir(), '.nuget/packages'), pack);
   for (const version of readdirSync(installed)) {
-    const [from, to] = [installed, join(packs, pack)].map((folder) => join(folder, version, 'runtimes/browser-wasm/native/dotnet.native'));
+    const from = join(installed, version, 'runtimes/browser-wasm/native/dotnet.native');
+    const to = join(solution, 'App/obj/Release', version, 'wasm/for-publish/dotnet.native');
     cpSync(`${from}.wasm`, `${to}.wasm`);
-    const symbols = readFileSync(`${from}.js.symbols`, 'utf8');
+    const symbols = version.startsWith('10.') ? readFileSync(`${from}.js.symbols`, 'utf8') : '';
     writeFileSync(`${to}.js.symbols`, symbols.replace(/^(\d+):.*/gm, (_, index) => `${index}:${compiled[index % compiled.length][0]}`));
   }
   const start = "Blazor.start({ configureRuntime: (dotnet) => dotnet.withEnvironmentVariable('MONO_AOT_MODE', 'aot') })";
   const html = readFileSync(join(site, 'index.html'), 'utf8').replace('.js">', `.js" autostart="false"></script><script>${start}`);
-  const job = await record(t, `${await serveFor(t, site, { 'index.html': html })}?rounds=0`, { env: { NUGET_PACKAGES: packs } });
+  const job = await record(t, `${await serveFor(t, site, { 'index.html': html })}?rounds=0`, { cwd: solution });
 
   assert.match(job.stderr, /compiled ahead of time/);
   const rows = topOf(job.file).rows.filter((row) => /^(Phases|System\.|dotnet\.native\.wasm)/.test(row.module));
-  const expected = compiled.map(([symbol, name]) => name ?? `dotnet.native.wasm ${symbol}`);
+  const expected = compiled.map(([symbol, name]) => name ?? `dotnet.native.wasm ${symbol}`).filter((name) => name !== 'left out');
   assert.deepEqual(rows.map((row) => `${row.module} ${row.function}`).sort(), expected.sort());
 });
 

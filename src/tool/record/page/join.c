@@ -28,8 +28,8 @@ static void explain_unnamed(tp_join *join, tp_v8_node *node)
     (void)tp_page_trace_note(
         join->trace, TP_NOTE_NO_WASM_NAMES,
         "The functions of " RUNTIME_MODULE " have no names. Publish a relinked or AOT-compiled app "
-        "with -p:WasmEmitSymbolMap=true. For any other, build a Blazor app of the same .NET "
-        "version on this machine, and record again.");
+        "with -p:WasmEmitSymbolMap=true, and record from its project's folder. For any other, "
+        "build a Blazor app of the same .NET version on this machine, and record again.");
 }
 
 static void name_runtime_node(tp_join *join, tp_v8_node *node)
@@ -46,6 +46,8 @@ static void name_runtime_node(tp_join *join, tp_v8_node *node)
     if (method)
         node->frame =
             tp_page_trace_method(join->trace, method->assembly, method->type, method->name);
+    else if (tp_mono_aot_names_is_wrapper(&join->compiled, node->name))
+        node->is_hidden = true;
 }
 
 /* Gives the runtime's functions their names, and one module whatever its fingerprint is. */

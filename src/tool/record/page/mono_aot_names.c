@@ -11,6 +11,9 @@
 #define INSTANCES_PREFIX "aot_instances"
 /* A method of a value type has a second entry, for boxed values, and may be inlined into that. */
 #define UNBOXING_PREFIX "ut_"
+/* What follows the assembly in a wrapper's name. */
+#define WRAPPER "_wrapper_"
+#define SHARED_WRAPPER "_aot_wrapper_"
 
 enum {
     MAX_BYTES = 256 << 20,
@@ -202,4 +205,13 @@ const tp_mono_method *tp_mono_aot_names_find(const tp_mono_aot_names *names, con
             method = find_method(names, symbol + end);
     }
     return method;
+}
+
+bool tp_mono_aot_names_is_wrapper(const tp_mono_aot_names *names, const char *symbol)
+{
+    const char *infix = strstr(symbol, SHARED_WRAPPER);
+    if (!infix)
+        infix = strstr(symbol, WRAPPER);
+    uint32_t id = 0;
+    return infix && tp_intern_find(&names->prefixes, symbol, (size_t)(infix - symbol), &id);
 }

@@ -24,3 +24,6 @@ void tp_mono_aot_names_add(tp_mono_aot_names *names, tp_cursor assembly);
 
 /* NULL if no method has that symbol, or if it could be either of two. Valid until the next add. */
 const tp_mono_method *tp_mono_aot_names_find(const tp_mono_aot_names *names, const char *symbol);
+
+/* Whether the symbol is of code that the compiler puts between methods, as to call a delegate. */
+bool tp_mono_aot_names_is_wrapper(const tp_mono_aot_names *names, const char *symbol);

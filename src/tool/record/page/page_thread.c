@@ -201,8 +201,8 @@ static void on_build(tp_page_thread *thread, const json_t *report)
     uint8_t sha256[SHA256_BYTES];
     copy_bytes(json_object_get(report, "sha256"), sha256, sizeof sha256);
     tp_runtime_symbols_free(&thread->join.symbols);
-    tp_runtime_symbols_add_pack(&thread->join.symbols, tp_json_text_at(report, "version"),
-                                tp_cursor_over(sha256, sizeof sha256));
+    tp_runtime_symbols_add_local(&thread->join.symbols, tp_json_text_at(report, "version"),
+                                 tp_cursor_over(sha256, sizeof sha256));
 }
 
 static int64_t duration_ns(double milliseconds)

@@ -1,14 +1,17 @@
 #include "tool/record/page/runtime_symbols.h"
 
 #include "tool/host/file.h"
+#include "tool/host/path.h"
 #include "tool/symbols/checksum.h"
 
 #define NUGET_PACK "microsoft.netcore.app.runtime.mono.browser-wasm"
 #define WORKLOAD_PACK "packs/Microsoft.NETCore.App.Runtime.Mono.browser-wasm"
-#define NATIVE_FILE "%s/%s/%s/runtimes/browser-wasm/native/dotnet.native.%s"
+#define PACK_MODULE "%s/%s/%s/runtimes/browser-wasm/native/dotnet.native.wasm"
+/* `dotnet publish` leaves the map of a relinked runtime behind, in the project's own folder. */
+#define RELINKED_MODULES "{.,*,*/*}/obj/*/*/wasm/for-{publish,build}/dotnet.native.wasm"
 
 enum {
-    FILE_LIMIT_BYTES = 64 << 20,
+    FILE_LIMIT_BYTES = 512 << 20,
     DECIMAL = 10
 };
 
@@ -46,34 +49,41 @@ void tp_runtime_symbols_add(tp_runtime_symbols *symbols, const char *map)
     }
 }
 
-static bool read_pack_file(const char *root, const char *folder, const char *version,
-                           const char *ending, tp_buffer *contents)
+/* Adds the map that lies beside a module, if the module has that hash. */
+static bool add_beside(tp_runtime_symbols *symbols, const char *module_path, tp_cursor sha256)
 {
-    char *path = tp_format(NATIVE_FILE, root, folder, version, ending);
+    char *map_path = tp_path_with_ending(module_path, ".js.symbols");
+    tp_buffer map = {0};
+    tp_buffer module = {0};
     tp_error absent;
-    tp_buffer_clear(contents);
-    bool is_read = tp_file_read(path, FILE_LIMIT_BYTES, contents, &absent);
-    free(path);
-    return is_read;
+    bool is_read = tp_file_read(map_path, FILE_LIMIT_BYTES, &map, &absent) &&
+                   tp_file_read(module_path, FILE_LIMIT_BYTES, &module, &absent);
+    tp_cursor bytes = tp_buffer_cursor(&module);
+    bool fits = is_read && tp_checksum_matches(sha256, &bytes, 1);
+    if (fits)
+        tp_runtime_symbols_add(symbols, tp_buffer_cstring(&map));
+    tp_buffer_free(&module);
+    tp_buffer_free(&map);
+    free(map_path);
+    return fits;
 }
 
-void tp_runtime_symbols_add_pack(tp_runtime_symbols *symbols, const char *version, tp_cursor sha256)
+void tp_runtime_symbols_add_local(tp_runtime_symbols *symbols, const char *version,
+                                  tp_cursor sha256)
 {
     if (strpbrk(version, "/\\") || version[0] == '.') /* it comes from the page */
         return;
-    tp_buffer contents = {0};
+    tp_paths modules = {0};
+    tp_path_expand(RELINKED_MODULES, &modules);
     for (size_t i = 0; i < TP_COUNT_OF(PLACES); i++) {
         const char *root = PLACES[i].variable ? getenv(PLACES[i].variable) : "";
-        if (!root || !read_pack_file(root, PLACES[i].folder, version, "wasm", &contents))
-            continue;
-        tp_cursor module = tp_buffer_cursor(&contents);
-        if (tp_checksum_matches(sha256, &module, 1) &&
-            read_pack_file(root, PLACES[i].folder, version, "js.symbols", &contents)) {
-            tp_runtime_symbols_add(symbols, tp_buffer_cstring(&contents));
-            break;
-        }
+        if (root)
+            TP_PUSH(modules, tp_format(PACK_MODULE, root, PLACES[i].folder, version));
     }
-    tp_buffer_free(&contents);
+    TP_EACH (module, modules)
+        if (add_beside(symbols, *module, sha256))
+            break;
+    tp_paths_free(&modules);
 }
 
 const char *tp_runtime_symbols_find(const tp_runtime_symbols *symbols, uint64_t index)

@@ -14,9 +14,10 @@ void tp_runtime_symbols_free(tp_runtime_symbols *symbols);
 
 /* Adds Emscripten's symbol map, whose lines are "INDEX:NAME". */
 void tp_runtime_symbols_add(tp_runtime_symbols *symbols, const char *map);
-/* Adds the map of an installed runtime pack of that version, if its module has that hash. */
-void tp_runtime_symbols_add_pack(tp_runtime_symbols *symbols, const char *version,
-                                 tp_cursor sha256);
+/* Adds the map of the module with that hash, from a project in or just under the current folder, or
+ * from an installed runtime pack of that version. */
+void tp_runtime_symbols_add_local(tp_runtime_symbols *symbols, const char *version,
+                                  tp_cursor sha256);
 
 /* NULL if it is unknown. */
 const char *tp_runtime_symbols_find(const tp_runtime_symbols *symbols, uint64_t index);
