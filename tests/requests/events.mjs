@@ -69,8 +69,8 @@ export class Story {
     return this.add(us, thread, 'outcome', outcome(pairs), activity(number)).leave(us, thread).add(us, thread, 'stop', [], activity(number));
   }
 
-  call(fromUs, toUs, thread, id, path) {
-    return this.add(fromUs, thread, 'httpStart', [utf16('http'), utf16('pricing'), u32(80), utf16(path)], id).add(toUs, thread, 'httpStop', u32(200), id);
+  call(fromUs, toUs, thread, id, path, stack = 0) {
+    return this.add(fromUs, thread, 'httpStart', [utf16('http'), utf16('pricing'), u32(80), utf16(path)], id, { stack }).add(toUs, thread, 'httpStop', u32(200), id);
   }
 }
 

@@ -83,6 +83,21 @@ test('random requests on shared threads each get their own time', () => {
   assert.equal(report(trace, 'requests', '--slower-than', `${durations[2000] / 1e6}ms`).requests, durations.filter((ns) => ns > durations[2000]).length);
 });
 
+test('the segments that differ among five URLs from one stack are parameters', () => {
+  const story = new Story().switch(1, 7, RUNNING).start(100, 7, 1);
+  const users = ['ada', 'bob', 'cy', 'di', 'ed'].map((name) => [`/users/${name}/cart`, 1]);
+  const endpoints = ['/tax', '/stock', '/rates', '/quote', '/tax'].map((path) => [path, 2]);
+  [...users, ...endpoints].forEach(([path, stack], i) => story.call(200 + 20 * i, 210 + 20 * i, 7, activity(1, 1 + i), path, stack));
+  const writer = new StoryWriter();
+  writer.trace.stacks(1, [[0x1000], [0x2000]]);
+  const trace = join(scratch(), 'story.nettrace');
+  writeFileSync(trace, writer.write(story.stop(500, 7, 1).events).trace.end());
+
+  const calls = Object.fromEntries(report(trace, 'outgoing').rows.map(({ what, count, most_in_request }) => [what.replace('pricing', ''), [count, most_in_request]]));
+  assert.deepEqual(calls, { '/users/{id}/cart': [5, 5], '/tax': [2, 2], '/stock': [1, 1], '/rates': [1, 1], '/quote': [1, 1] });
+  assert.equal(report(trace, 'request', 'slowest').rows.filter(({ what }) => what === 'pricing/users/{id}/cart').length, 5);
+});
+
 test('lost events are counted, and a request whose stop was lost does not pass for slow', () => {
   const story = new Story().switch(1, 7, RUNNING).start(100, 7, 1).start(110, 8, 2);
   story.add(200, 7, 'setActivity', Buffer.alloc(16), undefined, { afterLoss: true }).stop(300, 8, 2).start(5000, 7, 3).stop(5010, 7, 3);

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { judgeCount } from '../support/judge.mjs';
 import { listEvents } from '../support/events.mjs';
-import { assertNear, runOk, scratch, stock, sum, tracepipe, tracepipeJson } from '../support/tool.mjs';
+import { assertNear, binary, runOk, scratch, startFor, stock, sum, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import { HOSTS, lineOf, markedLine, noteKeys, record, report, startPostgres, startWorkload } from './support.mjs';
 
 const WAIT_MS = 300;
@@ -245,6 +245,25 @@ test('requests in flight at either end are counted, and a costly session rests',
   for (const key of ['requests_begun_before', 'requests_unfinished', 'awaits_sampled']) assert.ok(noteKeys(answer).includes(key), key);
   assert.equal(report(trace, 'requests', '--route', '/chatter').rows[0].count, 1);
 });
+
+for (const [version, verb, ...options] of [[8, 'collect', '--output'], [10, 'watch', '--chunk', '200ms', '--dir']]) {
+  test(`${verb} finds the line of a Thread.Sleep, which has no event`, async (t) => {
+    const service = await startWorkload(HOSTS[version]);
+    t.after(() => service.kill());
+    const path = join(scratch(), 'sleep');
+    const tool = startFor(t, binary, [verb, '--requests', '-p', `${service.pid}`, ...options, path]);
+    await tool.waitFor(/Recording|Watching/);
+    const trace = verb === 'watch' ? join(path, 'chunks') : path;
+    const soFar = (...args) => tryTracepipe(['report', trace, ...args]).stdout;
+    await until(async () => (await service.get('/empty'), soFar('requests').includes('GET /empty')), 'the first request');
+    service.get('/sleep/600000').catch(() => {});
+    await until(() => soFar('request', 'slowest', '--route', '/sleep').includes(marked('waits: sleep')), 'the line');
+    tool.kill('SIGINT');
+    assert.equal(await tool.exited, 0, tool.stderr);
+    const longest = report(trace, 'request', 'slowest', '--route', '/sleep').rows.findLast((step) => step.kind === 'blocked');
+    assert.equal(lineOf(longest), marked('waits: sleep'));
+  });
+}
 
 test('--sql full keeps the values, and a runtime that samples itself leaves time on threads unknown', async (t) => {
   const service = await startWorkload(HOSTS[10], { postgres: postgres.connection });

@@ -9,6 +9,14 @@ static const int64_t delivery_ns = 150LL * TP_NS_PER_MS;
 static const int64_t shortest_rest_ns = 250LL * TP_NS_PER_MS;
 /* The runtime walks a frame in about 1 us, so its threads stand still for 0.5% of the time. */
 static const int64_t rest_per_frame_ns = 200LL * TP_NS_PER_US;
+/* Stacks take a session, which costs the target some milliseconds and about 200 bytes for good. In
+ * many a service long stays never cease, so beyond a budget only a very long one counts. */
+static const int64_t budget_period_ns = 10LL * TP_NS_PER_S;
+static const int64_t very_long_stay_ns = 500LL * TP_NS_PER_MS;
+
+enum {
+    BUDGET_BURST = 100
+};
 
 void tp_stall_detector_free(tp_stall_detector *detector)
 {
@@ -51,26 +59,34 @@ void tp_stall_detector_forget(tp_stall_detector *detector)
 }
 
 /* A thread that never leaves is looked at each time that its stay has doubled. */
-static bool has_long_stay(const tp_stall_detector *detector, int64_t now_ns)
+static bool has_stay(const tp_stall_detector *detector, int64_t least_ns, int64_t now_ns)
 {
     int64_t known_ns = TP_MAX(detector->newest_ns, now_ns - delivery_ns);
     const tp_map_entry *entry;
     for (size_t position = 0; (entry = tp_map_next(&detector->entered_ns, &position));) {
         int64_t entered_ns = (int64_t)entry->value;
-        if (known_ns - entered_ns >= TP_MAX(long_stay_ns, 2 * (detector->taken_ns - entered_ns)))
+        if (known_ns - entered_ns >= TP_MAX(least_ns, 2 * (detector->taken_ns - entered_ns)))
             return true;
     }
     return false;
 }
 
+static bool is_stalled(const tp_stall_detector *detector, bool is_in_budget, int64_t now_ns)
+{
+    /* A short stall is over before we hear of it, but the next request may stall alike. */
+    bool may_stall = is_in_budget && detector->had_long_stay && detector->entered_ns.count > 0;
+    return detector->is_starved || may_stall ||
+           has_stay(detector, is_in_budget ? long_stay_ns : very_long_stay_ns, now_ns);
+}
+
 bool tp_stall_detector_take(tp_stall_detector *detector, int64_t now_ns)
 {
     int64_t rest_ns = TP_MAX(shortest_rest_ns, (int64_t)detector->frames * rest_per_frame_ns);
-    /* A short stall is over before we hear of it, but the next request may stall alike. */
-    bool may_stall = detector->had_long_stay && detector->entered_ns.count > 0;
-    if (now_ns - detector->taken_ns < rest_ns ||
-        !(detector->is_starved || may_stall || has_long_stay(detector, now_ns)))
+    bool is_in_budget = detector->repaid_ns - now_ns < BUDGET_BURST * budget_period_ns;
+    if (now_ns - detector->taken_ns < rest_ns || !is_stalled(detector, is_in_budget, now_ns))
         return false;
+    if (is_in_budget)
+        detector->repaid_ns = TP_MAX(detector->repaid_ns, now_ns) + budget_period_ns;
     detector->taken_ns = now_ns;
     detector->frames = 0;
     detector->is_starved = detector->had_long_stay = false;

@@ -11,6 +11,7 @@ typedef struct tp_stall_detector {
     tp_map entered_ns; /* by thread, for those in a request */
     int64_t newest_ns; /* of the events that told of those */
     int64_t taken_ns;  /* when stacks were last taken */
+    int64_t repaid_ns; /* when the budget will be whole again */
     uint64_t frames;   /* that the runtime walked then, which the caller counts */
     bool had_long_stay;
     bool is_starved;
