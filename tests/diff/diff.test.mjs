@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { listEvents } from '../support/events.mjs';
-import { assertNear, corpus, scratch, startFor, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
+import { assertNear, corpus, root, scratch, startFor, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace, hooksTrace } from '../viewer/browser_trace.mjs';
 import { workload } from '../viewer/story.mjs';
 import { assertShows, openTab } from '../viewer/tab.mjs';
@@ -162,4 +162,10 @@ test('a gate never passes for want of samples, and bad arguments are refused', (
   assert.notEqual(tryTracepipe(['diff', copy, second, '-o', copy]).status, 0);
   assert.notEqual(tryTracepipe(['diff', second, copy, '-o', copy]).status, 0);
   assert.ok(readFileSync(copy).equals(readFileSync(first)));
+});
+
+test('a baseline of the first release, which has other stacks and names, is pointed out', () => {
+  const released = join(root, 'tests/cli/released/os-v4.nettrace.zst');
+  const warns = (before, after) => tracepipeJson(['diff', before, after]).notes.some(({ key }) => key === 'different_versions');
+  assert.deepEqual([warns(released, first), warns(released, released), warns(first, second)], [true, false, false]);
 });

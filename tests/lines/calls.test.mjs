@@ -118,6 +118,7 @@ test("the demo's lines are right", () => {
       assert.deepEqual(callSites(stacks, `Shop.${callee}`), [`Shop.Checkout.PlaceOrder:${lineWith(text)}`]);
     const waits = report(trace, 'contention').rows.filter((row) => !row.function.includes('Audit') && row.function.startsWith('Shop.'));
     assert.deepEqual(waits.map((row) => [row.function, row.line]), [['Shop.Ledger.Record', lineWith('lock (gate)')]]);
+    assert.doesNotMatch(report(trace, 'summary').highlights.find(({ view }) => view === 'contention').text, /PlaceOrder/);
   }
 });
 

@@ -79,3 +79,20 @@ test('the rows of a deep tree fit the terminal, and keep the type and the method
   assert.match(rows.at(-1), / 29 /);
   assert.match(text, /A number before a function is its depth/);
 });
+
+test('code that an async method resumed as it completed is pointed out', () => {
+  const resumes = ['Runtime.CompilerServices.AsyncTaskMethodBuilder.SetResult', 'Threading.Tasks.Task.RunContinuations', 'Threading.ExecutionContext.RunInternal']
+    .map((name) => `${CORE}!System.${name}`).join(';');
+  const trace = fileOf({
+    command: 'dotnet /app/Shop.dll',
+    modules: { [CORE]: [`/usr/share/dotnet/${CORE}.dll`, '/_/core.pdb'], Shop: ['/app/Shop.dll', '/app/Shop.pdb'] },
+    work: [
+      [`${POOL};Shop!Shop.Cart.Load;${resumes};Shop!Shop.Cart.Pay;${CORE}!System.String.Concat`, 300],
+      [`${POOL};Shop!Shop.Cart.Load;${resumes}`, 100],
+      [`${POOL};${CORE}!System.IO.Stream.Read;${resumes};Shop!Shop.Cart.Load`, 400],
+      [`${POOL};Shop!Shop.Cart.Load;Shop!Shop.Cart.Pay`, 200],
+    ],
+  });
+  for (const options of [[], ['--mine']])
+    assert.match(tracepipe(['report', trace, 'tree', ...options]).stdout, /Note: 30.0% of the stacks are in code that resumed/);
+});

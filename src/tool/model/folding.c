@@ -136,3 +136,51 @@ bool tp_profile_fold_plumbing(tp_profile *profile, uint32_t kept)
     free(drops);
     return has_folded;
 }
+
+/* Both what a function is to a resumption, and how far into one a stack has come. */
+typedef enum {
+    ELSEWHERE,
+    IN_APP,
+    IN_PLUMBING, /* of a function only */
+    CONTINUING,
+    RESUMED, /* of a stack only */
+} resumption;
+
+static resumption role_of(const tp_function *function)
+{
+    if (strcmp(function->name, "System.Threading.Tasks.Task.RunContinuations") == 0)
+        return CONTINUING;
+    if (is_plumbing(function))
+        return IN_PLUMBING;
+    bool is_framework = tp_text_starts_with(function->name, "System.") ||
+                        tp_text_starts_with(function->name, "Microsoft.");
+    return function->kind == TP_FUNCTION_MANAGED && !is_framework ? IN_APP : ELSEWHERE;
+}
+
+static resumption after_call(resumption caller, resumption callee)
+{
+    if (caller == RESUMED || callee == IN_PLUMBING)
+        return caller;
+    if (callee == CONTINUING)
+        return caller == ELSEWHERE ? ELSEWHERE : CONTINUING;
+    return caller == CONTINUING ? RESUMED : callee;
+}
+
+uint64_t tp_profile_count_resumed(const tp_profile *profile)
+{
+    resumption *roles = tp_alloc(profile->functions.count, sizeof *roles);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        roles[i] = role_of(&profile->functions.items[i]);
+    resumption *stacks = tp_alloc(profile->stacks.count, sizeof *stacks);
+    for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        tp_stack_node node = profile->stacks.items[stack];
+        stacks[stack] =
+            after_call(stacks[node.parent], roles[profile->frames.items[node.frame].function]);
+    }
+    uint64_t count = 0;
+    TP_EACH (sample, profile->samples)
+        count += stacks[sample->stack] == RESUMED ? sample->count : 0;
+    free(stacks);
+    free(roles);
+    return count;
+}

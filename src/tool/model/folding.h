@@ -13,3 +13,7 @@ double tp_profile_keep_mine(tp_profile *profile);
  * frames stay, so self weights do not change, and so does the function `kept` (or UINT32_MAX).
  * Returns whether anything was dropped. */
 bool tp_profile_fold_plumbing(tp_profile *profile, uint32_t kept);
+
+/* An async method that completes runs the code that awaited it, and so seems to call it. Counts
+ * the events in such code, unless the method is one of .NET's or a framework's. */
+uint64_t tp_profile_count_resumed(const tp_profile *profile);

@@ -106,6 +106,9 @@ typedef enum tp_coverage {
     TP_RECORDED,       /* so none happened */
 } tp_coverage;
 
+/* The key of the note on a trace that the first release recorded. */
+#define TP_FRAME_POINTERS_NOTE "frame_pointers"
+
 typedef struct tp_profile {
     tp_unit unit;
     bool cpu_clock; /* weights are CPU time, not wall time */
@@ -134,6 +137,7 @@ typedef struct tp_profile {
     uint64_t inferred_count;   /* events whose outer frames were taken from another sample */
     uint64_t unchecked_count;  /* events whose stack passes through code without unwind data */
     uint64_t gapped_count;     /* events whose stack lacks the caller of a loop that was replaced */
+    uint64_t resumed_count;    /* events under an async method of the app that had completed */
     uint64_t lost_count;       /* samples that the sampler dropped */
     uint64_t overflow_count;   /* events filed under "[too many stacks]" */
     uint64_t unfinished_count; /* waits that had not ended when the recording did */

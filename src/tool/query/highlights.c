@@ -63,7 +63,9 @@ tp_highlight_finder *tp_highlight_finder_new(tp_query *query)
     finder->query = query;
     finder->gc = tp_gc_new(&query->filter);
     finder->allocations = tp_query_measure(query, &tp_measure_alloc, TP_STATE_ALL);
-    finder->contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    tp_result *contention = tp_query_measure(query, &tp_measure_contention, TP_STATE_ALL);
+    contention->with_own_lines = true; /* as in its own view, an inlined method keeps its waits */
+    finder->contention = contention;
     finder->exceptions = tp_query_measure(query, &tp_measure_exceptions, TP_STATE_ALL);
     finder->jit = tp_query_jit(query);
     finder->requests =

@@ -257,6 +257,11 @@ static tp_notes comparison_notes(const diff *self)
                       "which alone can make them differ. Record both the same way.",
                       tp_profile_time_name(before), before->sampler, tp_profile_time_name(after),
                       after->sampler);
+    else if (tp_notes_have(&before->notes, TP_FRAME_POINTERS_NOTE) !=
+             tp_notes_have(&after->notes, TP_FRAME_POINTERS_NOTE))
+        tp_notes_warn(&notes, "different_versions",
+                      "Only one side was recorded with whole stacks and labels for the runtime's "
+                      "time, which alone makes them differ. Record both with one version.");
     return notes;
 }
 

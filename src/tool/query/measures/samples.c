@@ -287,7 +287,7 @@ static void describe_own_sampler(const tp_samples *samples, tp_profile *profile)
         profile->unit = TP_UNIT_COUNT;
     /* A sampler that unwinds states no limit. */
     if (strcmp(samples->sampler, "os") == 0 && samples->max_frames > 0)
-        tp_notes_warn(&profile->notes, "frame_pointers",
+        tp_notes_warn(&profile->notes, TP_FRAME_POINTERS_NOTE,
                       "The stacks were recorded by frame pointers alone. They may lack callers "
                       "without a mark, so a caller's share can be too low. For whole stacks, "
                       "record again with this version of tracepipe.");
