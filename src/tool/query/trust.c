@@ -176,5 +176,5 @@ void tp_profile_note_lines(tp_profile *profile, tp_lines *lines)
     if (profile->count > 0 && strcmp(profile->sampler, "runtime") == 0)
         tp_notes_warn(&profile->notes, "safe_points",
                       "The runtime's sampler stops only at safe points, so it favours some lines. "
-                      "Record with --sampler os for true shares.");
+                      "On Linux, --sampler os gives true shares.");
 }

@@ -111,7 +111,7 @@ void tp_doctor_machine(tp_findings *findings)
     check_sampler(findings);
     if (tp_system_is_linux())
         check_program(findings, "perf", "`tracepipe perf record`", "linux-perf or linux-tools");
-    check_program(findings, "curl", "--symbol-server", "curl");
+    check_program(findings, "curl", "downloading symbols or source", "curl");
 }
 
 typedef struct runtime_check {
