@@ -22,7 +22,7 @@ const launch = (/** @type {string[]} */ ...args) => start('dotnet', [join(app, `
 
 const [dir, saved] = [scratch(), scratch()];
 const lasting = Array.from({ length: LASTING }, () => launch());
-const watch = start(binary, ['watch', '-n', name, '--dir', dir, '--chunk', '100ms', '--keep', '10s', '--profile', 'default', '--providers', 'Ticker:*:5'], { timeout: 0 });
+const watch = start(binary, ['watch', '-n', name, '--dir', dir, '--chunk', '100ms', '--keep', '30s', '--profile', 'default', '--providers', 'Ticker:*:5'], { timeout: 0 });
 const seen = new Set();
 function saveChunks() {
   for (const file of readdirSync(join(dir, 'chunks')).filter((path) => path.endsWith('.zst') && !seen.has(path))) {

@@ -4,6 +4,8 @@
 #include "tool/base/memory.h"
 
 enum {
+    /* Most arenas stay small, and `watch` has a dozen for each process. */
+    FIRST_BLOCK_BYTES = 4 * 1024,
     BLOCK_BYTES = 64 * 1024,
     ALIGNMENT = 8
 };
@@ -40,8 +42,9 @@ void *tp_arena_alloc(tp_arena *arena, size_t size)
     if (size > BLOCK_BYTES / 4)
         return add_block(arena, size);
     if (size > arena->left) {
-        arena->next = add_block(arena, BLOCK_BYTES);
-        arena->left = BLOCK_BYTES;
+        arena->left =
+            TP_MIN(TP_MAX(arena->total_bytes, (size_t)FIRST_BLOCK_BYTES), (size_t)BLOCK_BYTES);
+        arena->next = add_block(arena, arena->left);
     }
     arena->next += size;
     arena->left -= size;
