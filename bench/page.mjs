@@ -9,13 +9,16 @@ import { median, printTable } from './support/measure.mjs';
 
 const RUNS = Number(process.env.RUNS ?? 7);
 const SLOW_RUNS = 1;
+const SETTLING_MS = 1500;
 
 /** A copy of a published app that runs each phase once. @param {string} published */
 function oneRound(published) {
   const copy = scratch();
   cpSync(join(published, 'wwwroot'), copy, { recursive: true });
   const index = join(copy, 'index.html');
-  writeFileSync(index, readFileSync(index, 'utf8').replace('?? 3', '?? 1'));
+  // A browser is busy for a while after its start, which is no cost of recording.
+  const late = `.js" autostart="false"></script><script>setTimeout(() => Blazor.start(), ${SETTLING_MS})`;
+  writeFileSync(index, readFileSync(index, 'utf8').replace('?? 3', '?? 1').replace('.js">', late));
   return copy;
 }
 

@@ -18,10 +18,12 @@ static void check_request(void *self, const tp_ended_request *ended)
         left_ns -= request->time_ns[kind];
     if (left_ns != 0)
         abort();
-    for (const tp_step *step = ended->steps; step < ended->steps + ended->step_count; step++)
+    for (size_t i = 0; i < ended->step_count; i++) {
+        const tp_step *step = &ended->steps[i];
         if (step->duration_ns < 0 || step->start_ns < request->start_ns ||
             step->start_ns + step->duration_ns > request->start_ns + request->duration_ns)
             abort();
+    }
 }
 
 static void ignore_work(void *self, const tp_thread_work *work)
