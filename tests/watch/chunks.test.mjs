@@ -95,6 +95,8 @@ test('a launched command is recorded to its end, and its exit code passed on', (
   assert.equal(result.status, 7, result.stderr);
   const top = tracepipeJson(['report', join(dir, 'chunks'), 'top']);
   assert.ok(top.complete && top.rows.some((row) => row.function === HOT));
+  const [{ name, command_line }] = tracepipeJson(['report', join(dir, 'chunks'), 'processes']).rows;
+  assert.deepEqual([name, command_line.split(' ').slice(1)], ['ticker', [ticker, 'spin:600', 'exit:7']]);
 });
 
 test('where the kernel refuses, the runtime samples in bursts, and a report says so', async (t) => {

@@ -1,5 +1,6 @@
 /* One process under watch: its sessions and samplers, which feed its triggers and its chunks. */
 #include "common/clr_events.h"
+#include "common/utf.h"
 #include "tool/base/log.h"
 #include "tool/model/payload.h"
 #include "tool/record/event_filter.h"
@@ -22,6 +23,8 @@ struct tp_watched_process {
     uint64_t number;
     uint32_t pid;
     char *title;
+    char *command_line; /* the kernel's, or "" */
+    tp_buffer process_info;
     char *symbols; /* see process_options.h */
     tp_session_group *group;
     tp_plan plan;
@@ -62,13 +65,32 @@ static void find_symbols(tp_watched_process *process, const tp_event *process_in
             pushed->symbols = tp_strdup(process->symbols);
 }
 
+/* A runtime that waits at start-up knows only its host, so every app would be called "dotnet". */
+static void complete_command_line(tp_watched_process *process, tp_event *process_info)
+{
+    tp_buffer *payload = &process->process_info;
+    tp_cursor rest = tp_event_payload(process_info);
+    const char *known = tp_utf16_cstring(payload, tp_cursor_utf16z(&rest));
+    if (rest.failed || strchr(known, ' ') || !*process->command_line)
+        return;
+    tp_buffer_clear(payload);
+    tp_buffer_utf16z(payload, process->command_line);
+    tp_buffer_put(payload, rest.at, tp_cursor_left(&rest));
+    if (payload->failed)
+        tp_out_of_memory();
+    process_info->payload = payload->bytes;
+    process_info->payload_bytes = (uint32_t)payload->size;
+}
+
 static void on_event(void *self, const tp_event *event)
 {
     const watched_stream *stream = self;
-    if (tp_schema_is(event->schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT))
-        find_symbols(stream->process, event);
-    tp_triggers_event(&stream->process->triggers, event);
     tp_event kept = *event;
+    if (tp_schema_is(event->schema, TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT)) {
+        find_symbols(stream->process, event);
+        complete_command_line(stream->process, &kept);
+    }
+    tp_triggers_event(&stream->process->triggers, event);
     if (stream->process->watcher->scrubber)
         tp_scrub_event(stream->process->watcher->scrubber, &kept);
     stream->to.event(stream->to.self, &kept);
@@ -254,6 +276,8 @@ static void free_process(tp_watched_process *process)
     tp_triggers_free(&process->triggers);
     tp_map_free(&process->diagnostics_threads);
     free(process->title);
+    free(process->command_line);
+    tp_buffer_free(&process->process_info);
     free(process->symbols);
     free(process);
 }
@@ -270,6 +294,8 @@ tp_watched_process *tp_watched_process_open(tp_watcher *watcher, tp_target *targ
                                                              : tp_strdup(target->title),
                                     .group = group,
                                     .plan = *watcher->settings->plan};
+    process->command_line =
+        runtime->os_pid ? tp_process_command_line(runtime->os_pid) : tp_strdup("");
     process->plan.rundown = TP_RUNDOWN_AT_START;
     if (!arrange_sampling(process, runtime, error)) {
         free_process(process);
