@@ -76,6 +76,7 @@ struct tp_query {
     tp_filter filter;           /* its lists are borrowed */
     tp_request_filter requests; /* likewise */
     bool follows_requests;      /* an analysis applies `requests` by itself */
+    bool lacks_requests;        /* as the scan has found */
     tp_grouping grouping;
     tp_symbol_search symbols; /* the query frees it */
     bool with_lines;          /* in the profiles */

@@ -146,24 +146,35 @@ static tp_label_set without_details(tp_tally *tally, tp_label_set labels)
     return labels;
 }
 
-bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry)
+static bool select_by_labels(tp_tally *tally, tp_tally_entry *entry)
+{
+    if (!run_stages(tally, entry) || !has_wanted_labels(tally, entry->labels))
+        return false;
+    entry->labels = without_details(tally, entry->labels);
+    return true;
+}
+
+static inline bool select_entry(tp_tally *tally, tp_tally_entry *entry)
 {
     const tp_tally_options *options = &tally->options;
     if (!tally->threads.items[entry->site.thread].kept ||
         !tp_filter_keeps_time(&options->filter, entry->site.time_ns))
         return false;
-    if (options->stage_count > 0 || options->filter.label_count > 0) {
-        if (!run_stages(tally, entry) || !has_wanted_labels(tally, entry->labels))
-            return false;
-        entry->labels = without_details(tally, entry->labels);
-    }
+    if ((options->stage_count > 0 || options->filter.label_count > 0) &&
+        !select_by_labels(tally, entry))
+        return false;
     entry->generation = tp_code_map_generation(options->code, entry->site.time_ns);
     return true;
 }
 
+bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry)
+{
+    return select_entry(tally, entry);
+}
+
 void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
 {
-    if (!tp_tally_select(tally, added))
+    if (!select_entry(tally, added))
         return;
     if (tally->options.grouping.time_slice_ns == TP_EVERY_EVENT) {
         TP_PUSH(tally->entries, *added);

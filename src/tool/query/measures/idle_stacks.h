@@ -40,8 +40,8 @@ static inline void tp_idle_stacks_add(tp_idle_stacks *idle, uint32_t thread, uin
     stay->stack = stack;
     stay->samples = (stay->samples & (uint32_t)stays) + 1;
     stay->since_ns = (int64_t)(((uint64_t)stay->since_ns & stays) | ((uint64_t)time_ns & ~stays));
-    if ((double)time_ns - (double)stay->since_ns >= TP_IDLE_STAY_NS &&
-        stay->samples >= TP_IDLE_STAY_SAMPLES)
+    if (stay->samples >= TP_IDLE_STAY_SAMPLES &&
+        (double)time_ns - (double)stay->since_ns >= TP_IDLE_STAY_NS)
         tp_idle_stacks_mark(idle, stack);
 }
 

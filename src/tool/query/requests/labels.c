@@ -181,6 +181,7 @@ static void finish_scan(void *context, tp_query *query)
     request_labeller *self = context;
     const tp_request_coverage *coverage = &self->tracker->coverage;
     bool is_filtered = tp_request_filter_is_set(&query->requests);
+    query->lacks_requests = !self->has_requests;
     if (self->has_requests)
         tp_request_tracker_finish(self->tracker);
     if (is_filtered && (coverage->started == 0 || !coverage->has_activities))

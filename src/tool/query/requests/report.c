@@ -309,6 +309,7 @@ static void begin(void *self, tp_pass *pass)
     tp_request_report *report = self;
     if (!report->options.without_lines)
         tp_pass_lines(pass);
+    report->tracker->lacks_requests = pass->query->lacks_requests;
     tp_pass_add(pass, tp_request_tracker_sink(report->tracker));
 }
 

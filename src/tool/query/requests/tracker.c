@@ -152,6 +152,8 @@ static bool wants(void *self, const tp_schema *schema)
     if (tracker->listener.work)
         return tracker->listener.every_event || kind != TP_EVENT_CONTEXT_SWITCH;
     tracker->keeps_samples |= kind == TP_EVENT_CONTEXT_SWITCH || kind == TP_EVENT_SET_ACTIVITY;
+    if (kind == TP_EVENT_SAMPLE)
+        return tracker->keeps_samples || !tracker->lacks_requests;
     return kind != TP_EVENT_UNRELATED;
 }
 

@@ -61,7 +61,8 @@ typedef struct tp_request_tracker {
     tp_step_sites sites;
     tp_intern_table texts; /* routes, URLs and SQL; 0 is "" */
     tp_request_coverage coverage;
-    bool keeps_samples; /* their lines; it is set once the recording proves to have requests */
+    bool keeps_samples;  /* their lines; it is set once the recording proves to have requests */
+    bool lacks_requests; /* so it never will */
 
     TP_VEC(struct tp_tracked_process *) processes;
     tp_map process_numbers; /* by pid */
