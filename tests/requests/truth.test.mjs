@@ -102,7 +102,9 @@ for (const [version, host] of Object.entries(HOSTS)) {
     test('two routes that share their code split the CPU as they measured, by time and by samples', () => {
       const share = (part, rest) => part / (part + rest);
       const expected = share(truth.heavy, truth.light);
-      assertNear(share(route('heavy').time.cpu_ns, route('light').time.cpu_ns), expected, 0.03);
+      // One request may also pay for compiling, which the service does not measure.
+      const usualCpuNs = (name) => report(trace, 'requests', '--slowest', '--route', name).rows.map(({ time }) => time.cpu_ns).sort((a, b) => a - b)[ROUNDS / 2];
+      assertNear(share(usualCpuNs('/heavy'), usualCpuNs('/light')), expected, 0.03);
       const samples = (name) => report(trace, 'top', '--route', name, '--include', 'Work.Burn').samples;
       const [heavy, light] = [samples('/heavy'), samples('/light')];
       assertNear(share(heavy, light), expected, 0.03);
