@@ -85,6 +85,7 @@ export function assertComplete(trace) {
 export function assertCutButReadable(result, cause, trace) {
   assert.equal(result.status, 2, result.stderr);
   assert.match(result.stderr, cause);
+  assert.match(result.stderr, /Wrote part of /);
   assert.ok(statSync(trace).size > 100_000 && info(trace).events > 100);
   assertReadable(trace);
 }

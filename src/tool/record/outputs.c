@@ -200,6 +200,7 @@ static void close_output(tp_outputs *outputs, tp_trace_output *output)
     output->rewriter = NULL;
     if (output->backlog.stream)
         ok &= tp_queued_stream_close(output->backlog.stream, output->path, ok ? &error : &later);
+    output->has_failed = !ok;
     if (!ok)
         note_failure(outputs, &error);
 }

@@ -15,6 +15,7 @@ typedef struct tp_trace_output {
     tp_rewriter_totals totals;
     bool is_local;
     bool is_cut;
+    bool has_failed;           /* so it holds fewer events than were counted */
     tp_backlog_filter backlog; /* its stream is NULL unless the file is a pipe or a device */
     TP_VEC(tp_event_filter *) filters;
 

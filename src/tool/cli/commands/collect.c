@@ -116,9 +116,13 @@ static void describe_file(const tp_trace_output *output, bool is_among_others)
     const tp_rewriter_totals *totals = &output->totals;
     char *who = tp_format("process %" PRIu64 "%s%s, ", output->pid, *output->title ? " " : "",
                           output->title);
-    tp_log_note("Wrote %s: %s%s event%s, %s.", output->path, is_among_others ? who : "",
-                tp_show_count(totals->events).text, tp_plural(totals->events),
-                tp_show_bytes((double)totals->bytes).text);
+    if (output->has_failed)
+        tp_log_note("Wrote part of %s: %s%s.", output->path, is_among_others ? who : "",
+                    tp_show_bytes((double)totals->bytes).text);
+    else
+        tp_log_note("Wrote %s: %s%s event%s, %s.", output->path, is_among_others ? who : "",
+                    tp_show_count(totals->events).text, tp_plural(totals->events),
+                    tp_show_bytes((double)totals->bytes).text);
     free(who);
 }
 
