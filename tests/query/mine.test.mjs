@@ -80,19 +80,26 @@ test('the rows of a deep tree fit the terminal, and keep the type and the method
   assert.match(text, /A number before a function is its depth/);
 });
 
-test('code that an async method resumed as it completed is pointed out', () => {
-  const resumes = ['Runtime.CompilerServices.AsyncTaskMethodBuilder.SetResult', 'Threading.Tasks.Task.RunContinuations', 'Threading.ExecutionContext.RunInternal']
-    .map((name) => `${CORE}!System.${name}`).join(';');
+test('an async method that has completed is not charged for the code that it resumes', () => {
+  const system = (...names) => names.map((name) => `${CORE}!System.${name}`).join(';');
+  const continues = system('Threading.Tasks.Task.RunContinuations', 'Threading.ExecutionContext.RunInternal');
+  const completes = `${system('Runtime.CompilerServices.AsyncTaskMethodBuilder.SetResult')};${continues}`;
+  const [load, pay] = ['Load', 'Pay'].map((name) => `Shop!Shop.Cart+<${name}>d__1.MoveNext`);
   const trace = fileOf({
     command: 'dotnet /app/Shop.dll',
     modules: { [CORE]: [`/usr/share/dotnet/${CORE}.dll`, '/_/core.pdb'], Shop: ['/app/Shop.dll', '/app/Shop.pdb'] },
     work: [
-      [`${POOL};Shop!Shop.Cart.Load;${resumes};Shop!Shop.Cart.Pay;${CORE}!System.String.Concat`, 300],
-      [`${POOL};Shop!Shop.Cart.Load;${resumes}`, 100],
-      [`${POOL};${CORE}!System.IO.Stream.Read;${resumes};Shop!Shop.Cart.Load`, 400],
-      [`${POOL};Shop!Shop.Cart.Load;Shop!Shop.Cart.Pay`, 200],
+      [`${POOL};${load}`, 100],
+      [`${POOL};${load};${completes};${pay}`, 200],
+      [`${POOL};${load};${completes};${pay};${completes};${system('String.Concat')}`, 300],
+      [`${POOL};${load};${system('Threading.Tasks.TaskCompletionSource.SetResult')};${continues};${pay}`, 150],
+      [`${POOL};Shop!Shop.Cart.Signal;${continues};${pay}`, 250],
     ],
   });
-  for (const options of [[], ['--mine']])
-    assert.match(tracepipe(['report', trace, 'tree', ...options]).stdout, /Note: 30.0% of the stacks are in code that resumed/);
+  const folded = tracepipe(['convert', trace, '--format', 'folded', '--mine', '-o', '-']).stdout.trim().split('\n');
+  assert.deepEqual(folded.sort(), [
+    'Shop.Cart.Load 100000000', 'Shop.Cart.Load;Shop.Cart.Pay 150000000', 'Shop.Cart.Pay 200000000', 'Shop.Cart.Signal;Shop.Cart.Pay 250000000',
+    '[not my code] 300000000',
+  ]);
+  assert.equal(tracepipeJson(['report', trace, 'top']).rows.find((row) => row.function === 'Shop.Cart.Load').total, 0.25);
 });

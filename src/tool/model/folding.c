@@ -35,6 +35,8 @@ static const char *const TASK_PLUMBING[] = {
     ".TrySet",
 };
 
+static const char RUNS_CONTINUATIONS[] = "System.Threading.Tasks.Task.RunContinuations";
+
 static bool names_plumbing(const char *name)
 {
     if (!tp_text_starts_with(name, "System."))
@@ -137,50 +139,33 @@ bool tp_profile_fold_plumbing(tp_profile *profile, uint32_t kept)
     return has_folded;
 }
 
-/* Both what a function is to a resumption, and how far into one a stack has come. */
-typedef enum {
-    ELSEWHERE,
-    IN_APP,
-    IN_PLUMBING, /* of a function only */
-    CONTINUING,
-    RESUMED, /* of a stack only */
-} resumption;
-
-static resumption role_of(const tp_function *function)
+/* The caller of the state machine that `stack` completes; else `stack` itself. */
+static uint32_t without_completed(const tp_profile *profile, uint32_t stack)
 {
-    if (strcmp(function->name, "System.Threading.Tasks.Task.RunContinuations") == 0)
-        return CONTINUING;
-    if (is_plumbing(function))
-        return IN_PLUMBING;
-    bool is_framework = tp_text_starts_with(function->name, "System.") ||
-                        tp_text_starts_with(function->name, "Microsoft.");
-    return function->kind == TP_FUNCTION_MANAGED && !is_framework ? IN_APP : ELSEWHERE;
+    uint32_t at = stack;
+    while (at != TP_ROOT_STACK && is_plumbing(tp_profile_function(profile, at)))
+        at = profile->stacks.items[at].parent;
+    const char *symbols = at != TP_ROOT_STACK ? tp_profile_function(profile, at)->symbols : NULL;
+    return symbols && strstr(symbols, ".MoveNext") ? profile->stacks.items[at].parent : stack;
 }
 
-static resumption after_call(resumption caller, resumption callee)
+void tp_profile_drop_completed(tp_profile *profile)
 {
-    if (caller == RESUMED || callee == IN_PLUMBING)
-        return caller;
-    if (callee == CONTINUING)
-        return caller == ELSEWHERE ? ELSEWHERE : CONTINUING;
-    return caller == CONTINUING ? RESUMED : callee;
-}
-
-uint64_t tp_profile_count_resumed(const tp_profile *profile)
-{
-    resumption *roles = tp_alloc(profile->functions.count, sizeof *roles);
+    bool *resumes = tp_alloc(profile->functions.count, sizeof *resumes);
     for (size_t i = 0; i < profile->functions.count; i++)
-        roles[i] = role_of(&profile->functions.items[i]);
-    resumption *stacks = tp_alloc(profile->stacks.count, sizeof *stacks);
-    for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        resumes[i] = strcmp(profile->functions.items[i].name, RUNS_CONTINUATIONS) == 0;
+    size_t count = profile->stacks.count;
+    uint32_t *changed = tp_alloc(count, sizeof *changed);
+    for (uint32_t stack = 1; stack < count; stack++) {
         tp_stack_node node = profile->stacks.items[stack];
-        stacks[stack] =
-            after_call(stacks[node.parent], roles[profile->frames.items[node.frame].function]);
+        uint32_t caller = changed[node.parent];
+        if (resumes[profile->frames.items[node.frame].function])
+            caller = without_completed(profile, caller);
+        changed[stack] =
+            caller == node.parent ? stack : tp_profile_add_stack(profile, caller, node.frame);
     }
-    uint64_t count = 0;
     TP_EACH (sample, profile->samples)
-        count += stacks[sample->stack] == RESUMED ? sample->count : 0;
-    free(stacks);
-    free(roles);
-    return count;
+        sample->stack = changed[sample->stack];
+    free(changed);
+    free(resumes);
 }

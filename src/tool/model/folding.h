@@ -14,6 +14,6 @@ double tp_profile_keep_mine(tp_profile *profile);
  * Returns whether anything was dropped. */
 bool tp_profile_fold_plumbing(tp_profile *profile, uint32_t kept);
 
-/* An async method that completes runs the code that awaited it, and so seems to call it. Counts
- * the events in such code, unless the method is one of .NET's or a framework's. */
-uint64_t tp_profile_count_resumed(const tp_profile *profile);
+/* An async method that completes runs the code that awaited it, and so seems to call that from its
+ * closing brace. Takes such a method out of the stacks of the code that it resumed. */
+void tp_profile_drop_completed(tp_profile *profile);

@@ -137,7 +137,6 @@ typedef struct tp_profile {
     uint64_t inferred_count;   /* events whose outer frames were taken from another sample */
     uint64_t unchecked_count;  /* events whose stack passes through code without unwind data */
     uint64_t gapped_count;     /* events whose stack lacks the caller of a loop that was replaced */
-    uint64_t resumed_count;    /* events under an async method of the app that had completed */
     uint64_t lost_count;       /* samples that the sampler dropped */
     uint64_t overflow_count;   /* events filed under "[too many stacks]" */
     uint64_t unfinished_count; /* waits that had not ended when the recording did */

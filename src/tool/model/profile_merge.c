@@ -57,7 +57,6 @@ static void add_totals(tp_profile *sum, const tp_profile *more)
     sum->inferred_count += more->inferred_count;
     sum->unchecked_count += more->unchecked_count;
     sum->gapped_count += more->gapped_count;
-    sum->resumed_count += more->resumed_count;
     sum->lost_count += more->lost_count;
     sum->overflow_count += more->overflow_count;
     sum->unfinished_count += more->unfinished_count;

@@ -303,8 +303,8 @@ static tp_profile *make_profile(tp_query *query, tp_pass *pass, const running_re
     if ((query->marks_mine || query->only_mine) && profile->samples.count > 0)
         tp_pass_mark_mine(pass, profile);
     NOTIFY(query, reshape, pass, profile);
-    if (result->measure == &tp_measure_time)
-        profile->resumed_count = tp_profile_count_resumed(profile);
+    if (result->measure != &tp_measure_stock_time)
+        tp_profile_drop_completed(profile);
     if (query->only_mine) {
         tp_pass_mark_mine(pass, profile); /* the analyses may have added functions */
         query->state->has_mine |= tp_profile_keep_mine(profile) < profile->weight;

@@ -10,7 +10,6 @@ enum {
 
 /* Nearly every program has a few. */
 static const double NOTABLE_GAPPED_SHARE = 0.05;
-static const double NOTABLE_RESUMED_SHARE = 0.05;
 static const double NOTABLE_LINELESS_SHARE = 0.01;
 
 void tp_trace_notes(const tp_trace *trace, tp_notes *notes)
@@ -68,11 +67,6 @@ static void add_stack_notes(const tp_profile *profile, tp_notes *notes)
                       "%s of the stacks skip the caller of a method that was recompiled in "
                       "mid-loop.",
                       share_of_events(profile, profile->gapped_count).text);
-    if (tp_share((double)profile->resumed_count, (double)profile->count) >= NOTABLE_RESUMED_SHARE)
-        tp_notes_explain(notes, "resumed_callers",
-                         "%s of the stacks are in code that resumed when an async method "
-                         "completed. It shows under that method's last line, as if called there.",
-                         share_of_events(profile, profile->resumed_count).text);
     if (profile->overflow_count > 0)
         tp_notes_warn(notes, "too_many_stacks",
                       "%s stacks did not fit in memory and show as [too many stacks]. Narrow the "
