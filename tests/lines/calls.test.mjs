@@ -67,7 +67,7 @@ test("ReadyToRun code that the runtime's rundown names has lines, but none from 
   const home = scratch();
   cpSync(join(compiled('10'), '..'), home, { recursive: true });
   const trace = record(['--sampler', 'runtime'], [join(home, 'calls'), '8000']);
-  const spin = () => report(trace, 'lines').rows.find((row) => row.function === 'Calls.Work.Merged');
+  const spin = () => report(trace, 'lines', '-n', '0').rows.find((row) => row.function === 'Calls.Work.Merged');
   assert.ok([at('calls Second'), at('calls Third'), at('calls Area')].includes(spin().line));
   cpSync(join(root, 'build/tests/lines/compiled.obj/10/obj/calls/release/calls.dll'), join(home, 'calls.dll'));
   assert.equal(spin().why_no_line, 'ReadyToRun');
