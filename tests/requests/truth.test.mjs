@@ -55,7 +55,6 @@ async function sendTraffic(service, waitMs, rounds) {
 for (const [version, host] of Object.entries(HOSTS)) {
   describe(`.NET ${version}`, () => {
     let trace, truth, routes;
-    const route = (name) => routes.find((row) => row.route.startsWith(`GET /${name}`));
     const slowest = (name) => report(trace, 'request', 'slowest', '--route', `GET /${name}/{ms}`);
     const assertWithin5Percent = (actual, name) => assertNear(actual, truth[name], 0.05 * truth[name], name);
 
@@ -200,9 +199,9 @@ for (const [version, host] of Object.entries(HOSTS)) {
 
     test('no secret reaches the file', () => {
       const bytes = readFileSync(trace);
-      assert.ok(bytes.includes('pg_sleep', 'utf16le'));
+      assert.ok(bytes.includes(Buffer.from('pg_sleep', 'utf16le')));
       for (const encoding of ['utf16le', 'utf8'])
-        for (const secret of ['secret-', '31337,']) assert.ok(!bytes.includes(secret, encoding), `${secret} in ${encoding}`);
+        for (const secret of ['secret-', '31337,']) assert.ok(!bytes.includes(Buffer.from(secret, encoding)), `${secret} in ${encoding}`);
     });
 
     test('TraceEvent and dotnet-trace read the file', () => {
