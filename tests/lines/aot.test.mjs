@@ -9,9 +9,9 @@ import { lineOf } from './support.mjs';
 const SOURCE = join(root, 'tests/lines/calls/Program.cs');
 const program = join(project('tests/lines/compiled'), 'native/calls');
 
-function record(options, app = program) {
+function record(options, app = [program]) {
   const trace = join(scratch(), 'aot.nettrace');
-  tracepipe(['collect', '-o', trace, ...options, '--', app, '8000']);
+  tracepipe(['collect', '-o', trace, ...options, '--', ...app, '8000']);
   return (...args) => tracepipeJson(['report', trace, ...args]);
 }
 
@@ -30,9 +30,10 @@ test('methods have their C# names, and are found by those and by their symbols',
 });
 
 test('allocated types have their names, from the symbols wherever they are', () => {
-  const stripped = join(scratch(), 'calls');
+  // The runtime's event at times has stray characters after the path.
+  const stripped = join(scratch(), 'calls1ℂ');
   cpSync(program, stripped);
-  const report = record(['--profile', 'gc-verbose'], stripped);
+  const report = record(['--profile', 'gc-verbose'], ['bash', '-c', 'exec -a calls "$0" "$1"', stripped]);
   assert.match(report('alloc').notes.map((note) => note.text).join(), /calls is a Native AOT program, whose names are in calls\.dbg/);
   const types = report('alloc', '--symbols', dirname(program)).rows.slice(0, 3).map((row) => row.type);
   assert.deepEqual(types.sort(), ['Calls.Label', 'Calls.Parcel', 'System.Byte[]']);

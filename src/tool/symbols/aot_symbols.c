@@ -5,11 +5,6 @@
 
 #include <strings.h>
 
-enum {
-    /* The runtime may leave stray characters after the path. */
-    MOST_STRAY_BYTES = 24
-};
-
 struct tp_aot_symbols {
     char *program;
     tp_mapped_file file;
@@ -67,13 +62,7 @@ static bool search_for(tp_aot_symbols *symbols, const char *path, const char *bu
 tp_aot_symbols *tp_aot_symbols_open(const tp_module *program, const tp_symbol_search *search)
 {
     tp_aot_symbols *symbols = tp_alloc(1, sizeof *symbols);
-    char *path = tp_strdup(program->path);
-    bool found = false;
-    for (size_t stray = 0; !found && *path && stray <= MOST_STRAY_BYTES; stray++) {
-        found = search_for(symbols, path, program->build_id, search);
-        path[strlen(path) - 1] = '\0';
-    }
-    free(path);
+    bool found = search_for(symbols, program->path, program->build_id, search);
     if (found && tp_elf_open(&symbols->elf, symbols->file.bytes, symbols->file.size))
         return symbols;
     tp_aot_symbols_free(symbols);

@@ -5,6 +5,10 @@
 #include "tool/symbols/aot_names.h"
 #include "tool/symbols/demangle.h"
 
+enum {
+    MAX_STRAY_BYTES = 24
+};
+
 void tp_code_map_add_aot_program(tp_code_map *map, uint32_t pid, uint64_t load_address,
                                  const char *path, const char *build_id)
 {
@@ -20,19 +24,40 @@ void tp_code_map_add_aot_program(tp_code_map *map, uint32_t pid, uint64_t load_a
     program->module->is_native_aot = true;
 }
 
+static void set_path(tp_code_map *map, tp_module *module, const char *path, size_t length)
+{
+    module->path = tp_intern_lookup(&map->strings, tp_intern(&map->strings, path, length));
+    module->name = tp_path_base(module->path);
+}
+
+/* The runtime does not terminate the path, so at times a few bytes of its heap follow. The
+ * program's name in the command line tells where the path ends. */
+static void cut_stray_bytes(tp_code_map *map, uint32_t pid, tp_module *module)
+{
+    const char *command_line = (const char *)(uintptr_t)tp_map_get(&map->command_lines, pid);
+    const char *name = tp_path_base(module->path);
+    size_t whole = strlen(name);
+    for (size_t length = whole; command_line && length > 0 && whole - length <= MAX_STRAY_BYTES;
+         length--) {
+        const char *found = memmem(command_line, strlen(command_line), name, length);
+        if (found && (found == command_line || found[-1] == '/') && strchr(" ", found[length])) {
+            set_path(map, module, module->path, (size_t)(name - module->path) + length);
+            return;
+        }
+    }
+}
+
 /* NULL unless the process is such a program, and its symbols are at hand. */
 static tp_aot_program *open_program(tp_code_map *map, uint32_t pid)
 {
     tp_aot_program *program = (tp_aot_program *)(uintptr_t)tp_map_get(&map->aot_programs, pid);
     if (program && !program->was_sought) {
         program->was_sought = true;
+        cut_stray_bytes(map, pid, program->module);
         program->symbols = tp_aot_symbols_open(program->module, map->search);
-        if (program->symbols) {
-            tp_module *module = program->module;
-            module->path =
-                tp_intern_string(&map->strings, tp_aot_symbols_program(program->symbols));
-            module->name = tp_path_base(module->path);
-        }
+        const char *path = program->symbols ? tp_aot_symbols_program(program->symbols) : NULL;
+        if (path)
+            set_path(map, program->module, path, strlen(path));
     }
     return program && program->symbols ? program : NULL;
 }
@@ -90,4 +115,5 @@ void tp_code_map_free_aot(tp_code_map *map)
     for (size_t position = 0; (entry = tp_map_next(&map->aot_programs, &position));)
         tp_aot_symbols_free(((tp_aot_program *)(uintptr_t)entry->value)->symbols);
     tp_map_free(&map->aot_programs);
+    tp_map_free(&map->command_lines);
 }

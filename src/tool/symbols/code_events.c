@@ -96,6 +96,13 @@ static void read_aot_program(tp_code_map *map, uint32_t pid, uint64_t module_id,
         tp_code_map_add_aot_program(map, pid, module_id, path, build_id);
 }
 
+static void on_process_info(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
+{
+    (void)kind;
+    tp_cursor payload = tp_event_payload(event);
+    *tp_map_at(&map->command_lines, event->pid) = (uintptr_t)take_text(map, &payload);
+}
+
 static void on_rundown_mark(tp_code_map *map, const tp_event *event, tp_sighting_kind kind)
 {
     (void)kind;
@@ -184,6 +191,7 @@ static const struct route {
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_MODULE, NULL, on_module, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_BEGINS, NULL, on_rundown_mark, TP_SEEN_ALIVE},
     {TP_SOURCE_RUNDOWN, TP_RUNDOWN_ENDS, NULL, on_rundown_mark, TP_SEEN_ALIVE},
+    {TP_SOURCE_EVENTPIPE, TP_PROCESS_INFO_EVENT, NULL, on_process_info, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_NATIVE_MODULE, NULL, on_native_module, TP_SEEN_ALIVE},
     {TP_SOURCE_OWN, TP_OWN_THREAD_NAME, NULL, on_thread_name, TP_SEEN_ALIVE},
     {TP_SOURCE_UNIVERSAL_SYSTEM, 0, "ProcessMapping", tp_code_map_add_universal_mapping,

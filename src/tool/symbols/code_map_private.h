@@ -25,6 +25,7 @@ struct tp_code_map {
     tp_map starts;         /* from an address to the latest tp_code that starts there */
     tp_map mapping_users;  /* from a universal mapping's id to the processes that have it */
     tp_map aot_programs;   /* from a process to its tp_aot_program */
+    tp_map command_lines;  /* from a process to text */
     tp_map thread_names;   /* from an OS id to text */
 
     TP_VEC(int64_t) replacements; /* the times at which an address may have changed hands */
