@@ -149,6 +149,22 @@ static uint32_t without_completed(const tp_profile *profile, uint32_t stack)
     return symbols && strstr(symbols, ".MoveNext") ? profile->stacks.items[at].parent : stack;
 }
 
+static uint32_t frames_between(const tp_profile *profile, uint32_t stack, uint32_t caller)
+{
+    uint32_t frames = 0;
+    for (; stack != caller; stack = profile->stacks.items[stack].parent)
+        frames++;
+    return frames;
+}
+
+static void discount_named_frames(tp_profile *profile, double frames)
+{
+    double unnamed = (1 - profile->named_share) * profile->managed_frames;
+    profile->managed_frames = TP_MAX(profile->managed_frames - frames, unnamed);
+    if (frames > 0 && unnamed > 0)
+        profile->named_share = 1 - unnamed / profile->managed_frames;
+}
+
 void tp_profile_drop_completed(tp_profile *profile)
 {
     bool *resumes = tp_alloc(profile->functions.count, sizeof *resumes);
@@ -156,16 +172,24 @@ void tp_profile_drop_completed(tp_profile *profile)
         resumes[i] = strcmp(profile->functions.items[i].name, RUNS_CONTINUATIONS) == 0;
     size_t count = profile->stacks.count;
     uint32_t *changed = tp_alloc(count, sizeof *changed);
+    uint32_t *dropped = tp_alloc(count, sizeof *dropped);
     for (uint32_t stack = 1; stack < count; stack++) {
         tp_stack_node node = profile->stacks.items[stack];
         uint32_t caller = changed[node.parent];
         if (resumes[profile->frames.items[node.frame].function])
             caller = without_completed(profile, caller);
+        dropped[stack] =
+            dropped[node.parent] + frames_between(profile, changed[node.parent], caller);
         changed[stack] =
             caller == node.parent ? stack : tp_profile_add_stack(profile, caller, node.frame);
     }
-    TP_EACH (sample, profile->samples)
+    double frames = 0;
+    TP_EACH (sample, profile->samples) {
+        frames += (double)sample->count * dropped[sample->stack];
         sample->stack = changed[sample->stack];
+    }
+    discount_named_frames(profile, frames);
+    free(dropped);
     free(changed);
     free(resumes);
 }

@@ -129,6 +129,7 @@ typedef struct tp_profile {
     uint64_t count; /* of events in `samples` */
     double weight;
     double other_state_weight; /* left out only by the state filter */
+    double managed_frames;     /* in all samples together */
     double named_share;        /* of the managed frames; of all frames if none is managed */
     bool has_managed;
     uint64_t cut_count;        /* events whose stack lost its outer frames */

@@ -235,6 +235,7 @@ void tp_namer_finish(tp_namer *namer)
 {
     tp_profile *profile = namer->profile;
     profile->has_managed = namer->managed_seen > 0;
+    profile->managed_frames = namer->managed_seen;
     if (namer->frames_seen > 0)
         profile->named_share = profile->has_managed ? namer->managed_named / namer->managed_seen
                                                     : namer->frames_named / namer->frames_seen;
