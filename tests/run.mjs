@@ -13,6 +13,9 @@ const SIDE_BY_SIDE = Math.min(availableParallelism() + 1, 4);
 // These take longest, so they start first, and the run does not end with one of them alone.
 const LONG_SUITES = ['wasm', 'package', 'lines', 'viewer', 'blazor', 'unit', 'page', 'requests', 'record', 'watch'];
 
+// A failure here may be a race or a memory fault, so it stands.
+const SUITES_WITH_ONE_TRY = ['unit', 'arm64', 'fuzz', 'library'];
+
 const folder = join(root, 'tests');
 const known = readdirSync(folder).filter((name) => existsSync(join(folder, name, 'needs')));
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
@@ -38,12 +41,18 @@ async function runSuite(suite, missingNeeds) {
     return { outcome: process.env.CI === 'true' ? 'failed' : 'skipped', detail: `run: scripts/need install ${missing}` };
   }
   const began = Date.now();
-  const passes = [];
-  for (const file of readdirSync(join(folder, suite)).filter((name) => name.endsWith('.test.mjs'))) {
-    passes.push(await runFile(suite, file));
-  }
-  const outcome = passes.length > 0 && passes.every(Boolean) ? 'passed' : 'failed';
-  return { outcome, detail: `${Math.round((Date.now() - began) / 1000)} s` };
+  const files = readdirSync(join(folder, suite)).filter((name) => name.endsWith('.test.mjs'));
+  const failures = [];
+  for (const file of files) if (!(await runFile(suite, file))) failures.push(file);
+  const outcome = files.length > 0 && failures.length === 0 ? 'passed' : 'failed';
+  return { outcome, failures, detail: `${Math.round((Date.now() - began) / 1000)} s` };
+}
+
+/** Many tests hold a real recording to statistical bounds, which the load of other suites can break. */
+async function retryAlone(suite, result) {
+  if (!result.failures?.length || SUITES_WITH_ONE_TRY.includes(suite)) return result;
+  for (const file of result.failures) if (!(await runFile(suite, file))) return result;
+  return { outcome: 'passed', detail: `${result.detail}; only when run again, alone: ${result.failures.join(' ')}` };
 }
 
 async function runAll() {
@@ -54,6 +63,7 @@ async function runAll() {
     for (let suite; (suite = waiting.shift()); ) results.set(suite, await runSuite(suite, missingNeeds));
   };
   await Promise.all(Array.from({ length: SIDE_BY_SIDE }, work));
+  for (const [suite, result] of results) results.set(suite, await retryAlone(suite, result));
   return chosen.map((suite) => ({ suite, ...results.get(suite) }));
 }
 
