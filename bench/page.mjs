@@ -2,7 +2,7 @@
 // needs: dotnet chromium emscripten
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { launchBrowser } from '../tests/support/browser.mjs';
+import { CHROMIUM, launchBrowser } from '../tests/support/browser.mjs';
 import { CHROME_BIN, pageOptions, phaseTimes, serve } from '../tests/support/own_browser.mjs';
 import { binary, project, root, runOk, scratch, start, sum } from '../tests/support/tool.mjs';
 import { median, printTable } from './support/measure.mjs';
@@ -33,7 +33,7 @@ const instrumented = oneRound(relinked);
 
 /** @param {string} folder */
 async function unrecorded(folder) {
-  const [server, browser] = await Promise.all([serve(folder), launchBrowser()]);
+  const [server, browser] = await Promise.all([serve(folder), launchBrowser([], CHROMIUM)]);
   const page = await browser.newPage();
   let output = '';
   page.on('console', (message) => (output += `${message.text()}\n`));
