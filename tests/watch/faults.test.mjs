@@ -118,12 +118,17 @@ test('a date that steps loses, doubles and deletes nothing', async (t) => {
 
 test('Ctrl+Z lets go of the target, and the recording resumes afterwards', async (t) => {
   const app = await startTicker(t);
-  const watch = await startWatch(t, ['-p', app.pid, '--when', 'exit']);
+  // As a shell's job, since the kernel does not suspend a process group that has no shell.
+  const prefix = ['bash', '-c', 'set -m; "$@" & echo "job $!" >&2; wait -f $!', 'bash'];
+  const watch = await startWatch(t, ['-p', app.pid, '--when', 'exit'], { prefix });
+  const pid = Number((await watch.waitFor(/job (\d+)/))[1]);
+  t.after(() => watch.child.exitCode === null && process.kill(pid, 'SIGKILL'));
   await watch.moreChunks(1);
-  watch.kill('SIGTSTP');
-  await until(() => /^State:\s+T/m.test(runOk('cat', [`/proc/${watch.pid}/status`]).stdout), 'watch to stop');
-  watch.kill('SIGCONT');
+  process.kill(pid, 'SIGTSTP');
+  await until(() => /^State:\s+T/m.test(runOk('cat', [`/proc/${pid}/status`]).stdout), 'watch to stop');
+  process.kill(pid, 'SIGCONT');
   await watch.waitFor(/Watching[^]*Watching/);
-  await watch.stop();
+  process.kill(pid, 'SIGTERM');
+  assert.equal(await watch.exited, 0, watch.stderr);
   assert.doesNotMatch(watch.stderr, /Incident/);
 });
