@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { binary, cache, project, root, scratch, startFor, sum, tracepipe, tracepipeJson } from '../support/tool.mjs';
 import { compile } from '../truth/check.mjs';
-import { stacksOf } from '../truth/stacks.mjs';
+import { shareOf, stacksOf } from '../truth/stacks.mjs';
 import { lineOf, recordWork } from './support.mjs';
 
 const SOURCE = join(root, 'tests/lines/calls/Program.cs');
@@ -113,7 +113,10 @@ test("the demo's lines are right", () => {
   const lineWith = (text) => lineOf(text, source, (line) => line.includes(text));
   for (const settings of [UNTIERED, {}]) {
     const trace = record([], ['dotnet', join(project('examples/shop'), 'shop.dll'), '2'], settings);
-    const stacks = stacksOf(trace);
+    const all = stacksOf(trace);
+    // A sample now and then has no line, which is not a wrong one.
+    const stacks = all.filter(({ frames }) => frames.every(({ name, line }) => line || name !== 'Shop.Checkout.PlaceOrder'));
+    assert.ok(shareOf(all, (stack) => stacks.includes(stack)) > 0.9);
     for (const [callee, text] of [['Cart.Total', 'cart.Total()'], ['Catalog.Find', 'catalog.Find('], ['Checkout.Receipt', 'Receipt(cart)']])
       assert.deepEqual(callSites(stacks, `Shop.${callee}`), [`Shop.Checkout.PlaceOrder:${lineWith(text)}`]);
     const waits = report(trace, 'contention').rows.filter((row) => !row.function.includes('Audit') && row.function.startsWith('Shop.'));

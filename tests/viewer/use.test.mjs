@@ -138,7 +138,7 @@ for (const name of BROWSERS) {
       assertShows(selfAfter, spin.after);
       const [lateBefore, lateAfter] = (await user.rows('#callers')).find((cells) => cells[3].startsWith('Story.Late'));
       assert.equal(lateBefore, '0');
-      assertNear(amount(lateAfter) / (spin.after - spin.before), 1, 0.1);
+      assertNear(amount(lateAfter) / top('--include', 'Story.Late').sampled_ns, 1, 0.1);
     });
 
     test('a trace with a heap snapshot opens on it', async (t) => {
