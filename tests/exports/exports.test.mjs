@@ -6,13 +6,13 @@ import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { Trace4, u32 } from '../formats/encode.mjs';
 import { at, save } from '../formats/traces.mjs';
-import { launchBrowser, openPage } from '../support/browser.mjs';
+import { CHROMIUM, launchBrowser, openPage } from '../support/browser.mjs';
 import { listEvents } from '../support/events.mjs';
 import { assertNear, binary, corpus, root, runOk, scratch, sum, tracepipe, tracepipeJson, tryTracepipe } from '../support/tool.mjs';
 import { browserTrace, method } from '../viewer/browser_trace.mjs';
 import { MARKUP, recordStory } from '../viewer/story.mjs';
 
-const browser = await launchBrowser();
+const browser = await launchBrowser([], CHROMIUM); // the headless shell has no DevTools
 after(() => browser.close());
 const story = recordStory();
 

@@ -13,6 +13,9 @@ public static class Story
     // On a busy machine the spins then stretch as the rest of the story does, and keep their share.
     const int LeastRoundsPerMillisecond = 5;
 
+    // Reading the clock is a safe point, which would draw the runtime's samples.
+    const int RoundsPerReading = 100;
+
     static readonly object gate = new();
     static byte[] kept = [];
 
@@ -46,7 +49,7 @@ public static class Story
     {
         long end = Environment.TickCount64 + milliseconds;
         // <img src=x onerror=alert(2)>
-        for (int rounds = LeastRoundsPerMillisecond * milliseconds; rounds > 0 || Environment.TickCount64 < end; rounds--)
+        for (int rounds = LeastRoundsPerMillisecond * milliseconds; rounds > 0 || rounds % RoundsPerReading != 0 || Environment.TickCount64 < end; rounds--)
             for (int i = 0; i < 100_000; i++) { }
     }
 
