@@ -4,7 +4,10 @@
 #include "tool/host/procfs.h"
 
 enum {
-    INTERVAL_NS = 250 * TP_NS_PER_MS,
+    /* A short recording needs its readings soon, and a long one needs them cheap. */
+    EARLY_READINGS = 12,
+    EARLY_INTERVAL_NS = 250 * TP_NS_PER_MS,
+    LATER_INTERVAL_NS = 2000 * TP_NS_PER_MS,
     REST_PER_READING = 500 /* in multiples of the time that a reading takes */
 };
 
@@ -27,7 +30,7 @@ static tp_scheduled_thread earlier_reading(const tp_cpu_waits *waits,
 
 static void take_reading(tp_cpu_waits *waits, tp_own_stream *stream, int64_t now_ns)
 {
-    tp_cpu_waits next = {.read_ns = now_ns};
+    tp_cpu_waits next = {.read_ns = now_ns, .readings = waits->readings + 1};
     uint64_t cpu_ns = 0;
     uint64_t wait_ns = 0;
     tp_thread_ids ids = {0};
@@ -57,7 +60,8 @@ void tp_cpu_waits_tick(tp_cpu_waits *waits, tp_own_stream *stream)
     int64_t start_cpu_ns = tp_thread_cpu_ns();
     take_reading(waits, stream, now_ns);
     int64_t rest_ns = (tp_thread_cpu_ns() - start_cpu_ns) * REST_PER_READING;
-    waits->next_reading_ns = now_ns + TP_MAX(INTERVAL_NS, rest_ns);
+    int64_t interval_ns = waits->readings < EARLY_READINGS ? EARLY_INTERVAL_NS : LATER_INTERVAL_NS;
+    waits->next_reading_ns = now_ns + TP_MAX(interval_ns, rest_ns);
 }
 
 void tp_cpu_waits_free(tp_cpu_waits *waits)

@@ -15,6 +15,7 @@ typedef struct tp_scheduled_thread {
 typedef struct tp_cpu_waits {
     TP_VEC(tp_scheduled_thread) threads; /* by id */
     int64_t read_ns;                     /* 0 before the first reading */
+    uint64_t readings;
     int64_t next_reading_ns;
 } tp_cpu_waits;
 
