@@ -64,11 +64,15 @@ static uint32_t site_of(const tp_tracked_process *process, const tp_tracked_requ
 {
     if (kind == TP_TIME_AWAIT)
         return tp_await_site(request);
-    for (const tp_tracked_thread *thread = request->first_thread; thread && kind == TP_TIME_BLOCKED;
+    if (kind == TP_TIME_GC)
+        return process->gc_site;
+    if (kind != TP_TIME_BLOCKED)
+        return TP_NO_SITE;
+    for (const tp_tracked_thread *thread = request->first_thread; thread;
          thread = thread->next_of_request)
         if (thread->blocked_site)
             return thread->blocked_site;
-    return kind == TP_TIME_GC ? process->gc_site : TP_NO_SITE;
+    return TP_NO_SITE;
 }
 
 void tp_split_update(tp_tracked_process *process, tp_tracked_request *request)
