@@ -33,7 +33,7 @@ const WORK = [
   ['Collecting', '[GC]', 0.8, ['[exceptions]', '[locks]']],
   ['Compiling', '[JIT]', 0.25, ['[exceptions]']],
   ['Throwing', '[exceptions]', 0.5, ['[locks]']],
-  ['Loading', '[type loading]', 0.3, ['[exceptions]']],
+  ['Loading', '[type loading]', 0.4, ['[exceptions]']],
   ['Locking', '[locks]', 0.5, ['[exceptions]', '[GC]', '[allocation]']],
   ['Pinning', '[GC handles]', 0.2, ['[exceptions]', '[allocation]']],
 ];
