@@ -1,80 +1,100 @@
 // How much recording slows a Blazor app: `--page` on a stock build, beside the build that .NET's own sampler needs.
 // needs: dotnet chromium emscripten
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { EventEmitter, once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { CHROMIUM, launchBrowser } from '../tests/support/browser.mjs';
-import { CHROME_BIN, pageOptions, phaseTimes, serve } from '../tests/support/own_browser.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CHROME_BIN, serve } from '../tests/support/own_browser.mjs';
 import { binary, project, root, runOk, scratch, start, sum } from '../tests/support/tool.mjs';
-import { median, printTable } from './support/measure.mjs';
+import { printTable } from './support/measure.mjs';
+import { processTree, showChange, takeTurns } from './support/turns.mjs';
 
-const RUNS = Number(process.env.RUNS ?? 7);
-const SLOW_RUNS = 1;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 8);
+const SLOW_ROUNDS = Number(process.env.BENCH_SLOW_ROUNDS ?? 2);
+const PHASES = ['Loop', 'Recursion', 'JSON', 'Copy', 'JavaScript'];
+// A turn is a tenth of one phase. The first pass through the app's work is shown apart, as its code is then compiled.
+const FIRST_PASS_TURNS = 10 * PHASES.length;
+const TURNS = 3 * FIRST_PASS_TURNS;
+// A browser is busy for a while after its start, which is no cost of recording.
 const SETTLING_MS = 1500;
 
-/** A copy of a published app that runs each phase once. @param {string} published */
-function oneRound(published) {
-  const copy = scratch();
-  cpSync(join(published, 'wwwroot'), copy, { recursive: true });
-  const index = join(copy, 'index.html');
-  // A browser is busy for a while after its start, which is no cost of recording.
-  const late = `.js" autostart="false"></script><script>setTimeout(() => Blazor.start(), ${SETTLING_MS})`;
-  writeFileSync(index, readFileSync(index, 'utf8').replace('?? 3', '?? 1').replace('.js">', late));
-  return copy;
-}
-
-const relinked = join(root, 'build/bench/page');
-if (!existsSync(join(relinked, 'wwwroot'))) {
-  const output = ['-o', relinked, '--artifacts-path', `${relinked}.obj`];
+const stock = join(project('tests/page/phases'), '10');
+const instrumented = join(root, 'build/bench/page');
+if (SLOW_ROUNDS > 0 && !existsSync(join(instrumented, 'wwwroot'))) {
+  const output = ['-o', instrumented, '--artifacts-path', `${instrumented}.obj`];
   runOk(join(root, 'scripts/publish-with-diagnostics'), [join(root, 'tests/page/phases'), ...output], { timeout: 1_800_000 });
 }
 
-const stock = oneRound(join(project('tests/page/phases'), '10'));
-const instrumented = oneRound(relinked);
-
-/** @param {string} folder */
-async function unrecorded(folder) {
-  const [server, browser] = await Promise.all([serve(folder), launchBrowser([], CHROMIUM)]);
-  const page = await browser.newPage();
-  let output = '';
-  page.on('console', (message) => (output += `${message.text()}\n`));
-  const finished = page.waitForEvent('console', { predicate: (message) => /collections/.test(message.text()), timeout: 0 });
-  await page.goto(server.url);
-  await finished;
-  await browser.close();
-  server.close();
-  return phaseTimes(output);
+/** @param {string} url */
+function plainBrowser(url) {
+  const asRoot = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
+  const quiet = ['--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-extensions', '--disable-sync'];
+  return start(CHROME_BIN, ['--headless', `--user-data-dir=${scratch()}`, ...quiet, ...asRoot, url], { timeout: 0 });
 }
 
-/** @param {string} folder @param {string[]} options */
-async function recorded(folder, ...options) {
-  const file = join(scratch(), 'page.nettrace');
-  const job = start(binary, ['collect', ...pageOptions(folder), '-o', file, ...options], { env: { CHROME_BIN } });
-  await job.waitFor(/collections/);
-  await job.exited;
-  return phaseTimes(job.stderr);
+/** @param {string[]} options */
+const recorded = (...options) => (/** @type {string} */ url) =>
+  start(binary, ['collect', '--page', url, '--headless', '-o', join(scratch(), 'page.nettrace'), ...options], { env: { CHROME_BIN }, timeout: 0 });
+
+/** @typedef {{name: string, app: string, open: typeof plainBrowser}} Way */
+
+/** Opens the app. Each turn runs one phase, and gives every phase's milliseconds so far. @param {Way} way */
+async function openApp({ app, open }) {
+  const events = new EventEmitter();
+  const onTurn = async (/** @type {string} */ totals) => {
+    events.emit('paused', totals.split(',').map(Number));
+    await once(events, 'go');
+    return 'go';
+  };
+  const server = await serve(join(app, 'wwwroot'), { turn: onTurn });
+  const job = open(`${server.url}?turns&tenths=1&rounds=${TURNS}`);
+  await once(events, 'paused');
+  await sleep(SETTLING_MS);
+  return {
+    pids: processTree(job.pid),
+    /** @returns {Promise<number[]>} */
+    turn: async () => events.emit('go') && (await once(events, 'paused'))[0],
+    async close() {
+      job.kill('SIGINT');
+      await job.exited;
+      server.close();
+    },
+  };
 }
 
-/** @type {{name: string, runs: number, run: () => Promise<Record<string, number>>}[]} */
-const ways = [
-  { name: 'stock build, not recorded', runs: RUNS, run: () => unrecorded(stock) },
-  { name: 'stock build, `collect --page`', runs: RUNS, run: () => recorded(stock) },
-  { name: 'instrumented build, not recorded', runs: SLOW_RUNS, run: () => unrecorded(instrumented) },
-  { name: "instrumented build, the runtime's sampler", runs: SLOW_RUNS, run: () => recorded(instrumented, '--sampler', 'runtime') },
-];
-
-/** @type {Record<string, number>[][]} */
-const results = ways.map(() => []);
-for (let turn = 0; turn < RUNS; turn++) {
-  for (const [index, way] of ways.entries()) {
-    if (turn >= way.runs) continue;
-    results[index].push(await way.run());
-    console.error(way.name, JSON.stringify(results[index].at(-1)));
-  }
+/** Each way's times after each turn, in new browsers. @param {Way[]} ways */
+async function round(ways) {
+  const apps = [];
+  for (const way of ways) apps.push(await openApp(way));
+  const results = await takeTurns(apps, TURNS);
+  for (const app of apps) await app.close();
+  return results;
 }
 
-const phases = Object.keys(results[0][0]);
-const medians = results.map((runs) => phases.map((phase) => median(runs.map((times) => times[phase]))));
-printTable([
-  ['Median milliseconds', ...phases, 'All', 'Slowdown'],
-  ...medians.map((row, index) => [ways[index].name, ...row, sum(row), `${(100 * (sum(row) / sum(medians[0]) - 1)).toFixed(1)}%`]),
-]);
+/** @param {Way[]} ways the first is the baseline @param {number} count */
+async function compare(ways, count) {
+  /** @type {number[][][][]} */
+  const rounds = [];
+  while (rounds.length < count) rounds.push(await round(ways));
+  const slowdown = (/** @type {number} */ way, /** @type {number} */ turns) =>
+    way > 0 ? showChange(rounds.map((times) => sum(times[way][turns - 1]) / sum(times[0][turns - 1]))) : '';
+  printTable([
+    [`Mean milliseconds of ${count} rounds`, ...PHASES, 'Slowdown', 'In the first pass'],
+    ...ways.map(({ name }, way) => [
+      name,
+      ...PHASES.map((_, phase) => Math.round(sum(rounds.map((times) => times[way][TURNS - 1][phase])) / count).toString()),
+      slowdown(way, TURNS),
+      slowdown(way, FIRST_PASS_TURNS),
+    ]),
+  ]);
+}
+
+const baseline = { name: 'stock, not recorded', app: stock, open: plainBrowser };
+await compare([baseline, { name: 'stock, `collect --page`', app: stock, open: recorded() }], ROUNDS);
+if (SLOW_ROUNDS > 0) {
+  await compare([
+    baseline,
+    { name: 'instrumented, not recorded', app: instrumented, open: plainBrowser },
+    { name: "instrumented, the runtime's sampler", app: instrumented, open: recorded('--sampler', 'runtime') },
+  ], SLOW_ROUNDS);
+}

@@ -15,12 +15,15 @@ const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.wasm': 'applic
 
 /**
  * An ordinary web server, with no special headers. The caller closes it.
- * @param {string} folder @param {Record<string, string>} files served before the folder's
+ * @param {string} folder
+ * @param {Record<string, string | ((query: string) => Promise<string>)>} files served before the folder's
  */
 export async function serve(folder, files = {}) {
-  const server = createServer((request, response) => {
-    const name = new URL(request.url ?? '', 'http://host').pathname.slice(1) || 'index.html';
-    const content = files[name] ?? (existsSync(join(folder, name)) ? readFileSync(join(folder, name)) : undefined);
+  const server = createServer(async (request, response) => {
+    const { pathname, search } = new URL(request.url ?? '', 'http://host');
+    const name = pathname.slice(1) || 'index.html';
+    const file = files[name] ?? (existsSync(join(folder, name)) ? readFileSync(join(folder, name)) : undefined);
+    const content = typeof file === 'function' ? await file(search.slice(1)) : file;
     response.writeHead(content ? 200 : 404, { 'content-type': TYPES[extname(name)] ?? 'application/octet-stream' });
     response.end(content);
   });

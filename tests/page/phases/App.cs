@@ -22,11 +22,12 @@ public class App : ComponentBase
         ];
         var totals = new double[phases.Length];
         int rounds = js.Invoke<int>("rounds");
+        Work.Tenths = js.Invoke<int>("tenths");
         for (int round = 0; round < rounds; round++)
         {
             for (int i = 0; i < phases.Length; i++)
             {
-                await Task.Delay(40);
+                await js.InvokeVoidAsync("pause", totals);
                 long start = Stopwatch.GetTimestamp();
                 phases[i].Run();
                 totals[i] += Stopwatch.GetElapsedTime(start).TotalMilliseconds;
