@@ -14,38 +14,45 @@ enum {
 /* No recording is so long, and sums of times below it cannot overflow. */
 static const int64_t max_time_ns = INT64_C(1) << 58;
 
+/* A detail before it has its place in the queue. */
+typedef struct decoded_detail {
+    bool is_used;
+    uint64_t numbers[2];
+    tp_buffer *texts;
+} decoded_detail;
+
 void tp_record_queue_free(tp_record_queue *queue)
 {
-    TP_EACH (detail, queue->details)
-        tp_buffer_free(&detail->texts);
     TP_VEC_FREE(queue->records);
     TP_VEC_FREE(queue->taken);
-    TP_VEC_FREE(queue->details);
-    TP_VEC_FREE(queue->free_details);
+    tp_buffer_free(&queue->details);
+    tp_buffer_free(&queue->taken_details);
+    tp_buffer_free(&queue->texts);
 }
 
-static tp_record_detail *detail_for(tp_record_queue *queue, tp_event_record *record)
+/* Returns the value for a record's `detail`. */
+static uint32_t store_detail(tp_buffer *details, const tp_record_detail *head, const void *texts)
 {
-    if (record->detail)
-        return &queue->details.items[record->detail - 1];
-    if (queue->free_details.count > 0) {
-        record->detail = queue->free_details.items[--queue->free_details.count];
-    } else {
-        TP_PUSH(queue->details, (tp_record_detail){0});
-        record->detail = (uint32_t)queue->details.count;
-    }
-    tp_record_detail *detail = &queue->details.items[record->detail - 1];
-    tp_buffer_clear(&detail->texts);
-    *detail = (tp_record_detail){.texts = detail->texts};
-    return detail;
+    size_t offset = details->size;
+    size_t alignment = _Alignof(tp_record_detail);
+    size_t size = (sizeof *head + head->text_bytes + alignment - 1) / alignment * alignment;
+    if (!tp_buffer_reserve(details, size))
+        tp_out_of_memory();
+    tp_record_detail *stored = (void *)(details->bytes + offset);
+    *stored = *head;
+    if (head->text_bytes > 0)
+        memcpy(stored->texts, texts, head->text_bytes);
+    details->size += size;
+    return (uint32_t)offset + 1;
 }
 
-static void put_text(tp_record_detail *detail, tp_utf16 text)
+static void put_text(decoded_detail *detail, tp_utf16 text)
 {
     text.units = TP_MIN(text.units, (size_t)MAX_TEXT_UNITS);
-    tp_utf16_to_utf8(&detail->texts, text);
-    tp_buffer_u8(&detail->texts, 0);
-    if (detail->texts.failed)
+    if (text.units > 0)
+        tp_utf16_to_utf8(detail->texts, text);
+    tp_buffer_u8(detail->texts, 0);
+    if (detail->texts->failed)
         tp_out_of_memory();
 }
 
@@ -57,7 +64,7 @@ static uint64_t parse_status(tp_utf16 text)
     return status;
 }
 
-static void decode_diagnostic(tp_record_detail *detail, tp_event_record *record,
+static void decode_diagnostic(decoded_detail *detail, tp_event_record *record,
                               const tp_event *event)
 {
     static const char *const KEYS[TP_DIAGNOSTIC_TEXTS] = {
@@ -80,7 +87,7 @@ static void decode_diagnostic(tp_record_detail *detail, tp_event_record *record,
 }
 
 /* The stock tools' database profile has the text under the name of its property. */
-static void decode_command(tp_record_detail *detail, const tp_event *event)
+static void decode_command(decoded_detail *detail, const tp_event *event)
 {
     tp_diagnostic_arguments arguments = tp_diagnostic_arguments_of(event);
     while (tp_diagnostic_arguments_next(&arguments))
@@ -89,7 +96,7 @@ static void decode_command(tp_record_detail *detail, const tp_event *event)
             put_text(detail, arguments.value);
 }
 
-static void decode_http_start(tp_record_detail *detail, tp_cursor *payload)
+static void decode_http_start(decoded_detail *detail, tp_cursor *payload)
 {
     (void)tp_cursor_utf16z(payload); /* scheme */
     put_text(detail, tp_cursor_utf16z(payload));
@@ -97,7 +104,7 @@ static void decode_http_start(tp_record_detail *detail, tp_cursor *payload)
     put_text(detail, tp_cursor_utf16z(payload));
 }
 
-static void decode_await(tp_record_detail *detail, tp_event_record *record, tp_cursor *payload)
+static void decode_await(decoded_detail *detail, tp_event_record *record, tp_cursor *payload)
 {
     tp_cursor_skip(payload, 2 * sizeof(uint32_t)); /* the scheduler and task that run it */
     detail->numbers[0] = tp_cursor_u32(payload);
@@ -115,7 +122,7 @@ static uint64_t lock_owner(const tp_event *event)
     return tp_cursor_u64(&payload);
 }
 
-static void decode_detail(tp_record_detail *detail, tp_event_record *record, const tp_event *event,
+static void decode_detail(decoded_detail *detail, tp_event_record *record, const tp_event *event,
                           tp_cursor *payload)
 {
     switch (record->kind) {
@@ -152,7 +159,7 @@ static void decode_detail(tp_record_detail *detail, tp_event_record *record, con
     }
 }
 
-static void decode(tp_record_queue *queue, tp_event_record *record, const tp_event *event,
+static void decode(decoded_detail *detail, tp_event_record *record, const tp_event *event,
                    tp_cursor *payload)
 {
     switch (record->kind) {
@@ -189,7 +196,8 @@ static void decode(tp_record_queue *queue, tp_event_record *record, const tp_eve
     case TP_EVENT_ENQUEUE:
     case TP_EVENT_DEQUEUE:
     case TP_EVENT_SESSION_STATE:
-        decode_detail(detail_for(queue, record), record, event, payload);
+        detail->is_used = true;
+        decode_detail(detail, record, event, payload);
         break;
     default:
         break;
@@ -205,13 +213,18 @@ void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp
                               .kind = (uint8_t)kind,
                               .has_stack = event->stack != NULL};
     tp_cursor payload = tp_event_payload(event);
-    decode(queue, &record, event, &payload);
-    if (stack)
-        detail_for(queue, &record)->stack = stack;
-    if (!payload.failed)
-        TP_PUSH(queue->records, record);
-    else if (record.detail)
-        TP_PUSH(queue->free_details, record.detail);
+    decoded_detail detail = {.is_used = stack != 0, .texts = &queue->texts};
+    tp_buffer_clear(detail.texts);
+    decode(&detail, &record, event, &payload);
+    if (payload.failed)
+        return;
+    if (detail.is_used) {
+        tp_record_detail head = {.numbers = {detail.numbers[0], detail.numbers[1]},
+                                 .stack = stack,
+                                 .text_bytes = (uint32_t)detail.texts->size};
+        record.detail = store_detail(&queue->details, &head, detail.texts->bytes);
+    }
+    TP_PUSH(queue->records, record);
 }
 
 static void sort_few(tp_event_record *records, size_t count)
@@ -258,17 +271,22 @@ static void sort(tp_event_record *records, tp_event_record *spare, size_t count)
 
 void tp_record_queue_take(tp_record_queue *queue, int64_t until_ns)
 {
-    TP_EACH (record, queue->taken)
-        if (record->detail)
-            TP_PUSH(queue->free_details, record->detail);
+    tp_buffer spare = queue->taken_details;
+    queue->taken_details = queue->details;
+    queue->details = spare;
+    tp_buffer_clear(&queue->details);
     queue->taken.count = 0;
     size_t count = queue->records.count;
     size_t kept = 0;
     TP_EACH (record, queue->records) {
-        if (record->time_ns <= until_ns)
+        if (record->time_ns <= until_ns) {
             TP_PUSH(queue->taken, *record);
-        else
-            queue->records.items[kept++] = *record;
+            continue;
+        }
+        const tp_record_detail *detail = tp_record_detail_of(queue, record);
+        if (record->detail)
+            record->detail = store_detail(&queue->details, detail, detail->texts);
+        queue->records.items[kept++] = *record;
     }
     queue->records.count = kept;
     if (kept < count)
@@ -293,13 +311,13 @@ const tp_record_detail *tp_record_detail_of(const tp_record_queue *queue,
                                             const tp_event_record *record)
 {
     static const tp_record_detail none;
-    return record->detail ? &queue->details.items[record->detail - 1] : &none;
+    return record->detail ? (const void *)(queue->taken_details.bytes + record->detail - 1) : &none;
 }
 
 const char *tp_record_text(const tp_record_detail *detail, size_t index)
 {
     size_t offset = 0;
-    for (; index > 0 && offset < detail->texts.size; index--)
-        offset += strlen((const char *)detail->texts.bytes + offset) + 1;
-    return offset < detail->texts.size ? (const char *)detail->texts.bytes + offset : "";
+    for (; index > 0 && offset < detail->text_bytes; index--)
+        offset += strlen(detail->texts + offset) + 1;
+    return offset < detail->text_bytes ? detail->texts + offset : "";
 }

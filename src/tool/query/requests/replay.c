@@ -153,7 +153,7 @@ static void start_request(tp_tracked_process *process, tp_tracked_thread *thread
     request->activity = activity;
     request->losses_before = process->losses;
     request->current = (tp_step){.start_ns = process->now_ns, .kind = TP_TIME_UNKNOWN};
-    tp_buffer_put(&request->texts, detail->texts.bytes, detail->texts.size);
+    tp_buffer_put(&request->texts, detail->texts, detail->text_bytes);
     if (request->texts.failed)
         tp_out_of_memory();
     *tp_map_at(&process->requests, activity) = (uintptr_t)request;

@@ -7,8 +7,6 @@
 
 enum {
     FEWEST_TO_SORT = 16 * 1024,
-    /* A file without sequence points promises no order. Beyond this the older half is played. */
-    MOST_RECORDS_HELD = 1024 * 1024,
     MAX_TEXT_BYTES = 32 << 20,
     MAX_ROUTES = 2000,
 };
@@ -169,7 +167,7 @@ static void on_event(void *self, const tp_event *event)
     process->has_request_events |= kind == TP_EVENT_SET_ACTIVITY || kind == TP_EVENT_REQUEST_START;
     tp_record_queue_add(&process->queue, kind, event,
                         event->stack && needs_stack(tracker, kind) ? stack_id(tracker, event) : 0);
-    if (process->queue.records.count >= MOST_RECORDS_HELD)
+    while (tp_record_queue_is_full(&process->queue))
         play(process, tp_record_queue_middle_ns(&process->queue));
 }
 
