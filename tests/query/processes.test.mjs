@@ -48,6 +48,10 @@ test('the next command quotes a path as sh, cmd and PowerShell all read it', () 
   const cwd = folderOf({ 'my app.nettrace': chunk(0), '$1.nettrace': chunk(0) });
   assert.match(tracepipe(['report', 'my app.nettrace'], { cwd }).stdout, /^my app.nettrace: [^]*Next: tracepipe report "my app.nettrace" /);
   assert.match(tracepipe(['report', '$1.nettrace'], { cwd }).stdout, /Next: tracepipe report '\$1.nettrace' /);
+  for (const args of [['events', '--provider', 'None'], ['slice', '--provider', 'None', '-o', 'out.nettrace']]) {
+    assert.match(tracepipe([...args, 'my app.nettrace'], { cwd }).stderr, /`tracepipe info "my app.nettrace"`/);
+  }
+  assert.match(tryTracepipe(['report', 'my app.nettrace', 'source', 'None'], { cwd }).stderr, /`tracepipe report "my app.nettrace" top`/);
 });
 
 test('--process takes a pid or a name, and says what there is', () => {

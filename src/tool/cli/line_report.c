@@ -19,7 +19,7 @@ int tp_line_report_run(const tp_args *args,
         tp_lines *lines = input.query->lines;
         tp_line_totals_fold_inlined(samples->profile);
         tp_profile_note_lines(samples->profile, lines);
-        done = print(&(tp_line_report){args, input.path, input.trace, samples->profile, lines},
+        done = print(&(tp_line_report){args, input.typed, input.trace, samples->profile, lines},
                      &error);
     }
     tp_input_close(&input);

@@ -5,7 +5,7 @@
 
 typedef struct tp_line_report {
     const tp_args *args;
-    const char *path;
+    const char *typed; /* the inputs, as they would be typed again */
     const tp_trace *trace;
     tp_profile *profile;
     tp_lines *lines;

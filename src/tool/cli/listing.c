@@ -123,7 +123,7 @@ static void warn_of_gaps(const tp_listing *listing)
     if (listing->listed == 0 && input->trace->events > 0)
         tp_log_note("No event matches. `tracepipe info %s` lists the providers and events; give "
                     "whole names, or use *.",
-                    input->path);
+                    input->typed);
 }
 
 static void begin_file(void *self, tp_pass *pass)

@@ -69,7 +69,9 @@ static void print_text(const tp_snapshot *snapshot, const tp_table *table, const
     tp_snapshot_print_caveats(snapshot, path);
     if (path) {
         putchar('\n');
-        tp_print_line("To see what holds a type: tracepipe heap why %s TYPE", path);
+        char *typed = tp_spell_paths(&path, 1);
+        tp_print_line("To see what holds a type: tracepipe heap why %s TYPE", typed);
+        free(typed);
     }
 }
 

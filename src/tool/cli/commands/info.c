@@ -183,10 +183,12 @@ static void print_text(const tp_input *input, process_facts *facts, const tp_tab
 
 static const tp_error *describe_folder(const char *path, tp_error *error)
 {
+    char *typed = tp_spell_paths(&path, 1);
     tp_error_set(error, TP_EXIT_FAILED,
                  "%s is a folder, and `info` describes one file. `tracepipe report %s processes` "
                  "lists what a folder holds.",
-                 path, path);
+                 path, typed);
+    free(typed);
     return error;
 }
 

@@ -48,7 +48,7 @@ static void describe(const tp_input *input, const tp_slice *slice, const tp_rewr
     if (slice->matched == 0 && input->trace->events > 0)
         tp_log_warning("no event matches, so only names are kept. `tracepipe info %s` shows the "
                        "trace's length and providers.",
-                       input->path);
+                       input->typed);
     if (tp_query_needs_selector(input->query))
         describe_samples(slice);
     tp_log_note("Kept %s of %s events, in %s.", tp_show_count(totals->events).text,

@@ -112,7 +112,7 @@ static int print(const tp_input *input, const tp_request_report *report)
         tp_error_set(&error, TP_EXIT_FAILED,
                      "%s: no request has the id '%s'. `tracepipe report %s requests --slowest` "
                      "lists them.",
-                     input->path, id, input->path);
+                     input->path, id, input->typed);
         return tp_error_report(&error);
     }
     if (!detail) {

@@ -200,7 +200,7 @@ static bool explain_no_lines(const tp_line_report *report, const char *name, con
     }
     return tp_fail(error, TP_EXIT_FAILED,
                    "no sampled function matches '%s'. `tracepipe report %s top` lists them.", name,
-                   report->path);
+                   report->typed);
 }
 
 static bool *frames_of(const tp_profile *profile, const bool *functions)
