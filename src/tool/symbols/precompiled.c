@@ -24,6 +24,9 @@ enum {
     FUNCTION_BYTES = 8,
     X64_FUNCTION_BYTES = 12, /* with an end after the start */
     ARRAY_BLOCK = 16,
+    NODE_HAS_LOW = 1,
+    NODE_HAS_HIGH = 2,
+    NODE_HAS_EITHER = NODE_HAS_LOW | NODE_HAS_HIGH,
     MAX_BUCKET_BITS = 24,
 
     METHOD_HAS_INSTANTIATION = 0x04,
@@ -43,12 +46,10 @@ enum {
 };
 
 /* The tables' own integers: the count of low one bits is the count of further bytes. */
-static uint32_t read_number(tp_cursor *cursor, bool is_signed)
+static inline uint32_t read_number(tp_cursor *cursor, bool is_signed)
 {
     uint32_t first = tp_cursor_u8(cursor);
-    unsigned bytes = 1;
-    while (bytes <= sizeof(uint32_t) && first >> (bytes - 1) & 1)
-        bytes++;
+    unsigned bytes = 1 + (unsigned)__builtin_ctz(~first);
     if (bytes > sizeof(uint32_t))
         return tp_cursor_u32(cursor);
     uint32_t value = first;
@@ -89,10 +90,10 @@ static bool find_in_block(tp_cursor *node, uint32_t index)
     for (uint32_t bit = ARRAY_BLOCK / 2; bit > 0; bit /= 2) {
         tp_cursor start = *node;
         uint32_t value = read_number(node, false);
-        uint32_t branch = index & bit ? 2 : 1;
+        uint32_t branch = index & bit ? NODE_HAS_HIGH : NODE_HAS_LOW;
         if (!(value & branch))
-            return (value & 3) == 0 && value >> 2 == index % ARRAY_BLOCK;
-        if (branch == 2)
+            return !(value & NODE_HAS_EITHER) && value >> 2 == index % ARRAY_BLOCK;
+        if (branch == NODE_HAS_HIGH)
             *node = skipped(start, value >> 2);
     }
     return true;
@@ -108,18 +109,52 @@ static tp_cursor element_of(tp_cursor array, uint32_t index)
     return node;
 }
 
+static void index_method(tp_precompiled *image, tp_cursor entry, uint32_t index, uint32_t component)
+{
+    tp_precompiled_row *row = row_of_entry(image, entry);
+    if (row)
+        *row = (tp_precompiled_row){.token = tp_token(TP_MD_METHOD_DEF, index + 1),
+                                    .component = component};
+}
+
+/* A run of the elements of a sparse array. */
+typedef struct subtree {
+    tp_cursor node;
+    uint32_t first;
+    uint32_t size;
+} subtree;
+
+/* Visits each node once, which a search for each element would not. */
+static void index_subtree(tp_precompiled *image, subtree tree, uint32_t count, uint32_t component)
+{
+    if (tree.first >= count)
+        return;
+    if (tree.size == 1) {
+        index_method(image, tree.node, tree.first, component);
+        return;
+    }
+    tp_cursor next = tree.node;
+    uint32_t value = read_number(&next, false);
+    uint32_t half = tree.size / 2;
+    uint32_t only = tree.first - tree.first % ARRAY_BLOCK + (value >> 2);
+    if (value & NODE_HAS_LOW)
+        index_subtree(image, (subtree){next, tree.first, half}, count, component);
+    if (value & NODE_HAS_HIGH)
+        index_subtree(image, (subtree){skipped(tree.node, value >> 2), tree.first + half, half},
+                      count, component);
+    if (!(value & NODE_HAS_EITHER) && only - tree.first < tree.size && only < count)
+        index_method(image, next, only, component);
+}
+
 /* Returns how many elements it looked at, which is no more than `limit`. */
 static uint32_t index_methods(tp_precompiled *image, tp_cursor array, uint32_t component,
                               uint32_t limit)
 {
-    tp_cursor header = array;
-    uint32_t count = read_number(&header, false) >> 2;
-    count = TP_MIN(count, limit);
-    for (uint32_t index = 0; index < count; index++) {
-        tp_precompiled_row *row = row_of_entry(image, element_of(array, index));
-        if (row)
-            *row = (tp_precompiled_row){.token = tp_token(TP_MD_METHOD_DEF, index + 1),
-                                        .component = component};
+    uint32_t header = read_number(&array, false);
+    uint32_t count = TP_MIN(header >> 2, limit);
+    for (uint32_t first = 0; first < count; first += ARRAY_BLOCK) {
+        tp_cursor root = follow_offset(array, first / ARRAY_BLOCK, header & 3);
+        index_subtree(image, (subtree){root, first, ARRAY_BLOCK}, count, component);
     }
     return count;
 }
@@ -154,14 +189,20 @@ static const tp_metadata *read_module(decoder *self)
 static const tp_metadata *read_type(decoder *self, const tp_metadata *module, tp_buffer *out,
                                     int depth);
 
+static void put_text(const decoder *self, tp_buffer *out, const char *text)
+{
+    if (self->source)
+        tp_buffer_text(out, text);
+}
+
 static void read_arguments(decoder *self, tp_buffer *out, int depth)
 {
     uint32_t count = tp_blob_unsigned(&self->at);
     for (uint32_t i = 0; i < count && !self->at.failed; i++) {
-        tp_buffer_text(out, i ? "," : "[");
+        put_text(self, out, i ? "," : "[");
         read_type(self, self->module, out, depth);
     }
-    tp_buffer_text(out, "]");
+    put_text(self, out, "]");
 }
 
 /* Appends the name of a type, and returns the module that its definition is read in. */
@@ -180,13 +221,13 @@ static const tp_metadata *read_type(decoder *self, const tp_metadata *module, tp
             tp_metadata_type_name(module, type, out);
     } else if (element == TP_ELEMENT_VECTOR || element == TP_ELEMENT_POINTER) {
         read_type(self, module, out, depth);
-        tp_buffer_text(out, element == TP_ELEMENT_VECTOR ? "[]" : "*");
+        put_text(self, out, element == TP_ELEMENT_VECTOR ? "[]" : "*");
     } else if (element == TP_ELEMENT_ARRAY) {
         read_type(self, module, out, depth);
         tp_signature_array_shape(&self->at, out);
     } else if (element == ELEMENT_CANON || tp_element_type_name(element)) {
-        tp_buffer_text(out,
-                       element == ELEMENT_CANON ? "System.__Canon" : tp_element_type_name(element));
+        put_text(self, out,
+                 element == ELEMENT_CANON ? "System.__Canon" : tp_element_type_name(element));
     } else {
         tp_cursor_fail(&self->at);
     }

@@ -172,7 +172,8 @@ static tp_region *sampled_region(tp_address_space *space, uint64_t address)
 {
     tp_region *region = region_at(&space->regions, address);
     if (region && !region->is_sampled) {
-        region->file_version = tp_native_file_version(space->stream->pid, &region->mapping);
+        if (!tp_is_generated_code(region->mapping.path))
+            region->file_version = tp_native_file_version(space->stream->pid, &region->mapping);
         region->image = native_image(space, region);
         region->is_sampled = true;
     }
