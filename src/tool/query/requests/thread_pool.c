@@ -14,8 +14,6 @@ enum {
 static const int64_t shortest_blocking_ns = 200LL * TP_NS_PER_MS;
 /* The runtime adds a thread for blocking every 250 ms at the slowest. */
 static const int64_t blocking_gap_ns = 600LL * TP_NS_PER_MS;
-/* It reports starvation when no item has left the queue for this long. */
-static const int64_t runtime_patience_ns = 500LL * TP_NS_PER_MS;
 static const int64_t starved_delay_ns = TP_NS_PER_S;
 /* The recorder takes the threads' stacks within so long of a sign. */
 static const int64_t stacks_delay_ns = 2LL * TP_NS_PER_S;
@@ -100,7 +98,7 @@ void tp_thread_pool_add(tp_thread_pool *pool, tp_request_event kind, int64_t tim
     } else if (kind == TP_EVENT_POOL_ADJUSTMENT) {
         pool->adjustment_reason = value;
         if (value == TP_POOL_REASON_STARVATION)
-            add_starvation(pool, (tp_starvation){time_ns - runtime_patience_ns, time_ns, 1, true});
+            add_starvation(pool, (tp_starvation){time_ns - TP_POOL_PATIENCE_NS, time_ns, 1, true});
     } else if (kind == TP_EVENT_ENQUEUE) {
         if (pool->enqueued_ns.count >= MOST_ITEMS_QUEUED)
             tp_map_clear(&pool->enqueued_ns);

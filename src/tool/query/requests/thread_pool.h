@@ -4,6 +4,9 @@
 #include "tool/model/request_events.h"
 #include "tool/query/requests/request.h"
 
+/* The runtime reports starvation when no item has left the queue for this long. */
+#define TP_POOL_PATIENCE_NS INT64_C(500000000)
+
 typedef struct tp_pool_size {
     int64_t time_ns;
     uint32_t threads; /* from then on */

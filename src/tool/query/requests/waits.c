@@ -6,8 +6,6 @@
 static const int64_t recent_sample_ns = 3LL * TP_NS_PER_MS;
 /* A thread blocks so briefly within the runtime, and also for the taking of its stack. */
 static const int64_t brief_ns = 3LL * TP_NS_PER_MS;
-/* The pool has stood still for so long when the runtime calls it starved. */
-static const int64_t longest_estimate_ns = 500LL * TP_NS_PER_MS;
 
 void tp_wait_tell_waiters(tp_tracked_thread *holder, tp_time_kind kind, uint32_t site)
 {
@@ -74,7 +72,7 @@ void tp_wait_forget(tp_tracked_thread *thread)
 /* Without context switches, it is known only that the thread was there at this moment. */
 static void estimate_wait(tp_tracked_process *process, tp_tracked_thread *thread, uint32_t site)
 {
-    tp_step wait = {.start_ns = TP_MAX(thread->blocked_ns, process->now_ns - longest_estimate_ns),
+    tp_step wait = {.start_ns = TP_MAX(thread->blocked_ns, process->now_ns - TP_POOL_PATIENCE_NS),
                     .kind = TP_TIME_BLOCKED,
                     .site = site};
     tp_thread_pool_add_estimate(&process->pool, &wait, process->now_ns);

@@ -208,19 +208,24 @@ static void add_jump_names(tp_runtime_functions *functions, uint64_t start, cons
     }
 }
 
-/* A small FCall may end in a jump, and so leave no frame. Where it jumps to has its name, unless
- * another jumps there too. */
-static const char *name_by_jump(tp_runtime_functions *functions, uint64_t start)
+static void find_jump_names(tp_runtime_functions *functions)
 {
     const tp_runtime_tables *tables = &functions->tables;
     size_t position = 0;
     size_t index;
-    for (const tp_map_entry *named;
-         !functions->has_jump_names && (named = tp_map_next(&tables->names, &position));)
+    for (const tp_map_entry *named; (named = tp_map_next(&tables->names, &position));)
         if (tp_runtime_function_at(tables, named->key, &index) &&
             tables->starts.items[index + 1] - named->key <= THUNK_BYTES)
             add_jump_names(functions, named->key, (const char *)(uintptr_t)named->value);
     functions->has_jump_names = true;
+}
+
+/* A small FCall may end in a jump, and so leave no frame. Where it jumps to has its name, unless
+ * another jumps there too. */
+static const char *name_by_jump(tp_runtime_functions *functions, uint64_t start)
+{
+    if (!functions->has_jump_names)
+        find_jump_names(functions);
     return (const char *)(uintptr_t)tp_map_get(&functions->jump_names, start);
 }
 
