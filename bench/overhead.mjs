@@ -1,11 +1,11 @@
 // What recording costs the target: two busy threads, and a program that is all start-up.
-// ROUNDS changes the number of runs. BASELINE names another build of tracepipe to compare with.
+// ROUNDS changes the number of runs.
 // needs: build dotnet stock-tools perf perf-events
-import { statSync, writeFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { compilerCommand } from '../tests/support/sdk.mjs';
 import { binary, project, scratch, stock } from '../tests/support/tool.mjs';
 import { measureOnce, median, printTable } from './support/measure.mjs';
+import { busyThreads, compilerStartUp } from './support/programs.mjs';
 
 /** @typedef {import('./support/measure.mjs').Cost & {ownSeconds: number, bytes: number}} Cost */
 
@@ -19,7 +19,6 @@ const ownCpu = join(project('bench/own-cpu'), 'own-cpu');
 const RECORDERS = {
   nothing: [],
   'tracepipe collect': [binary, ...collect],
-  ...(process.env.BASELINE ? { baseline: [process.env.BASELINE, ...collect] } : {}),
   'dotnet-trace collect': [stock('dotnet-trace'), ...collect],
   // The same interrupts, and nothing asked of the runtime. It leaves the unwinding for its report.
   'perf --call-graph dwarf': ['perf', 'record', '-q', '--call-graph', 'dwarf', '-e', 'cpu-clock', '-F', '499', '-o', trace, '--'],
@@ -57,11 +56,8 @@ function compare(what, rounds, seconds) {
   return [what, ...cells];
 }
 
-const source = join(folder, 'hello.cs');
-writeFileSync(source, 'using System.Linq;\nSystem.Console.WriteLine(args.Where(word => word.Length > 1).Count());\n');
-
-const busy = costs(['dotnet', join(project('tests/sampler/managed'), 'managed.dll'), 'fixed', '40000']);
-const compiler = costs(compilerCommand([`-out:${join(folder, 'hello.dll')}`, source], /^System\.(Private\.CoreLib|Runtime|Console|Linq|Collections)\.dll$/));
+const busy = costs(busyThreads());
+const compiler = costs(compilerStartUp());
 /** @param {number} index */
 const printed = (index) => (/** @type {Cost} */ cost) => Number(/took (\S+) (\S+)/.exec(cost.stdout)?.[index]);
 

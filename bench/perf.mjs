@@ -3,25 +3,12 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { binary, project, runOk, scratch } from '../tests/support/tool.mjs';
+import { binary, runOk } from '../tests/support/tool.mjs';
 import { measureOnce, printTable } from './support/measure.mjs';
+import { manyMethodsRecording } from './support/traces.mjs';
 
-const home = scratch();
+const home = manyMethodsRecording();
 const options = { cwd: home, env: { HOME: home } };
-const env = {
-  HOME: home,
-  DOTNET_EnableEventPipe: '1',
-  DOTNET_EventPipeOutputPath: join(home, 'many.nettrace'),
-  DOTNET_EventPipeConfig: 'Microsoft-Windows-DotNETRuntime:0x20018:5',
-  DOTNET_EventPipeEnableStackwalk: '0',
-  DOTNET_EventPipeRundown: '0',
-  DOTNET_PerfMapEnabled: '2',
-  DOTNET_PerfMapStubGranularity: '4',
-  DOTNET_PerfMapJitDumpPath: home,
-};
-const program = join(project('bench/many-methods'), 'many-methods.dll');
-runOk('dotnet', [program, 'emit', 'Many.dll'], options);
-runOk('perf', ['record', '-k', '1', '-e', 'cpu-clock', '-F', '15000', 'dotnet', program, 'run', 'Many.dll'], { cwd: home, env, timeout: 900_000 });
 
 /** @param {string} folder */
 const methodsIn = (folder) => readdirSync(join(home, folder)).filter((name) => name.startsWith('jitted-'));

@@ -1,14 +1,14 @@
-// The benchmarks' traces, recorded once by the runtime's own file session and then cached.
+// The benchmarks' traces, recorded by the runtime's own file session.
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { cache, project, runOk } from '../../tests/support/tool.mjs';
+import { cache, project, runOk, scratch } from '../../tests/support/tool.mjs';
 
 export const FLOOD_EVENTS = 18_000_000;
 // What dotnet-trace collects by default.
 const PROFILE = 'Microsoft-DotNETCore-SampleProfiler:0xF00000000000:4,Microsoft-Windows-DotNETRuntime:0x100003801D:4';
 const TIMEOUT_MS = 30 * 60 * 1000;
 
-/** @param {string} name @param {string} example @param {string[]} args @param {Record<string, string>} settings */
+/** It is recorded once, and then cached. @param {string} name @param {string} example @param {string[]} args @param {Record<string, string>} settings */
 function recorded(name, example, args, settings) {
   const path = join(cache, 'bench', `${name}.nettrace`);
   if (existsSync(path)) return path;
@@ -31,3 +31,23 @@ export const floodTrace = (scale = 1) =>
     DOTNET_EventPipeEnableStackwalk: '0',
     DOTNET_EventPipeCircularMB: '1000', // the writers outrun the file
   });
+
+/** A new folder with perf.data and many.nettrace, in which nearly every one of 100,000 methods was sampled. */
+export function manyMethodsRecording() {
+  const home = scratch();
+  const env = {
+    HOME: home,
+    DOTNET_EnableEventPipe: '1',
+    DOTNET_EventPipeOutputPath: join(home, 'many.nettrace'),
+    DOTNET_EventPipeConfig: 'Microsoft-Windows-DotNETRuntime:0x20018:5',
+    DOTNET_EventPipeEnableStackwalk: '0',
+    DOTNET_EventPipeRundown: '0',
+    DOTNET_PerfMapEnabled: '2',
+    DOTNET_PerfMapStubGranularity: '4',
+    DOTNET_PerfMapJitDumpPath: home,
+  };
+  const program = join(project('bench/many-methods'), 'many-methods.dll');
+  runOk('dotnet', [program, 'emit', 'Many.dll'], { cwd: home, env: { HOME: home } });
+  runOk('perf', ['record', '-k', '1', '-e', 'cpu-clock', '-F', '15000', 'dotnet', program, 'run', 'Many.dll'], { cwd: home, env, timeout: TIMEOUT_MS });
+  return home;
+}
