@@ -62,10 +62,10 @@ async function openApp({ app, open }) {
   };
 }
 
-/** Each way's times after each turn, in new browsers. @param {Way[]} ways */
-async function round(ways) {
+/** Each way's times after each turn, in new browsers. @param {Way[]} ways @param {number} first to be opened */
+async function round(ways, first) {
   const apps = [];
-  for (const way of ways) apps.push(await openApp(way));
+  for (let i = first; i < first + ways.length; i++) apps[i % ways.length] = await openApp(ways[i % ways.length]);
   const results = await takeTurns(apps, TURNS);
   for (const app of apps) await app.close();
   return results;
@@ -75,7 +75,7 @@ async function round(ways) {
 async function compare(ways, count) {
   /** @type {number[][][][]} */
   const rounds = [];
-  while (rounds.length < count) rounds.push(await round(ways));
+  while (rounds.length < count) rounds.push(await round(ways, rounds.length));
   const slowdown = (/** @type {number} */ way, /** @type {number} */ turns) =>
     way > 0 ? showChange(rounds.map((times) => sum(times[way][turns - 1]) / sum(times[0][turns - 1]))) : '';
   printTable([

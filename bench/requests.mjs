@@ -1,19 +1,17 @@
 // What recording requests costs a busy route, and what reporting a million of them costs the tool.
+// BASELINE may name the build folder of another version, and BENCH_ONLY a pattern for the recorders.
 // needs: build dotnet stock-tools perf-events time
-import { closeSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
-import { Agent, get } from 'node:http';
+import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { FREQUENCY, START_TICKS } from '../tests/formats/encode.mjs';
 import { activity, RUNNING, BLOCKED, Story, StoryWriter } from '../tests/requests/events.mjs';
-import { startWorkload } from '../tests/requests/support.mjs';
-import { binary, scratch, start, stock, until } from '../tests/support/tool.mjs';
-import { measure, median, printTable } from './support/measure.mjs';
+import { binary, scratch, start, stock } from '../tests/support/tool.mjs';
+import { measure, printTable } from './support/measure.mjs';
+import { compareServices, startPair } from './support/services.mjs';
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
-const SECONDS = Number(process.env.BENCH_SECONDS ?? 11);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 4);
+const SECONDS = Number(process.env.BENCH_SECONDS ?? 10);
 const CLIENTS = 4;
-const TICKS_A_SECOND = 100;
 const trace = join(scratch(), 'out.nettrace');
 
 const OUTCOME = 'Status=httpContext.Response.StatusCode;Id=*Activity.Id;Values=httpContext.Request.RouteValues.*Enumerate';
@@ -26,73 +24,33 @@ const SAME_PROVIDERS = [
 ];
 /** @type {Record<string, string[]>} */
 const RECORDERS = {
-  nothing: [],
-  ...(process.env.BENCH_BASELINE && { '`collect` of the baseline': [process.env.BENCH_BASELINE, 'collect'] }),
+  ...(process.env.BASELINE && { '`collect` of the baseline': [join(process.env.BASELINE, 'tracepipe'), 'collect'] }),
   '`collect`': [binary, 'collect'],
+  '`collect --requests --awaits never --sampler none`': [binary, 'collect', '--requests', '--awaits', 'never', '--sampler', 'none'],
   '`collect --requests`': [binary, 'collect', '--requests'],
   '`collect --requests --awaits always`': [binary, 'collect', '--requests', '--awaits', 'always'],
   '`dotnet-trace`, same providers, no awaits': [stock('dotnet-trace'), 'collect', '--providers', SAME_PROVIDERS.join(',')],
 };
 
-/** @param {number} pid */
-function cpuSeconds(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ').slice(11, 13).map(Number) ?? [];
-  return (user + system) / TICKS_A_SECOND;
-}
-
-/** Keeps the service busy, and returns how many requests it answered. @param {string} url @param {number} seconds */
-async function load(url, seconds) {
-  const agent = new Agent({ keepAlive: true });
-  const end = Date.now() + 1000 * seconds;
-  let count = 0;
-  const client = async () => {
-    for (; Date.now() < end; count++) await new Promise((done) => get(url, { agent }, (response) => response.resume().on('end', done)));
-  };
-  await Promise.all(Array.from({ length: CLIENTS }, client));
-  agent.destroy();
-  return count;
-}
-
-/** @param {{pid: number, url: string}} service @param {string[]} recorder @param {number} seconds */
-async function serve(service, [program, ...args], seconds) {
-  const tool = program ? start(program, [...args, '-p', `${service.pid}`, '-o', trace]) : null;
-  await tool?.waitFor(/Recording|Output File/);
-  // Until the service has listed its code for the recorder.
-  await until(async () => {
-    const before = cpuSeconds(service.pid);
-    await sleep(200);
-    return cpuSeconds(service.pid) - before < 0.05;
-  }, 'the service to fall idle');
-  const cpu = () => [cpuSeconds(service.pid), tool ? cpuSeconds(tool.pid) : 0];
-  const before = cpu();
-  const count = await load(`${service.url}/ten-awaits`, seconds);
-  const [serviceUs, toolUs] = cpu().map((after, i) => (1e6 * (after - before[i])) / count);
-  tool?.kill('SIGINT');
-  await tool?.exited;
-  return { rate: count / seconds, serviceUs, toolUs };
-}
-
 async function measureRecording() {
-  const service = await startWorkload('dotnet');
-  await serve(service, RECORDERS['`collect --requests --awaits always`'], 2);
-  await serve(service, [], 2);
-  /** @type {{rate: number, serviceUs: number, toolUs: number}[][]} */
-  const rounds = [];
-  while (rounds.length < ROUNDS) {
-    const round = [];
-    for (const recorder of Object.values(RECORDERS)) round.push(await serve(service, recorder, SECONDS));
-    rounds.push(round);
+  const { pair, path, stop } = await startPair(1);
+  const load = { path, clients: CLIENTS, rounds: ROUNDS, seconds: SECONDS };
+  /** @param {string[]} recorder */
+  const attach = ([program, ...args]) => async (/** @type {number} */ pid) => {
+    const tool = start(program, [...args, '-p', `${pid}`, '-o', trace], { timeout: 0 });
+    await tool.waitFor(/Recording|Output File/);
+    return tool;
+  };
+  const rows = [];
+  for (const [name, recorder] of Object.entries(RECORDERS)) {
+    if (!name.match(process.env.BENCH_ONLY ?? '')) continue;
+    const { plain, recorded, change } = await compareServices(pair, attach(recorder), load);
+    rows.push([name, plain.rate, change, plain.serviceUs.toFixed(), recorded.serviceUs.toFixed(), recorded.toolUs.toFixed()]);
   }
-  service.kill();
+  stop();
   printTable([
-    [`1 ms of work and ten awaits; median of ${ROUNDS} × ${SECONDS} s`, 'Requests/s', 'Change', "Service's CPU, µs a request", "Recorder's"],
-    ...Object.keys(RECORDERS).map((name, i) => [
-      name,
-      Math.round(median(rounds.map((round) => round[i].rate))),
-      `${(100 * (median(rounds.map((round) => round[i].rate / round[0].rate)) - 1)).toFixed(1)}%`,
-      `${Math.round(median(rounds.map((round) => round[i].serviceUs)))}`,
-      Math.round(median(rounds.map((round) => round[i].toolUs))),
-    ]),
+    [`1 ms of work and ten awaits; ${ROUNDS} × ${SECONDS} s`, 'Requests/s without', 'Change', "Service's µs a request without", 'With', "Recorder's"],
+    ...rows,
   ]);
 }
 

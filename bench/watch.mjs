@@ -1,20 +1,26 @@
 // needs: dotnet perf-events
-// What `watch` costs the store example, and what it costs itself. PARTS may name some of: slowdown cost targets.
+// What `watch` costs a service, and what it costs itself. PARTS may name some of: slowdown cost targets.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { binary, project, scratch, start, until } from '../tests/support/tool.mjs';
 import { median, printTable } from './support/measure.mjs';
 import { cpuSeconds, residentMiB } from './support/process.mjs';
+import { compareServices, startPair } from './support/services.mjs';
 
-const ROUNDS = 12;
-const ROUND_MS = 2000;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 12);
+const ROUND_SECONDS = 6;
+// With a request always waiting, a service that may use only one core keeps it busy.
+const ONE_CORE = ['taskset', '--cpu-list', '0'];
+const CLIENTS = 8;
 const STEADY_MS = 31_000;
 const TARGETS = 50;
 const store = join(project('examples/store'), 'store.dll');
 
-async function startStore() {
-  const job = start('dotnet', [store, '--urls', 'http://127.0.0.1:0'], { cwd: scratch(), timeout: 0 });
+/** @param {string[]} wrapper */
+async function startStore(wrapper = []) {
+  const [program, ...args] = [...wrapper, 'dotnet', store];
+  const job = start(program, args, { cwd: scratch(), timeout: 0 });
   const [, url] = await job.waitFor(/listens on (\S+?)\/?\s/);
   /** @param {string} path */
   const get = async (path) => (await fetch(url + path)).text();
@@ -31,38 +37,24 @@ async function startWatch(...args) {
   return Object.assign(job, { chunks, stop });
 }
 
-/** Requests a second from one client, which keeps one of the service's cores busy. @param {{get(path: string): Promise<string>}} service */
-async function throughput(service) {
-  const began = performance.now();
-  let count = 0;
-  for (; performance.now() - began < ROUND_MS; count++) await service.get('/search');
-  return count / (performance.now() - began);
-}
-
+/** Sampling costs something at each context switch, of which short requests have more. */
 async function slowdown() {
-  const service = await startStore();
-  for (let i = 0; i < 3; i++) await throughput(service);
-  const losses = [];
-  let plain = await throughput(service);
-  for (let round = 0; round < ROUNDS; round++) {
-    const watch = await startWatch('-p', `${service.pid}`);
-    await throughput(service); // lets the first rundown pass
-    const watched = await throughput(service);
-    await watch.stop();
-    const after = await throughput(service);
-    losses.push(100 * (1 - watched / ((plain + after) / 2)));
-    plain = after;
+  const rows = [];
+  for (const workMs of [10, 1]) {
+    const { pair, path, stop } = await startPair(workMs, ONE_CORE);
+    const load = { path, clients: CLIENTS, rounds: ROUNDS, seconds: ROUND_SECONDS };
+    const { plain, change } = await compareServices(pair, (pid) => startWatch('-p', `${pid}`), load);
+    stop();
+    rows.push([`${workMs} ms and ten awaits`, `${(100 * plain.cores).toFixed(1)}%`, plain.rate, change]);
   }
-  service.kill();
-  const [least, most] = [Math.min(...losses), Math.max(...losses)].map((loss) => loss.toFixed(1));
-  printTable([['Throughput lost with the defaults', `Range of ${ROUNDS} rounds`], [`${median(losses).toFixed(1)}%`, `${least}% to ${most}%`]]);
+  printTable([[`A request; ${ROUNDS} × ${ROUND_SECONDS} s`, "Service's CPU, of one core", 'Requests/s without', 'With the defaults'], ...rows]);
 }
 
 /** Leaves out the first chunk, with the attach. @param {string} name @param {string[]} args @param {string[] | null} paths */
 async function steadyState(name, args, paths) {
-  const service = await startStore();
-  const load = paths && start('dotnet', [store, 'load', service.url, '--seconds', '600', '--clients', '1', ...paths], { timeout: 0 });
-  await sleep(paths ? 8000 : 1000); // until its code is compiled
+  const service = await startStore(ONE_CORE);
+  const load = paths && start('dotnet', [store, 'load', service.url, '--seconds', '600', '--clients', `${CLIENTS}`, ...paths], { timeout: 0 });
+  await sleep(paths ? 20_000 : 1000); // until its code is compiled
   const watch = await startWatch('-p', `${service.pid}`, ...args);
   await sleep(3000);
   const [before, servedBefore] = [cpuSeconds(watch.pid), cpuSeconds(service.pid)];

@@ -1,16 +1,12 @@
 // Compares programs on a machine whose speed changes from one second to the next. All are started at once, and
 // then take short turns, so that each meets the same changes. While one has its turn, the others are stopped.
 import { readdirSync, readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { sum } from '../../tests/support/tool.mjs';
 
 /**
  * @template Result
  * @typedef {{pids: number[], turn: () => Promise<Result>}} Contender
  */
-
-// Every thread wakes when its process is stopped or continued.
-const SETTLING_MS = 4;
 
 /** A process and its descendants. @param {number} pid @returns {number[]} */
 export function processTree(pid) {
@@ -30,7 +26,7 @@ function parentOf(pid) {
 }
 
 /** @param {{pids: number[]}} contender @param {NodeJS.Signals} name */
-export function signal({ pids }, name) {
+function signal({ pids }, name) {
   for (const pid of pids) {
     try {
       process.kill(pid, name);
@@ -52,7 +48,6 @@ export async function takeTurns(contenders, turns) {
   for (let turn = 0; turn < turns; turn++) {
     for (const index of order) {
       signal(contenders[index], 'SIGCONT');
-      await sleep(SETTLING_MS);
       results[index].push(await contenders[index].turn());
       signal(contenders[index], 'SIGSTOP');
     }

@@ -28,8 +28,9 @@ export async function startPostgres() {
 }
 
 /** tests/requests/workload, with its settings in the environment, since a trace holds the command line. */
-export async function startWorkload(host, settings = {}) {
-  const job = start(host, [join(project('tests/requests/workload'), 'workload.dll')], { env: settings });
+export async function startWorkload(host, settings = {}, { wrapper, ...options } = {}) {
+  const [program, ...args] = [...wrapper ?? [], host, join(project('tests/requests/workload'), 'workload.dll')];
+  const job = start(program, args, { env: settings, ...options });
   const [, url, http2Url] = await job.waitFor(/listening on (\S+) and (\S+)/);
   const get = async (path, headers) => (await fetch(url + path, { headers })).text();
   return Object.assign(job, { url, http2Url, get });

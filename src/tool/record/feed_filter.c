@@ -3,16 +3,12 @@
 #include "common/clr_events.h"
 #include "common/own_events.h"
 #include "common/utf.h"
-#include "tool/base/units.h"
 #include "tool/model/request_events.h"
 #include "tool/model/sql_mask.h"
 
 enum {
-    /* An event with a stack costs the target about 10 us, so this is 2% of one core. */
-    BUDGET_EVENTS_PER_S = 2000,
-    BUDGET_BURST_EVENTS = 10000,
-    /* An event without one costs a fifth of that. */
-    QUEUE_BUDGET_FACTOR = 4,
+    /* Its events have no stacks, which are most of the others' cost. */
+    QUEUE_BUDGET_FACTOR = 2,
     /* Beyond any that a session with our fixed providers has. */
     OWN_SCHEMA_INDEX = 1023,
 };
@@ -81,30 +77,24 @@ static void write_stack(tp_feed_filter *self, const tp_event *sample)
 }
 
 /* 0 for no limit. */
-static double budget_factor(const tp_feed_filter *self)
+static double events_per_s(const tp_plan *plan, tp_feed_role role)
 {
-    if (self->plan->awaits == TP_AWAITS_ALWAYS)
+    if (plan->awaits == TP_AWAITS_ALWAYS)
         return 0;
-    if (self->role == TP_FEED_QUEUE)
-        return QUEUE_BUDGET_FACTOR;
-    return self->role == TP_FEED_WAITS || self->role == TP_FEED_AWAITS;
+    if (role == TP_FEED_QUEUE)
+        return QUEUE_BUDGET_FACTOR * TP_USUAL_EVENTS_PER_S;
+    if (role != TP_FEED_WAITS && role != TP_FEED_AWAITS)
+        return 0;
+    return plan->is_always_on && !plan->requests ? TP_ALWAYS_ON_EVENTS_PER_S
+                                                 : TP_USUAL_EVENTS_PER_S;
 }
 
 static void spend(tp_feed_filter *self, int64_t time_ns)
 {
-    double factor = budget_factor(self);
-    if (factor == 0 || self->is_over_budget)
+    if (self->is_over_budget || tp_event_budget_spend(&self->budget, time_ns))
         return;
-    if (time_ns > self->credited_ns) {
-        double earned =
-            ((double)time_ns - (double)self->credited_ns) / TP_NS_PER_S * BUDGET_EVENTS_PER_S;
-        self->credit = TP_MIN(self->credit + earned, (double)BUDGET_BURST_EVENTS);
-        self->credited_ns = time_ns;
-    }
-    self->credit -= 1 / factor;
-    self->wants_stop = self->is_over_budget = self->credit < 0;
-    if (self->is_over_budget)
-        write_state(self, self->role, self->credited_ns, TP_OWN_SESSION_OVER_BUDGET);
+    self->wants_stop = self->is_over_budget = true;
+    write_state(self, self->role, self->budget.credited_ns, TP_OWN_SESSION_OVER_BUDGET);
 }
 
 static void copy_up_to(tp_feed_filter *self, const uint8_t *from, const uint8_t *end)
@@ -287,7 +277,10 @@ static void on_end(void *context, const tp_trace *trace)
 tp_sink tp_feed_filter_open(tp_feed_filter *filter, const tp_plan *plan, tp_feed_role role,
                             tp_feed *feed, tp_sink to)
 {
-    *filter = (tp_feed_filter){.plan = plan, .role = role, .to = to, .credit = BUDGET_BURST_EVENTS};
+    *filter = (tp_feed_filter){.plan = plan,
+                               .role = role,
+                               .to = to,
+                               .budget = tp_event_budget_of(events_per_s(plan, role))};
     filter->first.to = (tp_sink){.self = filter,
                                  .header = on_header,
                                  .wants = wants,

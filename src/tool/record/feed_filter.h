@@ -3,6 +3,7 @@
  * session that costs more than its budget. */
 #pragma once
 
+#include "tool/record/event_budget.h"
 #include "tool/record/event_filter.h"
 #include "tool/record/plan.h"
 #include "tool/record/stall_detector.h"
@@ -21,8 +22,7 @@ typedef struct tp_feed_filter {
     tp_buffer payload;
     tp_buffer text;
     tp_buffer masked;
-    double credit; /* the events that the budget still allows */
-    int64_t credited_ns;
+    tp_event_budget budget;
     bool is_over_budget;
     bool wants_stop;
     tp_map stacked_threads; /* of TP_FEED_STACKS, which keeps one stack of each */

@@ -31,7 +31,8 @@ typedef enum tp_sql_choice {
 
 typedef struct tp_plan {
     tp_provider_list providers;
-    bool is_default; /* nobody chose the providers */
+    bool is_default;   /* nobody chose the providers */
+    bool is_always_on; /* so it must cost less */
     tp_sampling sampling;
     tp_rundown_choice rundown;
     bool inlines;

@@ -11,9 +11,6 @@
 #include "tool/record/sampler/thread_times.h"
 #include "tool/symbols/precompiled.h"
 
-/* A session that went over its budget starts again after so long. */
-static const int64_t rest_ns = 10LL * TP_NS_PER_S;
-
 enum {
     FIRST_FEEDS = TP_FEED_ROLES - 1 /* all but TP_FEED_STACKS */
 };
@@ -32,6 +29,7 @@ struct tp_runtime_recorder {
     tp_runtime_recorder_options options; /* its observers do not outlast the opening */
     tp_feed_filter filters[TP_FEED_ROLES];
     int64_t restart_ns[TP_FEED_ROLES]; /* 0 unless the session rests */
+    int64_t rest_ns[TP_FEED_ROLES];    /* the length of its latest rest */
     tp_thread_times *thread_times;
     tp_stall_detector stalls;
 };
@@ -157,8 +155,13 @@ static bool remove_session(tp_session_group *group, const tp_feed_filter *filter
 
 static void restart_when_rested(tp_runtime_recorder *self, tp_feed_role role)
 {
-    if (!self->restart_ns[role])
-        self->restart_ns[role] = tp_now_ns() + rest_ns;
+    if (!self->restart_ns[role]) {
+        self->rest_ns[role] =
+            tp_event_budget_rest_ns(&self->filters[role].budget, self->rest_ns[role]);
+        self->restart_ns[role] = tp_now_ns() + self->rest_ns[role];
+    }
+    if (role == TP_FEED_WAITS)
+        self->stalls.has_wait_events = false;
     if (tp_now_ns() < self->restart_ns[role] || self->group->runtime->gone ||
         !remove_session(self->group, &self->filters[role]))
         return;
@@ -170,10 +173,12 @@ static void restart_when_rested(tp_runtime_recorder *self, tp_feed_role role)
 static void take_stacks_when_stalled(tp_runtime_recorder *self)
 {
     tp_feed_filter *filter = &self->filters[TP_FEED_STACKS];
-    if (filter->plan && !remove_session(self->group, filter))
-        return;
-    tp_feed_filter_free(filter);
-    *filter = (tp_feed_filter){0};
+    if (filter->plan) {
+        if (!remove_session(self->group, filter))
+            return;
+        tp_feed_filter_free(filter);
+        *filter = (tp_feed_filter){0};
+    }
     if (!self->group->runtime->gone && tp_stall_detector_take(&self->stalls, tp_now_ns()))
         add_feed(self, &self->options, TP_FEED_STACKS);
 }

@@ -19,6 +19,7 @@ static const int64_t start_up_ns = 3LL * TP_NS_PER_S;
 static const int64_t slow_start_up_ns = 30LL * TP_NS_PER_S;
 static const int64_t slow_answer_ns = 2LL * TP_NS_PER_S;
 static const int64_t check_period_ns = 50LL * TP_NS_PER_MS;
+static const int64_t slow_check_period_ns = 500LL * TP_NS_PER_MS;
 
 static bool adopt_socket(tp_target *target, tp_found *found)
 {
@@ -353,7 +354,9 @@ static void check_process(tp_target *target)
 {
     if (target->kind == TP_TARGET_COMMAND || !target->pid || tp_now_ns() < target->next_check_ns)
         return;
-    target->next_check_ns = tp_now_ns() + check_period_ns;
+    /* A runtime's streams tell of its end, so there is then no hurry. */
+    bool has_runtime = target->runtime_list.runtimes.count > 0;
+    target->next_check_ns = tp_now_ns() + (has_runtime ? slow_check_period_ns : check_period_ns);
     target->process_ended |= !tp_process_is_alive(target->pid);
     tp_found found;
     if (target->seeks_socket && !target->process_ended && tp_discover_process(target->pid, &found))

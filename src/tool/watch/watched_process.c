@@ -297,6 +297,7 @@ tp_watched_process *tp_watched_process_open(tp_watcher *watcher, tp_target *targ
     process->command_line =
         runtime->os_pid ? tp_process_command_line(runtime->os_pid) : tp_strdup("");
     process->plan.rundown = TP_RUNDOWN_AT_START;
+    process->plan.is_always_on = true;
     if (!arrange_sampling(process, runtime, error)) {
         free_process(process);
         return NULL;

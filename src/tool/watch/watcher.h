@@ -7,7 +7,7 @@
 
 enum {
     /* A sample costs its thread some 40 microseconds, so this takes 0.4% of a busy core. */
-    TP_WATCH_DEFAULT_HZ = 99
+    TP_WATCH_DEFAULT_HZ = 49
 };
 
 typedef struct tp_watch_settings {

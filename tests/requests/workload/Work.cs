@@ -52,12 +52,29 @@ static class Work
         return used + Burn(microseconds);
     }
 
-    public static async Task<long> TenAwaitsAsync()
+    /// <summary>Unlike Burn, this takes longer when a sampler interrupts it.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
+    static ulong Compute(ulong state, long steps)
     {
-        long used = 0;
+        for (long i = 0; i < steps; i++)
+            state = state * 6364136223846793005 + 1442695040888963407;
+        return state;
+    }
+
+    public static long StepsIn(int microseconds)
+    {
+        const long Steps = 500_000_000;
+        var start = ThreadCpuNs();
+        noise = Compute(noise, Steps);
+        return Steps * microseconds * 1000 / (ThreadCpuNs() - start);
+    }
+
+    public static async Task<ulong> TenAwaitsAsync(long steps)
+    {
+        ulong state = 1;
         for (var i = 0; i < 10; i++)
-            used += await Task.Run(() => Burn(100));
-        return used;
+            state = await Task.Run(() => Compute(state, steps));
+        return state;
     }
 
     public static async Task<long> OuterAsync()

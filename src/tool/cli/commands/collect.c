@@ -27,7 +27,8 @@ static const tp_option OPTIONS[] = {
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop after this long: 10s, 2m, dd:hh:mm:ss"},
     {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
      "who takes the samples [auto; none with --providers or --profile]"},
-    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [499]"},
+    {"rate", NULL, TP_OPTION_COUNT, "HZ",
+     "OS samples per second of CPU time [499, or 99 with --requests]"},
     {"inlines", NULL, TP_OPTION_SWITCH, NULL, "record which calls the JIT inlined (on launch)"},
     {"rundown", NULL, TP_OPTION_SWITCH, NULL,
      "list the process's code at the end; false also drops the names [as needed]"},
@@ -308,7 +309,8 @@ static int run(const tp_args *args)
     tp_recording recording = {
         .plan = &plan,
         .duration_ns = tp_args_duration(args, "duration", 0),
-        .sample_hz = (uint32_t)tp_args_count(args, "rate", 1, TP_SAMPLER_MAX_HZ, 0),
+        .sample_hz = (uint32_t)tp_args_count(args, "rate", 1, TP_SAMPLER_MAX_HZ,
+                                             plan.requests ? TP_SAMPLER_REQUESTS_HZ : 0),
         .stop_event = stop_event.provider ? &stop_event : NULL,
     };
     int exit_code =

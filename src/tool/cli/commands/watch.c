@@ -50,7 +50,7 @@ static const tp_option OPTIONS[] = {
     {"metrics-listen", NULL, TP_OPTION_TEXT, "HOST:PORT", "serve its own metrics to Prometheus"},
     {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
      "who takes the samples [auto; none with --providers or --profile]"},
-    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [99]"},
+    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [49]"},
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop after this long [never]"},
     {0},
 };

@@ -11,6 +11,7 @@ enum {
     /* Beyond this the rings are left to overflow, and the kernel counts what is lost. */
     MAX_WAITING_BYTES = 128 << 20,
     MAX_RECORD_BYTES = UINT16_MAX,
+    MAX_SWITCH_BYTES = 64,
 };
 
 struct tp_ring_reader {
@@ -51,6 +52,24 @@ static size_t used_bytes(const tp_ring_reader *reader, const struct perf_event_m
            (size_t)TP_MIN(copied, (uint64_t)reader->stack_bytes);
 }
 
+static void read_record(tp_ring_reader *reader, const struct perf_event_mmap_page *control,
+                        uint64_t at, struct perf_event_header header)
+{
+    size_t size = used_bytes(reader, control, at, header);
+    /* Switches are by far the most records, and none points into its bytes. */
+    uint8_t switch_bytes[MAX_SWITCH_BYTES];
+    bool is_switch = header.type == PERF_RECORD_SWITCH && size <= sizeof switch_bytes;
+    tp_perf_record record = {.storage = is_switch ? NULL : tp_realloc(NULL, size, 1),
+                             .arrival = reader->arrivals++};
+    void *bytes = is_switch ? switch_bytes : record.storage;
+    copy_from_ring(control, at + sizeof header, bytes, size);
+    reader->waiting_bytes += size + sizeof record;
+    if (tp_perf_record_parse(header, tp_cursor_over(bytes, size), &record))
+        TP_PUSH(reader->waiting, record);
+    else
+        free(record.storage);
+}
+
 static void read_ring(tp_ring_reader *reader, struct perf_event_mmap_page *control)
 {
     /* Pairs with the kernel's barrier between writing a record and moving the head. */
@@ -61,15 +80,7 @@ static void read_ring(tp_ring_reader *reader, struct perf_event_mmap_page *contr
         copy_from_ring(control, at, &header, sizeof header);
         if (header.size < sizeof header || header.size > head - at)
             break;
-        size_t size = used_bytes(reader, control, at, header);
-        tp_perf_record record = {.storage = tp_realloc(NULL, size, 1),
-                                 .arrival = reader->arrivals++};
-        copy_from_ring(control, at + sizeof header, record.storage, size);
-        reader->waiting_bytes += size + sizeof record;
-        if (tp_perf_record_parse(header, tp_cursor_over(record.storage, size), &record))
-            TP_PUSH(reader->waiting, record);
-        else
-            free(record.storage);
+        read_record(reader, control, at, header);
     }
     /* The kernel may overwrite what has been copied once it sees this. */
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);

@@ -10,6 +10,9 @@ enum {
     /* In a virtual machine each interrupt can take 30 microseconds, so twice this would cost 3%.
      * It is not 500, to stay out of step with timers in the target. */
     TP_SAMPLER_DEFAULT_HZ = 499,
+    /* A request's CPU time comes from context switches, and samples only give it lines. At a rate
+     * above the kernel's tick, each switch also has to set the hardware's timer. */
+    TP_SAMPLER_REQUESTS_HZ = 99,
     TP_SAMPLER_MAX_HZ = 20000,
     TP_SAMPLER_DRAIN_MS = 50,
 };
