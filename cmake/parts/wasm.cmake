@@ -12,8 +12,9 @@ target_sources(tracepipe_objects PRIVATE ${page_sources})
 target_sources(tracepipe_disabled_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/library/disabled/browser/hooks.c)
 # As bitcode, so that the program's link, with or without -flto, drops what that program cannot reach.
 target_compile_options(tracepipe_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Oz -flto>)
-# A page has no use for the files of Linux perf; src/library/tracer/browser/ stands in.
-set_source_files_properties(src/library/tracer/perf_files.c src/common/jitdump.c src/common/elf.c PROPERTIES HEADER_FILE_ONLY ON)
+# A page has a calendar, and no use for the files of Linux perf; src/library/tracer/browser/ stands in.
+set_source_files_properties(src/common/calendar.c src/library/tracer/perf_files.c src/common/jitdump.c src/common/elf.c
+                            PROPERTIES HEADER_FILE_ONLY ON)
 set_source_files_properties(src/library/os/browser_hooks.c src/library/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(src/library/tracer/browser/built_without_pthread.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 

@@ -18,7 +18,7 @@ void tp_buffer_free(tp_buffer *buffer);
 bool tp_buffer_grow(tp_buffer *buffer, size_t extra);
 
 /* Makes room for `extra` more bytes at `bytes + size`. */
-static inline bool tp_buffer_reserve(tp_buffer *buffer, size_t extra)
+TP_SHARED_INLINE bool tp_buffer_reserve(tp_buffer *buffer, size_t extra)
 {
     if (buffer->failed)
         return false;
@@ -32,7 +32,7 @@ static inline void tp_buffer_clear(tp_buffer *buffer)
     buffer->failed = false;
 }
 
-static inline void tp_buffer_put(tp_buffer *buffer, const void *bytes, size_t size)
+TP_SHARED_INLINE void tp_buffer_put(tp_buffer *buffer, const void *bytes, size_t size)
 {
     if (size == 0 || !tp_buffer_reserve(buffer, size))
         return;
@@ -40,10 +40,10 @@ static inline void tp_buffer_put(tp_buffer *buffer, const void *bytes, size_t si
     buffer->size += size;
 }
 
-#define TP_BUFFER_WRITER(name, type)                                   \
-    static inline void tp_buffer_##name(tp_buffer *buffer, type value) \
-    {                                                                  \
-        tp_buffer_put(buffer, &value, sizeof value);                   \
+#define TP_BUFFER_WRITER(name, type)                                      \
+    TP_SHARED_INLINE void tp_buffer_##name(tp_buffer *buffer, type value) \
+    {                                                                     \
+        tp_buffer_put(buffer, &value, sizeof value);                      \
     }
 TP_BUFFER_WRITER(u8, uint8_t)
 TP_BUFFER_WRITER(u16, uint16_t)
@@ -54,7 +54,7 @@ TP_BUFFER_WRITER(f64, double)
 #undef TP_BUFFER_WRITER
 
 /* Writes unsigned LEB128 where TP_VARINT_MAX_BYTES are known to be free; returns the end. */
-static inline uint8_t *tp_varint_encode(uint8_t *out, uint64_t value)
+TP_SHARED_INLINE uint8_t *tp_varint_encode(uint8_t *out, uint64_t value)
 {
     for (; value >= TP_VARINT_MORE; value >>= TP_VARINT_BITS)
         *out++ = (uint8_t)(value | TP_VARINT_MORE);

@@ -21,6 +21,52 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the codecs copy integ
 #define TP_PREFERS_SIZE false
 #endif
 
+/* A feature that a page links only if it can turn it on. Where nothing calls tp_feature_use(), the
+ * link finds the flag constant and drops the code behind it. Elsewhere every feature is on. */
+typedef struct tp_feature {
+    bool is_used;
+} tp_feature;
+
+static inline void tp_feature_use(tp_feature *feature)
+{
+    if (TP_PREFERS_SIZE)
+        feature->is_used = true;
+}
+
+static inline bool tp_feature_is_on(const tp_feature *feature)
+{
+    return !TP_PREFERS_SIZE || feature->is_used;
+}
+
+/* For a helper in a header. Where size comes first, all files share one copy of it. */
+#if TP_PREFERS_SIZE
+#define TP_SHARED_INLINE __attribute__((weak))
+#else
+#define TP_SHARED_INLINE static inline
+#endif
+
+/* As strnlen(). libc searches word by word, in code that weighs on a WebAssembly program. */
+TP_SHARED_INLINE size_t tp_text_length(const char *text, size_t longest)
+{
+#if TP_PREFERS_SIZE
+    size_t length = 0;
+    while (length < longest && text[length])
+        length++;
+    return length;
+#else
+    return strnlen(text, longest);
+#endif
+}
+
+/* The value of a decimal or hexadecimal digit, or 16 for any other character. */
+TP_SHARED_INLINE unsigned tp_digit_value(char character)
+{
+    unsigned letter = (unsigned)(character | ('a' ^ 'A')) - 'a';
+    if (character >= '0' && character <= '9')
+        return (unsigned)(character - '0');
+    return letter < 6 ? letter + 10 : 16;
+}
+
 enum {
     TP_VARINT_MORE = 0x80,
     TP_VARINT_MASK = 0x7F,
@@ -58,7 +104,7 @@ static inline void tp_cursor_fail(tp_cursor *cursor)
 }
 
 /* Returns the next `size` bytes, or NULL if there are fewer. */
-static inline const uint8_t *tp_cursor_take(tp_cursor *cursor, uint64_t size)
+TP_SHARED_INLINE const uint8_t *tp_cursor_take(tp_cursor *cursor, uint64_t size)
 {
     if (size > tp_cursor_left(cursor)) {
         tp_cursor_fail(cursor);
@@ -76,7 +122,7 @@ static inline void tp_cursor_skip(tp_cursor *cursor, uint64_t size)
     (void)tp_cursor_take(cursor, size);
 }
 
-static inline void tp_cursor_copy(tp_cursor *cursor, void *out, size_t size)
+TP_SHARED_INLINE void tp_cursor_copy(tp_cursor *cursor, void *out, size_t size)
 {
     const uint8_t *bytes = tp_cursor_take(cursor, size);
     if (bytes)
@@ -86,7 +132,7 @@ static inline void tp_cursor_copy(tp_cursor *cursor, void *out, size_t size)
 }
 
 /* Takes the next `size` bytes as a cursor of their own. Both fail if there are fewer. */
-static inline tp_cursor tp_cursor_split(tp_cursor *cursor, uint64_t size)
+TP_SHARED_INLINE tp_cursor tp_cursor_split(tp_cursor *cursor, uint64_t size)
 {
     const uint8_t *bytes = tp_cursor_take(cursor, size);
     tp_cursor part = tp_cursor_over(bytes, bytes ? (size_t)size : 0);
@@ -101,12 +147,12 @@ static inline tp_cursor tp_cursor_slice(tp_cursor cursor, uint64_t offset, uint6
     return tp_cursor_split(&cursor, size);
 }
 
-#define TP_CURSOR_READER(name, type)                       \
-    static inline type tp_cursor_##name(tp_cursor *cursor) \
-    {                                                      \
-        type value;                                        \
-        tp_cursor_copy(cursor, &value, sizeof value);      \
-        return value;                                      \
+#define TP_CURSOR_READER(name, type)                          \
+    TP_SHARED_INLINE type tp_cursor_##name(tp_cursor *cursor) \
+    {                                                         \
+        type value;                                           \
+        tp_cursor_copy(cursor, &value, sizeof value);         \
+        return value;                                         \
     }
 TP_CURSOR_READER(u8, uint8_t)
 TP_CURSOR_READER(u16, uint16_t)

@@ -1,5 +1,6 @@
 #include "common/nettrace_records.h"
 
+#include "common/calendar.h"
 #include "common/utf.h"
 
 #include <errno.h>
@@ -9,13 +10,9 @@
 enum {
     MAX_FIELD_DEPTH = 64,
     MAX_THREAD_NAME_BYTES = 1024,
-    MS_PER_SECOND = 1000,
-    MS_PER_DAY = 86400 * MS_PER_SECOND,
-    EPOCH_YEAR = 1970,
-    EPOCH_WEEKDAY = 4,
 };
 
-bool tp_nettrace_needs_v6;
+tp_feature tp_nettrace_v6;
 
 static const char *object_type(enum tp_nettrace_block kind)
 {
@@ -94,34 +91,11 @@ static void put_number_pair(tp_buffer *out, const char *key, uint32_t number)
     put_string(out, first);
 }
 
-static unsigned days_in_month(unsigned year, unsigned month)
-{
-    static const uint8_t days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    return days[month - 1] + (month == 2 && year % (year % 100 ? 4 : 400) == 0);
-}
-
-/* By hand, since gmtime() brings time zones into a Wasm build. */
 static void put_calendar_time(tp_buffer *out, int64_t unix_ms)
 {
-    if (unix_ms < 0 || unix_ms >= YEAR_10000_UNIX_MS)
-        unix_ms = 0;
-    unsigned day = (unsigned)(unix_ms / MS_PER_DAY);
-    unsigned ms = (unsigned)(unix_ms % MS_PER_DAY);
-    unsigned weekday = (day + EPOCH_WEEKDAY) % 7;
-    unsigned year = EPOCH_YEAR;
-    unsigned month = 1;
-    while (day >= days_in_month(year, month)) {
-        day -= days_in_month(year, month);
-        year += month / 12;
-        month = month % 12 + 1;
-    }
-    unsigned seconds = ms / MS_PER_SECOND;
-    const unsigned parts[] = {year,           month,
-                              weekday,        day + 1,
-                              seconds / 3600, seconds / 60 % 60,
-                              seconds % 60,   ms % MS_PER_SECOND};
-    for (size_t i = 0; i < TP_COUNT_OF(parts); i++)
-        tp_buffer_u16(out, (uint16_t)parts[i]);
+    tp_calendar_time time;
+    tp_calendar_split(unix_ms >= 0 && unix_ms < YEAR_10000_UNIX_MS ? unix_ms : 0, &time);
+    tp_buffer_put(out, &time, sizeof time);
 }
 
 void tp_nettrace_encode_header(tp_buffer *out, const tp_nettrace_header *header)
@@ -176,6 +150,11 @@ typedef enum {
     LAYOUT_NONE,
 } field_layout;
 
+static bool is_v6(field_layout layout)
+{
+    return layout == LAYOUT_V6 && tp_feature_is_on(&tp_nettrace_v6);
+}
+
 static bool has_element(tp_wire_type type)
 {
     return type == TP_TYPE_ARRAY || type == TP_TYPE_FIXED_ARRAY || type == TP_TYPE_REL_LOC ||
@@ -205,10 +184,10 @@ static void put_fields(tp_buffer *out, field_layout layout, const tp_wire_field 
 static void put_type(tp_buffer *out, field_layout layout, const tp_wire_field *field)
 {
     uint32_t code = field->type;
-    tp_buffer_put(out, &code, layout == LAYOUT_V6 ? sizeof(uint8_t) : sizeof(uint32_t));
+    tp_buffer_put(out, &code, is_v6(layout) ? sizeof(uint8_t) : sizeof(uint32_t));
     if (has_element(field->type))
         put_type(out, layout, field->children);
-    if (field->type == TP_TYPE_FIXED_ARRAY)
+    if (is_v6(layout) && field->type == TP_TYPE_FIXED_ARRAY)
         tp_buffer_u16(out, (uint16_t)field->length);
     if (field->type == TP_TYPE_OBJECT)
         put_fields(out, layout, field->children, field->child_count);
@@ -217,7 +196,7 @@ static void put_type(tp_buffer *out, field_layout layout, const tp_wire_field *f
 static void put_fields(tp_buffer *out, field_layout layout, const tp_wire_field *fields,
                        size_t count)
 {
-    size_t width = layout == LAYOUT_V6 ? sizeof(uint16_t) : sizeof(uint32_t);
+    size_t width = is_v6(layout) ? sizeof(uint16_t) : sizeof(uint32_t);
     tp_buffer_put(out, &count, width);
     for (const tp_wire_field *field = fields; count > 0; field++, count--) {
         if (layout == LAYOUT_PLAIN) {
@@ -226,7 +205,7 @@ static void put_fields(tp_buffer *out, field_layout layout, const tp_wire_field 
             continue;
         }
         size_t start = reserve_size(out, width);
-        if (layout == LAYOUT_V6)
+        if (is_v6(layout))
             put_string(out, field->name);
         else
             tp_buffer_utf16z(out, field->name);

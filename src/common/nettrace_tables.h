@@ -38,6 +38,12 @@ static inline void forget_rows(row_table *table)
     table->rows.size = table->written_bytes = 0;
 }
 
+static inline void restart_rows(row_table *table)
+{
+    forget_rows(table);
+    table->last_id = table->written_id = 0;
+}
+
 static inline uint64_t hash_row(const uint8_t *bytes, size_t size)
 {
     /* A short multiply-and-rotate chain: the map mixes the result, and matches are compared. */
@@ -81,10 +87,24 @@ static inline size_t thread_count(const thread_table *table)
     return table->states.size / sizeof(thread_state);
 }
 
+/* A page has few threads, so with TP_PREFERS_SIZE this takes the place of `by_key`. */
+static inline thread_state *scan_threads(const thread_table *table, uint32_t process_id,
+                                         uint64_t id)
+{
+    for (size_t at = 0; at < thread_count(table); at++) {
+        thread_state *thread = first_thread(table) + at;
+        if (thread->id == id && thread->process_id == process_id)
+            return thread;
+    }
+    return NULL;
+}
+
 /* The thread's state, or NULL with `*key` set to a free key for it. */
 static inline thread_state *look_up_thread(const thread_table *table, uint32_t process_id,
                                            uint64_t id, uint64_t *key)
 {
+    if (TP_PREFERS_SIZE)
+        return scan_threads(table, process_id, id);
     for (*key = tp_hash_mix(tp_hash_mix(0, process_id), id);; ++*key) {
         uint64_t position = tp_map_get(&table->by_key, *key);
         if (position == 0)
@@ -98,21 +118,26 @@ static inline thread_state *look_up_thread(const thread_table *table, uint32_t p
 /* This and the next may move any thread's state. NULL without memory. */
 static inline thread_state *add_thread(thread_table *table, const thread_state *thread)
 {
-    uint64_t *position = tp_buffer_reserve(&table->states, sizeof *thread)
-                             ? tp_map_insert(&table->by_key, thread->key)
-                             : NULL;
-    if (!position)
+    size_t at = thread_count(table);
+    if (!tp_buffer_reserve(&table->states, sizeof *thread))
         return NULL;
+    if (!TP_PREFERS_SIZE) {
+        uint64_t *position = tp_map_insert(&table->by_key, thread->key);
+        if (!position)
+            return NULL;
+        *position = at + 1;
+    }
     tp_buffer_put(&table->states, thread, sizeof *thread);
-    *position = thread_count(table);
-    return first_thread(table) + *position - 1;
+    return first_thread(table) + at;
 }
 
 static inline void remove_thread(thread_table *table, thread_state *thread)
 {
     thread_state *last = first_thread(table) + thread_count(table) - 1;
-    *tp_map_find(&table->by_key, last->key) = (size_t)(thread - first_thread(table)) + 1;
-    tp_map_remove(&table->by_key, thread->key);
+    if (!TP_PREFERS_SIZE) {
+        *tp_map_find(&table->by_key, last->key) = (size_t)(thread - first_thread(table)) + 1;
+        tp_map_remove(&table->by_key, thread->key);
+    }
     *thread = *last;
     table->states.size -= sizeof *thread;
 }

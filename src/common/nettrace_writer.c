@@ -480,11 +480,9 @@ int tp_nettrace_write_sequence_point(tp_nettrace_writer *writer, uint64_t time)
     put_block(writer, TP_NETTRACE_BLOCK_SEQUENCE_POINT, NULL, 0);
     writer->last_time = TP_MAX(writer->last_time, time);
 
-    row_table *tables[] = {&writer->stacks, &writer->labels};
-    for (size_t i = 0; i < TP_COUNT_OF(tables); i++) {
-        forget_rows(tables[i]);
-        tables[i]->last_id = tables[i]->written_id = 0;
-    }
+    restart_rows(&writer->stacks);
+    if (tp_nettrace_is_v6(writer->version))
+        restart_rows(&writer->labels);
     return status(writer);
 }
 
@@ -514,22 +512,20 @@ static void put_file_header(tp_nettrace_writer *writer, const tp_nettrace_header
 
 tp_nettrace_writer *tp_nettrace_writer_new(const tp_nettrace_header *header, tp_buffer *out)
 {
-    tp_nettrace_writer *writer = malloc(sizeof *writer);
+    tp_nettrace_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
-    *writer = (tp_nettrace_writer){
-        .out = out,
-        .version = header->version,
-        .pointer_size = header->pointer_size,
-        .process_id = header->process_id,
-        .max_payload_bytes =
-            header->long_payloads ? LARGEST_ITEM_BYTES : (size_t)TP_NETTRACE_MAX_PAYLOAD_BYTES,
-        .block_first_time = UINT64_MAX,
-        .last_time = header->start_ticks,
-        .stacks.kind = TP_NETTRACE_BLOCK_STACKS,
-        .labels.kind = TP_NETTRACE_BLOCK_LABELS,
-        .next_thread_index = FIRST_THREAD_INDEX,
-    };
+    writer->out = out;
+    writer->version = header->version;
+    writer->pointer_size = header->pointer_size;
+    writer->process_id = header->process_id;
+    writer->max_payload_bytes =
+        header->long_payloads ? LARGEST_ITEM_BYTES : (size_t)TP_NETTRACE_MAX_PAYLOAD_BYTES;
+    writer->block_first_time = UINT64_MAX;
+    writer->last_time = header->start_ticks;
+    writer->stacks.kind = TP_NETTRACE_BLOCK_STACKS;
+    writer->labels.kind = TP_NETTRACE_BLOCK_LABELS;
+    writer->next_thread_index = FIRST_THREAD_INDEX;
     put_file_header(writer, header);
     if (writer->failed) {
         tp_nettrace_writer_free(writer);

@@ -77,13 +77,12 @@ typedef struct {
     size_t payload_bytes;
 } tp_nettrace_event;
 
-/* With TP_PREFERS_SIZE, set this before asking for version 6. A program that cannot set it then
- * links none of that encoder. */
-extern bool tp_nettrace_needs_v6;
+/* With TP_PREFERS_SIZE, call tp_feature_use() on this before asking for version 6. */
+extern tp_feature tp_nettrace_v6;
 
 static inline bool tp_nettrace_is_v6(uint32_t version)
 {
-    return version >= 6 && (!TP_PREFERS_SIZE || tp_nettrace_needs_v6);
+    return version >= 6 && tp_feature_is_on(&tp_nettrace_v6);
 }
 
 /* Appends the file's header to `out`, which must outlive the writer. NULL without memory. */

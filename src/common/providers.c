@@ -52,10 +52,18 @@ static text_span trim(text_span span)
     return kept;
 }
 
+/* strchr() would weigh on a WebAssembly program. */
+static bool is_one_of(char character, const char *characters)
+{
+    while (*characters && *characters != character)
+        characters++;
+    return *characters != '\0';
+}
+
 /* The first of `separators` outside double quotes, or the terminator. */
 static const char *find_unquoted(const char *at, const char *separators)
 {
-    for (bool quoted = false; *at && (quoted || !strchr(separators, *at)); at++)
+    for (bool quoted = false; *at && (quoted || !is_one_of(*at, separators)); at++)
         quoted ^= *at == '"';
     return at;
 }
@@ -71,9 +79,9 @@ static bool has_open_quote(text_span span)
 /* Takes the text up to the next colon off the front of `rest`. */
 static text_span take_field(text_span *rest)
 {
-    const char *colon = memchr(rest->start, ':', span_length(*rest));
-    text_span field = {rest->start, colon ? colon : rest->end};
-    rest->start = colon ? colon + 1 : rest->end;
+    text_span field = {rest->start, rest->start};
+    while (rest->start < rest->end && *rest->start++ != ':')
+        field.end++;
     return trim(field);
 }
 
@@ -81,10 +89,7 @@ static bool parse_digits(text_span span, unsigned base, uint64_t *value)
 {
     *value = 0;
     for (const char *at = span.start; at < span.end; at++) {
-        unsigned letter = (unsigned)(*at | 0x20) - 'a';
-        unsigned digit = *at >= '0' && *at <= '9' ? (unsigned)(*at - '0')
-                         : letter < 6             ? letter + 10
-                                                  : base;
+        unsigned digit = tp_digit_value(*at);
         if (digit >= base || *value > (UINT64_MAX - digit) / base)
             return false;
         *value = *value * base + digit;
@@ -128,7 +133,7 @@ bool tp_provider_level_parse(const char *text, size_t length, uint32_t *level)
 static bool holds_any(text_span span, const char *characters)
 {
     for (const char *at = span.start; at < span.end; at++)
-        if (strchr(characters, *at))
+        if (is_one_of(*at, characters))
             return true;
     return false;
 }
@@ -269,8 +274,9 @@ int tp_provider_list_add(tp_provider_list *list, const tp_provider_config *confi
 
 tp_provider_config *tp_provider_list_find(const tp_provider_list *list, const char *name)
 {
+    const text_span wanted = whole(name);
     for (size_t i = 0; i < list->count; i++)
-        if (strcasecmp(list->items[i].name, name) == 0)
+        if (span_is(wanted, list->items[i].name))
             return &list->items[i];
     return NULL;
 }

@@ -27,6 +27,16 @@ export function addChannel(channel) {
 /** @param {number} address @param {number} size */
 export const memoryAt = (address, size) => new Uint8Array(wasmMemory.buffer, address >>> 0, size);
 
+/**
+ * Writes as much of a text as fits, and a terminator. The encoder does not take shared memory.
+ * @param {string} text @param {number} address @param {number} capacity
+ */
+export function copyText(text, address, capacity) {
+  const bytes = new Uint8Array(capacity);
+  new TextEncoder().encodeInto(text, bytes.subarray(0, -1));
+  memoryAt(address, capacity).set(bytes);
+}
+
 /** @param {number} id @param {number} address @param {number} size */
 export const readChannel = (id, address, size) => channels.get(id)?.read?.(memoryAt(address, size)) ?? ENDED;
 

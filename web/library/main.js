@@ -1,7 +1,7 @@
 // `globalThis.tracepipe`, and the functions that the library's C code calls.
-/* global Module, _tp_browser_serve, _tp_page_settle, _tp_page_start */
+/* global Module, wasmMemory, _tp_browser_serve, _tp_page_settle, _tp_page_start */
 /* global _tp_page_is_held, _tp_page_add_port */
-import { addChannel, blobChannel, closeChannel, download, readChannel, socketChannel, writeChannel } from './channels.js';
+import { addChannel, blobChannel, closeChannel, copyText, download, readChannel, socketChannel, writeChannel } from './channels.js';
 import { loader, noticeCatches, noticeSleeps } from './loader.js';
 import { failure, newString, openSession, SAMPLER, sessionEnded } from './sessions.js';
 
@@ -102,6 +102,7 @@ export const library = {
   config,
   loader,
   sessionEnded,
+  copyText,
   read: readChannel,
   write: writeChannel,
   close: closeChannel,
@@ -146,6 +147,13 @@ export const library = {
     } catch {
       return -1; // malformed, or forbidden to this page
     }
+  },
+  /** Fills a tp_calendar_time. @param {number} unixMs @param {number} address */
+  splitTime(unixMs, address) {
+    const date = new Date(unixMs);
+    const parts = date.toISOString().split(/\D/, 7).map(Number); // from the year to the millisecond
+    parts.splice(2, 0, date.getUTCDay());
+    new Uint16Array(wasmMemory.buffer, address >>> 0).set(parts);
   },
   /** @param {string} path */
   createFile: (path) => addChannel(blobChannel((blob) => download(blob, path.replace(/.*\//, '')))),

@@ -48,7 +48,7 @@ static void create_exit_key(void)
     pthread_key_create(&exit_key, free_frames);
 }
 
-__attribute__((noinline, cold)) static bool grow(void)
+__attribute__((noinline, cold, minsize)) static bool grow(void)
 {
     if (stack.is_growing || stack.capacity >= MAX_DEPTH)
         return false;
@@ -165,8 +165,9 @@ __attribute__((minsize)) void tp_browser_suspend(void)
 __attribute__((minsize)) void tp_browser_resume(void)
 {
     tp_browser_unwind(0);
-    for (tp_cursor frames = tp_buffer_cursor(&suspended_frames); tp_cursor_left(&frames) > 0;)
-        tp_browser_enter(tp_cursor_u32(&frames));
+    const uint32_t *frames = (const uint32_t *)(const void *)suspended_frames.bytes;
+    for (size_t at = 0; at < suspended_frames.size / sizeof *frames; at++)
+        tp_browser_enter(frames[at]);
     if (stack.is_watched && observer)
         observer->sleep_changed(false);
 }
@@ -213,7 +214,8 @@ void tp_os_end_phase(tp_os_phase phase, const char *name)
         observer->phase_ended(phase, name);
 }
 
-size_t tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds, uint64_t *frames, size_t capacity)
+__attribute__((minsize)) size_t tp_os_walk_stack(tp_caller caller, tp_stack_bounds bounds,
+                                                 uint64_t *frames, size_t capacity)
 {
     (void)caller;
     (void)bounds;

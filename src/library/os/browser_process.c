@@ -26,9 +26,9 @@ static tp_native_module only_module = {
 EM_JS(double, tp_js_now_ms, (void), { return tracepipeHost.now(); })
 EM_JS(double, tp_js_unix_ms, (void), { return Date.now(); })
 EM_JS(int, tp_js_random_byte, (void), { return Math.random() * 256; })
-EM_JS_DEPS(tp_process, "$wasmTable,$stringToUTF8")
+EM_JS_DEPS(tp_process, "$wasmTable")
 EM_JS(void, tp_js_function_name, (uint32_t slot, char *name, size_t capacity),
-      { stringToUTF8(tracepipeNameAt(slot), name, capacity); })
+      { tracepipeHost.copyText(tracepipeNameAt(slot), name, capacity); })
 
 /* An import that another file declares plainly is no import after link-time optimization. */
 double tp_browser_now_ms(void)

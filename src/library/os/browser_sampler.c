@@ -76,7 +76,7 @@ static void open_window(double now_ms)
     window_left = window_size = 2 * next_random();
 }
 
-__attribute__((noinline)) static void report_samples(void)
+__attribute__((noinline, minsize)) static void report_samples(void)
 {
     uint64_t weight_ns = 0;
     for (; until_sample_ms <= 0; weight_ns += period_ns)
@@ -199,7 +199,7 @@ const char *tp_os_sampler_name(void)
     return "hooks";
 }
 
-uint64_t tp_os_sampler_period_ns(void)
+__attribute__((minsize)) uint64_t tp_os_sampler_period_ns(void)
 {
     if (period_ns == 0) {
         int asked_us = 0;
@@ -237,7 +237,7 @@ __attribute__((minsize)) void tp_os_sampler_stop(void)
     gap_kinds = NULL;
 }
 
-void tp_os_sampler_rest(void)
+__attribute__((minsize)) void tp_os_sampler_rest(void)
 {
     if (!burst_has_sample)
         return;

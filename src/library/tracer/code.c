@@ -226,7 +226,7 @@ static bool is_valid(const tp_method_options *options)
 
 static size_t text_length(const char *text)
 {
-    return text ? strnlen(text, MAX_TEXT_BYTES) : 0;
+    return text ? tp_text_length(text, MAX_TEXT_BYTES) : 0;
 }
 
 /* The memory is zeroed, which terminates the copy. */

@@ -6,6 +6,9 @@
 #include "library/os/profiling.h"
 #include "library/tracer/code.h"
 
+/* An entry of the log is the numbers that a tp_method begins with, and then its name. */
+#define LOGGED_BYTES offsetof(tp_method, scope)
+
 void tp_names_begin(tp_stream *stream)
 {
     tp_code_write_all(stream, true);
@@ -31,10 +34,11 @@ static void write_entry(tp_stream *stream, const tp_method *entry)
 static void add_entry(tp_names *names, tp_stream *stream, const tp_method *entry)
 {
     write_entry(stream, entry);
-    tp_buffer_u64(&names->log, entry->module);
-    tp_buffer_u64(&names->log, entry->start);
-    tp_buffer_u32(&names->log, entry->size);
-    tp_buffer_put(&names->log, entry->name, strlen(entry->name) + 1);
+    size_t name_bytes = strlen(entry->name) + 1;
+    if (!tp_buffer_reserve(&names->log, LOGGED_BYTES + name_bytes))
+        return;
+    tp_buffer_put(&names->log, entry, LOGGED_BYTES);
+    tp_buffer_put(&names->log, entry->name, name_bytes);
 }
 
 static void add_module(tp_names *names, tp_stream *stream, const tp_native_module *module)
@@ -93,14 +97,11 @@ void tp_names_cover(tp_names *names, tp_stream *stream, const uint64_t *frames, 
 
 void tp_names_run_down(const tp_names *names, tp_stream *stream)
 {
-    for (tp_cursor log = tp_buffer_cursor(&names->log);
-         TP_OS_HAS_STACKS && tp_cursor_left(&log) > 0;) {
-        tp_method entry = {.module = tp_cursor_u64(&log)};
-        entry.start = tp_cursor_u64(&log);
-        entry.size = tp_cursor_u32(&log);
-        entry.name = tp_cursor_cstring(&log);
-        if (!log.failed)
-            write_entry(stream, &entry);
+    for (size_t at = 0; TP_OS_HAS_STACKS && at < names->log.size;) {
+        tp_method entry = {.name = (const char *)names->log.bytes + at + LOGGED_BYTES};
+        memcpy(&entry, names->log.bytes + at, LOGGED_BYTES);
+        write_entry(stream, &entry);
+        at += LOGGED_BYTES + strlen(entry.name) + 1;
     }
     tp_code_write_all(stream, false);
 }

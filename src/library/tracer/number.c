@@ -58,11 +58,9 @@ bool tp_number_parse_integer(const char *text, unsigned base, uint32_t *value)
         text += 2;
     uint64_t total = 0;
     do {
-        const char *digit = *text >= '0' ? memchr(digits, *text | LOWER_CASE_BIT, base) : NULL;
-        if (!digit)
-            return false;
-        total = total * base + (uint64_t)(digit - digits);
-        if (total > UINT32_MAX)
+        unsigned digit = tp_digit_value(*text);
+        total = total * base + digit;
+        if (digit >= base || total > UINT32_MAX)
             return false;
     } while (*++text);
     *value = (uint32_t)total;

@@ -27,7 +27,7 @@ static int create_file(const char *path, unsigned attempt, bool overwrite)
 {
     uint32_t process_id = tp_os_describe_process().id;
     const char *end = path + strlen(path);
-    const char *dot = strrchr(path, '.');
+    const char *dot = attempt > 0 ? strrchr(path, '.') : NULL;
     const char *extension = dot && !strpbrk(dot, TP_OS_PATH_SEPARATORS) ? dot : end;
     tp_buffer name = {0};
     put_path(&name, path, extension, process_id);
@@ -39,7 +39,8 @@ static int create_file(const char *path, unsigned attempt, bool overwrite)
         tp_buffer_u8(&name, '-');
         tp_number_put_integer(&name, attempt, 10);
     }
-    put_path(&name, extension, end, process_id);
+    if (extension < end)
+        put_path(&name, extension, end, process_id);
     const char *text = tp_buffer_cstring(&name);
     int channel = name.failed ? -ENOMEM : tp_os_create_file(text, overwrite);
     tp_buffer_free(&name);

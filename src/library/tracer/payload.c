@@ -24,7 +24,8 @@ static inline void put(packer *pack, const void *bytes, size_t size)
 static void put_string(packer *pack, const char *text, size_t longest)
 {
     uint32_t size =
-        text ? (uint32_t)strnlen(text, TP_MIN(longest, (size_t)TP_PAYLOAD_MAX_PACKED_BYTES)) : 0;
+        text ? (uint32_t)tp_text_length(text, TP_MIN(longest, (size_t)TP_PAYLOAD_MAX_PACKED_BYTES))
+             : 0;
     put(pack, &size, sizeof size);
     put(pack, text, size);
 }
@@ -109,7 +110,7 @@ static void widen_string(tp_cursor *packed, tp_buffer *out)
     const char *text = (const char *)tp_cursor_take(packed, size);
     /* Text that changed while it was being copied may hold a terminator by now. */
     if (text)
-        tp_utf8_to_utf16(out, text, strnlen(text, size));
+        tp_utf8_to_utf16(out, text, tp_text_length(text, size));
     tp_buffer_u16(out, 0);
 }
 

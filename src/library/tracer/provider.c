@@ -10,6 +10,7 @@
 static tp_provider_state *providers;
 static const tp_provider_state *pinned;
 static bool may_owe_callbacks;
+static tp_feature callbacks;
 
 void tp_provider_pin(const tp_provider_state *provider)
 {
@@ -110,7 +111,8 @@ static bool tell_one(tp_provider_state *provider)
 
 void tp_providers_tell(void)
 {
-    tp_provider_state *provider = may_owe_callbacks ? providers : NULL;
+    tp_provider_state *provider =
+        tp_feature_is_on(&callbacks) && may_owe_callbacks ? providers : NULL;
     while (provider)
         provider = tell_one(provider) ? providers : provider->next;
     may_owe_callbacks = false;
@@ -201,6 +203,7 @@ int tp_provider_set_callback(tp_provider *provider, tp_enable_callback callback,
     tp_os_lock();
     tp_provider_state *state = provider ? provider->state : NULL;
     if (state) {
+        tp_feature_use(&callbacks);
         state->callback = NULL;
         tp_provider_await_unpinned(state);
         state->callback = callback;

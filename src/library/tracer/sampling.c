@@ -33,7 +33,7 @@ static void write_running(uint64_t cpu_ns, const uint64_t *frames, size_t count,
 static void on_running(uint64_t cpu_ns, const uint64_t *frames, size_t count)
 {
     tp_writer *writer = tp_own_writer;
-    const tp_thread_options *hooks = writer && writer->has_hooks ? &writer->hooks : NULL;
+    const tp_thread_options *hooks = writer && tp_writer_has_hooks(writer) ? &writer->hooks : NULL;
     if (hooks && hooks->request_sample) {
         writer->requested_sample_ns += cpu_ns;
         hooks->request_sample(hooks->context);
@@ -75,6 +75,7 @@ int tp_thread_configure(const tp_thread_options *options)
     tp_writer *writer = error ? NULL : tp_writer_get();
     if (!writer)
         return error ? error : -ENOMEM;
+    tp_feature_use(&tp_thread_hooks);
     writer->has_hooks = false;
     writer->hooks = known;
     writer->has_hooks = known.walk_stack || known.request_sample;

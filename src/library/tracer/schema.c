@@ -62,7 +62,7 @@ void tp_schemas_collect(void)
 
 bool tp_name_is_valid(const char *name)
 {
-    return name && *name && strnlen(name, TP_MAX_NAME_BYTES + 1) <= TP_MAX_NAME_BYTES;
+    return name && *name && tp_text_length(name, TP_MAX_NAME_BYTES + 1) <= TP_MAX_NAME_BYTES;
 }
 
 static uint8_t fixed_bytes(uint32_t type)
@@ -112,16 +112,12 @@ static void copy_fields(tp_event_schema *schema, const tp_field_spec *specs, cha
     size_t depth = 0;
     size_t arrays_open = 0;
     schema->field_names = names;
-    schema->is_scalar = true;
     for (size_t at = 0; at < schema->field_count; at++) {
         tp_schema_field *field = &schema->fields[at];
         field->type = (uint8_t)specs[at].type;
         field->is_array = (specs[at].type & TP_FIELD_ARRAY) != 0;
         field->bytes = fixed_bytes(field->type);
-        schema->scalar_bytes += field->bytes;
         schema->has_strings |= field->type == TP_FIELD_STR;
-        schema->is_scalar &= !field->is_array && field->bytes != 0 && field->type != TP_FIELD_F32 &&
-                             field->type != TP_FIELD_GUID;
         if (field->type == TP_FIELD_END) {
             tp_schema_field *object = &schema->fields[open_objects[--depth]];
             object->end = (uint8_t)at;
@@ -135,6 +131,18 @@ static void copy_fields(tp_event_schema *schema, const tp_field_spec *specs, cha
             open_objects[depth++] = (uint8_t)at;
             arrays_open += field->is_array;
         }
+    }
+}
+
+/* For the writer's short path. */
+static void measure_scalars(tp_event_schema *schema)
+{
+    schema->is_scalar = true;
+    for (size_t at = 0; at < schema->field_count; at++) {
+        const tp_schema_field *field = &schema->fields[at];
+        schema->scalar_bytes += field->bytes;
+        schema->is_scalar &= !field->is_array && field->bytes != 0 && field->type != TP_FIELD_F32 &&
+                             field->type != TP_FIELD_GUID;
     }
 }
 
@@ -166,6 +174,8 @@ int tp_schema_new(tp_event_schema **schema, const char *provider, const tp_event
     made->opcode = (uint8_t)options->opcode;
     made->keywords = options->keywords;
     copy_fields(made, options->fields, text);
+    if (!TP_PREFERS_SIZE)
+        measure_scalars(made);
     *schema = made;
     return 0;
 }

@@ -40,14 +40,27 @@ static port ports[MAX_PORTS];
 static size_t port_count;
 static connection connections[MAX_CONNECTIONS];
 
+/* Of a port that has been added. */
+static bool dials(const port *subject)
+{
+    return !TP_OS_LISTENS || subject->dials;
+}
+
+static void close_listener(const port *subject)
+{
+    if (TP_OS_LISTENS)
+        tp_os_close(subject->listener);
+}
+
 /* Takes over the listener. */
 static int add_port(const char *address, size_t length, port settings)
 {
-    settings.address = port_count < MAX_PORTS ? strndup(address, length) : NULL;
+    settings.address = port_count < MAX_PORTS ? calloc(1, length + 1) : NULL;
     if (!settings.address) {
-        tp_os_close(settings.listener);
+        close_listener(&settings);
         return port_count < MAX_PORTS ? -ENOMEM : -EMFILE;
     }
+    memcpy(settings.address, address, length);
     if (!settings.dials && settings.listener == TP_NO_CHANNEL)
         settings.listener = tp_os_listen(settings.address);
     if (!settings.dials && settings.listener < 0) {
@@ -124,7 +137,7 @@ static void retry_later(port *subject)
 
 static void close_connection(connection *client)
 {
-    if (client->port->dials && !client->is_answered) {
+    if (dials(client->port) && !client->is_answered) {
         client->port->is_connected = false;
         retry_later(client->port);
     }
@@ -166,7 +179,7 @@ static void answer(connection *client, int header_error, const tp_ipc_header *he
         client->port->suspends = false;
         tp_os_notify();
     }
-    if (client->port->dials) {
+    if (dials(client->port)) {
         client->port->is_connected = false;
         client->port->retry_at_ns = client->port->retry_delay_ns = 0;
     }
@@ -243,10 +256,9 @@ static void accept_one(port *subject)
 
 static uint64_t poll_port(port *subject)
 {
-    bool dials = !TP_OS_LISTENS || subject->dials;
     if (!subject->is_connected && tp_os_now_ns() >= subject->retry_at_ns)
-        (dials ? dial : accept_one)(subject);
-    if (dials || tp_os_now_ns() < subject->retry_at_ns)
+        (dials(subject) ? dial : accept_one)(subject);
+    if (dials(subject) || tp_os_now_ns() < subject->retry_at_ns)
         return subject->is_connected ? TP_NEVER : subject->retry_at_ns;
     tp_os_watch(subject->listener, TP_CHANNEL_READ);
     return TP_NEVER;
@@ -282,7 +294,7 @@ void tp_server_close(bool remove_addresses)
         const port *closed = &ports[port_count - 1];
         if (remove_addresses && !closed->dials)
             tp_os_remove_address(closed->address);
-        tp_os_close(closed->listener);
+        close_listener(closed);
         free(closed->address);
     }
 }

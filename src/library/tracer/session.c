@@ -305,7 +305,7 @@ void tp_session_await_ended_callback(uint64_t id)
 static void limit_blocking(const tp_session *session, uint64_t now_ns)
 {
     const tp_session_spec *spec = &session->spec;
-    if (spec->owner == TP_OWNER_CLIENT && (spec->flags & TP_SESSION_BLOCK))
+    if (TP_OS_HAS_THREADS && spec->owner == TP_OWNER_CLIENT && (spec->flags & TP_SESSION_BLOCK))
         tp_pools[session->slot].blocks =
             !tp_output_is_stalled(&spec->output) ||
             now_ns < spec->output.progress_ns + BLOCKING_CLIENT_PATIENCE_NS;

@@ -72,7 +72,7 @@ static int start(const tp_session_options *options, uint64_t *id)
     if (tp_session_slots() == UINT64_MAX)
         return -EMFILE; /* before a file is truncated for nothing */
     if (options->format_version == 6)
-        tp_nettrace_needs_v6 = true;
+        tp_feature_use(&tp_nettrace_v6);
     tp_session_spec spec = {
         .owner = TP_OWNER_PROGRAM,
         .buffer_bytes = options->buffer_bytes ? options->buffer_bytes : TP_DEFAULT_BUFFER_BYTES,

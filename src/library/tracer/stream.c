@@ -141,11 +141,16 @@ uint32_t tp_stream_metadata_id(tp_stream *stream, const tp_event_schema *schema)
     return *id == (uint64_t)REFUSED ? 0 : (uint32_t)*id;
 }
 
+static bool claim_capture_id(tp_stream *stream, uint64_t id)
+{
+    uint64_t *claims = insert(stream, &stream->capture_ids, id);
+    return !claims || (*claims)++ == 0;
+}
+
 uint64_t tp_stream_new_capture_id(tp_stream *stream, uint64_t thread)
 {
-    while (thread == 0 || tp_map_find(&stream->capture_ids, thread))
+    while (thread == 0 || !claim_capture_id(stream, thread))
         thread += CAPTURE_ID_STEP;
-    insert(stream, &stream->capture_ids, thread);
     if (has_thread_table(stream))
         tp_map_remove(&stream->other_threads, thread);
     return thread;

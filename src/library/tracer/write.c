@@ -106,7 +106,7 @@ static void find_stack(const tp_writer *writer, pending_event *event, uint64_t *
     if (event->caller.address == 0)
         return;
     event->frames = frames;
-    if (writer->has_hooks && writer->hooks.walk_stack) {
+    if (tp_writer_has_hooks(writer) && writer->hooks.walk_stack) {
         size_t count = writer->hooks.walk_stack(writer->hooks.context, frames, TP_MAX_STACK_FRAMES);
         event->frame_count = TP_MIN(count, (size_t)TP_MAX_STACK_FRAMES);
     }

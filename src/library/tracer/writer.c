@@ -1,6 +1,7 @@
 #include "library/tracer/writer.h"
 
 TP_OS_THREAD_LOCAL tp_writer *tp_own_writer;
+tp_feature tp_thread_hooks;
 
 static tp_writer *_Atomic all_writers;
 /* Spares most borrowers the search. */

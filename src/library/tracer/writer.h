@@ -33,6 +33,14 @@ typedef struct tp_writer {
 /* The calling thread's, or NULL before its first write. */
 extern __attribute__((visibility("hidden"))) TP_OS_THREAD_LOCAL tp_writer *tp_own_writer;
 
+/* tp_thread_configure() */
+extern tp_feature tp_thread_hooks;
+
+static inline bool tp_writer_has_hooks(const tp_writer *writer)
+{
+    return tp_feature_is_on(&tp_thread_hooks) && writer->has_hooks;
+}
+
 /* The calling thread's, made if need be. NULL without memory. */
 tp_writer *tp_writer_get(void);
 /* NULL without memory. Both are safe in a signal handler. */
