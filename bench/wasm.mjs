@@ -20,9 +20,18 @@ printTable([
 ]);
 
 const plain = join(project('tests/wasm/workload'), 'plain');
-const bare = join(root, 'build/bench/wasm');
-runOk(join(root, 'scripts/link-wasm'), [join(bare, 'workload.js'), '--production', join(root, 'tests/wasm/workload/workload.cpp')]);
-runOk('cp', [join(plain, 'index.html'), bare]);
+
+/** Links the workload into a folder of its own. @param {string} name @param {string} options of link-wasm */
+function linkWorkload(name, options) {
+  const folder = join(root, 'build/bench/wasm', name);
+  runOk(join(root, 'scripts/link-wasm'), [join(folder, 'workload.js'), options, join(root, 'tests/wasm/workload/workload.cpp')]);
+  runOk('cp', [join(plain, 'index.html'), folder]);
+  return folder;
+}
+
+const bare = linkWorkload('bare', '--production');
+const bareThreads = linkWorkload('bare-threads', '--production --threads');
+const threads = linkWorkload('threads', '--threads --hooks');
 const browser = await launchBrowser();
 
 /** @param {string} folder @param {boolean} isolated @param {object} [config] */
@@ -51,16 +60,20 @@ const startSampling = (page) => page.evaluate(async (provider) => {
   Module.session = await tracepipe.startSession({ providers: [provider] });
 }, SAMPLER);
 
-async function hookCosts() {
-  const [{ page: unhooked }, { page }] = [await open(bare, true), await open(plain, true)];
-  /** @type {(string | number)[][]} */
-  const rows = [['A call of an empty function', 'ns'], ['without hooks', await callNs(unhooked, 2e5)]];
-  rows.push(['hooks idle', await callNs(page, 2e5)]);
+/** Rows for a program without hooks, and for one with them. @param {string} label @param {string} unhooked @param {string} hooked */
+async function samplerCosts(label, unhooked, hooked) {
+  const [{ page: barePage }, { page }] = [await open(unhooked, true), await open(hooked, true)];
+  const rows = [[`${label}without hooks`, await callNs(barePage, 2e5)], [`${label}hooks idle`, await callNs(page, 2e5)]];
   await startSampling(page);
-  rows.push(['sampling', await callNs(page, 1e5)]);
-  await page.evaluate(() => Module.session.stop());
+  rows.push([`${label}sampling`, await callNs(page, 1e5)]);
+  await Promise.all([barePage.close(), page.close()]);
+  return rows;
+}
+
+async function devtoolsCosts() {
+  const { page } = await open(plain, true);
   await page.evaluate(() => tracepipe.startProfiler({ include: ['other'] }));
-  rows.push(['DevTools, filtered out', await callNs(page, 5e4)]);
+  const rows = [['DevTools, filtered out', await callNs(page, 5e4)]];
   for (const output of /** @type {const} */ (['timeStamp', 'measure'])) {
     await page.evaluate((chosen) => tracepipe.startProfiler({ output: chosen }), output);
     rows.push([`DevTools, ${output}`, await callNs(page, 400)]);
@@ -68,8 +81,8 @@ async function hookCosts() {
     rows.push([`DevTools, ${output}, while the panel records`, await callNs(page, 200)]);
     await browser.stopTracing();
   }
-  printTable(rows);
-  await Promise.all([unhooked.close(), page.close()]);
+  await page.close();
+  return rows;
 }
 
 /**
@@ -101,7 +114,12 @@ async function rateRow(intervalUs) {
   return [`${intervalUs} µs`, `${(100 * slowdown).toFixed(0)}%`, ...errors];
 }
 
-await hookCosts();
+printTable([
+  ['A call of an empty function', 'ns'],
+  ...(await samplerCosts('', bare, plain)),
+  ...(await samplerCosts('pthreads, ', bareThreads, threads)),
+  ...(await devtoolsCosts()),
+]);
 const rates = [['Interval', 'Slowdown', 'Error', 'Error, calls of 1 µs']];
 for (const intervalUs of INTERVALS_US) rates.push(await rateRow(intervalUs));
 printTable(rates);
