@@ -18,52 +18,6 @@ set_source_files_properties(src/common/calendar.c src/library/tracer/perf_files.
 set_source_files_properties(src/library/os/browser_hooks.c src/library/os/browser_sampler.c PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(src/library/tracer/browser/built_without_pthread.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
-# Lists what the one group of a pattern matches in some files, each text once.
-function(tracepipe_find_all result pattern)
-  set(found "")
-  foreach(source IN LISTS ARGN)
-    file(READ ${source} text)
-    string(REGEX REPLACE "__attribute__\\(\\([a-z, ]+\\)\\) " "" text "${text}")
-    string(REGEX MATCHALL "${pattern}" matches "${text}")
-    list(TRANSFORM matches REPLACE "${pattern}" "\\1")
-    list(APPEND found ${matches})
-  endforeach()
-  list(REMOVE_DUPLICATES found)
-  set(${result} ${found} PARENT_SCOPE)
-endfunction()
-
-# --profiling-funcs keeps the name of every function, and the linker cannot be told to omit ours.
-# So this writes a header that renames the inner functions of these files to tp_1, tp_2 and so on.
-function(tracepipe_write_short_names path)
-  set(name "[a-z][a-z0-9_]*")
-  tracepipe_find_all(functions "\n[a-z][a-z0-9_ *]*[ *](${name})\\(" ${ARGN})
-  tracepipe_find_all(helpers "\nTP_SHARED_INLINE [a-z0-9_ *]*[ *](${name})\\(" ${ARGN})
-  tracepipe_find_all(imports "\nEM_JS\\([a-z]+, (${name})" ${ARGN})
-  set(names ${functions} ${helpers} ${imports})
-
-  file(GLOB public_headers ${PROJECT_SOURCE_DIR}/include/tracepipe/*.h)
-  tracepipe_find_all(public "(tp_${name})" ${public_headers})
-  # EM_JS expands macros in its parameters, but not in its body.
-  tracepipe_find_all(import_heads "\nEM_JS\\([a-z]+, ${name}, \\(([^)]*)" ${ARGN})
-  string(REGEX MATCHALL "${name}" parameters "${import_heads}")
-  list(REMOVE_ITEM names ${public} ${parameters} emscripten_return_address)
-
-  set(header "")
-  set(number 0)
-  foreach(function IN LISTS names)
-    math(EXPR number "${number} + 1")
-    string(APPEND header "#define ${function} tp_${number}\n")
-  endforeach()
-  file(CONFIGURE OUTPUT ${path} CONTENT "${header}")
-endfunction()
-
-# A build with debug information keeps the names.
-get_target_property(library_sources tracepipe_objects SOURCES)
-tracepipe_write_short_names(${PROJECT_BINARY_DIR}/short_names.h ${library_sources}
-                            ${PROJECT_SOURCE_DIR}/src/common/buffer.h ${PROJECT_SOURCE_DIR}/src/common/cursor.h)
-target_compile_options(tracepipe_objects PRIVATE
-                       $<$<CONFIG:Release,MinSizeRel>:-include${PROJECT_BINARY_DIR}/short_names.h>)
-
 # emcc strips a script's white space, but keeps its names. Terser comes with Emscripten, as a rule.
 find_program(TRACEPIPE_TERSER terser HINTS ${EMSCRIPTEN_ROOT_PATH}/node_modules/.bin NO_CMAKE_FIND_ROOT_PATH)
 

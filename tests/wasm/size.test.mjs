@@ -6,16 +6,16 @@ import test from 'node:test';
 import { root, runOk } from '../support/tool.mjs';
 import { addedSize, EMSCRIPTEN_BIN } from './support.mjs';
 
-test('diagnostics add under 41 KB, and 18.6 KB with Brotli', (t) => {
+test('diagnostics add under 41.5 KB, and 18.7 KB with Brotli', (t) => {
   const added = addedSize('');
   t.diagnostic(JSON.stringify(added));
-  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 41_000 && added.both.brotli < 18_600);
+  assert.ok(added.wasm.raw > 10_000 && added.both.raw < 41_500 && added.both.brotli < 18_700);
 });
 
-test("with hooks and functions' names they add under 51 KB, and 22.4 KB with Brotli", (t) => {
+test("with hooks and functions' names they add under 52.5 KB, and 23.2 KB with Brotli", (t) => {
   const { both } = addedSize('--hooks');
   t.diagnostic(JSON.stringify(both));
-  assert.ok(both.raw < 51_000 && both.brotli < 22_400);
+  assert.ok(both.raw < 52_500 && both.brotli < 23_200);
 });
 
 test('production adds under 1 KB', (t) => {
