@@ -9,11 +9,12 @@ import { binary, project, root, runOk, scratch, start, sum } from '../tests/supp
 import { printTable } from './support/measure.mjs';
 import { processTree, showChange, takeTurns } from './support/turns.mjs';
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 8);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 12);
 const SLOW_ROUNDS = Number(process.env.BENCH_SLOW_ROUNDS ?? 2);
-const PHASES = ['Loop', 'Recursion', 'JSON', 'Copy', 'JavaScript'];
+// The app's last phase is JavaScript. It is left out, as V8 compiles it to code of very different speeds from run to run.
+const PHASES = ['Loop', 'Recursion', 'JSON', 'Copy'];
 // A turn is a tenth of one phase. The first pass through the app's work is shown apart, as its code is then compiled.
-const FIRST_PASS_TURNS = 10 * PHASES.length;
+const FIRST_PASS_TURNS = 10 * (PHASES.length + 1);
 const TURNS = 3 * FIRST_PASS_TURNS;
 // A browser is busy for a while after its start, which is no cost of recording.
 const SETTLING_MS = 1500;
@@ -25,11 +26,18 @@ if (SLOW_ROUNDS > 0 && !existsSync(join(instrumented, 'wwwroot'))) {
   runOk(join(root, 'scripts/publish-with-diagnostics'), [join(root, 'tests/page/phases'), ...output], { timeout: 1_800_000 });
 }
 
-/** @param {string} url */
+/** Started as `--page` starts it, since a browser with a first window of its own is slower. @param {string} url */
 function plainBrowser(url) {
-  const asRoot = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
-  const quiet = ['--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-extensions', '--disable-sync'];
-  return start(CHROME_BIN, ['--headless', `--user-data-dir=${scratch()}`, ...quiet, ...asRoot, url], { timeout: 0 });
+  const switches = [
+    '--headless', '--remote-debugging-pipe', '--no-startup-window', '--no-first-run', '--no-default-browser-check',
+    '--disable-background-networking', '--disable-component-update', '--disable-extensions', '--disable-sync', '--disable-breakpad',
+    ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+  ];
+  const job = start(CHROME_BIN, [`--user-data-dir=${scratch()}`, ...switches], { timeout: 0, detached: true, stdio: Array(5).fill('pipe') });
+  const commands = /** @type {import('node:stream').Writable} */ (job.child.stdio[3]);
+  commands.write(`${JSON.stringify({ id: 1, method: 'Target.createTarget', params: { url, newWindow: true } })}\0`);
+  /** @type {import('node:stream').Readable} */ (job.child.stdio[4]).resume();
+  return job;
 }
 
 /** @param {string[]} options */
@@ -42,7 +50,7 @@ const recorded = (...options) => (/** @type {string} */ url) =>
 async function openApp({ app, open }) {
   const events = new EventEmitter();
   const onTurn = async (/** @type {string} */ totals) => {
-    events.emit('paused', totals.split(',').map(Number));
+    events.emit('paused', totals.split(',', PHASES.length).map(Number));
     await once(events, 'go');
     return 'go';
   };

@@ -42,8 +42,10 @@ for (const major of ['10', '9', '8']) {
     assert.ok(top.totalMs('(C# whose stack could not be read)') < 0.01 * (top.sampled_ns / 1e6));
     assertNothingMadeUp(job.file);
 
-    await t.test('JavaScript and the runtime are under the C# that called them', () => {
-      const stacks = stacksOf(job.file);
+    await t.test('JavaScript and the runtime are under the C# that called them', async () => {
+      // Preparing methods takes some 20 ms in all, which the default rate can miss.
+      const url = await serveFor(t, join(apps, major, 'wwwroot'));
+      const stacks = stacksOf((await record(t, `${url}?rounds=1&tenths=2`, { args: ['--rate', '997'] })).file);
       const has = (caller, callee) => stacks.some((stack) => stack.includes(caller) && callee.test(stack.at(-1)));
       assert.ok(has('Phases.Work.Script', /^spinInScript$/));
       assert.ok(has('Phases.Work.Json', /^\(method preparation\)$/));

@@ -28,7 +28,7 @@ static const tp_option OPTIONS[] = {
     {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
      "who takes the samples [auto; none with --providers or --profile]"},
     {"rate", NULL, TP_OPTION_COUNT, "HZ",
-     "OS samples per second of CPU time [499, or 99 with --requests]"},
+     "OS samples per second of CPU time [499; --requests 99; --page 199]"},
     {"inlines", NULL, TP_OPTION_SWITCH, NULL, "record which calls the JIT inlined (on launch)"},
     {"rundown", NULL, TP_OPTION_SWITCH, NULL,
      "list the process's code at the end; false also drops the names [as needed]"},

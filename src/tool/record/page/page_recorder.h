@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-    TP_PAGE_DEFAULT_HZ = 499
+    /* Each of V8's samples interrupts the page with a signal. At 499 that can cost it a tenth. */
+    TP_PAGE_DEFAULT_HZ = 199
 };
 
 typedef struct tp_page_recording {
