@@ -68,6 +68,16 @@ tp_payload_id tp_payload_store_add(tp_payload_store *store, uint16_t tag, tp_cur
     return id;
 }
 
+/* Making a context takes half as long as unpacking a block. Only the main thread has stores. */
+static bool unpack(const tp_payload_block *block, uint8_t *into)
+{
+    static ZSTD_DCtx *context;
+    if (!context)
+        context = ZSTD_createDCtx();
+    return context && !ZSTD_isError(ZSTD_decompressDCtx(
+                          context, into, block->bytes, block->compressed, block->compressed_bytes));
+}
+
 static const tp_buffer *block_contents(tp_payload_store *store, uint32_t number)
 {
     if (number == store->filling)
@@ -76,8 +86,7 @@ static const tp_buffer *block_contents(tp_payload_store *store, uint32_t number)
         const tp_payload_block *block = block_at(store, number);
         tp_buffer_clear(&store->unpacked);
         if (!tp_buffer_reserve(&store->unpacked, block->bytes) ||
-            ZSTD_isError(ZSTD_decompress(store->unpacked.bytes, block->bytes, block->compressed,
-                                         block->compressed_bytes)))
+            !unpack(block, store->unpacked.bytes))
             tp_out_of_memory();
         store->unpacked.size = block->bytes;
         store->unpacking = number;

@@ -197,9 +197,9 @@ static bool arrange_sampling(tp_watched_process *process, tp_runtime *runtime, t
         return true;
     if (sampling == TP_SAMPLING_OS)
         return false;
-    if (sampling == TP_SAMPLING_AUTO && !process->watcher->has_told_of_sampler)
+    if (sampling == TP_SAMPLING_AUTO && !process->watcher->uses_runtime_sampler)
         tp_log_note("Using the runtime's sampler, in short bursts: %s", error->message);
-    process->watcher->has_told_of_sampler = true;
+    process->watcher->uses_runtime_sampler = true;
     process->duty_cycle =
         (tp_duty_cycle){.runtime = runtime, .self = process, .add_source = add_runtime_stream};
     return true;

@@ -8,6 +8,8 @@
 #include "tool/watch/targets.h"
 
 static const int64_t tick_period_ns = 100LL * TP_NS_PER_MS;
+/* Waking is much of our cost. Only stalled requests and the runtime sampler's bursts need haste. */
+static const int64_t slow_tick_period_ns = 250LL * TP_NS_PER_MS;
 static const int64_t housekeeping_period_ns = 500LL * TP_NS_PER_MS;
 /* How long a stop waits for a target that hangs, and then for a server that does. */
 static const int64_t patience_ns = 5LL * TP_NS_PER_S;
@@ -71,7 +73,9 @@ static void advance_outputs(watch_run *run)
 
 static void tick(watch_run *run)
 {
-    run->next_tick_ns = tp_now_ns() + tick_period_ns;
+    bool is_steady = !run->watcher.settings->plan->requests && !run->letting_go_ns &&
+                     !run->watcher.uses_runtime_sampler;
+    run->next_tick_ns = tp_now_ns() + (is_steady ? slow_tick_period_ns : tick_period_ns);
     bool is_asked = tp_signals_take_request();
     TP_EACH (process, run->watcher.processes) {
         tp_watched_process_advance(*process);

@@ -31,7 +31,7 @@ typedef struct tp_watcher {
     TP_VEC(tp_pushed_process) pushed;
     uint64_t process_count; /* so far */
     bool is_letting_go;     /* so a process whose sessions end has not exited */
-    bool has_told_of_sampler;
+    bool uses_runtime_sampler;
 } tp_watcher;
 
 /* Call it from `join`. NULL if the process cannot be recorded as was asked. */
