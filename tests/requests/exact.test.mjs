@@ -35,6 +35,13 @@ test('a request is split by what it did, and parallel work counts once', () => {
   assert.equal(request.rows.find(({ kind }) => kind === 'lock').holder.thread, 8);
 });
 
+test('-n 0 lists even the steps that are too short to be shown otherwise', () => {
+  const story = new Story().switch(1, 7, RUNNING).start(100, 7, 300).switch(5000, 7, BLOCKED).switch(5010, 7, RUNNING).stop(9000, 7, 300);
+  const text = (...args) => tracepipe(['report', save(story.events), 'request', 'slowest', ...args]).stdout;
+  assert.match(text(), /1 shorter; -n 0 lists all/);
+  assert.doesNotMatch(text('-n', '0'), /shorter/);
+});
+
 test('a request that spans chunks comes out whole, also if their events overlap', () => {
   const events = oneOfEverything();
   const whole = report(save(events), 'request', 'slowest');

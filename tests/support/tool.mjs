@@ -18,7 +18,7 @@ const cleanups = [];
 process.on('exit', () => cleanups.reverse().forEach((cleanup) => cleanup()));
 
 /** @typedef {{env?: Record<string, string | undefined>, cwd?: string, input?: string | Uint8Array,
- *             timeout?: number, uid?: number, gid?: number, detached?: boolean}} RunOptions */
+ *             timeout?: number, uid?: number, gid?: number, detached?: boolean, stdio?: 'pipe'[]}} RunOptions */
 
 /** A file of the corpus. @param {string} name */
 export const corpus = (name) => join(process.env.TRACEPIPE_CORPUS ?? '', name);

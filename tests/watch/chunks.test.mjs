@@ -45,6 +45,14 @@ test('chunks of a process that compiles and frees code', async (t) => {
     assert.equal(statSync(watch.folder).mode & 0o777, 0o700);
   });
 
+  await t.test('each names the module of every function that it names', () => {
+    for (const chunk of chunks) {
+      const moduleIds = (event) => listEvents(chunk, '--event', event).map(({ fields }) => fields.ModuleID);
+      const listed = new Set(moduleIds('Loader/ModuleDCStop'));
+      assert.deepEqual([...new Set(moduleIds('Method/DCStopVerbose'))].filter((id) => !listed.has(id)), [], chunk);
+    }
+  });
+
   const hottest = hottestOf(chunks.slice(2));
   await t.test('one alone has the lines of code that was compiled before the attach', () => {
     const lines = tracepipeJson(['report', hottest, 'lines']);

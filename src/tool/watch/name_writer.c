@@ -27,7 +27,8 @@ void tp_mentions_add(tp_mentions *mentions, const tp_event *event, bool is_sampl
         mention(mentions, &mentions->addresses, event->stack->addresses[i],
                 is_sampler ? MENTIONED : MENTIONED | MENTIONED_BY_RUNTIME);
     if (tp_schema_is(event->schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_LOAD) ||
-        tp_schema_is(event->schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_UNLOAD))
+        tp_schema_is(event->schema, TP_SOURCE_RUNTIME, TP_RUNTIME_METHOD_UNLOAD) ||
+        tp_schema_is(event->schema, TP_SOURCE_RUNDOWN, TP_RUNDOWN_METHOD))
         mention(mentions, &mentions->modules, tp_method_head_of(tp_event_payload(event)).module_id,
                 MENTIONED);
 }

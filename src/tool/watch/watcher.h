@@ -6,7 +6,7 @@
 #include "tool/watch/rule.h"
 
 enum {
-    /* A sample costs its thread some 40 microseconds, so this takes 0.4% of a busy core. */
+    /* A sample costs its thread some 40 microseconds, so this takes 0.2% of a busy core. */
     TP_WATCH_DEFAULT_HZ = 49
 };
 

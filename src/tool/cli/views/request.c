@@ -24,7 +24,7 @@ static const tp_column COLUMNS[] = {
 static size_t keep_longest(tp_delays *delays, const tp_args *args, int64_t duration_ns)
 {
     size_t most = tp_rows_shown(delays->count, tp_row_limit(args, TEXT_ROWS));
-    bool is_chosen = tp_row_limit(args, SIZE_MAX) != SIZE_MAX;
+    bool is_chosen = tp_args_has(args, "number");
     size_t before = delays->count;
     size_t kept = 0;
     TP_EACH (delay, *delays)

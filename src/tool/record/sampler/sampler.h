@@ -14,7 +14,6 @@ enum {
      * above the kernel's tick, each switch also has to set the hardware's timer. */
     TP_SAMPLER_REQUESTS_HZ = 99,
     TP_SAMPLER_MAX_HZ = 20000,
-    TP_SAMPLER_DRAIN_MS = 50,
 };
 
 typedef struct tp_sampler tp_sampler;
@@ -47,7 +46,7 @@ bool tp_sampler_sees_kernel(const tp_sampler *sampler);
  * until its `end` is called, or the sampler is freed. */
 tp_sink tp_sampler_watch_runtime(tp_sampler *sampler, uint32_t pid);
 
-/* Delivers the samples so far. Call it every TP_SAMPLER_DRAIN_MS. */
+/* Delivers the samples so far. They wait in memory, so call it a few times a second. */
 void tp_sampler_drain(tp_sampler *sampler);
 
 /* Ends sampling and delivers the rest. Call it before asking a runtime for its rundown. */
