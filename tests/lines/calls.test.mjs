@@ -67,10 +67,11 @@ test("ReadyToRun code that the runtime's rundown names has lines, but none from 
   const home = scratch();
   cpSync(join(compiled('10'), '..'), home, { recursive: true });
   const trace = record(['--sampler', 'runtime'], [join(home, 'calls'), '8000']);
-  const spin = () => report(trace, 'lines', '-n', '0').rows.find((row) => row.function === 'Calls.Work.Merged');
-  assert.ok([at('calls Second'), at('calls Third'), at('calls Area')].includes(spin().line));
+  // That sampler stops a thread only at safe points, so no function but Main is sure to be sampled.
+  const main = () => report(trace, 'lines', '-n', '0', '--inclusive').rows.find((row) => row.function === 'Calls.Program.Main');
+  assert.equal(main().line, at('calls Round'));
   cpSync(join(root, 'build/tests/lines/compiled.obj/10/obj/calls/release/calls.dll'), join(home, 'calls.dll'));
-  assert.equal(spin().why_no_line, 'ReadyToRun');
+  assert.equal(main().why_no_line, 'ReadyToRun');
 });
 
 test('a range shows in the listing, and a note explains it', () => {

@@ -191,7 +191,7 @@ static class Program
         Console.WriteLine("Working");
         ulong x = 1;
         for (long round = long.Parse(args[0]); round > 0; round--)
-            x = Round(x);
+            x = Round(x); // calls Round
         Console.WriteLine(x);
     }
 }
