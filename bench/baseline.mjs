@@ -7,6 +7,7 @@ import { startWorkload } from '../tests/heap/support.mjs';
 import { record } from '../tests/mibc/support.mjs';
 import { binary, project, root, runOk, scratch, start, sum, tracepipe } from '../tests/support/tool.mjs';
 import { printTable } from './support/measure.mjs';
+import { ONE_CORE } from './support/process.mjs';
 import { busyThreads, compilerStartUp } from './support/programs.mjs';
 import { deepTrace, floodTrace, manyMethodsRecording } from './support/traces.mjs';
 import { showChange } from './support/turns.mjs';
@@ -14,7 +15,6 @@ import { showChange } from './support/turns.mjs';
 /** @typedef {{folder: string, tool: string, out: string}} Build */
 /** @typedef {(build: Build, index: number) => string[]} Command */
 
-const ONE_CORE = ['taskset', '--cpu-list', '0'];
 const TIMED = 'TIMEFORMAT="cpu %3U %3S"; time "$@" >/dev/null';
 
 if (!process.env.BASELINE) {

@@ -5,13 +5,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { binary, project, scratch, start, until } from '../tests/support/tool.mjs';
 import { median, printTable } from './support/measure.mjs';
-import { cpuSeconds, residentMiB } from './support/process.mjs';
+import { cpuSeconds, ONE_CORE, residentMiB } from './support/process.mjs';
 import { compareServices, startPair } from './support/services.mjs';
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 12);
 const ROUND_SECONDS = 6;
 // With a request always waiting, a service that may use only one core keeps it busy.
-const ONE_CORE = ['taskset', '--cpu-list', '0'];
 const CLIENTS = 8;
 const STEADY_MS = 31_000;
 const TARGETS = 50;

@@ -1,5 +1,8 @@
-// What a running process has used so far.
+// What a running process may use, and has used so far.
 import { readFileSync } from 'node:fs';
+
+/** Goes before a command. */
+export const ONE_CORE = ['taskset', '--cpu-list', '0'];
 
 const TICKS_PER_SECOND = 100;
 const USER_TIME_FIELD = 11; // of those that follow the name

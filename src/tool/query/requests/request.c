@@ -106,11 +106,6 @@ static bool is_traceparent(const char *text)
            text[TRACEPARENT_VERSION_CHARACTERS + TRACE_ID_DIGITS] == '-';
 }
 
-static int digit_value(char digit)
-{
-    return digit <= '9' ? digit - '0' : digit - 'a' + 10;
-}
-
 void tp_request_set_traceparent(tp_request *request, const char *traceparent)
 {
     if (!is_traceparent(traceparent))
@@ -120,7 +115,7 @@ void tp_request_set_traceparent(tp_request *request, const char *traceparent)
         return;
     for (size_t i = 0; i < TP_TRACE_ID_BYTES; i++)
         request->trace_id[i] =
-            (uint8_t)(digit_value(digits[2 * i]) << 4 | digit_value(digits[2 * i + 1]));
+            (uint8_t)(tp_digit_value(digits[2 * i]) << 4 | tp_digit_value(digits[2 * i + 1]));
 }
 
 static bool has_id(const tp_request *request, const char *id)
