@@ -42,6 +42,8 @@ enum {
     TP_OWN_CHUNK_ENDS = 32,
     /* u64 Keywords, u32 Level: what the user asked of the runtime's provider; zeros for nothing. */
     TP_OWN_RUNTIME_KEYWORDS = 33,
+    /* The process exited here, or the OS sampler stopped. It has no fields. */
+    TP_OWN_SAMPLING_ENDS = 34,
     /* str Key, str Text: a caveat that the recorder knows, for every report to print. */
     TP_OWN_NOTE = 40,
 };

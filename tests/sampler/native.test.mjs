@@ -115,6 +115,14 @@ test('samples dropped just before the target ends are counted too', async (t) =>
   assert.ok(top(file).lost_samples > 100);
 });
 
+const durationOf = (args) => tracepipeJson(['info', record(args)]).duration_ns;
+
 test('the trace of an idle process lasts as long as it did', () => {
-  assert.ok(tracepipeJson(['info', record(['--', 'sleep', '0.3'])]).duration_ns >= 3e8);
+  assert.ok(durationOf(['--', 'sleep', '0.3']) >= 3e8);
+});
+
+test('so does that of one which works and then idles, until it exits or the recording stops', () => {
+  const workThenIdle = (seconds) => ['--', 'sh', '-c', `i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; exec sleep ${seconds}`];
+  assert.ok(durationOf(workThenIdle(0.3)) >= 3e8);
+  assert.ok(durationOf(['--duration', '400ms', ...workThenIdle(60)]) >= 4e8);
 });

@@ -18,6 +18,7 @@ typedef struct last_times {
     int64_t rundown_start_ns;
     int64_t rundown_end_ns;
     int64_t chunk_end_ns;
+    int64_t sampling_end_ns;
 } last_times;
 
 static int64_t *kind_of(last_times *last, const tp_schema *schema)
@@ -30,10 +31,23 @@ static int64_t *kind_of(last_times *last, const tp_schema *schema)
                : schema->id == TP_RUNDOWN_ENDS ? &last->rundown_end_ns
                                                : NULL;
     case TP_SOURCE_OWN:
-        return schema->id == TP_OWN_CHUNK_ENDS ? &last->chunk_end_ns : NULL;
+        return schema->id == TP_OWN_CHUNK_ENDS      ? &last->chunk_end_ns
+               : schema->id == TP_OWN_SAMPLING_ENDS ? &last->sampling_end_ns
+                                                    : NULL;
     default:
         return &last->other_ns;
     }
+}
+
+/* Our recorder writes the last names a moment after a process has ended. Where no event marks that
+ * end, the process's own last event is the best guess, if it is recent. */
+static int64_t end_without_rundown(const last_times *last, const tp_trace *trace)
+{
+    int64_t active_ns = TP_MAX(last->sample_ns, last->other_ns);
+    if (last->sampling_end_ns != INT64_MIN)
+        return TP_MAX(active_ns, last->sampling_end_ns);
+    bool is_recent = trace->complete && active_ns > trace->end_ns - LONGEST_STOP_NS;
+    return is_recent ? active_ns : trace->end_ns;
 }
 
 /* An attach also opens with a rundown, which is the last one if the trace was cut. */
@@ -41,11 +55,8 @@ static int64_t end_of(const last_times *last, const tp_trace *trace)
 {
     if (last->chunk_end_ns != INT64_MIN)
         return last->chunk_end_ns;
-    /* Our recorder writes the last names a moment after a process has ended. */
-    int64_t active_ns = TP_MAX(last->sample_ns, last->other_ns);
     if (last->rundown_start_ns == INT64_MIN)
-        return trace->complete && active_ns > trace->end_ns - LONGEST_STOP_NS ? active_ns
-                                                                              : trace->end_ns;
+        return end_without_rundown(last, trace);
     int64_t stop_ns = TP_MAX(last->rundown_start_ns, last->sample_ns);
     bool is_closing = trace->complete && last->other_ns <= last->rundown_end_ns + LONGEST_STOP_NS;
     return is_closing ? stop_ns : TP_MAX(stop_ns, last->other_ns);
@@ -63,7 +74,7 @@ static bool is_named_as_child(const char *name, uint32_t pid)
 void tp_nettrace_find_span(tp_nettrace *parser, const char *name)
 {
     tp_trace *trace = &parser->trace;
-    last_times last = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
+    last_times last = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
     bool starts_with_events = is_named_as_child(name, trace->header.pid);
     TP_EACH (item, parser->schemas) {
         const tp_schema *schema = *item;

@@ -33,6 +33,7 @@ typedef enum {
     SAMPLES_LOST,
     CONTEXT_SWITCH,
     CPU_WAIT,
+    SAMPLING_ENDS,
 } event_kind;
 
 #define FIELD(text, code)                      \
@@ -89,6 +90,12 @@ static const tp_schema schemas[] = {
     OWN(SAMPLES_LOST, "SamplesLost", samples_lost),
     OWN(CONTEXT_SWITCH, "ContextSwitch", context_switch),
     OWN(CPU_WAIT, "CpuWait", cpu_wait),
+    [SAMPLING_ENDS] = {.index = SAMPLING_ENDS,
+                       .source = TP_SOURCE_OWN,
+                       .provider = TP_OWN_PROVIDER,
+                       .name = "SamplingEnds",
+                       .id = TP_OWN_SAMPLING_ENDS,
+                       .level = LEVEL_INFORMATIONAL},
 };
 
 int64_t tp_monotonic_ns(void)
@@ -199,6 +206,11 @@ void tp_own_samples_lost(tp_own_stream *stream, uint64_t count)
 {
     tp_buffer_u64(&stream->payload, count);
     deliver(stream, SAMPLES_LOST, NO_THREAD, NULL);
+}
+
+void tp_own_sampling_ends(tp_own_stream *stream)
+{
+    deliver(stream, SAMPLING_ENDS, NO_THREAD, NULL);
 }
 
 void tp_own_context_switch(tp_own_stream *stream, uint32_t thread, tp_own_thread_state state)

@@ -56,6 +56,7 @@ void tp_own_sampler_info(tp_own_stream *stream, int64_t period_ns);
 /* With no frames, the idle marker. */
 void tp_own_sample(tp_own_stream *stream, uint32_t thread, const uint64_t *frames, uint32_t depth);
 void tp_own_samples_lost(tp_own_stream *stream, uint64_t count);
+void tp_own_sampling_ends(tp_own_stream *stream);
 void tp_own_context_switch(tp_own_stream *stream, uint32_t thread, tp_own_thread_state state);
 void tp_own_thread_name(tp_own_stream *stream, uint32_t thread, const char *name);
 void tp_own_thread_cpu_time(tp_own_stream *stream, uint32_t thread, uint64_t cpu_ns);

@@ -183,7 +183,6 @@ void tp_sampled_process_write_names(tp_sampled_process *process, int64_t heard_u
     tp_address_space_finish(&process->space, &process->files->kernel);
 
     tp_map_clear(&process->event_addresses);
-    process->is_described = false;
     position = 0;
     for (const tp_map_entry *each; (each = tp_map_next(&process->threads, &position));)
         thread_in(each->value)->name_written = false;

@@ -42,7 +42,6 @@ typedef struct tp_sampled_process {
     tp_process_state state;
     bool exited;
     bool is_watched;
-    bool is_described;      /* the sink has been told of the sampler since names were written */
     int64_t throttled_ns;   /* not yet counted as lost samples */
     tp_map threads;         /* by id */
     tp_map event_addresses; /* in the stacks of the runtime's events, which need names too */

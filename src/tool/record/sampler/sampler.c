@@ -67,12 +67,6 @@ static void forget_process(tp_sampler *sampler, tp_sampled_process *ended)
     tp_sampled_process_free(ended);
 }
 
-static void describe_sampler(const tp_sampler *sampler, tp_sampled_process *sampled)
-{
-    tp_own_sampler_info(&sampled->stream, sampler->period_ns);
-    sampled->is_described = true;
-}
-
 /* Whether the process has a sink, asking for one the first time. */
 static bool is_recording(tp_sampler *sampler, tp_sampled_process *sampled)
 {
@@ -85,7 +79,7 @@ static bool is_recording(tp_sampler *sampler, tp_sampled_process *sampled)
     sampled->state = TP_PROCESS_RECORDING;
     tp_own_open(&sampled->stream, sink, sampled->pid, sampler->start_ns);
     tp_own_advance(&sampled->stream, sampler->now_ns);
-    describe_sampler(sampler, sampled);
+    tp_own_sampler_info(&sampled->stream, sampler->period_ns);
     return true;
 }
 
@@ -132,8 +126,6 @@ static void on_sample(tp_sampler *sampler, tp_sampled_process *owner, const tp_p
 {
     if (!is_recording(sampler, owner))
         return;
-    if (!owner->is_described)
-        describe_sampler(sampler, owner);
     /* A thread's last samples can follow the record of its exit, and must not revive it. */
     bool is_known = tp_map_find(&owner->threads, record->thread);
     tp_sampled_thread *sampled = tp_sampled_thread_of(owner, record);
@@ -230,6 +222,7 @@ static void on_thread_exit(tp_sampler *sampler, tp_sampled_process *owner, uint3
     warn_if_still_running(owner);
     if (owner->state == TP_PROCESS_RECORDING) {
         write_markers(sampler, sampler->now_ns);
+        tp_own_sampling_ends(&owner->stream);
         if (sampler->options.process_exited)
             sampler->options.process_exited(sampler->options.self, owner->pid);
     } else if (!owner->is_watched) {
@@ -353,20 +346,17 @@ void tp_sampler_stop(tp_sampler *sampler)
     tp_perf_events_disable(sampler->events);
     deliver_until(sampler, tp_monotonic_ns());
     sampler->markers.count = 0;
-}
-
-static void write_names(tp_sampler *sampler, tp_sampled_process *sampled, int64_t heard_until_ns)
-{
-    /* Again, so that the trace of an idle process lasts as long as its recording did. */
-    describe_sampler(sampler, sampled);
-    tp_sampled_process_write_names(sampled, heard_until_ns);
+    size_t position = 0;
+    for (tp_sampled_process *each; (each = next_pointer(&sampler->processes, &position));)
+        if (each->state == TP_PROCESS_RECORDING && !each->exited)
+            tp_own_sampling_ends(&each->stream);
 }
 
 void tp_sampler_write_names(tp_sampler *sampler, uint32_t pid)
 {
     tp_sampled_process *sampled = pointer_in(&sampler->processes, pid);
     if (sampled && sampled->state == TP_PROCESS_RECORDING)
-        write_names(sampler, sampled, tp_monotonic_ns() - TP_RUNTIME_UNSENT_NS);
+        tp_sampled_process_write_names(sampled, tp_monotonic_ns() - TP_RUNTIME_UNSENT_NS);
 }
 
 void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
@@ -379,7 +369,7 @@ void tp_sampler_finish_process(tp_sampler *sampler, uint32_t pid)
         return;
     if (finished->state == TP_PROCESS_RECORDING) {
         tp_own_advance(&finished->stream, tp_monotonic_ns());
-        write_names(sampler, finished, INT64_MAX);
+        tp_sampled_process_write_names(finished, INT64_MAX);
         tp_own_end(&finished->stream);
     }
     /* One that lives on stays known, so that its samples are not taken for a new process's. */
