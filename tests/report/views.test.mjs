@@ -92,6 +92,20 @@ test('the summary finds the hot method, the collections and the exceptions', () 
   assert.match(tracepipe(['report', trace]).stdout, /System\.FormatException/);
 });
 
+test('the summary of a part of the trace gives the length of that part', () => {
+  const part = ['--from', '500ms', '--to', '1250ms'];
+  assert.match(tracepipe(['report', trace, ...part]).stdout, /^\S+: 750 ms selected, of \d\.\d+ s\n/);
+  assert.deepEqual([report(...part).selected_ns, report().selected_ns], [75e7, report(...part).duration_ns]);
+});
+
+test('an output that is named as if it were compressed gets a warning', () => {
+  const warningOf = (verb, name) => tracepipe([verb, trace, '-o', join(scratch(), name)]).stderr;
+  for (const verb of ['slice', 'scrub']) {
+    assert.match(warningOf(verb, 'out.nettrace.zst'), /out\.nettrace\.zst will not be compressed/);
+    assert.doesNotMatch(warningOf(verb, 'out.nettrace'), /compressed/);
+  }
+});
+
 test('a method that was recompiled in mid-loop is not shown as its own caller', () => {
   const file = join(scratch(), 'os.nettrace');
   const env = { DOTNET_TC_OnStackReplacement_InitialCounter: '1', DOTNET_OSR_HitLimit: '1' };

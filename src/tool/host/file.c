@@ -1,6 +1,8 @@
 #include "tool/host/file.h"
 
+#include "tool/base/log.h"
 #include "tool/base/memory.h"
+#include "tool/base/text.h"
 #include "tool/base/units.h"
 #include "tool/host/native.h"
 #include "tool/host/program.h"
@@ -288,6 +290,9 @@ bool tp_file_close(FILE *file, const char *path, tp_error *error)
 bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error)
 {
     *output = (tp_output_file){.path = path};
+    if (tp_text_ends_with(path, ".zst"))
+        tp_log_warning("%s will not be compressed. To compress it, leave out .zst and run zstd.",
+                       path);
     tp_file_kind kind = tp_file_stat(path).kind;
     bool exists = kind != TP_FILE_ABSENT;
     bool replaceable = !tp_file_is_link(path) &&

@@ -43,6 +43,12 @@ static void write_hot_line(tp_json *json, const summary *result)
     tp_json_end_object(json);
 }
 
+/* The part of the trace that --from and --to leave. */
+static int64_t selected_ns(const tp_input *input)
+{
+    return tp_time_range_ns(tp_filter_clip(&input->query->filter, input->trace->span));
+}
+
 static void print_json(const summary *result)
 {
     const tp_trace *trace = result->input->trace;
@@ -50,6 +56,7 @@ static void print_json(const summary *result)
     tp_json_begin_object(&json, NULL);
     tp_trust_json(&json, trace, result->profile);
     tp_json_int(&json, "duration_ns", tp_time_range_ns(trace->span));
+    tp_json_int(&json, "selected_ns", selected_ns(result->input));
     tp_json_uint(&json, "events", trace->events);
     tp_json_begin_array(&json, "highlights");
     TP_EACH (highlight, result->highlights) {
@@ -101,13 +108,23 @@ static void print_next_step(const summary *result)
     free(selection);
 }
 
+static void print_heading(const tp_input *input)
+{
+    const tp_trace *trace = input->trace;
+    int64_t whole_ns = tp_time_range_ns(trace->span);
+    if (selected_ns(input) < whole_ns)
+        tp_print_heading("%s: %s selected, of %s", input->path,
+                         tp_show_duration((double)selected_ns(input)).text,
+                         tp_show_duration((double)whole_ns).text);
+    else
+        tp_print_heading("%s: %s, %s event%s", input->path, tp_show_duration((double)whole_ns).text,
+                         tp_show_count(trace->events).text, tp_plural(trace->events));
+}
+
 static void print_text(const summary *result)
 {
     const tp_trace *trace = result->input->trace;
-    const char *path = result->input->path;
-    tp_print_heading("%s: %s, %s event%s", path,
-                     tp_show_duration((double)tp_time_range_ns(trace->span)).text,
-                     tp_show_count(trace->events).text, tp_plural(trace->events));
+    print_heading(result->input);
     TP_EACH (highlight, result->highlights) {
         printf("  %s%-11s%s ", tp_style_code(stdout, TP_STYLE_CYAN), highlight->view,
                tp_style_code(stdout, TP_STYLE_PLAIN));
