@@ -131,7 +131,8 @@ for (const [version, host] of Object.entries(HOSTS)) {
     test('a lock names the line that its holder was at', () => {
       const { holder } = slowest('lock').rows.find((step) => step.kind === 'lock');
       assert.equal(holder.kind, 'cpu');
-      assert.equal(holder.function, 'Work.Burn');
+      // One sample names it, and Burn spends a little of its time reading the clock.
+      assert.match(holder.function, /^Work\.(Burn|ThreadCpuNs)$/);
       assert.equal(report(trace, 'threads').rows.find(({ thread }) => Number(thread) === holder.thread).name, 'holder');
     });
 
