@@ -3,6 +3,7 @@
 #include "common/utf.h"
 #include "tool/base/intern.h"
 #include "tool/base/json.h"
+#include "tool/base/radix_sort.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 
@@ -180,6 +181,45 @@ static void interning_gives_dense_ids(void **state)
     tp_intern_free(&table);
 }
 
+typedef struct {
+    uint64_t key;
+    size_t position;
+} sorted_item;
+
+static uint64_t key_of(const void *item)
+{
+    return ((const sorted_item *)item)->key;
+}
+
+static int by_key_then_position(const void *left, const void *right)
+{
+    const sorted_item *a = left;
+    const sorted_item *b = right;
+    return a->key != b->key ? TP_COMPARE(a->key, b->key) : TP_COMPARE(a->position, b->position);
+}
+
+static void radix_sort_is_stable_and_agrees_with_qsort(void **state)
+{
+    (void)state;
+    enum {
+        MOST = 3000
+    };
+    static sorted_item items[MOST];
+    static sorted_item spare[MOST];
+    static sorted_item expected[MOST];
+    for (uint64_t seed = 1, round = 0; round < 200; round++) {
+        size_t count = random_below(&seed, round % 2 ? MOST : 50);
+        /* Keys of every size make uneven buckets, and many ties. */
+        for (size_t i = 0; i < count; i++) {
+            uint64_t key = random_next(&seed);
+            items[i] = expected[i] = (sorted_item){key >> random_below(&seed, 64), i};
+        }
+        tp_radix_sort(items, spare, count, sizeof *items, key_of);
+        qsort(expected, count, sizeof *expected, by_key_then_position);
+        assert_memory_equal(items, expected, count * sizeof *items);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +231,7 @@ int main(void)
         cmocka_unit_test(numbers_are_shown_briefly),
         cmocka_unit_test(patterns_take_brackets_literally),
         cmocka_unit_test(interning_gives_dense_ids),
+        cmocka_unit_test(radix_sort_is_stable_and_agrees_with_qsort),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,12 @@
 #include "tool/query/requests/records.h"
 
 #include "common/utf.h"
+#include "tool/base/radix_sort.h"
 
 enum {
     MAX_TEXT_UNITS = 4000,
     SUSPEND_FOR_GC = 1,
     SUSPEND_FOR_GC_PREPARATION = 6,
-    RADIX = 256,
-    FEW_RECORDS = 24,
     PROBES = 255,
 };
 
@@ -227,46 +226,9 @@ void tp_record_queue_add(tp_record_queue *queue, tp_request_event kind, const tp
     TP_PUSH(queue->records, record);
 }
 
-static void sort_few(tp_event_record *records, size_t count)
+static uint64_t time_key(const void *record)
 {
-    for (size_t i = 1; i < count; i++) {
-        tp_event_record moved = records[i];
-        size_t at = i;
-        for (; at > 0 && records[at - 1].time_ns > moved.time_ns; at--)
-            records[at] = records[at - 1];
-        records[at] = moved;
-    }
-}
-
-/* A radix sort from the highest digit, which after one pass works within the cache. */
-static void sort(tp_event_record *records, tp_event_record *spare, size_t count)
-{
-    if (count <= FEW_RECORDS) {
-        sort_few(records, count);
-        return;
-    }
-    int64_t earliest_ns = max_time_ns;
-    int64_t latest_ns = -max_time_ns;
-    for (size_t i = 0; i < count; i++) {
-        earliest_ns = TP_MIN(earliest_ns, records[i].time_ns);
-        latest_ns = TP_MAX(latest_ns, records[i].time_ns);
-    }
-    if (earliest_ns == latest_ns)
-        return;
-    unsigned shift = 0;
-    while ((latest_ns - earliest_ns) >> shift >= RADIX)
-        shift++;
-    uint32_t ends[RADIX + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        ends[((records[i].time_ns - earliest_ns) >> shift) + 1]++;
-    for (size_t digit = 1; digit < RADIX; digit++)
-        ends[digit] += ends[digit - 1];
-    for (size_t i = 0; i < count; i++)
-        spare[ends[(records[i].time_ns - earliest_ns) >> shift]++] = records[i];
-    for (size_t digit = 0, start = 0; digit < RADIX; start = ends[digit++])
-        if (ends[digit] > start + 1)
-            sort(spare + start, records + start, ends[digit] - start);
-    memcpy(records, spare, count * sizeof *records);
+    return (uint64_t)(((const tp_event_record *)record)->time_ns + max_time_ns);
 }
 
 void tp_record_queue_take(tp_record_queue *queue, int64_t until_ns)
@@ -290,7 +252,8 @@ void tp_record_queue_take(tp_record_queue *queue, int64_t until_ns)
     }
     queue->records.count = kept;
     if (kept < count)
-        sort(queue->taken.items, queue->records.items + kept, queue->taken.count);
+        tp_radix_sort(queue->taken.items, queue->records.items + kept, queue->taken.count,
+                      sizeof(tp_event_record), time_key);
 }
 
 static int by_time(const void *left, const void *right)

@@ -1,5 +1,6 @@
 #include "tool/record/sampler/native_symbols.h"
 
+#include "tool/base/radix_sort.h"
 #include "tool/symbols/debug_file.h"
 
 #include <elf.h>
@@ -15,12 +16,8 @@ enum {
 };
 
 /* Of several names for one address, the likeliest to be the one in the source comes first. */
-static int compare_functions(const void *left, const void *right)
+static int compare_aliases(const tp_native_function *a, const tp_native_function *b)
 {
-    const tp_native_function *a = left;
-    const tp_native_function *b = right;
-    if (a->address != b->address)
-        return TP_COMPARE(a->address, b->address);
     int order = TP_COMPARE(b->size > 0, a->size > 0);
     order = order ? order : TP_COMPARE(b->global, a->global);
     order = order ? order : TP_COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
@@ -37,17 +34,30 @@ static bool in_address_order(const tp_native_image *image)
     return true;
 }
 
+static uint64_t address_key(const void *function)
+{
+    return ((const tp_native_function *)function)->address;
+}
+
+static void sort_by_address(tp_native_image *image)
+{
+    size_t count = image->functions.count;
+    tp_native_function *spare = tp_realloc(NULL, count, sizeof *spare);
+    tp_radix_sort(image->functions.items, spare, count, sizeof *spare, address_key);
+    free(spare);
+}
+
 void tp_native_image_index(tp_native_image *image, bool gaps)
 {
     if (!in_address_order(image))
-        TP_SORT(image->functions, compare_functions);
+        sort_by_address(image);
     tp_native_function *functions = image->functions.items;
     size_t kept = 0;
     for (size_t i = 0; i < image->functions.count; i++) {
         if (kept > 0) {
             tp_native_function *previous = &functions[kept - 1];
             uint64_t distance = functions[i].address - previous->address;
-            if (distance == 0 && compare_functions(&functions[i], previous) < 0)
+            if (distance == 0 && compare_aliases(&functions[i], previous) < 0)
                 *previous = functions[i];
             if (distance == 0)
                 continue;
