@@ -95,9 +95,26 @@ void tp_utf16_to_utf8(tp_buffer *out, tp_utf16 text)
         tp_utf8_put(out, utf16_next(&units));
 }
 
+/* As copy_ascii(), the other way. */
+static void widen_ascii(tp_buffer *out, tp_cursor *bytes)
+{
+    const uint8_t *from = bytes->at;
+    size_t count = tp_cursor_left(bytes);
+    if (!tp_buffer_reserve(out, count * sizeof(uint16_t)))
+        return;
+    uint8_t *to = out->bytes + out->size;
+    size_t copied = 0;
+    for (; copied < count && from[copied] < CONTINUATION; copied++)
+        memcpy(to + copied * sizeof(uint16_t), &(uint16_t){from[copied]}, sizeof(uint16_t));
+    out->size += copied * sizeof(uint16_t);
+    tp_cursor_skip(bytes, copied);
+}
+
 void tp_utf8_to_utf16(tp_buffer *out, const char *text, size_t size)
 {
     tp_cursor bytes = tp_cursor_over(text, size);
+    if (!TP_PREFERS_SIZE)
+        widen_ascii(out, &bytes);
     while (tp_cursor_left(&bytes) > 0) {
         uint32_t character = tp_utf8_next(&bytes);
         if (character >= FIRST_SUPPLEMENTARY) {

@@ -28,6 +28,7 @@ enum {
     NODE_HAS_HIGH = 2,
     NODE_HAS_EITHER = NODE_HAS_LOW | NODE_HAS_HIGH,
     MAX_BUCKET_BITS = 24,
+    INSTANCE_BATCH = 32,
 
     METHOD_HAS_INSTANTIATION = 0x04,
     METHOD_BY_SLOT = 0x08,
@@ -265,7 +266,19 @@ static method_site read_instance(decoder *self, tp_buffer *owner)
     return site;
 }
 
-/* The buckets of a hash table lie in a row. An entry is a byte of hash and a relative offset. */
+static void index_instance(tp_precompiled *image, uint32_t offset)
+{
+    decoder pass = {image, NULL, skipped(image->instances, offset), &image->assembly->metadata};
+    tp_buffer ignored = {0};
+    read_instance(&pass, &ignored);
+    tp_buffer_free(&ignored);
+    tp_precompiled_row *row = row_of_entry(image, pass.at);
+    if (row)
+        row->instance_offset = offset;
+}
+
+/* The buckets of a hash table lie in a row. An entry is a byte of hash and a relative offset. They
+ * point all over the section, so a batch is fetched into the cache before any of it is read. */
 static void index_instances(tp_precompiled *image)
 {
     tp_cursor buckets = image->instances;
@@ -274,19 +287,18 @@ static void index_instances(tp_precompiled *image)
         return;
     tp_cursor entries = follow_offset(buckets, 0, header & 3);
     tp_cursor end = follow_offset(buckets, 1U << (header >> 2), header & 3);
-    tp_buffer ignored = {0};
     while (!end.failed && entries.at < end.at) {
-        tp_cursor_skip(&entries, 1);
-        uint32_t offset = (uint32_t)(entries.at - image->instances.at);
-        offset += read_number(&entries, true);
-        decoder pass = {image, NULL, skipped(image->instances, offset), &image->assembly->metadata};
-        tp_buffer_clear(&ignored);
-        read_instance(&pass, &ignored);
-        tp_precompiled_row *row = row_of_entry(image, pass.at);
-        if (row)
-            row->instance_offset = offset;
+        uint32_t offsets[INSTANCE_BATCH];
+        size_t count = 0;
+        for (; count < INSTANCE_BATCH && entries.at < end.at; count++) {
+            tp_cursor_skip(&entries, 1);
+            offsets[count] = (uint32_t)(entries.at - image->instances.at);
+            offsets[count] += read_number(&entries, true);
+            __builtin_prefetch(skipped(image->instances, offsets[count]).at);
+        }
+        for (size_t i = 0; i < count; i++)
+            index_instance(image, offsets[i]);
     }
-    tp_buffer_free(&ignored);
 }
 
 /* `header` starts at the flags, which the list of sections follows. */

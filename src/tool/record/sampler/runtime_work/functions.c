@@ -59,6 +59,7 @@ typedef struct {
     tp_runtime_work work;
     bool is_thunk;
     bool throws;
+    bool has_callees; /* they are looked for only when they are needed */
     size_t callee_count;
     callee *callees;
 } function_scan;
@@ -81,24 +82,27 @@ static bool checks_object_size(const uint8_t *code, size_t size)
     return false;
 }
 
-static void scan_code(tp_runtime_functions *functions, uint64_t start, const uint8_t *code,
+/* By the first message whose address the code takes. */
+static tp_runtime_work work_of_messages(const tp_runtime_functions *functions, uint64_t start,
+                                        const uint8_t *code, size_t size)
+{
+    const size_t operand = 2; /* after the operation and the ModRM byte */
+    const uint8_t *end = code + size - TP_MIN(size, operand + sizeof(int32_t) - 1);
+    for (const uint8_t *at = code; (at = memchr(at, OP_LEA, (size_t)(end - at))); at++) {
+        if ((at[1] & MODRM_BY_RIP_MASK) != MODRM_BY_RIP)
+            continue;
+        uint64_t target = relative_target(at + operand, start + (uint64_t)(at - code) + operand);
+        uint64_t work = tp_map_get(&functions->tables.messages, target);
+        if (work)
+            return (tp_runtime_work)work;
+    }
+    return TP_WORK_UNKNOWN;
+}
+
+static void scan_code(const tp_runtime_functions *functions, uint64_t start, const uint8_t *code,
                       size_t size, function_scan *scan)
 {
-    TP_VEC(callee) callees = {0};
-    for (size_t at = 1; at + sizeof(int32_t) <= size; at++) {
-        uint8_t last = code[at - 1];
-        uint8_t before = at > 1 ? code[at - 2] : 0;
-        if (before == OP_LEA && (last & MODRM_BY_RIP_MASK) == MODRM_BY_RIP) {
-            uint64_t work =
-                tp_map_get(&functions->tables.messages, relative_target(code + at, start + at));
-            scan->work = scan->work ? scan->work : (tp_runtime_work)work;
-        } else if (last == OP_CALL || last == OP_JUMP ||
-                   (before == OP_TWO_BYTES && (last & OP_JUMP_IF_MASK) == OP_JUMP_IF)) {
-            uint64_t target = relative_target(code + at, start + at);
-            if (target - start >= size && tp_runtime_function_starts_at(&functions->tables, target))
-                TP_PUSH(callees, (callee){target, last != OP_CALL});
-        }
-    }
+    scan->work = work_of_messages(functions, start, code, size);
     scan->is_thunk = size <= THUNK_BYTES;
     if (!scan->work && scan->is_thunk &&
         memmem(code, size, saves_last_argument, sizeof saves_last_argument))
@@ -108,6 +112,22 @@ static void scan_code(tp_runtime_functions *functions, uint64_t start, const uin
     scan->throws = memmem(code, size, exception_record, sizeof exception_record) != NULL;
     if (scan->throws)
         scan->work = TP_WORK_EXCEPTIONS;
+}
+
+static void find_callees(tp_runtime_functions *functions, uint64_t start, const uint8_t *code,
+                         size_t size, function_scan *scan)
+{
+    TP_VEC(callee) callees = {0};
+    for (size_t at = 1; at + sizeof(int32_t) <= size; at++) {
+        uint8_t last = code[at - 1];
+        bool is_jump_if =
+            at > 1 && code[at - 2] == OP_TWO_BYTES && (last & OP_JUMP_IF_MASK) == OP_JUMP_IF;
+        if (last != OP_CALL && last != OP_JUMP && !is_jump_if)
+            continue;
+        uint64_t target = relative_target(code + at, start + at);
+        if (target - start >= size && tp_runtime_function_starts_at(&functions->tables, target))
+            TP_PUSH(callees, (callee){target, last != OP_CALL});
+    }
     scan->callee_count = callees.count;
     if (callees.count > 0)
         scan->callees =
@@ -115,21 +135,40 @@ static void scan_code(tp_runtime_functions *functions, uint64_t start, const uin
     TP_VEC_FREE(callees);
 }
 
-static const function_scan *scan_of(tp_runtime_functions *functions, uint64_t start)
+/* Returns its size, which is 0 if it cannot be read. */
+static size_t read_function(const tp_runtime_functions *functions, uint64_t start,
+                            uint8_t code[MAX_SCANNED_BYTES])
+{
+    size_t index;
+    if (!functions->code.read || !tp_runtime_function_at(&functions->tables, start, &index))
+        return 0;
+    uint64_t size = functions->tables.starts.items[index + 1] - start;
+    return functions->code.read(functions->code.self, start, code,
+                                (size_t)TP_MIN(size, (uint64_t)MAX_SCANNED_BYTES));
+}
+
+static function_scan *scan_of(tp_runtime_functions *functions, uint64_t start)
 {
     uint64_t *slot = tp_map_at(&functions->scans, start);
     if (*slot)
-        return (const function_scan *)(uintptr_t)*slot;
+        return (function_scan *)(uintptr_t)*slot;
     function_scan *scan = tp_arena_alloc(&functions->arena, sizeof *scan);
     *slot = (uintptr_t)scan;
-    size_t index;
-    if (!functions->code.read || !tp_runtime_function_at(&functions->tables, start, &index))
+    uint8_t code[MAX_SCANNED_BYTES];
+    size_t size = read_function(functions, start, code);
+    if (size > 0)
+        scan_code(functions, start, code, size, scan);
+    return scan;
+}
+
+static const function_scan *scan_with_callees(tp_runtime_functions *functions, uint64_t start)
+{
+    function_scan *scan = scan_of(functions, start);
+    if (scan->has_callees)
         return scan;
     uint8_t code[MAX_SCANNED_BYTES];
-    size_t size =
-        (size_t)TP_MIN(functions->tables.starts.items[index + 1] - start, (uint64_t)sizeof code);
-    scan_code(functions, start, code, functions->code.read(functions->code.self, start, code, size),
-              scan);
+    find_callees(functions, start, code, read_function(functions, start, code), scan);
+    scan->has_callees = true;
     return scan;
 }
 
@@ -143,6 +182,7 @@ static bool allocates(tp_runtime_functions *functions, uint64_t start, int calls
         thunks--;
     else if (calls-- == 0)
         return false;
+    scan = scan_with_callees(functions, start);
     for (size_t i = 0; i < scan->callee_count; i++)
         if (allocates(functions, scan->callees[i].start, calls, thunks))
             return true;
@@ -164,7 +204,7 @@ static bool follows_lock_call(tp_runtime_functions *functions, uint64_t start)
     for (const tp_map_entry *named; (named = tp_map_next(&functions->tables.names, &position));) {
         if (work_of_name((const char *)(uintptr_t)named->value) != TP_WORK_LOCKS)
             continue;
-        const function_scan *scan = scan_of(functions, named->key);
+        const function_scan *scan = scan_with_callees(functions, named->key);
         for (size_t i = 0; i < scan->callee_count; i++)
             if (scan->callees[i].start == start)
                 return true;
@@ -174,7 +214,7 @@ static bool follows_lock_call(tp_runtime_functions *functions, uint64_t start)
 
 static bool is_throw_helper(tp_runtime_functions *functions, uint64_t start)
 {
-    const function_scan *scan = scan_of(functions, start);
+    const function_scan *scan = scan_with_callees(functions, start);
     for (size_t i = 0; i < scan->callee_count; i++)
         if (scan_of(functions, scan->callees[i].start)->throws)
             return true;
@@ -199,7 +239,7 @@ static tp_runtime_work work_of_entry(tp_runtime_functions *functions, uint64_t s
 
 static void add_jump_names(tp_runtime_functions *functions, uint64_t start, const char *name)
 {
-    const function_scan *scan = scan_of(functions, start);
+    const function_scan *scan = scan_with_callees(functions, start);
     for (size_t i = 0; i < scan->callee_count; i++) {
         if (!scan->callees[i].is_jump)
             continue;

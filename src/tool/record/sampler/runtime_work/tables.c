@@ -106,16 +106,27 @@ bool tp_runtime_function_starts_at(const tp_runtime_tables *tables, uint64_t add
            tables->starts.items[index] == address;
 }
 
+/* Most of the section is zeros and tables, so a text's first bytes are tried before its length. */
 static void read_messages(const table_reader *reader)
 {
-    const size_t shortest = 8;
-    const char *first = (const char *)reader->strings.bytes.at;
-    for (tp_cursor rest = reader->strings.bytes; tp_cursor_left(&rest) > shortest;) {
-        const char *text = tp_cursor_cstring(&rest);
-        for (size_t i = 0; *text && i < TP_COUNT_OF(messages); i++)
-            if (*text == *messages[i].text && tp_text_starts_with(text, messages[i].text))
-                *tp_map_at(&reader->tables->messages,
-                           reader->strings.address + (uint64_t)(text - first)) = messages[i].work;
+    enum {
+        SHORTEST_BYTES = 8
+    };
+    bool begins_message[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < TP_COUNT_OF(messages); i++)
+        begins_message[(uint8_t)*messages[i].text] = true;
+    const uint8_t *bytes = reader->strings.bytes.at;
+    size_t size = tp_cursor_left(&reader->strings.bytes);
+    for (size_t at = 0; at + SHORTEST_BYTES < size; at++) {
+        if (!(begins_message[bytes[at]] & (at == 0 || bytes[at - 1] == '\0')))
+            continue;
+        uint64_t address = reader->strings.address + at;
+        for (size_t i = 0; i < TP_COUNT_OF(messages); i++) {
+            tp_cursor text = bytes_from(reader->strings, address);
+            if (memcmp(text.at, messages[i].text, SHORTEST_BYTES) == 0 &&
+                tp_text_starts_with(tp_cursor_cstring(&text), messages[i].text))
+                *tp_map_at(&reader->tables->messages, address) = messages[i].work;
+        }
     }
 }
 

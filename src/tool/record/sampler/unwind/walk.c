@@ -4,6 +4,7 @@
 
 enum {
     MAX_STUB_WORDS = 3,
+    CACHE_LINE_BYTES = 64,
     MAX_MOVING_FRAME_BYTES = 4096,
     ARM64_ADDRESS_BITS = 48, /* those above may hold a signature */
 };
@@ -265,9 +266,17 @@ static tp_walk_end follow_rules(walker *self)
     return TP_WALK_ROOT;
 }
 
+/* Each step waits for a word that the one before located, so the misses would come one by one. */
+static void prefetch(tp_cursor stack)
+{
+    for (size_t at = 0; at < tp_cursor_left(&stack); at += CACHE_LINE_BYTES)
+        __builtin_prefetch(stack.at + at);
+}
+
 void tp_walk_stack(const tp_user_sample *sample, tp_rule_source rules, tp_walk *walk)
 {
     walker self = {.sample = sample, .rules = rules, .walk = walk, .knows_sp = true};
+    prefetch(sample->stack);
     memcpy(self.registers, sample->registers, sizeof self.registers);
     uint64_t leaf = sample->registers[sample->machine.pc];
     self.rule = rules.find(rules.self, leaf, true);
