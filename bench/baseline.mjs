@@ -64,7 +64,7 @@ async function recording() {
   /** @param {() => string[]} program @returns {Command} */
   const collect = (program) => ({ tool, out }) => [tool, 'collect', '-o', out, '--', ...program()];
   await compare('two busy threads, with `collect`', 6, collect(busyThreads));
-  await compare('the C# compiler, with `collect`', 60, collect(compilerStartUp));
+  await compare('the C# compiler, with `collect`', 100, collect(compilerStartUp));
 }
 
 async function heap() {

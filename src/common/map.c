@@ -59,6 +59,12 @@ uint64_t *tp_map_find(const tp_map *map, uint64_t key)
     return entry->key == key ? &entry->value : NULL;
 }
 
+void tp_map_prefetch(const tp_map *map, uint64_t key)
+{
+    if (map->entries)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 static tp_map_entry *insert_zero(tp_map *map)
 {
     if (!map->has_zero) {

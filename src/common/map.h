@@ -22,6 +22,8 @@ void tp_map_free(tp_map *map);
 void tp_map_clear(tp_map *map);
 /* The value of `key`, or NULL. Pointers into a map last until it next changes. */
 uint64_t *tp_map_find(const tp_map *map, uint64_t key);
+/* Starts to bring `key` into the processor's cache, so that several look-ups wait only once. */
+void tp_map_prefetch(const tp_map *map, uint64_t key);
 /* The value of `key`, added as 0 if it is new; NULL if memory ran out. */
 uint64_t *tp_map_insert(tp_map *map, uint64_t key);
 void tp_map_remove(tp_map *map, uint64_t key);

@@ -293,6 +293,8 @@ static bool name_address(tp_address_space *space, uint64_t address)
 uint32_t tp_address_space_name_stack(tp_address_space *space, const uint64_t *frames,
                                      uint32_t depth)
 {
+    for (uint32_t i = 0; i < depth; i++)
+        tp_map_prefetch(&space->seen, frames[i] - (i > 0));
     bool in_kernel = true;
     for (uint32_t i = 0; i < depth; i++) {
         uint64_t address = frames[i] - (i > 0);

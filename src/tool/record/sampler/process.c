@@ -131,6 +131,7 @@ static uint32_t walk_user_stack(tp_sampled_process *process, tp_sampled_thread *
                                 const tp_user_sample *sample, uint64_t *frames)
 {
     tp_walk walk;
+    tp_unwind_rules_prefetch(&process->rules, sample);
     tp_walk_stack(sample, tp_unwind_rules_source(&process->rules), &walk);
     tp_infer_callers(&walk, &thread->known_stack, &process->entry_calls);
     uint64_t walked[TP_WALK_MAX_FRAMES];

@@ -141,10 +141,15 @@ static frame_facts examine(tp_runtime_frames *labeller, uint64_t address, bool i
                               : 0};
 }
 
+static uint64_t key_of(uint64_t address, bool is_entry)
+{
+    return address << 1 | is_entry;
+}
+
 static frame_facts facts_of(tp_runtime_frames *labeller, uint64_t address, bool is_entry)
 {
     frame_facts facts;
-    uint64_t *slot = tp_map_at(&labeller->known, address << 1 | is_entry);
+    uint64_t *slot = tp_map_at(&labeller->known, key_of(address, is_entry));
     if (*slot) {
         memcpy(&facts, slot, sizeof facts);
         return facts;
@@ -240,6 +245,10 @@ uint32_t tp_runtime_frames_label(tp_runtime_frames *labeller, const char *thread
         labeller->known.count > MAX_KNOWN_ADDRESSES)
         tp_map_clear(&labeller->known);
     labeller->generation = labeller->space->generation;
+    for (uint32_t i = 0; i < depth; i++) {
+        tp_map_prefetch(&labeller->known, key_of(frames[i] - (i > 0), false));
+        tp_map_prefetch(&labeller->known, key_of(frames[i] - (i > 0), true));
+    }
 
     labelling pass = {.space = labeller->space, .out = out};
     *sends_events = *sends_events || is_sending_events(labeller, frames, depth);

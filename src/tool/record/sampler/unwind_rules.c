@@ -173,6 +173,12 @@ tp_rule_source tp_unwind_rules_source(tp_unwind_rules *rules)
     return (tp_rule_source){rules, find_rule};
 }
 
+void tp_unwind_rules_prefetch(const tp_unwind_rules *rules, const tp_user_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->chain_depth; i++)
+        tp_map_prefetch(&rules->found, key_of(sample->chain[i] - 1, false));
+}
+
 void tp_unwind_rules_forget(tp_unwind_rules *rules, uint64_t start, uint64_t size)
 {
     if (size > MAX_FORGOTTEN_BYTES) {

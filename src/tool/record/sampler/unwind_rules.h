@@ -27,6 +27,8 @@ typedef struct tp_unwind_rules {
 
 void tp_unwind_rules_free(tp_unwind_rules *rules);
 tp_rule_source tp_unwind_rules_source(tp_unwind_rules *rules);
+/* Speeds up the walk of a sample, most of whose callers the kernel's chain foretells. */
+void tp_unwind_rules_prefetch(const tp_unwind_rules *rules, const tp_user_sample *sample);
 
 /* Call it when the process has mapped TP_RUNTIME_MEMORY_PATH, which can be opened only while the
  * process lives. */
