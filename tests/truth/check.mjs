@@ -29,8 +29,8 @@ export function compile(source, folder, host = 'dotnet') {
   for (const app of [plain, precompiled]) writeFileSync(app.replace(/dll$/, 'runtimeconfig.json'), settings);
   const [command, ...args] = compilerCommand(['-optimize', '-unsafe', '-debug:embedded', `-out:${plain}`, source], REFERENCES, runtime);
   runOk(command, args);
-  const precompile = () => {
-    runOk(join(cache, 'aot-compilers/crossgen2/crossgen2'), [plain, '-O', '-o', precompiled, '-r', join(runtime, '*.dll')]);
+  const precompile = (/** @type {string[]} */ ...options) => {
+    runOk(join(cache, 'aot-compilers/crossgen2/crossgen2'), [plain, ...options, '-O', '-o', precompiled, '-r', join(runtime, '*.dll')]);
     return precompiled;
   };
   return { host, folder, plain, precompile };

@@ -2,7 +2,9 @@
 #include "tool/symbols/precompiled.h"
 
 #include "tool/base/memory.h"
+#include "tool/base/radix_sort.h"
 #include "tool/model/event.h"
+#include "tool/symbols/native_format.h"
 #include "tool/symbols/signature_text.h"
 
 enum {
@@ -23,12 +25,7 @@ enum {
     MACHINE_X64 = 0x8664,
     FUNCTION_BYTES = 8,
     X64_FUNCTION_BYTES = 12, /* with an end after the start */
-    ARRAY_BLOCK = 16,
-    NODE_HAS_LOW = 1,
-    NODE_HAS_HIGH = 2,
-    NODE_HAS_EITHER = NODE_HAS_LOW | NODE_HAS_HIGH,
     MAX_BUCKET_BITS = 24,
-    INSTANCE_BATCH = 32,
 
     METHOD_HAS_INSTANTIATION = 0x04,
     METHOD_BY_SLOT = 0x08,
@@ -46,68 +43,12 @@ enum {
     ASSEMBLY_REF_NAME = 6,
 };
 
-/* The tables' own integers: the count of low one bits is the count of further bytes. */
-static inline uint32_t read_number(tp_cursor *cursor, bool is_signed)
-{
-    uint32_t first = tp_cursor_u8(cursor);
-    unsigned bytes = 1 + (unsigned)__builtin_ctz(~first);
-    if (bytes > sizeof(uint32_t))
-        return tp_cursor_u32(cursor);
-    uint32_t value = first;
-    for (unsigned i = 1; i < bytes; i++)
-        value |= (uint32_t)tp_cursor_u8(cursor) << 8 * i;
-    value >>= bytes;
-    uint32_t sign = is_signed ? 1U << (7 * bytes - 1) : 0;
-    return (value ^ sign) - sign;
-}
-
-static tp_cursor skipped(tp_cursor cursor, uint64_t bytes)
-{
-    tp_cursor_skip(&cursor, bytes);
-    return cursor;
-}
-
-/* Entry `index` of a list of offsets, each of 1 << `size_bits` bytes, that count from its start. */
-static tp_cursor follow_offset(tp_cursor list, uint32_t index, unsigned size_bits)
-{
-    tp_cursor cell = skipped(list, (uint64_t)index << TP_MIN(size_bits, 2U));
-    uint32_t offset = size_bits == 0   ? tp_cursor_u8(&cell)
-                      : size_bits == 1 ? tp_cursor_u16(&cell)
-                                       : tp_cursor_u32(&cell);
-    return cell.failed ? cell : skipped(list, offset);
-}
-
 /* An entry point starts with its function's row, and a flag or two about fixups. */
 static tp_precompiled_row *row_of_entry(const tp_precompiled *image, tp_cursor entry)
 {
-    uint32_t id = read_number(&entry, false);
+    uint32_t id = tp_native_format_number(&entry, false);
     uint32_t row = id >> (id & 1 ? 2 : 1);
     return !entry.failed && row < image->row_count ? &image->rows[row] : NULL;
-}
-
-/* Each block of a sparse array is a binary tree over the low bits of the index. */
-static bool find_in_block(tp_cursor *node, uint32_t index)
-{
-    for (uint32_t bit = ARRAY_BLOCK / 2; bit > 0; bit /= 2) {
-        tp_cursor start = *node;
-        uint32_t value = read_number(node, false);
-        uint32_t branch = index & bit ? NODE_HAS_HIGH : NODE_HAS_LOW;
-        if (!(value & branch))
-            return !(value & NODE_HAS_EITHER) && value >> 2 == index % ARRAY_BLOCK;
-        if (branch == NODE_HAS_HIGH)
-            *node = skipped(start, value >> 2);
-    }
-    return true;
-}
-
-/* An element of a sparse array; failed if it has none there. */
-static tp_cursor element_of(tp_cursor array, uint32_t index)
-{
-    uint32_t header = read_number(&array, false);
-    tp_cursor node = follow_offset(array, index / ARRAY_BLOCK, header & 3);
-    if (index >= header >> 2 || !find_in_block(&node, index))
-        tp_cursor_fail(&node);
-    return node;
 }
 
 static void index_method(tp_precompiled *image, tp_cursor entry, uint32_t index, uint32_t component)
@@ -135,15 +76,16 @@ static void index_subtree(tp_precompiled *image, subtree tree, uint32_t count, u
         return;
     }
     tp_cursor next = tree.node;
-    uint32_t value = read_number(&next, false);
+    uint32_t value = tp_native_format_number(&next, false);
     uint32_t half = tree.size / 2;
-    uint32_t only = tree.first - tree.first % ARRAY_BLOCK + (value >> 2);
-    if (value & NODE_HAS_LOW)
+    uint32_t only = tree.first - tree.first % TP_SPARSE_BLOCK + (value >> 2);
+    if (value & TP_SPARSE_HAS_LOW)
         index_subtree(image, (subtree){next, tree.first, half}, count, component);
-    if (value & NODE_HAS_HIGH)
-        index_subtree(image, (subtree){skipped(tree.node, value >> 2), tree.first + half, half},
+    if (value & TP_SPARSE_HAS_HIGH)
+        index_subtree(image,
+                      (subtree){tp_cursor_after(tree.node, value >> 2), tree.first + half, half},
                       count, component);
-    if (!(value & NODE_HAS_EITHER) && only - tree.first < tree.size && only < count)
+    if (!(value & TP_SPARSE_HAS_EITHER) && only - tree.first < tree.size && only < count)
         index_method(image, next, only, component);
 }
 
@@ -151,11 +93,11 @@ static void index_subtree(tp_precompiled *image, subtree tree, uint32_t count, u
 static uint32_t index_methods(tp_precompiled *image, tp_cursor array, uint32_t component,
                               uint32_t limit)
 {
-    uint32_t header = read_number(&array, false);
+    uint32_t header = tp_native_format_number(&array, false);
     uint32_t count = TP_MIN(header >> 2, limit);
-    for (uint32_t first = 0; first < count; first += ARRAY_BLOCK) {
-        tp_cursor root = follow_offset(array, first / ARRAY_BLOCK, header & 3);
-        index_subtree(image, (subtree){root, first, ARRAY_BLOCK}, count, component);
+    for (uint32_t first = 0; first < count; first += TP_SPARSE_BLOCK) {
+        tp_cursor root = tp_native_format_follow(array, first / TP_SPARSE_BLOCK, header & 3);
+        index_subtree(image, (subtree){root, first, TP_SPARSE_BLOCK}, count, component);
     }
     return count;
 }
@@ -266,39 +208,44 @@ static method_site read_instance(decoder *self, tp_buffer *owner)
     return site;
 }
 
-static void index_instance(tp_precompiled *image, uint32_t offset)
+static uint64_t offset_key(const void *offset)
 {
-    decoder pass = {image, NULL, skipped(image->instances, offset), &image->assembly->metadata};
+    return *(const uint32_t *)offset;
+}
+
+/* The buckets of a hash table lie in a row. An entry is a byte of hash and a relative offset. */
+static void list_instances(tp_precompiled *image)
+{
+    tp_cursor buckets = image->instances;
+    uint8_t header = tp_cursor_u8(&buckets);
+    if (buckets.failed || header >> 2 > MAX_BUCKET_BITS)
+        return;
+    tp_cursor entries = tp_native_format_follow(buckets, 0, header & 3);
+    tp_cursor end = tp_native_format_follow(buckets, 1U << (header >> 2), header & 3);
+    while (!end.failed && entries.at < end.at) {
+        tp_cursor_skip(&entries, 1);
+        uint32_t offset = (uint32_t)(entries.at - image->instances.at);
+        offset += tp_native_format_number(&entries, true);
+        TP_PUSH(image->instance_offsets, offset);
+    }
+    size_t count = image->instance_offsets.count;
+    uint32_t *spare = tp_realloc(NULL, count, sizeof *spare);
+    tp_radix_sort(image->instance_offsets.items, spare, count, sizeof *spare, offset_key);
+    free(spare);
+}
+
+static const tp_precompiled_row *index_instance(tp_precompiled *image, size_t index)
+{
+    uint32_t offset = image->instance_offsets.items[index];
+    decoder pass = {image, NULL, tp_cursor_after(image->instances, offset),
+                    &image->assembly->metadata};
     tp_buffer ignored = {0};
     read_instance(&pass, &ignored);
     tp_buffer_free(&ignored);
     tp_precompiled_row *row = row_of_entry(image, pass.at);
     if (row)
         row->instance_offset = offset;
-}
-
-/* The buckets of a hash table lie in a row. An entry is a byte of hash and a relative offset. They
- * point all over the section, so a batch is fetched into the cache before any of it is read. */
-static void index_instances(tp_precompiled *image)
-{
-    tp_cursor buckets = image->instances;
-    uint8_t header = tp_cursor_u8(&buckets);
-    if (buckets.failed || header >> 2 > MAX_BUCKET_BITS)
-        return;
-    tp_cursor entries = follow_offset(buckets, 0, header & 3);
-    tp_cursor end = follow_offset(buckets, 1U << (header >> 2), header & 3);
-    while (!end.failed && entries.at < end.at) {
-        uint32_t offsets[INSTANCE_BATCH];
-        size_t count = 0;
-        for (; count < INSTANCE_BATCH && entries.at < end.at; count++) {
-            tp_cursor_skip(&entries, 1);
-            offsets[count] = (uint32_t)(entries.at - image->instances.at);
-            offsets[count] += read_number(&entries, true);
-            __builtin_prefetch(skipped(image->instances, offsets[count]).at);
-        }
-        for (size_t i = 0; i < count; i++)
-            index_instance(image, offsets[i]);
-    }
+    return row;
 }
 
 /* `header` starts at the flags, which the list of sections follows. */
@@ -323,7 +270,7 @@ static void index_components(tp_precompiled *image, tp_cursor components)
     uint32_t allowance = (uint32_t)TP_MIN(tp_cursor_left(&file->image), TP_MD_ROW_MASK);
     for (uint32_t number = 1; tp_cursor_left(&components) > 0; number++) {
         tp_cursor entry =
-            skipped(tp_cursor_split(&components, COMPONENT_BYTES), COMPONENT_HEADER_OFFSET);
+            tp_cursor_after(tp_cursor_split(&components, COMPONENT_BYTES), COMPONENT_HEADER_OFFSET);
         tp_cursor header = tp_assembly_at(file, tp_cursor_u32(&entry));
         allowance -= index_methods(image, find_section(file, header, SECTION_METHOD_ENTRY_POINTS),
                                    number, allowance);
@@ -363,6 +310,8 @@ void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
     *image = (tp_precompiled){
         .assembly = assembly,
         .version = version,
+        .methods = find_section(assembly, header, SECTION_METHOD_ENTRY_POINTS),
+        .components = find_section(assembly, header, SECTION_COMPONENTS),
         .instances = find_section(assembly, header, SECTION_INSTANCE_ENTRY_POINTS),
         .functions = find_section(assembly, header, SECTION_FUNCTIONS),
         .debug_info = find_section(assembly, header, SECTION_DEBUG_INFO),
@@ -376,10 +325,46 @@ void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly)
         &image->manifest, find_section(assembly, header, SECTION_MANIFEST), "", &ignored);
     image->row_count = (uint32_t)(tp_cursor_left(&image->functions) / function_bytes(assembly));
     image->rows = tp_alloc(image->row_count, sizeof *image->rows);
-    (void)index_methods(image, find_section(assembly, header, SECTION_METHOD_ENTRY_POINTS), 0,
-                        tp_metadata_rows(&assembly->metadata, TP_MD_METHOD_DEF));
-    index_components(image, find_section(assembly, header, SECTION_COMPONENTS));
-    index_instances(image);
+}
+
+static void index_tables(tp_precompiled *image)
+{
+    if (image->indexed >= TP_PRECOMPILED_PLAIN_ROWS)
+        return;
+    (void)index_methods(image, image->methods, 0,
+                        tp_metadata_rows(&image->assembly->metadata, TP_MD_METHOD_DEF));
+    index_components(image, image->components);
+    list_instances(image);
+    image->indexed = TP_PRECOMPILED_PLAIN_ROWS;
+}
+
+void tp_precompiled_index(tp_precompiled *image)
+{
+    index_tables(image);
+    for (size_t i = 0; i < image->instance_offsets.count; i++)
+        (void)index_instance(image, i);
+    image->indexed = TP_PRECOMPILED_ALL_ROWS;
+}
+
+/* Instances are slow to read. crossgen2 writes them in the order of their code, so bisection finds
+ * a row. The format does not promise that order, and so a miss reads them all. */
+static void index_row(tp_precompiled *image, uint32_t row)
+{
+    if (image->indexed == TP_PRECOMPILED_ALL_ROWS)
+        return;
+    index_tables(image);
+    size_t low = 0;
+    size_t high = image->instance_offsets.count;
+    while (low < high && !tp_precompiled_starts_method(image, row)) {
+        size_t middle = low + (high - low) / 2;
+        const tp_precompiled_row *found = index_instance(image, middle);
+        if (found && found < &image->rows[row])
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!tp_precompiled_starts_method(image, row))
+        tp_precompiled_index(image);
 }
 
 bool tp_precompiled_holds(const tp_precompiled *image, const tp_metadata *assembly)
@@ -394,7 +379,8 @@ bool tp_precompiled_holds(const tp_precompiled *image, const tp_metadata *assemb
 
 tp_precompiled_extent tp_precompiled_extent_of(const tp_precompiled *image, uint32_t row)
 {
-    tp_cursor cells = skipped(image->functions, (uint64_t)row * function_bytes(image->assembly));
+    tp_cursor cells =
+        tp_cursor_after(image->functions, (uint64_t)row * function_bytes(image->assembly));
     tp_precompiled_extent extent = {.start = tp_cursor_u32(&cells),
                                     .is_exact = is_for_x64(image->assembly)};
     tp_cursor_skip(&cells, extent.is_exact ? 0 : sizeof(uint32_t)); /* unwind data */
@@ -405,16 +391,18 @@ tp_precompiled_extent tp_precompiled_extent_of(const tp_precompiled *image, uint
 /* Methods with equal information share it: an element may say how far back it lies. */
 tp_cursor tp_precompiled_debug_info(const tp_precompiled *image, uint32_t row)
 {
-    tp_cursor element = element_of(image->debug_info, row);
+    tp_cursor element = tp_sparse_element(image->debug_info, row);
     uint64_t position = (uint64_t)(element.at - image->debug_info.at);
-    uint32_t distance = read_number(&element, false);
-    return distance == 0 || element.failed ? element
-                                           : skipped(image->debug_info, position - distance);
+    uint32_t distance = tp_native_format_number(&element, false);
+    return distance == 0 || element.failed
+               ? element
+               : tp_cursor_after(image->debug_info, position - distance);
 }
 
 void tp_precompiled_close(tp_precompiled *image)
 {
     free(image->rows);
+    TP_VEC_FREE(image->instance_offsets);
 }
 
 /* The module of a row's token. What names none in a composite image is of the core library. */
@@ -430,17 +418,18 @@ static const tp_metadata *module_of_row(const tp_precompiled *image, uint32_t ro
     return found ? found : &image->assembly->metadata;
 }
 
-bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
-                             const tp_assembly_source *source, tp_method_text *text)
+bool tp_precompiled_describe(tp_precompiled *image, uint32_t row, const tp_assembly_source *source,
+                             tp_method_text *text)
 {
     tp_buffer_clear(&text->type);
     tp_buffer_clear(&text->signature);
     if (row >= image->row_count)
         return false;
+    index_row(image, row);
     method_site site = {module_of_row(image, row, source), image->rows[row].token};
     uint32_t offset = image->rows[row].instance_offset;
     if (offset) {
-        decoder reading = {image, source, skipped(image->instances, offset), site.module};
+        decoder reading = {image, source, tp_cursor_after(image->instances, offset), site.module};
         site = read_instance(&reading, &text->type);
         site.token = reading.at.failed ? 0 : site.token;
     }

@@ -2,6 +2,7 @@
  * points. Asking the runtime instead costs it a name for every method that runs even once. */
 #pragma once
 
+#include "tool/base/memory.h"
 #include "tool/symbols/assembly.h"
 
 /* Generic code may be compiled into another image than that of its definition. */
@@ -18,6 +19,12 @@ typedef struct tp_precompiled_row {
     uint32_t instance_offset; /* of a generic instance's signature, in `instances` */
 } tp_precompiled_row;
 
+typedef enum tp_precompiled_progress {
+    TP_PRECOMPILED_NO_ROWS,
+    TP_PRECOMPILED_PLAIN_ROWS, /* and some of generic instances */
+    TP_PRECOMPILED_ALL_ROWS,
+} tp_precompiled_progress;
+
 /* It borrows the assembly. */
 typedef struct tp_precompiled {
     const tp_assembly *assembly;
@@ -25,17 +32,23 @@ typedef struct tp_precompiled {
     const char *composite; /* the name of the file that holds this assembly's code, or NULL */
     bool has_manifest;
     tp_metadata manifest;
-    tp_cursor instances; /* the table of generic instances */
+    tp_cursor methods;   /* the entry points of plain methods */
+    tp_cursor instances; /* and of generic instances */
+    tp_cursor components;
     tp_cursor functions;
     tp_cursor debug_info;
     tp_cursor component_ids;
-    tp_precompiled_row *rows;
+    TP_VEC(uint32_t) instance_offsets; /* rising */
+    tp_precompiled_row *rows;          /* filled as they are needed */
     uint32_t row_count;
+    tp_precompiled_progress indexed;
 } tp_precompiled;
 
 /* Takes an assembly or a composite image. One without precompiled code, or with damaged tables,
  * gives fewer methods or none. */
 void tp_precompiled_open(tp_precompiled *image, const tp_assembly *assembly);
+/* Fills every row, for a caller that goes through them all. */
+void tp_precompiled_index(tp_precompiled *image);
 void tp_precompiled_close(tp_precompiled *image);
 /* Whether its code is from before .NET 7, which cannot be read here. */
 bool tp_precompiled_is_too_old(const tp_assembly *assembly);
@@ -50,8 +63,8 @@ typedef struct tp_method_text {
 } tp_method_text;
 
 /* Describes the method that starts at a row of the table of functions. */
-bool tp_precompiled_describe(const tp_precompiled *image, uint32_t row,
-                             const tp_assembly_source *source, tp_method_text *text);
+bool tp_precompiled_describe(tp_precompiled *image, uint32_t row, const tp_assembly_source *source,
+                             tp_method_text *text);
 
 /* Whether a composite image was compiled from this very assembly. */
 bool tp_precompiled_holds(const tp_precompiled *image, const tp_metadata *assembly);
@@ -63,7 +76,8 @@ typedef struct tp_precompiled_extent {
     bool is_exact; /* otherwise it ends where the next function starts */
 } tp_precompiled_extent;
 
-/* A row that starts no method is a catch or finally block of the method before it. */
+/* In an indexed image, a row that starts no method is a catch or finally block of the method before
+ * it. */
 tp_precompiled_extent tp_precompiled_extent_of(const tp_precompiled *image, uint32_t row);
 
 static inline bool tp_precompiled_starts_method(const tp_precompiled *image, uint32_t row)

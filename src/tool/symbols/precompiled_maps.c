@@ -115,6 +115,7 @@ tp_precompiled_maps *tp_precompiled_maps_new(const tp_assembly *file, const tp_m
 {
     tp_precompiled_maps *maps = tp_alloc(1, sizeof *maps);
     tp_precompiled_open(&maps->image, file);
+    tp_precompiled_index(&maps->image);
     tp_method_text text = {0};
     for (uint32_t row = 0; row < maps->image.row_count; row++)
         if (tp_precompiled_describe(&maps->image, row, source, &text) && text.module == module &&
