@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { startWorkload } from '../tests/heap/support.mjs';
 import { record } from '../tests/mibc/support.mjs';
 import { binary, project, root, runOk, scratch, start, sum, tracepipe } from '../tests/support/tool.mjs';
-import { printTable } from './support/measure.mjs';
+import { measureOnce, printTable } from './support/measure.mjs';
 import { ONE_CORE } from './support/process.mjs';
 import { busyThreads, compilerStartUp } from './support/programs.mjs';
 import { deepTrace, floodTrace, manyMethodsRecording } from './support/traces.mjs';
@@ -24,13 +24,19 @@ if (!process.env.BASELINE) {
 /** @type {Build[]} */
 const builds = [process.env.BASELINE, dirname(binary)].map((folder) => ({ folder, tool: join(folder, 'tracepipe'), out: join(scratch(), 'out') }));
 /** @type {(string | number)[][]} */
-const rows = [['Work', 'Rounds', "The baseline's CPU s", "This build's", 'Change']];
+const rows = [['Work', 'Rounds', "The baseline's seconds", "This build's", 'Change']];
 
 /** With that of its children. @param {string[]} command @param {string} [cwd] */
 async function cpuSeconds(command, cwd) {
   const job = start('bash', ['-c', TIMED, 'bash', ...command], { cwd, env: { LC_ALL: 'C' }, timeout: 0 });
   assert.equal(await job.exited, 0, job.stderr);
   return sum(/cpu (\S+) (\S+)\n$/.exec(job.stderr)?.slice(1) ?? [NaN]);
+}
+
+/** @param {string} work @param {number[][]} rounds each with the seconds of both builds */
+function addRow(work, rounds) {
+  const means = builds.map((_, index) => sum(rounds.map((round) => round[index])) / rounds.length);
+  rows.push([work, rounds.length, ...means, showChange(rounds.map(([before, after]) => after / before))]);
 }
 
 /** @param {string} work @param {number} count @param {Command} command @param {string} [cwd] */
@@ -42,8 +48,22 @@ async function compare(work, count, command, cwd) {
     for (const index of order) runs[index] = cpuSeconds(command(builds[index], index), cwd);
     rounds.push(await Promise.all(runs));
   }
-  const means = builds.map((_, index) => sum(rounds.map((round) => round[index])) / count);
-  rows.push([work, count, ...means, showChange(rounds.map(([before, after]) => after / before))]);
+  addRow(work, rounds);
+}
+
+/** Here the builds take turns, since each would otherwise wait for the other. @param {string} work @param {number} count @param {Command} command */
+function compareWallTime(work, count, command) {
+  /** @type {number[][]} */
+  const rounds = [];
+  for (const order = [0, 1]; rounds.length < count; order.reverse()) {
+    const round = [];
+    for (const index of order) {
+      const [program, ...args] = command(builds[index], index);
+      round[index] = measureOnce(program, args).wallSeconds;
+    }
+    rounds.push(round);
+  }
+  addRow(`${work}: wall time`, rounds);
 }
 
 /** A verb that reads files. OUT stands for each build's own output. @param {string[]} args @returns {Command} */
@@ -65,6 +85,7 @@ async function recording() {
   const collect = (program) => ({ tool, out }) => [tool, 'collect', '-o', out, '--', ...program()];
   await compare('two busy threads, with `collect`', 6, collect(busyThreads));
   await compare('the C# compiler, with `collect`', 100, collect(compilerStartUp));
+  compareWallTime('the same', 80, collect(compilerStartUp));
 }
 
 async function heap() {

@@ -14,6 +14,9 @@ import { showChange, takeTurns } from './turns.mjs';
 const TURN_MS = 250;
 const AWAITS = 10;
 const WARM_UP_SECONDS = 4;
+// On one busy core, the JIT takes this long to reach its last tier.
+const TIERING_SECONDS = 25;
+const TIERING_CLIENTS = 8;
 
 /**
  * Two copies of a service, and the path of a route that computes for so long, between ten awaits.
@@ -23,6 +26,7 @@ export async function startPair(workMs, wrapper = []) {
   const begin = () => startWorkload('dotnet', {}, { wrapper, timeout: 0 });
   const pair = [await begin(), await begin()];
   const path = `/ten-awaits/${await pair[0].get(`/steps-in/${(1000 * workMs) / AWAITS}`)}`;
+  for (const service of pair) await reachLastTier(service.url + path);
   return { pair, path, stop: () => pair.forEach((service) => service.kill()) };
 }
 
@@ -35,6 +39,13 @@ async function loadForTurn(url, agent, clients) {
   };
   await Promise.all(Array.from({ length: clients }, client));
   return { count, seconds: (performance.now() - began) / 1000 };
+}
+
+/** @param {string} url */
+async function reachLastTier(url) {
+  const agent = new Agent({ keepAlive: true });
+  for (let ms = 0; ms < 1000 * TIERING_SECONDS; ms += TURN_MS) await loadForTurn(url, agent, TIERING_CLIENTS);
+  agent.destroy();
 }
 
 /** Until it has listed its code for the recorder. @param {Service} service */

@@ -99,7 +99,7 @@ test('chunks of a process that compiles and frees code', async (t) => {
 
 test('a launched command is recorded to its end, and its exit code passed on', () => {
   const dir = scratch();
-  const result = tryTracepipe(['watch', '--dir', dir, '--compress', 'false', '--', 'dotnet', ticker, 'spin:600', 'exit:7']);
+  const result = tryTracepipe(['watch', '--dir', dir, '--compress', 'false', '--rate', '199', '--', 'dotnet', ticker, 'spin:600', 'exit:7']);
   assert.equal(result.status, 7, result.stderr);
   const top = tracepipeJson(['report', join(dir, 'chunks'), 'top']);
   assert.ok(top.complete && top.rows.some((row) => row.function === HOT));

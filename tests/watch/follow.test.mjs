@@ -59,7 +59,7 @@ test("--all reaches another user's container with the capabilities of the system
   // The app and its socket lie in folders that only the container has.
   const inside = `mount -t tmpfs none /mnt && cp -r app /mnt/ && TMPDIR=/mnt exec ${as(1654)} dotnet /mnt/app/ticker.dll ${BUSY}`;
   await host.spawn(`unshare ${NEW_PIDS.join(' ')} sh -c '${inside}'`);
-  const watch = await host.spawn(`${as(61234)} --inh-caps ${capabilities} --ambient-caps ${capabilities} ${WATCH} --all --after 0s`);
+  const watch = await host.spawn(`${as(61234)} --inh-caps ${capabilities} --ambient-caps ${capabilities} ${WATCH} --all --after 0s --rate 199`);
   const [, pid] = await host.waitFor(/Watching ticker \(process (\d+)\)/);
   await until(() => host.chunksOf(pid).length >= 3, 'chunks');
   host.run(`kill -USR1 ${watch}`);

@@ -6,8 +6,10 @@
 #include "tool/watch/rule.h"
 
 enum {
-    /* A sample costs its thread some 40 microseconds, so this takes 0.2% of a busy core. */
-    TP_WATCH_DEFAULT_HZ = 49
+    /* A profile of minutes needs no more, and all of a recording must cost under 1%. */
+    TP_WATCH_DEFAULT_HZ = 19,
+    /* A single slow request needs samples for its lines. */
+    TP_WATCH_REQUESTS_HZ = 49,
 };
 
 typedef struct tp_watch_settings {

@@ -50,7 +50,8 @@ static const tp_option OPTIONS[] = {
     {"metrics-listen", NULL, TP_OPTION_TEXT, "HOST:PORT", "serve its own metrics to Prometheus"},
     {"sampler", NULL, TP_OPTION_CHOICE, "auto|os|runtime|none",
      "who takes the samples [auto; none with --providers or --profile]"},
-    {"rate", NULL, TP_OPTION_COUNT, "HZ", "OS samples per second of CPU time [49]"},
+    {"rate", NULL, TP_OPTION_COUNT, "HZ",
+     "OS samples per second of CPU time [19; 49 with --requests]"},
     {"duration", NULL, TP_OPTION_DURATION, "TIME", "stop after this long [never]"},
     {0},
 };
@@ -183,13 +184,14 @@ static int run(const tp_args *args)
 {
     tp_rules rules = read_rules(args);
     tp_plan plan = read_plan(args, &rules);
-    tp_watch_settings settings = {.plan = &plan,
-                                  .sample_hz = (uint32_t)tp_args_count(
-                                      args, "rate", 1, TP_SAMPLER_MAX_HZ, TP_WATCH_DEFAULT_HZ),
-                                  .scrubs = tp_args_switch(args, "scrub", false),
-                                  .compresses = tp_args_switch(args, "compress", true),
-                                  .rules = &rules,
-                                  .metrics_address = tp_args_text(args, "metrics-listen", NULL)};
+    uint32_t usual_hz = plan.requests ? TP_WATCH_REQUESTS_HZ : TP_WATCH_DEFAULT_HZ;
+    tp_watch_settings settings = {
+        .plan = &plan,
+        .sample_hz = (uint32_t)tp_args_count(args, "rate", 1, TP_SAMPLER_MAX_HZ, usual_hz),
+        .scrubs = tp_args_switch(args, "scrub", false),
+        .compresses = tp_args_switch(args, "compress", true),
+        .rules = &rules,
+        .metrics_address = tp_args_text(args, "metrics-listen", NULL)};
     read_target(args, &settings);
     read_limits(args, &settings);
     int exit_code = watch(args, &settings);
