@@ -2,9 +2,11 @@ import assert from 'node:assert/strict';
 import { chmodSync, copyFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { listEvents } from '../support/events.mjs';
 import { judgeCount } from '../support/judge.mjs';
-import { assertNear, binary, cache, project, run, runOk, scratch, start, stock, tryTracepipe, until } from '../support/tool.mjs';
+import { assertNear, binary, cache, project, run, runOk, scratch, start, startFor, stock, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { startTicker } from '../watch/support.mjs';
 import { newTrace, record, top } from './profile.mjs';
 
 const built = project('tests/sampler/managed');
@@ -110,4 +112,14 @@ test('under seccomp the runtime samples, and sleepers still stay out of the CPU 
   assert.ok(report.row(DOZE).total < 0.01, `sleepers: ${report.row(DOZE).total}`);
   assert.ok(report.row('Workload.Program.Repeat').total > 0.8);
   assert.ok(!stockTop(file, 10).some(([name]) => name.includes('Tracepipe/')));
+});
+
+test('the trace of an idle process that is killed lasts until then', async (t) => {
+  const [target, file] = [await startTicker(t), newTrace()];
+  const tool = startFor(t, binary, ['collect', '-p', String(target.pid), '-o', file]);
+  await tool.waitFor(/Recording/);
+  await sleep(2000);
+  target.kill();
+  await tool.exited;
+  assert.ok(tracepipeJson(['info', file]).duration_ns >= 2e9);
 });

@@ -57,7 +57,8 @@ static int64_t end_of(const last_times *last, const tp_trace *trace)
         return last->chunk_end_ns;
     if (last->rundown_start_ns == INT64_MIN)
         return end_without_rundown(last, trace);
-    int64_t stop_ns = TP_MAX(last->rundown_start_ns, last->sample_ns);
+    int64_t sampled_ns = TP_MAX(last->sample_ns, last->sampling_end_ns);
+    int64_t stop_ns = TP_MAX(last->rundown_start_ns, sampled_ns);
     bool is_closing = trace->complete && last->other_ns <= last->rundown_end_ns + LONGEST_STOP_NS;
     return is_closing ? stop_ns : TP_MAX(stop_ns, last->other_ns);
 }
