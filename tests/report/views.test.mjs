@@ -94,12 +94,13 @@ test('the summary finds the hot method, the collections and the exceptions', () 
 
 test('the summary of a part of the trace gives the length of that part', () => {
   const part = ['--from', '500ms', '--to', '1250ms'];
-  assert.match(tracepipe(['report', trace, ...part]).stdout, /^\S+: 750 ms selected, of \d\.\d+ s\n/);
+  assert.match(tracepipe(['report', trace, ...part]).stdout, /^\S+: 750 ms selected\n/);
   assert.deepEqual([report(...part).selected_ns, report().selected_ns], [75e7, report(...part).duration_ns]);
 });
 
 test('an output that is named as if it were compressed gets a warning', () => {
   const warningOf = (verb, name) => tracepipe([verb, trace, '-o', join(scratch(), name)]).stderr;
+  assert.match(tracepipe(['collect', '-o', join(scratch(), 'out.zst'), '--', 'true']).stderr, /will not be compressed/);
   for (const verb of ['slice', 'scrub']) {
     assert.match(warningOf(verb, 'out.nettrace.zst'), /out\.nettrace\.zst will not be compressed/);
     assert.doesNotMatch(warningOf(verb, 'out.nettrace'), /compressed/);

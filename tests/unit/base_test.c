@@ -158,6 +158,8 @@ static void numbers_are_shown_briefly(void **state)
     assert_string_equal(tp_show_count(1234567).text, "1,234,567");
     assert_string_equal(tp_show_bytes(1536).text, "1.50 KiB");
     assert_string_equal(tp_show_duration(-12.34e6).text, "-12.3 ms");
+    assert_string_equal(tp_show_duration(999.4e6).text, "999 ms");
+    assert_string_equal(tp_show_duration(999.6e6).text, "1.00 s");
     assert_string_equal(tp_show_share(0.0001).text, "<0.1%");
 }
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { listEvents } from '../support/events.mjs';
 import { judgeCount } from '../support/judge.mjs';
-import { assertNear, cache, project, run, runOk, scratch, stock, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
+import { assertNear, cache, project, run, runOk, scratch, stock, tracepipe, tracepipeJson, tryTracepipe, until } from '../support/tool.mjs';
 import { assertEachOnce, HOT, info, lineOf, metricsOf, NUMBERED, numbersIn, startTicker, startWatch, ticker } from './support.mjs';
 
 const HOT_LINE = lineOf('tests/watch/workload/Program.cs', '// hot line');
@@ -87,6 +87,7 @@ test('chunks of a process that compiles and frees code', async (t) => {
     assert.equal(samples, tracepipeJson(['report', ...chunks.slice(-2), 'top']).samples);
     const skipped = Number(/^(\d+) of the/.exec(notes.find((note) => note.key === 'skipped_files').text)[1]);
     assert.ok(skipped >= chunks.length - 4, `${skipped} of ${chunks.length}`);
+    assert.match(tracepipe(['report', watch.folder, '--from', from]).stdout, /^\S+: [\d.]+ m?s selected\n/);
   });
 
   await t.test('its own metrics pass promtool', () => {

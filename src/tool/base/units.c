@@ -35,7 +35,8 @@ tp_shown tp_show_count(uint64_t count)
 static tp_shown show_scaled(double value, const unit *units, size_t count)
 {
     size_t chosen = 0;
-    while (chosen + 1 < count && fabs(value) >= units[chosen + 1].size)
+    /* Half a unit more, since 999.6 ms would be rounded to "1000 ms". */
+    while (chosen + 1 < count && fabs(value) + units[chosen].size / 2 >= units[chosen + 1].size)
         chosen++;
     double scaled = value / units[chosen].size;
     int decimals = chosen == 0 ? 0 : (fabs(scaled) < 99.95) + (fabs(scaled) < 9.995);

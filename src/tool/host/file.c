@@ -287,12 +287,17 @@ bool tp_file_close(FILE *file, const char *path, tp_error *error)
     return cause == 0 || tp_file_fail(error, path, "write it", cause);
 }
 
-bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error)
+void tp_output_warn_of_ending(const char *path)
 {
-    *output = (tp_output_file){.path = path};
     if (tp_text_ends_with(path, ".zst"))
         tp_log_warning("%s will not be compressed. To compress it, leave out .zst and run zstd.",
                        path);
+}
+
+bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error)
+{
+    *output = (tp_output_file){.path = path};
+    tp_output_warn_of_ending(path);
     tp_file_kind kind = tp_file_stat(path).kind;
     bool exists = kind != TP_FILE_ABSENT;
     bool replaceable = !tp_file_is_link(path) &&

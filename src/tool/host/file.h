@@ -93,6 +93,8 @@ typedef struct tp_output_file {
     bool is_unnamed; /* it gets even that name only at the end */
 } tp_output_file;
 
+/* Warns if the name of an output promises compression. */
+void tp_output_warn_of_ending(const char *path);
 /* As tp_file_create. End it with one of the two below. */
 bool tp_output_open(tp_output_file *output, const char *path, const char *input, tp_error *error);
 bool tp_output_commit(tp_output_file *output, tp_error *error);

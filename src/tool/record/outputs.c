@@ -31,6 +31,7 @@ bool tp_outputs_check_path(const char *path, tp_error *error)
         return tp_fail(error, TP_EXIT_USAGE, "a trace is binary. Redirect it, or name a file.");
     if (tp_outputs_is_stream(path))
         return true;
+    tp_output_warn_of_ending(path);
     FILE *file = tp_file_open(path, TP_FILE_CREATE);
     bool is_new = file != NULL;
     if (!file && errno == EEXIST)

@@ -108,17 +108,16 @@ static void print_next_step(const summary *result)
     free(selection);
 }
 
+/* Beside a selection it gives no totals, since chunks outside it were never read. */
 static void print_heading(const tp_input *input)
 {
-    const tp_trace *trace = input->trace;
-    int64_t whole_ns = tp_time_range_ns(trace->span);
-    if (selected_ns(input) < whole_ns)
-        tp_print_heading("%s: %s selected, of %s", input->path,
-                         tp_show_duration((double)selected_ns(input)).text,
-                         tp_show_duration((double)whole_ns).text);
+    uint64_t events = input->trace->events;
+    tp_shown length = tp_show_duration((double)selected_ns(input));
+    if (tp_args_has(input->args, "from") || tp_args_has(input->args, "to"))
+        tp_print_heading("%s: %s selected", input->path, length.text);
     else
-        tp_print_heading("%s: %s, %s event%s", input->path, tp_show_duration((double)whole_ns).text,
-                         tp_show_count(trace->events).text, tp_plural(trace->events));
+        tp_print_heading("%s: %s, %s event%s", input->path, length.text, tp_show_count(events).text,
+                         tp_plural(events));
 }
 
 static void print_text(const summary *result)
