@@ -75,7 +75,7 @@ async function reading() {
   await compare('`report top`, flood', 20, verb('report', flood, 'top'));
   await compare('`report topN`, deep', 20, verb('report', deep, 'topN'));
   for (const format of ['speedscope', 'chromium', 'pprof', 'folded']) {
-    await compare(`${format}, deep`, 12, verb('convert', deep, '--format', format, '-o', 'OUT'));
+    await compare(`${format}, deep`, format === 'chromium' ? 6 : 40, verb('convert', deep, '--format', format, '-o', 'OUT'));
   }
   await compare('`view`, deep', 6, verb('view', deep, '-o', 'OUT'));
 }

@@ -87,12 +87,17 @@ static inline bool can_merge(const tp_tally *tally, const tp_tally_entry *a,
            slice_of(tally, a) == slice_of(tally, b);
 }
 
+static inline uint64_t hash_of(const tp_tally *tally, const tp_tally_entry *entry)
+{
+    uint64_t hash = tp_hash_mix(0, (uint64_t)entry->site.stack << 32 | entry->site.thread);
+    hash = tp_hash_mix(hash, (uint64_t)entry->labels << 32 | entry->generation);
+    return hash + ((uint64_t)slice_of(tally, entry) << 16) + ((uint64_t)entry->kind << 8);
+}
+
 /* The index of the entry that `added` merges with; a new, empty one if there is none. */
 static size_t find_entry(tp_tally *tally, const tp_tally_entry *added)
 {
-    uint64_t hash = tp_hash_mix(0, (uint64_t)added->site.stack << 32 | added->site.thread);
-    hash = tp_hash_mix(hash, (uint64_t)added->labels << 32 | added->generation);
-    for (hash += ((uint64_t)slice_of(tally, added) << 16) + ((uint64_t)added->kind << 8);; hash++) {
+    for (uint64_t hash = hash_of(tally, added);; hash++) {
         uint64_t *index = tp_map_at(&tally->entry_indexes, hash);
         if (*index == 0) {
             TP_PUSH(tally->entries, (tp_tally_entry){added->site, added->labels, added->generation,
@@ -172,22 +177,35 @@ bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry)
     return select_entry(tally, entry);
 }
 
-void tp_tally_merge(tp_tally *tally, tp_tally_entry *added)
+static void merge_entry(tp_tally *tally, const tp_tally_entry *added)
 {
-    if (!select_entry(tally, added))
-        return;
     if (tally->options.grouping.time_slice_ns == TP_EVERY_EVENT) {
         TP_PUSH(tally->entries, *added);
         return;
     }
-    if (tally->options.grouping.across_threads)
-        added->site.thread = tally->threads.items[added->site.thread].first_of_process;
     size_t index = find_entry(tally, added);
     tp_tally_entry *entry = &tally->entries.items[index];
     entry->count += added->count;
     entry->weight += added->weight;
     entry->cpu_ns += added->cpu_ns;
     entry->cpu_count += added->cpu_count;
+}
+
+/* A large tally is out of the processor's cache, so a batch asks for all its slots first. */
+void tp_tally_merge(tp_tally *tally, tp_tally_entry *batch, size_t count)
+{
+    const tp_grouping *grouping = &tally->options.grouping;
+    size_t kept = 0;
+    for (tp_tally_entry *added = batch; added < batch + count; added++) {
+        if (!select_entry(tally, added))
+            continue;
+        if (grouping->across_threads && grouping->time_slice_ns != TP_EVERY_EVENT)
+            added->site.thread = tally->threads.items[added->site.thread].first_of_process;
+        tp_map_prefetch(&tally->entry_indexes, hash_of(tally, added));
+        batch[kept++] = *added;
+    }
+    for (size_t i = 0; i < kept; i++)
+        merge_entry(tally, &batch[i]);
 }
 
 int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)
@@ -204,8 +222,9 @@ int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns)
 
 void tp_tally_settle(tp_tally *tally)
 {
-    TP_EACH (added, tally->pending)
-        tp_tally_merge(tally, added);
+    for (size_t first = 0; first < tally->pending.count; first += TP_TALLY_BATCH)
+        tp_tally_merge(tally, tally->pending.items + first,
+                       TP_MIN(tally->pending.count - first, (size_t)TP_TALLY_BATCH));
     tally->pending.count = 0;
 }
 

@@ -14,6 +14,10 @@ typedef struct tp_tally_entry {
     double cpu_count; /* the same part of `count`, so that it adds up however entries merge */
 } tp_tally_entry;
 
+enum {
+    TP_TALLY_BATCH = 32 /* the best count for tp_tally_merge */
+};
+
 /* Raw stacks that stand for something else. */
 enum {
     TP_RAW_NO_STACK,
@@ -50,8 +54,9 @@ struct tp_tally {
 /* Applies the stages and the filter, but for the parts that need names, and sets the generation.
  * Returns whether the entry is kept. */
 bool tp_tally_select(tp_tally *tally, tp_tally_entry *entry);
-/* Adds an entry at once, without its generation. Every unload before its time must be known. */
-void tp_tally_merge(tp_tally *tally, tp_tally_entry *added);
+/* Adds entries at once, which lack their generations, and overwrites them. Every unload before
+ * their times must be known. */
+void tp_tally_merge(tp_tally *tally, tp_tally_entry *batch, size_t count);
 /* Until when events that differ only in time would merge with one at `time_ns`. */
 int64_t tp_tally_steady_until_ns(tp_tally *tally, int64_t time_ns);
 /* Moves what is pending into `entries`. */

@@ -97,6 +97,8 @@ static void release(tp_wall_samples *wall, span samples, const double *cpu_share
 {
     const observation *held = samples.thread->held.items;
     int64_t steady_until_ns = INT64_MIN;
+    tp_tally_entry batch[TP_TALLY_BATCH];
+    size_t batched = 0;
     /* A thread tends to stay on one stack, so a whole run goes to the tally as one entry. */
     for (size_t first = samples.first, end; first < samples.end; first = end) {
         const observation *run = &held[first];
@@ -116,8 +118,13 @@ static void release(tp_wall_samples *wall, span samples, const double *cpu_share
         double share = cpu_share ? cpu_share[is_blocked(wall, samples.thread, first)] : 0;
         entry.cpu_ns = weight * share;
         entry.cpu_count = (double)entry.count * share;
-        tp_tally_merge(wall->tally, &entry);
+        batch[batched++] = entry;
+        if (batched == TP_TALLY_BATCH) {
+            tp_tally_merge(wall->tally, batch, batched);
+            batched = 0;
+        }
     }
+    tp_tally_merge(wall->tally, batch, batched);
 }
 
 /* Shares CPU time among samples: those in a blocking call get only what the others cannot have
