@@ -125,8 +125,9 @@ test('watch records on while the server stalls, refuses or is away, and then sen
   const watch = await startWatch(t, ['-p', app.pid, '--rate', '997', '--push', server.url, '--label', 'env=test', '--metrics-listen', '127.0.0.1:0']);
   await until(() => server.requests.length > 0, 'the first push');
   await watch.moreChunks(3);
+  // A chunk's file appears a moment before it joins the backlog.
+  await until(async () => (await metricsOf(watch)).push_backlog_chunks >= 2, 'a backlog');
   assert.equal(server.requests.length, 1);
-  assert.ok((await metricsOf(watch)).push_backlog_chunks >= 2);
 
   server.answer = () => 503;
   server.server.closeAllConnections();
