@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/cursor.h"
+#include "tool/base/memory.h"
 
 enum {
     TP_RADIX = 256,
@@ -60,3 +61,11 @@ static inline void tp_radix_sort(void *items, void *spare, size_t count, size_t 
                           item_bytes, key);
     memcpy(from, to, count * item_bytes);
 }
+
+/* Sorts a TP_VEC, as TP_SORT does. */
+#define TP_RADIX_SORT(vec, key)                                                     \
+    do {                                                                            \
+        void *spare_ = tp_realloc(NULL, (vec).count, sizeof(*(vec).items));         \
+        tp_radix_sort((vec).items, spare_, (vec).count, sizeof(*(vec).items), key); \
+        free(spare_);                                                               \
+    } while (0)

@@ -228,10 +228,7 @@ static void list_instances(tp_precompiled *image)
         offset += tp_native_format_number(&entries, true);
         TP_PUSH(image->instance_offsets, offset);
     }
-    size_t count = image->instance_offsets.count;
-    uint32_t *spare = tp_realloc(NULL, count, sizeof *spare);
-    tp_radix_sort(image->instance_offsets.items, spare, count, sizeof *spare, offset_key);
-    free(spare);
+    TP_RADIX_SORT(image->instance_offsets, offset_key);
 }
 
 static const tp_precompiled_row *index_instance(tp_precompiled *image, size_t index)

@@ -39,18 +39,10 @@ static uint64_t address_key(const void *function)
     return ((const tp_native_function *)function)->address;
 }
 
-static void sort_by_address(tp_native_image *image)
-{
-    size_t count = image->functions.count;
-    tp_native_function *spare = tp_realloc(NULL, count, sizeof *spare);
-    tp_radix_sort(image->functions.items, spare, count, sizeof *spare, address_key);
-    free(spare);
-}
-
 void tp_native_image_index(tp_native_image *image, bool gaps)
 {
     if (!in_address_order(image))
-        sort_by_address(image);
+        TP_RADIX_SORT(image->functions, address_key);
     tp_native_function *functions = image->functions.items;
     size_t kept = 0;
     for (size_t i = 0; i < image->functions.count; i++) {

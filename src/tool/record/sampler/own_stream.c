@@ -53,15 +53,11 @@ static const tp_wire_field context_switch[] = {FIELD("Thread", U64), FIELD("Stat
 static const tp_wire_field cpu_wait[] = {FIELD("IntervalNs", U64), FIELD("CpuNs", U64),
                                          FIELD("WaitNs", U64)};
 
-#define OWN(kind, text, list)               \
-    [kind] = {.index = (kind),              \
-              .source = TP_SOURCE_OWN,      \
-              .provider = TP_OWN_PROVIDER,  \
-              .name = (text),               \
-              .id = TP_OWN_##kind,          \
-              .level = LEVEL_INFORMATIONAL, \
-              .fields = (list),             \
-              .field_count = TP_COUNT_OF(list)}
+#define OWN_IDENTITY(kind, text)                                                           \
+    .index = (kind), .source = TP_SOURCE_OWN, .provider = TP_OWN_PROVIDER, .name = (text), \
+    .level = LEVEL_INFORMATIONAL, .id = TP_OWN_##kind
+#define OWN(kind, text, list) \
+    [kind] = {OWN_IDENTITY(kind, text), .fields = (list), .field_count = TP_COUNT_OF(list)}
 #define RUNDOWN(kind, event, event_version, mask) \
     [kind] = {.index = (kind),                    \
               .source = TP_SOURCE_RUNDOWN,        \
@@ -90,12 +86,7 @@ static const tp_schema schemas[] = {
     OWN(SAMPLES_LOST, "SamplesLost", samples_lost),
     OWN(CONTEXT_SWITCH, "ContextSwitch", context_switch),
     OWN(CPU_WAIT, "CpuWait", cpu_wait),
-    [SAMPLING_ENDS] = {.index = SAMPLING_ENDS,
-                       .source = TP_SOURCE_OWN,
-                       .provider = TP_OWN_PROVIDER,
-                       .name = "SamplingEnds",
-                       .id = TP_OWN_SAMPLING_ENDS,
-                       .level = LEVEL_INFORMATIONAL},
+    [SAMPLING_ENDS] = {OWN_IDENTITY(SAMPLING_ENDS, "SamplingEnds")},
 };
 
 int64_t tp_monotonic_ns(void)
